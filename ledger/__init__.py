@@ -1,0 +1,1 @@
+"""A PostgreSQL ledger of evidence and derivations."""

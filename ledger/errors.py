@@ -1,0 +1,17 @@
+"""Everything the ledger raises. A refused record is not an error: it is an `Outcome`."""
+
+
+class LedgerError(Exception):
+    """The base of every error that the ledger raises."""
+
+
+class BadInput(LedgerError, ValueError):
+    """The input is malformed or past a limit. Nothing of it was stored."""
+
+
+class NotAllowed(LedgerError):
+    """The login lacks a role or a grant."""
+
+
+class Unavailable(LedgerError):
+    """The database cannot be reached or used. The message says what to do."""

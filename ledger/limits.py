@@ -1,0 +1,9 @@
+"""Every bound on input. `store/sql/` receives the same numbers when it is installed."""
+
+CLAIM_BYTES = 16 * 1024
+EXCERPT_BYTES = 1024 * 1024
+NAME_BYTES = 256
+FORMULA_DEPTH = 100
+NUMBER_DIGITS = 100
+RECORD_NODES = 20_000
+RECORD_BYTES = 32 * 1024 * 1024

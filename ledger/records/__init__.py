@@ -1,0 +1,1 @@
+"""The vocabulary of the ledger, and the values that pass between its layers."""

@@ -1,0 +1,63 @@
+"""What a verifier is shown, and what it answers."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from ledger.formula.syntax import Atom, Formula, Not
+from ledger.records.vocabulary import Failure, Grader, Label, Role
+
+
+@dataclass(frozen=True, slots=True)
+class Parent:
+    """One parent of a step. `role`, `source`, `origin` and `timestamp` are set on inputs only.
+
+    `root_origins` identifies the origins of the parent's roots. Finding them can take a walk, so they are filled in
+    only where another parent uses `at_least`. They are empty for a summary or an echo, which confirms nothing.
+    """
+
+    node_id: int
+    claim: str
+    formula: Formula | None = None
+    label: Label = Label.INFERRED
+    role: Role | None = None
+    source: str | None = None
+    origin: str | None = None
+    timestamp: datetime | None = None
+    root_origins: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class StepToCheck:
+    node_id: int
+    claim: str
+    formula: Formula | None
+    parents: tuple[Parent, ...]
+    assumptions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    """A window that a step took to be completely known. Other evidence that turns up in it supersedes the step.
+
+    `pattern` holds values, wildcards and variables; a variable stands for some value, the same wherever it recurs.
+    Both ends are included. `counted` names the parents that the step found there: none, for `absent`.
+    """
+
+    pattern: Atom | Not
+    source: str
+    start: datetime
+    end: datetime
+    counted: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    node_id: int
+    verifier: str
+    version: str
+    grader: Grader
+    passed: bool
+    score: float | None = None
+    failure: Failure | None = None
+    reason: str | None = None
+    watches: tuple[Watch, ...] = ()

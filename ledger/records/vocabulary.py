@@ -1,0 +1,106 @@
+"""The closed sets of words that tables, classes and commands share."""
+
+from enum import StrEnum
+
+
+class SourceKind(StrEnum):
+    SYSTEM = "system"
+    DOCUMENT = "document"
+    PERSON = "person"
+    MODEL = "model"
+
+
+class Label(StrEnum):
+    OBSERVED = "observed"
+    STATED = "stated"
+    INFERRED = "inferred"
+    SPECULATIVE = "speculative"
+
+
+class Role(StrEnum):
+    EVIDENCE = "evidence"
+    RULE = "rule"
+    ASSUMPTION = "assumption"
+
+
+class Transform(StrEnum):
+    CONJUNCTION = "conjunction"
+    COMPARISON = "comparison"
+    TEMPORAL_ORDERING = "temporal_ordering"
+    IDENTITY_JOIN = "identity_join"
+    SUBSUMPTION = "subsumption"
+    ARITHMETIC = "arithmetic"
+    RULE_APPLICATION = "rule_application"
+    ELIMINATION = "elimination"
+    AGGREGATION = "aggregation"
+    CONSISTENCY_CHECK = "consistency_check"
+    DIRECT_ENTAILMENT = "direct_entailment"
+    DOMAIN_SPECIFIC = "domain_specific"
+    OTHER = "other"
+
+
+class Status(StrEnum):
+    """How a node or a belief stands, strongest first. The last three describe only a record or an answer."""
+
+    SUPPORTED = "supported"
+    CONDITIONAL = "conditional"
+    CONTRADICTED = "contradicted"
+    PENDING = "pending"
+    EXPIRED = "expired"
+    UNDERMINED = "undermined"
+    SUPERSEDED = "superseded"
+    RETRACTED = "retracted"
+    VERIFICATION_FAILED = "verification_failed"
+
+    RECORDED = "recorded"
+    INSUFFICIENT = "insufficient"
+    REJECTED = "rejected"
+
+
+class Grader(StrEnum):
+    """Who checked a step, strongest first."""
+
+    EXACT = "exact"
+    HUMAN = "human"
+    MODEL = "model"
+
+
+class Truth(StrEnum):
+    TRUE = "true"
+    FALSE = "false"
+    UNKNOWN = "unknown"
+
+
+class UseKind(StrEnum):
+    ANSWER = "answer"
+    ALERT = "alert"
+    DISPATCH = "dispatch"
+    PROJECT = "project"
+    EXPERIMENT = "experiment"
+
+
+class Failure(StrEnum):
+    """The ways that reasoning goes wrong."""
+
+    EVIDENCE_OMISSION = "R-1"
+    DISTRACTOR_CAPTURE = "R-2"
+    UNSUPPORTED_BRIDGE = "R-3"
+    HIDDEN_ASSUMPTION = "R-4"
+    OVERREACH = "R-5"
+    INVALID_JOIN = "R-6"
+    TEMPORAL_ERROR = "R-7"
+    QUANTIFIER_ERROR = "R-8"
+    NEGATION_ERROR = "R-9"
+    CONTRADICTION_BLINDNESS = "R-10"
+    PREMATURE_CLOSURE = "R-11"
+    INSUFFICIENT_EVIDENCE = "R-12"
+    EXCESSIVE_ABSTENTION = "R-13"
+    PROVENANCE_ERROR = "R-14"
+    SOURCE_LAUNDERING = "R-15"
+    CIRCULAR_DERIVATION = "R-16"
+    STALE_EVIDENCE = "R-17"
+    INVALID_PATH = "R-18"
+
+    @property
+    def description(self) -> str:
+        return self.name.lower().replace("_", " ")
