@@ -1,0 +1,96 @@
+"""Splits text into the terminals of the grammar.
+
+Lark's own lexer is not used: `re` has no class for combining marks, and a mistake is best named where it is seen.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from lark import Token
+
+from ledger.formula.expression import malformed
+from ledger.formula.values import cite
+
+_SIGNS = {
+    "¬": "not",
+    "∧": "and",
+    "∨": "or",
+    "⊕": "xor",
+    "→": "->",
+    "↔": "<->",
+    "∀": "forall",
+    "∃": "exists",
+    "≠": "!=",
+    "≤": "<=",
+    "≥": ">=",
+}
+_TERMINALS = {
+    spelling: terminal
+    for terminal, spellings in {
+        "IFF": "<->",
+        "IMPLIES": "->",
+        "OR": "or xor",
+        "AND": "and",
+        "NOT": "not",
+        "QUANTIFIER": "forall exists",
+        "COMPARE": "= != < <= > >=",
+        "PLUS": "+",
+        "MINUS": "-",
+        "TIMES": "* /",
+        "BUILTIN": "at_least absent",
+        "WILDCARD": "_",
+        "_OPEN": "(",
+        "_CLOSE": ")",
+        "_COMMA": ",",
+    }.items()
+    for spelling in spellings.split()
+}
+
+# Wider than a name's characters, so as to take in combining marks. `_check_name` refuses the rest.
+_LETTER = rf"(?:\w|[^\x00-\x7f\s{''.join(_SIGNS)}])"
+_DECIMAL = r"[0-9]+(?:\.[0-9]+)?"
+_TOKEN = re.compile(
+    rf"""(?P<TIME>     [0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}
+                       (?: [Tt\ ][0-9][0-9:.]* (?: (?:[Zz]|[+-][0-9:]++) (?!{_LETTER}) )? | (?!{_LETTER}) ) )
+       | (?P<EXPONENT> (?: {_DECIMAL}[eE][+-] | [0-9]+\.[0-9]+[eE] ) [0-9]+ (?!{_LETTER}) )
+       | (?P<DURATION> {_DECIMAL}[smhd] (?!{_LETTER}) )
+       | (?P<NUMBER>   {_DECIMAL} (?!{_LETTER}) )
+       | (?P<VARIABLE> \?{_LETTER}+ )
+       | (?P<NAME>     {_LETTER}+ )
+       | (?P<QUOTED>   '(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" )
+       | (?P<SIGN>     <-> | -> | [!<>]= | [=<>]\u0338 | \S )""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+def tokens(text: str) -> Iterator[Token]:
+    """Yield each token with its column. Names come in NFC, and operators in ASCII."""
+    for found in _TOKEN.finditer(text):
+        terminal, spelling, column = str(found.lastgroup), found[0], found.start() + 1
+        if terminal == "EXPONENT":
+            raise malformed(column, f"expected a plain decimal with no exponent, found {cite(spelling)}")
+        if terminal in ("NAME", "VARIABLE", "SIGN"):
+            if not spelling.isascii():
+                if terminal != "SIGN":
+                    _check_name(spelling, column)
+                spelling = unicodedata.normalize("NFC", spelling)
+                spelling = _SIGNS.get(spelling, spelling)
+            terminal = _TERMINALS.get(spelling, terminal)
+        if terminal == "SIGN":
+            raise malformed(column, _stray(spelling))
+        yield Token(terminal, spelling, column=column)
+
+
+def _check_name(spelling: str, start: int) -> None:
+    for column, character in enumerate(spelling, start):
+        if not (character.isalnum() or character in "?_" or unicodedata.category(character) in ("Mn", "Mc")):
+            raise malformed(column, _stray(character))
+
+
+def _stray(character: str) -> str:
+    if character in "'\"":
+        return "this quote is never closed"
+    if character == "?":
+        return "expected a variable's name after '?'"
+    return f"unknown character {cite(character)}: if it is part of a text, put that text in quotes"
