@@ -50,9 +50,9 @@ _TERMINALS = {
 # Wider than a name's characters, so as to take in combining marks. `_check_name` refuses the rest.
 _LETTER = rf"(?:\w|[^\x00-\x7f\s{''.join(_SIGNS)}])"
 _DECIMAL = r"[0-9]+(?:\.[0-9]+)?"
+# TIME takes whatever begins like a date, so that a faulty time is refused whole and never read as a subtraction.
 _TOKEN = re.compile(
-    rf"""(?P<TIME>     [0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}
-                       (?: [Tt\ ][0-9][0-9:.]* (?: (?:[Zz]|[+-][0-9:]++) (?!{_LETTER}) )? | (?!{_LETTER}) ) )
+    rf"""(?P<TIME>     [0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}} (?: [Tt\ ][0-9][0-9:.]* (?:[+-][0-9:]+)? )? {_LETTER}* )
        | (?P<EXPONENT> (?: {_DECIMAL}[eE][+-] | [0-9]+\.[0-9]+[eE] ) [0-9]+ (?!{_LETTER}) )
        | (?P<DURATION> {_DECIMAL}[smhd] (?!{_LETTER}) )
        | (?P<NUMBER>   {_DECIMAL} (?!{_LETTER}) )
