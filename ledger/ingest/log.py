@@ -1,0 +1,62 @@
+"""The entries of a log."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ledger import limits
+from ledger.ingest.entry import MESSAGE, Entry, fold, nfc
+from ledger.ingest.lines import Line, too_long
+
+EVERY_LINE = re.compile(rf"(?P<{MESSAGE}>.+)")
+
+
+def log_entries(lines: Iterable[Line], pattern: re.Pattern[str]) -> Iterator[Entry]:
+    """Yield an entry for each line that `pattern` matches. Lines before the first make a preamble."""
+    groups = [(fold(name), index) for name, index in pattern.groupindex.items()]
+    draft: _Draft | None = None
+    for line in lines:
+        if not line.text or line.text.isspace():
+            if draft is not None:
+                draft.hold(line)
+        elif found := pattern.match(nfc(line.text)):
+            if draft is not None:
+                yield draft.finish()
+            draft = _Draft(line, [(name, found[index]) for name, index in groups if found[index] is not None])
+        elif draft is None:
+            draft = _Draft(line, None)
+        else:
+            draft.extend(line)
+    if draft is not None:
+        yield draft.finish()
+
+
+class _Draft:
+    """An entry that later lines may still continue. Blank lines belong to it only if more text follows them."""
+
+    __slots__ = ("_fields", "_first", "_kept", "_rest", "_size")
+
+    def __init__(self, first: Line, fields: list[tuple[str, str]] | None) -> None:
+        self._first = first
+        self._fields = fields
+        self._rest: list[str] = []
+        self._kept = 0
+        self._size = first.size
+
+    def hold(self, line: Line) -> None:
+        self._size += 1 + line.size
+        if self._size <= limits.EXCERPT_BYTES:
+            self._rest.append(line.text)
+
+    def extend(self, line: Line) -> None:
+        self.hold(line)
+        if self._size > limits.EXCERPT_BYTES:
+            raise too_long(self._first.number, f"; input.entry matches no line after it, up to line {line.number}")
+        self._kept = len(self._rest)
+
+    def finish(self) -> Entry:
+        excerpt, fields = self._first.text, self._fields or []
+        if self._kept:
+            rest = "\n" + "\n".join(self._rest[: self._kept])
+            excerpt += rest
+            fields = [(name, value + nfc(rest) if name == MESSAGE else value) for name, value in fields]
+        return Entry(self._first.number, excerpt, fields, is_preamble=self._fields is None)

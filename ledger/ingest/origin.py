@@ -1,0 +1,81 @@
+"""Origins: what identifies an entry, however its file is named or saved and whatever is extracted from it.
+
+Stored evidence is found again by its origin, so a change to what is hashed here would count old entries as new.
+"""
+
+import hashlib
+import json
+import re
+import sqlite3
+from contextlib import suppress
+
+from ledger.errors import Unavailable
+from ledger.ingest.clock import Clock
+from ledger.ingest.entry import Entry, nfc
+from ledger.ingest.numbers import NUMBER, read_number
+
+_ZERO_PADDED = re.compile(r"[+-]?0[0-9]")
+_TIME_OF_DAY = re.compile(r"([0-9]{1,2})(:[0-9]{2})(:[0-9]{2})?(?:(?<=:..:..)[.,]([0-9]+))?")
+_DIGIT = re.compile("[0-9]")
+# Longer values are taken as text, unexamined.
+_LONGEST_SPELLING = 256
+
+
+def line_identity(entry: Entry) -> str:
+    """The first line alone, since the lines that continue an entry may not all have been written yet."""
+    return nfc(entry.excerpt.partition("\n")[0])
+
+
+def row_identity(entry: Entry, clock: Clock) -> str:
+    """The fields that have a value. Each is normalised by its look: declared types change as a pack is edited."""
+    fields = ((name, _normalised(value.strip(), clock)) for name, value in entry.fields)
+    return json.dumps(sorted(field for field in fields if field[1]))
+
+
+def _normalised(value: str, clock: Clock) -> str:
+    if len(value) > _LONGEST_SPELLING or not _DIGIT.search(value):
+        # Spreadsheets write TRUE for true.
+        return value.lower() if value.lower() in ("true", "false") else value
+    if NUMBER.fullmatch(value):
+        # 007 is an identifier, and another one than 7.
+        if not _ZERO_PADDED.match(value):
+            with suppress(ValueError):
+                return f"{read_number(value):f}"
+        return value
+    if found := _TIME_OF_DAY.fullmatch(value):
+        hour, minute, second, fraction = found.groups("")
+        return f"{hour:0>2}{minute}{second or ':00'}.{fraction.rstrip('0')}".removesuffix(".")
+    return clock.spelling(value) or value
+
+
+class Origins:
+    """Gives the entries of one file their origins. The counts are in a temporary database, which spills to disk."""
+
+    def __init__(self) -> None:
+        # The generator that holds this may be resumed from any thread, though never from two at once.
+        self._counts = sqlite3.connect("", check_same_thread=False)
+        self._counts.executescript(
+            """
+            pragma journal_mode = off;
+            pragma cache_size = -16384;
+            create table seen (digest blob primary key, times integer not null) without rowid;
+            """
+        )
+
+    def next(self, identity: str) -> str:
+        """Return the origin of the next entry with this identity."""
+        digest = hashlib.sha256(identity.encode()).digest()[:16]
+        try:
+            ordinal = self._count(digest)
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"cannot count entries in a temporary file: {error}. Check TMPDIR for room.") from None
+        return f"entry:{digest.hex()}#{ordinal}"
+
+    def close(self) -> None:
+        self._counts.close()
+
+    def _count(self, digest: bytes) -> int:
+        if self._counts.execute("insert or ignore into seen values (?, 1)", (digest,)).rowcount:
+            return 1
+        self._counts.execute("update seen set times = times + 1 where digest = ?", (digest,))
+        return int(self._counts.execute("select times from seen where digest = ?", (digest,)).fetchone()[0])

@@ -1,0 +1,197 @@
+"""A pack: how to read one kind of file, and what follows from it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ledger import limits
+from ledger.errors import BadInput
+from ledger.formula import atom_of, parse, parse_pattern, show
+from ledger.formula.syntax import Atom, Formula, Not, Number, Term, Text, Time, Value, Variable
+from ledger.ingest.clock import Clock, make_clock, read_zone
+from ledger.ingest.entry import fold, nfc
+from ledger.ingest.extract import PLACEHOLDER, Extract, Extractor
+from ledger.ingest.log import EVERY_LINE
+from ledger.ingest.problems import choices, quoted
+from ledger.ingest.schema import ExtractTable, Format, InputTable, Misdeclared, PackFile, PredicateTable, at, validate
+from ledger.records.reading import Declarations, Predicate
+
+_TYPES = {"text": Text, "number": Number, "time": Time}
+
+
+@dataclass(frozen=True, slots=True)
+class Pack:
+    """`declarations` is what a ledger registers. The rest is for `read`; `format` is None if each file decides."""
+
+    declarations: Declarations
+    format: Format | None
+    entry: re.Pattern[str] | None
+    delimiter: str | None
+    extractor: Extractor
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read and check the pack at `path`. Any fault is a BadInput that names its line and its field."""
+        toml, document = _read_toml(Path(path))
+        try:
+            return cls._build(validate(document))
+        except Misdeclared as fault:
+            raise BadInput(f"{Path(path)}, line {fault.line(toml)}, field {fault.field}: {fault}") from None
+
+    @classmethod
+    def _build(cls, file: PackFile) -> Self:
+        with at("source", "name"):
+            # The rules come from a second source, whose name must fit too.
+            source = _name(file.source.name, limits.NAME_BYTES - len("pack:"))
+        predicates = {nfc(name): _predicate(name, table) for name, table in file.predicates.items()}
+        rules = tuple(_rule(name, text) for name, text in file.rules.items())
+        extracts = tuple(_extract(index, table, predicates) for index, table in enumerate(file.extract))
+        extractor = Extractor(extracts, tuple(map(fold, file.input.timestamp)), _clock(file.input))
+        file_format = _format(file.input)
+        with at("input", "entry"):
+            entry = None if file.input.entry is None else _regex(file.input.entry)
+        if file_format == "log":
+            _check_log_fields(entry or EVERY_LINE, extractor)
+        declarations = Declarations(source, file.source.kind, tuple(predicates.values()), rules)
+        return cls(declarations, file_format, entry, file.input.delimiter, extractor)
+
+
+def _read_toml(path: Path) -> tuple[str, object]:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(limits.RECORD_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: the pack cannot be read: {error.strerror}") from None
+    if len(data) > limits.RECORD_BYTES:
+        raise BadInput(f"{path}: the pack passes the limit of {limits.RECORD_BYTES} bytes")
+    try:
+        toml = data.decode().removeprefix("\ufeff").replace("\r\n", "\n")
+        return toml, tomllib.loads(toml)
+    except UnicodeDecodeError as error:
+        line = 1 + error.object.count(b"\n", 0, error.start)
+        raise BadInput(f"{path}, line {line}: a pack must be UTF-8") from None
+    except ValueError as error:
+        raise BadInput(f"{path}: malformed TOML: {error}") from None
+    except RecursionError:
+        raise BadInput(f"{path}: the TOML is nested too deeply") from None
+
+
+def _name(name: str, most_bytes: int = limits.NAME_BYTES) -> str:
+    if not name or name != name.strip() or not name.isprintable():
+        raise ValueError(f"{quoted(name)} is not a name: it must be printable, with no outer spaces")
+    if len(nfc(name).encode()) > most_bytes:
+        raise ValueError(f"the name passes the limit of {most_bytes} bytes")
+    return nfc(name)
+
+
+def _regex(text: str) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(nfc(text))
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"bad regular expression: {error}") from None
+    if len(set(map(fold, pattern.groupindex))) < len(pattern.groupindex):
+        raise ValueError("two groups have names that differ only in case")
+    return pattern
+
+
+def _format(table: InputTable) -> Format | None:
+    file_format = table.format or (None if table.entry is None else "log")
+    if table.entry is not None and file_format != "log":
+        raise Misdeclared(("input", "entry"), f"only a log has an entry pattern, and the format is {file_format}")
+    if table.delimiter is not None:
+        if file_format not in (None, "csv"):
+            raise Misdeclared(("input", "delimiter"), f"only CSV has a delimiter, and the format is {file_format}")
+        if len(table.delimiter) != 1 or table.delimiter in '" \r\n\x00':
+            raise Misdeclared(("input", "delimiter"), "must be one character, and not a quote, a space or a line end")
+    return file_format
+
+
+def _clock(table: InputTable) -> Clock:
+    with at("input", "timezone"):
+        zone = None if table.timezone is None else read_zone(table.timezone)
+    with at("input", "time_format"):
+        return make_clock(table.time_format, zone, table.year)
+
+
+def _predicate(name: str, table: PredicateTable) -> Predicate:
+    with at("predicates", name):
+        if not _is_predicate_name(_name(name)):
+            raise ValueError(f"{quoted(name)} cannot be written as a predicate in a formula")
+    for arg in table.args:
+        with at("predicates", name, "args", arg):
+            if not re.fullmatch(r"\w+", _name(arg)):
+                raise ValueError("an argument's name is letters, digits and _")
+    with at("predicates", name, "says"):
+        _check_says(table.says or "", table.args)
+    with at("predicates", name, "latest_by"):
+        _check_latest_by(table.latest_by or [], table.args)
+    latest_by = None if table.latest_by is None else tuple(table.latest_by)
+    return Predicate(nfc(name), tuple(table.args.items()), table.says and nfc(table.says), latest_by)
+
+
+def _is_predicate_name(name: str) -> bool:
+    try:
+        return parse(f"{name}(a)") == Atom(name, (Text("a"),))
+    except BadInput:
+        return False
+
+
+def _check_says(says: str, args: Mapping[str, str]) -> None:
+    for name in PLACEHOLDER.findall(nfc(says)):
+        if name not in args:
+            raise ValueError(f"{{{name}}} is not an argument; {choices(name, args)}")
+    if set(PLACEHOLDER.sub("", says)) & set("{}"):
+        raise ValueError("a brace is not part of a placeholder such as {name}")
+    if "\x00" in says:
+        raise ValueError("must not hold NUL")
+    if len(says.encode()) > limits.CLAIM_BYTES:
+        raise ValueError(f"passes the limit of {limits.CLAIM_BYTES} bytes for a claim")
+
+
+def _check_latest_by(keys: list[str], args: Mapping[str, str]) -> None:
+    for key in keys:
+        if key not in args:
+            raise ValueError(f"{quoted(key)} is not an argument; {choices(key, args)}")
+        if keys.count(key) > 1:
+            raise ValueError(f"{quoted(key)} appears twice")
+
+
+def _rule(name: str, text: str) -> tuple[str, Formula]:
+    with at("rules", name):
+        return _name(name), parse(text)
+
+
+def _extract(index: int, table: ExtractTable, predicates: Mapping[str, Predicate]) -> Extract:
+    with at("extract", index, "match"):
+        match = None if table.match is None else _regex(table.match)
+    groups = () if match is None else tuple((fold(name), number) for name, number in match.groupindex.items())
+    with at("extract", index, "formula"):
+        formula = parse_pattern(table.formula)
+        atom = atom_of(formula)
+        if atom.predicate not in predicates:
+            raise ValueError(f"the predicate {atom.predicate} is not declared; {choices(atom.predicate, predicates)}")
+        predicate = predicates[atom.predicate]
+        if len(atom.args) != len(predicate.args):
+            raise ValueError(f"{predicate.name} is declared with {len(predicate.args)} arguments, not {len(atom.args)}")
+        args = tuple(_argument(term, *declared) for term, declared in zip(atom.args, predicate.args, strict=True))
+    return Extract(f"extract[{index + 1}]", fold(table.field), match, groups, predicate, args, isinstance(formula, Not))
+
+
+def _argument(term: Term, name: str, kind: str) -> Value | Variable:
+    if isinstance(term, Variable) or (isinstance(term, Value) and isinstance(term, _TYPES[kind])):
+        return term
+    raise ValueError(f"the argument {name} must be a variable or a {kind}, not {show(term)}")
+
+
+def _check_log_fields(entry: re.Pattern[str], extractor: Extractor) -> None:
+    names = [fold(name) for name in entry.groupindex]
+    for need in extractor.needs():
+        if not need.met_by(names):
+            groups = [name for name, _ in extractor.extracts[need.extract].groups]
+            hint = choices(need.field, names + groups)
+            reason = f"no group is named {need.field}, which {need.purpose} needs; {hint}"
+            raise Misdeclared(("extract", need.extract, need.key), reason)
