@@ -144,6 +144,7 @@ def _publish(trees: list[Path], base: Path, destination: Path) -> None:
             shutil.copytree(tree, draft / tree.relative_to(base), ignore=shutil.ignore_patterns("include", "*.a"))
         for path in (draft, *draft.rglob("*")):
             path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
+        os.sync()  # A copy is never made again, so a power cut must not leave its name on empty files.
         try:
             draft.rename(destination)
         except OSError:

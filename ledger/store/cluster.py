@@ -122,9 +122,11 @@ class Cluster:
     def _path_for(self, account: Account, folder: Path, descriptor: int) -> str:
         """A path by which the account can use a folder, given that it inherits the folder's descriptor.
 
-        Linux follows /proc/self/fd/N straight to the folder, so its parents stay as private as they are.
+        Linux follows /proc/self/fd/N straight to the folder, so its parents stay as private as they are. It also
+        ties the server to that folder: PostgreSQL writes pg_control by full path, which would otherwise corrupt
+        whatever cluster is put in its place, such as a restored backup.
         """
-        for path in (str(folder), f"/proc/self/fd/{descriptor}"):
+        for path in (f"/proc/self/fd/{descriptor}", str(folder)):
             # PostgreSQL writes the path on one line of its pid file.
             if len(os.fsencode(path)) > _PATH_BYTES or "\n" in path:
                 continue

@@ -77,6 +77,7 @@ class EmbeddedServer:
 
     def _bring_up(self) -> None:
         if not self._cluster.data.exists():
+            self._shut_down()  # A server may have outlived its data.
             self._cluster.create()
         account = Account.owning(self._cluster.data)
         self._socket.prepare(account)
@@ -128,11 +129,12 @@ class EmbeddedServer:
     def _shut_down(self) -> bool:
         from ledger.store import server_processes
 
-        found = (server_processes.postmaster(self._cluster), server_processes.listener(self._socket))
-        postmasters = {pid for pid in found if pid is not None}
+        own = server_processes.postmaster(self._cluster)
+        postmasters = {pid for pid in (own, server_processes.listener(self._socket)) if pid is not None}
         for pid in postmasters:
             with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGINT)  # PostgreSQL's fast shutdown.
+                # SIGINT ends with a checkpoint. A server whose data is no longer here must not write one.
+                os.kill(pid, signal.SIGINT if pid == own else signal.SIGQUIT)
             if not _comes_true(partial(server_processes.has_exited, pid), _PATIENCE_SECONDS):
                 raise self._cluster.failure(f"The embedded server, process {pid}, is still stopping. Try again later.")
         if self._cluster.data.exists() and self._cluster.is_in_use:

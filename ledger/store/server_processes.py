@@ -48,7 +48,8 @@ def may_be_run_by_hand(cluster: Cluster) -> bool:
         return False
     try:
         process = psutil.Process(pid)
-        if process.name() not in ("postgres", "postmaster") or has_exited(pid):
+        # A dying process loses its command line before it frees its locks, and only then becomes a zombie.
+        if process.name() not in ("postgres", "postmaster") or not process.cmdline():
             return False
         return Path(process.cwd()) == cluster.data.resolve()
     except psutil.NoSuchProcess:
