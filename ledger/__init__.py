@@ -1,1 +1,59 @@
-"""A PostgreSQL ledger of evidence and derivations."""
+"""A PostgreSQL ledger of evidence and derivations. The names here are its whole public Python interface.
+
+They are imported on first use, so that the command line can answer `--help` without loading a database driver.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
+
+if TYPE_CHECKING:
+    from ledger.api.ledger import Ledger
+    from ledger.records.record import Input, Packet, Record, Step
+    from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
+    from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
+
+__all__ = [
+    "Answer",
+    "BadInput",
+    "Belief",
+    "Change",
+    "Event",
+    "Failure",
+    "Grader",
+    "Ingested",
+    "Input",
+    "Label",
+    "Ledger",
+    "LedgerError",
+    "Node",
+    "NotAllowed",
+    "Outcome",
+    "Packet",
+    "Pass",
+    "Proof",
+    "Record",
+    "Role",
+    "Source",
+    "SourceKind",
+    "Status",
+    "Step",
+    "Transform",
+    "Truth",
+    "Unavailable",
+    "Use",
+    "UseKind",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            for home in ("records.vocabulary", "records.results", "records.record", "api.ledger"):
+                if value := getattr(import_module(f"ledger.{home}"), name, None):
+                    return value
+        raise AttributeError(f"module 'ledger' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

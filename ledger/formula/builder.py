@@ -151,7 +151,12 @@ class Builder:
                 raise malformed(node.column, str(error)) from None
         match node.operator:
             case "+" | "-" | "*" | "/" as operator:
-                return Arithmetic(operator, *map(self._term, node.operands))
+                left, right = map(self._term, node.operands)
+                if isinstance(left, Text) or isinstance(right, Text):
+                    raise malformed(
+                        node.column, f"there is no arithmetic on text; quote a name that holds '{operator}'"
+                    )
+                return Arithmetic(operator, left, right)
         raise _expected("a term (a value, a variable or arithmetic)", node)
 
     def _variable(self, node: Expression) -> Variable:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ledger.formula.syntax import Formula
+from ledger.formula.syntax import Absent, Aggregate, Connective, Formula, Quantified
 from ledger.records.verification import Parent, StepToCheck, Verdict
 from ledger.records.vocabulary import Failure, Grader
 from ledger.verify.consistency import consistent
@@ -31,6 +31,19 @@ def check(step: StepToCheck, now: datetime) -> Verdict | None:
         return None
     lead = "does not follow" if finding.result is Result.REFUTED else "is not shown to follow"
     return _failed(step, Failure.UNSUPPORTED_BRIDGE, f"The claim {lead} from its parents: {finding.reason}.")
+
+
+def awaits_clock(step: StepToCheck) -> bool:
+    """Whether a step that is left pending now might be decided later, when a window is over."""
+    return any(_has_window(parent.formula) for parent in step.parents)
+
+
+def _has_window(formula: Formula | None) -> bool:
+    if isinstance(formula, Quantified):
+        return _has_window(formula.body)
+    if isinstance(formula, Connective):
+        return any(map(_has_window, formula.operands))
+    return isinstance(formula, Absent | Aggregate)
 
 
 def examine(claim: Formula, cited: tuple[Parent, ...], now: datetime) -> Finding:

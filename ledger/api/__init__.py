@@ -1,0 +1,1 @@
+"""The `Ledger` class, and the work that joins the layers beneath it."""

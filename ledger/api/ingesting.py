@@ -1,0 +1,99 @@
+"""Reads files with a pack, and stores what they say.
+
+Every file is read to its end before anything is stored, so a bad line stores nothing. The readings wait in a temporary
+file meanwhile, and then go in as short writes, so neither memory nor the ledger's head is held for a whole file.
+"""
+
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, BinaryIO
+
+from ledger import limits
+from ledger.errors import BadInput, Unavailable
+from ledger.ingest import Pack, read
+from ledger.records.reading import Reading
+from ledger.records.results import Ingested
+from ledger.store import writes
+from ledger.store.session import Session
+
+# Told what is being done, how much of it is done, and how much there is if that is known.
+Progress = Callable[[str, int, int | None], None]
+
+_FACTS_AT_ONCE = 500
+_ENTRIES_AT_ONCE = 5000
+_CHARACTERS_AT_ONCE = limits.RECORD_BYTES // 16  # JSON may spend six bytes on a character.
+
+
+@dataclass(frozen=True, slots=True)
+class _Spooled:
+    file: str
+    entries: int
+    matched: int
+    batches: int
+
+
+def ingest(session: Session, files: Sequence[str | Path], pack_file: str | Path, progress: Progress) -> list[Ingested]:
+    pack = Pack.load(Path(pack_file))
+    try:
+        with tempfile.TemporaryFile() as spool:
+            spooled = [_spool(pack, str(file), spool, progress) for file in files]
+            spool.seek(0)
+            writes.register_pack(session, pack.declarations)
+            return [_store(session, pack, file, spool, progress) for file in spooled]
+    except OSError as error:
+        raise Unavailable(f"cannot keep a temporary file: {error.strerror}. Free some space, or set TMPDIR.") from error
+
+
+@contextmanager
+def opened(file: str) -> Iterator[tuple[BinaryIO, str]]:
+    """A file to read, and its name in messages. `-` is standard input."""
+    if file == "-":
+        yield sys.stdin.buffer, "standard input"
+        return
+    try:
+        stream = Path(file).open("rb")  # noqa: SIM115 - Only a failure to open it is the user's.
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from None
+    with stream:
+        yield stream, file
+
+
+def _spool(pack: Pack, file: str, spool: IO[bytes], progress: Progress) -> _Spooled:
+    entries = matched = batches = 0
+    with opened(file) as (stream, name):
+        size = Path(file).stat().st_size if file != "-" else 0
+        for batch in _batches(read(pack, stream, name, lambda done: progress(f"reading {name}", done, size or None))):
+            pickle.dump(batch, spool)
+            entries += len(batch)
+            matched += sum(bool(reading.facts) for reading in batch)
+            batches += 1
+    return _Spooled(file, entries, matched, batches)
+
+
+def _store(session: Session, pack: Pack, file: _Spooled, spool: IO[bytes], progress: Progress) -> Ingested:
+    stored = erased = 0
+    for done in range(1, file.batches + 1):
+        new, left_out = writes.store_readings(session, pack.declarations.source, pickle.load(spool))
+        stored += new
+        erased += left_out
+        progress(f"storing {file.file}", done, file.batches)
+    return Ingested(file.file, file.entries, file.matched, stored, erased)
+
+
+def _batches(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+    batch: list[Reading] = []
+    facts = characters = 0
+    for reading in readings:
+        batch.append(reading if reading.facts else replace(reading, excerpt=""))
+        facts += len(reading.facts)
+        characters += len(reading.facts) * len(reading.excerpt)
+        if facts >= _FACTS_AT_ONCE or len(batch) >= _ENTRIES_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
+            yield batch
+            batch, facts, characters = [], 0, 0
+    if batch:
+        yield batch

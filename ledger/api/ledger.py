@@ -1,0 +1,194 @@
+"""The `Ledger` class. Commands and other doors are each a few lines over one of its methods."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from ledger.api import deriving, ingesting, packets
+from ledger.errors import BadInput
+from ledger.formula import parse_pattern, parse_query
+from ledger.reason.answers import answer
+from ledger.records.record import Packet, Record, as_instant
+from ledger.records.results import Answer, Belief, Change, Event, Ingested, Outcome, Pass, Proof, Source, Use
+from ledger.records.vocabulary import SourceKind, UseKind
+from ledger.store import changes, reads, writes
+from ledger.store.session import Session
+
+_T = TypeVar("_T")
+_V = TypeVar("_V")
+_Word = TypeVar("_Word", bound=StrEnum)
+
+
+class Ledger:
+    """One ledger, as one login may use it. Threads may share it, and take turns.
+
+    Methods raise `BadInput`, `NotAllowed` or `Unavailable`. A record that is refused is an `Outcome`, not an error.
+    """
+
+    def __init__(self, session: Session) -> None:
+        """Use `Ledger.open`."""
+        self._session = session
+
+    @classmethod
+    def open(cls, url: str | None = None, *, name: str | None = None) -> Self:
+        """`url` defaults to LEDGER_URL, else the embedded server; `name` to LEDGER_NAME, else `default`."""
+        return cls(Session(url, name))
+
+    @property
+    def name(self) -> str:
+        return self._session.name
+
+    def close(self) -> None:
+        self._session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    # Writing
+
+    def derive(self, record: Record | Mapping[str, Any]) -> Outcome:
+        """Submit a record. If this login is also a verifier, its steps are checked at once."""
+        return deriving.derive(self._session, [Record.of(record)])[0]
+
+    def validate(self, record: Record | Mapping[str, Any]) -> None:
+        """Raise `BadInput` if `derive` would. It stores nothing, and applies no write rule."""
+        writes.validate(self._session, Record.of(record))
+
+    def ingest(
+        self,
+        *files: str | Path,
+        pack: str | Path,
+        progress: Callable[[str, int, int | None], None] | None = None,
+    ) -> list[Ingested]:
+        """Store what a pack reads in files. `progress` is told the task in hand, how much is done, and of how much."""
+        return ingesting.ingest(self._session, files, pack, progress or (lambda *_: None))
+
+    def reason(self) -> Pass:
+        """Check pending steps, then apply the rules until nothing is new or a bound is reached."""
+        self._session.require("writer")
+        return deriving.reason(self._session)
+
+    # Reading
+
+    def beliefs(
+        self,
+        pattern: str | None = None,
+        *,
+        all: bool = False,
+        as_of: datetime | str | None = None,
+        valid_at: datetime | str | None = None,
+    ) -> list[Belief]:
+        """The supported beliefs, or `all`, that match a pattern such as `down(_)`.
+
+        `as_of` reads the ledger as it stood at a moment. `valid_at` judges each belief for a moment in the world.
+        """
+        return reads.beliefs(
+            self._session,
+            None if pattern is None else _read("pattern", parse_pattern, pattern),
+            not all,
+            None if as_of is None else _read("as_of", as_instant, as_of),
+            None if valid_at is None else _read("valid_at", as_instant, valid_at),
+        )
+
+    def why(self, node_id: int) -> Proof:
+        """A node and all that it rests on. For a belief, give its `node_id`."""
+        return reads.proof(self._session, _id(node_id))
+
+    def ask(self, query: str) -> Answer:
+        """True, false, or unknown with what is missing. If this login may write, the rules are applied first."""
+        formula = _read("query", parse_query, query)
+        complete = self.reason().complete if self._session.may_write else True
+        with self._session.transaction("reader", snapshot=True):
+            return replace(answer(self._session, formula), complete=complete)
+
+    def ask_packets(self, questions: Iterable[Packet | Mapping[str, Any]]) -> Iterator[Answer]:
+        """Answer each packet from its own evidence alone, in order. Nothing is stored."""
+        return packets.ask_packets(self._session, [Packet.of(question) for question in questions])
+
+    def sql(self, query: str) -> list[Mapping[str, Any]]:
+        """Run one statement, read-only, as an auditor of this ledger."""
+        return list(reads.run_query(self._session, query))
+
+    def sources(self) -> list[Source]:
+        return reads.sources(self._session)
+
+    # Changing one's mind. Each returns the nodes whose status changed.
+
+    def retract(self, node_id: int, *, reason: str, dry_run: bool = False) -> list[Change]:
+        return changes.retract(self._session, _id(node_id), reason, dry_run)
+
+    def retract_source(self, source: str, *, reason: str, dry_run: bool = False) -> list[Change]:
+        """Retract every input that is stored from a source."""
+        return changes.retract_source(self._session, source, reason, dry_run)
+
+    def restore(self, node_id: int, *, reason: str) -> list[Change]:
+        """Undo a retraction."""
+        return changes.restore(self._session, _id(node_id), reason)
+
+    def contradict(self, node_id: int, other_id: int, *, withdraw: bool = False) -> list[Change]:
+        """Declare that the claims of two nodes conflict, or `withdraw` that."""
+        return changes.contradict(self._session, _id(node_id), _id(other_id), not withdraw)
+
+    def erase(self, node_id: int, *, reason: str) -> list[Change]:
+        """Remove for good the words of a node, of every input of its origin, and of all that rests on them."""
+        return changes.erase(self._session, _id(node_id), reason)
+
+    def erase_derivation(self, derivation_id: int, *, reason: str) -> None:
+        """Remove for good the words of a rejected record."""
+        changes.erase_derivation(self._session, _id(derivation_id), reason)
+
+    # Consequences
+
+    def record_use(self, belief_id: int, kind: UseKind | str, *, tier: int = 1, note: str | None = None) -> Use:
+        """Record that something was done on the strength of a belief, which any of its nodes may name."""
+        if tier not in range(5):
+            raise BadInput("tier: expected 0, 1, 2, 3 or 4")
+        return changes.record_use(self._session, _id(belief_id), _word(UseKind, kind), int(tier), note)
+
+    def feed(self, after: int = 0, *, limit: int = 1000) -> list[Event]:
+        """Changes to beliefs that had been used, in commit order. Resume `after` the last `event_id` seen."""
+        return changes.feed(self._session, _id(after), min(_id(limit), 2**31 - 1))
+
+    # Administration
+
+    def add_source(self, name: str, kind: SourceKind | str, *, trusted: bool = False) -> None:
+        changes.add_source(self._session, name, _word(SourceKind, kind), trusted)
+
+    def trust_source(self, name: str, *, withdraw: bool = False) -> list[Change]:
+        """Take a person's word as supported, or `withdraw` that trust. It applies to what is already stored too."""
+        return changes.trust_source(self._session, name, not withdraw)
+
+    def grant(self, login: str, *, source: str | None = None, withdraw: bool = False) -> None:
+        """Let a PostgreSQL login use this ledger and, if one is named, write inputs from a source."""
+        changes.set_grant(self._session, login, source, not withdraw)
+
+    def revoke_verifier(self, name: str, version: str) -> list[Change]:
+        """Void every verdict of one version of a verifier, for good."""
+        return changes.revoke_verifier(self._session, name, version)
+
+
+def _read(field: str, reader: Callable[[_V], _T], value: _V) -> _T:
+    try:
+        return reader(value)
+    except BadInput as error:
+        raise BadInput(f"{field}: {error}") from None
+
+
+def _word(words: type[_Word], value: str) -> _Word:
+    try:
+        return words(value)
+    except ValueError:
+        raise BadInput(f"kind: expected one of {', '.join(words)}") from None
+
+
+def _id(value: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not 0 <= value < 2**63:
+        raise BadInput(f"{value!r} is not an id: expected a whole number that is not negative")
+    return value

@@ -1,0 +1,58 @@
+"""Assembles the commands, and turns errors into exit statuses."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from ledger.cli import admin, database, demo, reading, revising, writing
+from ledger.cli.output import visible
+from ledger.errors import BadInput, LedgerError, NotAllowed
+
+app = typer.Typer(
+    help="A ledger of evidence and derivations that serves a belief only while its checked proof stands.",
+    epilog="Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. "
+    "Exit status: 0 done, 1 rejected or failed a check, 2 bad input, 3 the database is unavailable.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Plain help is on the screen in a third of the time.
+    context_settings={"max_content_width": 110},
+)
+for commands in (demo, writing, reading, revising, admin):
+    app.add_typer(commands.app)
+app.add_typer(database.app, name="db")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"belief-ledger {version('belief-ledger')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def run(command: Callable[[], object]) -> None:
+    try:
+        try:
+            command()
+        finally:
+            sys.stdout.flush()
+    except LedgerError as error:
+        print("error:", "\n".join(map(visible, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(2 if isinstance(error, BadInput) else 1 if isinstance(error, NotAllowed) else 3)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,102 @@
+"""Standard output. Stored text is only ever text here: no markup is read in it, and no control character is obeyed."""
+
+import dataclasses
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, time
+from decimal import Decimal
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+# Controls, line separators, the marks that reorder text, and what no encoding can write.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {
+    "supported": "green",
+    "recorded": "green",
+    "conditional": "yellow",
+    "pending": "yellow",
+    "insufficient": "yellow",
+}
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def print_json(value: object, **first: object) -> None:
+    print(json.dumps({**first, **_plain(value)}))
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Decimal) and value.is_finite():
+        if value == value.to_integral_value():
+            return int(value)
+        return float(value)
+    if isinstance(value, date | time):
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, bytes):
+        return value.hex()
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(value)
+
+
+def cell(value: object) -> str:
+    plain = _plain(value)
+    if isinstance(plain, list) and not any(isinstance(item, list | dict) for item in plain):
+        return ", ".join(map(cell, plain))
+    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+@cache
+def console() -> "Console":
+    from rich.console import Console
+
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def line(*parts: str | tuple[str, str]) -> "Text":
+    """Each part is text, or text and its style."""
+    from rich.text import Text
+
+    return Text.assemble(*((visible(p), "") if isinstance(p, str) else (visible(p[0]), p[1]) for p in parts))
+
+
+def say(*parts: str | tuple[str, str]) -> None:
+    console().print(line(*parts))
+
+
+def status(word: str, width: int = 0) -> tuple[str, str]:
+    return word.ljust(width), _COLOURS.get(word, "red")
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A row a line, never cut or wrapped, so that it can be searched and piped."""
+    from rich.cells import cell_len
+
+    cells = [list(columns), *([visible(cell(value)) for value in row] for row in rows)]
+    widths = [min(max(cell_len(row[place]) for row in cells), 80) for place in range(len(columns) - 1)] + [0]
+    for number, row in enumerate(cells):
+        parts: list[str | tuple[str, str]] = []
+        for column, text, width in zip(columns, row, widths, strict=False):
+            style = "bold" if number == 0 else status(text)[1] if column == "status" else ""
+            parts += [(text, style), " " * (max(width - cell_len(text), 0) + 2) if width else ""]
+        say(*parts)
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

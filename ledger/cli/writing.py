@@ -1,0 +1,95 @@
+"""Commands that add to the ledger."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from ledger.cli import render
+from ledger.cli.options import Json, NodeId, open_ledger
+from ledger.cli.output import print_json, say, status, visible
+from ledger.records.vocabulary import UseKind
+
+app = typer.Typer()
+
+
+@app.command()
+def ingest(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Logs, CSV or JSON Lines. - is standard input.")
+    ],
+    pack: Annotated[str, typer.Option("--pack", metavar="PACK", help="The TOML file that says how to read them.")],
+    as_json: Json = False,
+) -> None:
+    """Read files with a pack, and store their facts as evidence."""
+    with open_ledger() as ledger, _progress_bar() as progress:
+        results = ledger.ingest(*files, pack=pack, progress=progress)
+    for result in results:
+        (print_json if as_json else render.ingested)(result)
+
+
+@app.command()
+def derive(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A JSON object, an array, or JSON Lines.")],
+    as_json: Json = False,
+) -> None:
+    """Submit Derivation Records. Exits 1 if one is rejected or fails its check."""
+    from ledger.cli.jsonfile import read_items
+    from ledger.records.record import Record
+
+    items, records, refused = read_items(file), [], False
+    for item in items:
+        with item.located():
+            records.append(Record.of(item.value))
+    with open_ledger() as ledger:
+        # Bad input must store nothing, so the later records are validated before the first is submitted.
+        for item, record in zip(items[1:], records[1:], strict=True):
+            with item.located():
+                ledger.validate(record)
+        for item, record in zip(items, records, strict=True):
+            with item.located():
+                outcome = ledger.derive(record)
+            (print_json if as_json else render.outcome)(outcome)
+            sys.stdout.flush()
+            refused |= outcome.refused
+    raise typer.Exit(int(refused))
+
+
+@app.command()
+def reason(as_json: Json = False) -> None:
+    """Check pending steps, and apply the rules until nothing is new."""
+    with open_ledger() as ledger:
+        (print_json if as_json else render.reasoned)(ledger.reason())
+
+
+@app.command()
+def use(
+    node_id: NodeId,
+    kind: Annotated[UseKind, typer.Option(help="What was done.")],
+    tier: Annotated[int, typer.Option(min=0, max=4, help="How much hangs on it.")] = 1,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="What to look at if the belief falls.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Record that something was done on the strength of a belief."""
+    with open_ledger() as ledger:
+        recorded = ledger.record_use(node_id, kind, tier=tier, note=note)
+    if as_json:
+        print_json(recorded)
+    else:
+        say(f"use {recorded.use_id}: belief {recorded.belief_id} is ", status(recorded.status))
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int | None], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda doing, done, total: bar.update(task, description=visible(doing), completed=done, total=total)

@@ -1,0 +1,1 @@
+"""Proposers. Nothing here is trusted: every step that they propose is checked by `ledger.verify`."""

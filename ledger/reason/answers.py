@@ -1,0 +1,108 @@
+"""Answers a query from the beliefs as they stand. What is not stated is unknown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ledger.errors import BadInput
+from ledger.formula import atom_of, free_variables, is_fact, is_literal, negate, substitute
+from ledger.formula.syntax import Arithmetic, Comparison, Connective, Formula, Not, Wildcard
+from ledger.reason.clauses import Pattern, opposite_of
+from ledger.reason.gaps import Gaps, holds
+from ledger.reason.strength import strength_of
+from ledger.records.premises import Premise
+from ledger.records.results import Answer
+from ledger.records.vocabulary import Status, Truth
+from ledger.store import premises
+from ledger.store.session import Session
+
+_STANDING = (Status.SUPPORTED, Status.CONDITIONAL)
+_UNKNOWN = Answer(Truth.UNKNOWN, Status.INSUFFICIENT)
+
+
+def answer(session: Session, query: Formula) -> Answer:
+    found = _judge(session, query)
+    if found.status is not Status.INSUFFICIENT:
+        return found
+    gaps = Gaps(session)
+    for literal in _literals(query):
+        if _judge(session, literal).status is Status.INSUFFICIENT:
+            gaps.explore(substitute(literal, dict.fromkeys(free_variables(literal), Wildcard())))
+    return replace(found, established=gaps.established, missing_evidence=gaps.missing, unmet=gaps.unmet)
+
+
+def _judge(session: Session, query: Formula) -> Answer:
+    if is_literal(query) and not is_fact(query):
+        if any(isinstance(arg, Arithmetic) for arg in atom_of(query).args):
+            raise BadInput("query: an argument is a value, a variable or _, and not a calculation")
+        # A pattern asks whether some fact matches. No number of others could make that false.
+        return _from_nodes(premises.matching(session, [query])[0], [])
+    opposite = negate(query) if is_literal(query) else Not(query)
+    stated = _from_nodes(*premises.claiming(session, [query, opposite]))
+    if stated.status is Status.SUPPORTED or is_literal(query) or free_variables(query):
+        return stated
+    computed = _from_parts(session, query)
+    if Truth.UNKNOWN not in (stated.answer, computed.answer) and stated.answer is not computed.answer:
+        return Answer(Truth.UNKNOWN, Status.CONTRADICTED, stated.node_ids + computed.node_ids)
+    return stated if computed.status is Status.INSUFFICIENT else computed
+
+
+def _from_nodes(for_it: Sequence[Premise], against: Sequence[Premise]) -> Answer:
+    sides = [
+        Answer(truth, best.status, (best.node_id,))
+        for truth, nodes in ((Truth.TRUE, for_it), (Truth.FALSE, against))
+        if (best := max((node for node in nodes if node.status in _STANDING), key=strength_of, default=None))
+    ]
+    if len(sides) == 1:
+        return sides[0]
+    disputed = [node.node_id for node in (*for_it, *against) if node.status in (*_STANDING, Status.CONTRADICTED)]
+    return Answer(Truth.UNKNOWN, Status.CONTRADICTED, tuple(sorted(disputed))) if disputed else _UNKNOWN
+
+
+def _from_parts(session: Session, query: Formula) -> Answer:
+    """Three-valued logic over the parts of a query."""
+    match query:
+        case Comparison():
+            for truth, comparison in ((Truth.TRUE, query), (Truth.FALSE, opposite_of(query))):
+                if holds(session, comparison):
+                    return Answer(truth, Status.SUPPORTED)
+        case Not(operand):
+            return _negated(_judge(session, operand))
+        case Connective("and", operands):
+            return _all([_judge(session, operand) for operand in operands])
+        case Connective("or", operands):
+            return _negated(_all([_negated(_judge(session, operand)) for operand in operands]))
+        case Connective("->", (left, right)):
+            return _negated(_all([_judge(session, left), _negated(_judge(session, right))]))
+        case Connective(operator, operands):
+            left_side, right_side = (_judge(session, operand) for operand in operands)
+            both = _all([_settled(left_side), _settled(right_side)])
+            same = left_side.answer is right_side.answer
+            return both if same == (operator == "<->") else _negated(both)
+    return _UNKNOWN
+
+
+def _negated(found: Answer) -> Answer:
+    return replace(found, answer={Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE}.get(found.answer, Truth.UNKNOWN))
+
+
+def _settled(found: Answer) -> Answer:
+    return _negated(found) if found.answer is Truth.FALSE else found
+
+
+def _all(parts: Sequence[Answer]) -> Answer:
+    if false := [part for part in parts if part.answer is Truth.FALSE]:
+        return min(false, key=lambda part: _STANDING.index(part.status))
+    if unknown := [part for part in parts if part.answer is Truth.UNKNOWN]:
+        return min(unknown, key=lambda part: part.status is Status.INSUFFICIENT)
+    status = max((part.status for part in parts), key=_STANDING.index)
+    return Answer(Truth.TRUE, status, tuple(dict.fromkeys(i for part in parts for i in part.node_ids)))
+
+
+def _literals(query: Formula) -> Iterator[Pattern]:
+    if is_literal(query):
+        yield query
+    elif isinstance(query, Not):
+        yield from _literals(query.operand)
+    elif isinstance(query, Connective):
+        for operand in query.operands:
+            yield from _literals(operand)

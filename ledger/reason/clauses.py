@@ -1,0 +1,190 @@
+"""Rules in the form that the engine can run forwards: premises that all hold, and one literal that follows."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count, islice, product
+from typing import Literal
+
+from ledger.formula import atom_of, free_variables, is_literal
+from ledger.formula.syntax import (
+    Absent,
+    Aggregate,
+    Arithmetic,
+    AtLeast,
+    Atom,
+    Comparison,
+    Connective,
+    Formula,
+    Not,
+    Quantified,
+    Term,
+    Variable,
+    Wildcard,
+    Window,
+)
+from ledger.records.premises import Bind, Bindings, Operation, Plan
+
+Pattern = Atom | Not
+
+MOST_CLAUSES = 256  # Each `or` among a rule's premises multiplies them.
+
+_Operator = Literal["=", "!=", "<", "<=", ">", ">="]
+_OPPOSITE: dict[_Operator, _Operator] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Clause:
+    """No literal or window holds arithmetic: a variable of the engine's own stands there, and a condition defines it.
+
+    `joined` are the variables that literals and conditions bind. `at_least` counts the clause's only literal.
+    """
+
+    rule_id: int
+    head: Pattern
+    literals: tuple[Pattern, ...]
+    conditions: tuple[Comparison, ...]
+    windows: tuple[Absent | Aggregate, ...]
+    at_least: int | None
+    joined: frozenset[str] = frozenset()
+    _plans: dict[object, Plan] = field(default_factory=dict)
+
+    def plan(
+        self, known: Collection[str] = (), *, without: int | None = None, also: tuple[Comparison, ...] = ()
+    ) -> Plan:
+        """How to join the literals, but for the one that a fact has already met, once `known` have values."""
+        key = (frozenset(known), without, also)
+        if key not in self._plans:
+            literals = [literal for place, literal in enumerate(self.literals) if place != without]
+            self._plans[key] = Plan(tuple(schedule(literals, [*self.conditions, *also], set(known))))
+        return self._plans[key]
+
+    def closing_plan(self, known: Collection[str]) -> Plan:
+        """The conditions again, now that the aggregates have their results."""
+        key = ("closing", frozenset(known))
+        if key not in self._plans:
+            self._plans[key] = Plan(tuple(schedule([], list(self.conditions), set(known))))
+        return self._plans[key]
+
+
+def clauses_of(rule_id: int, rule: Formula) -> list[Clause]:
+    """What can be run of a rule: not a part that concludes something of every value, or of none in particular."""
+    drafts = (_clause(rule_id, premises, head) for premises, head in islice(_split(rule, ()), MOST_CLAUSES))
+    return [clause for clause in drafts if clause is not None]
+
+
+def bind(pattern: Pattern, fact: Formula, known: Bindings | None = None) -> dict[str, Term] | None:
+    """The values that make `pattern` the `fact`, if any do. A wildcard on either side matches anything."""
+    if type(pattern) is not type(fact) or not is_literal(fact):
+        return None
+    wanted, given = atom_of(pattern), atom_of(fact)
+    if wanted.predicate != given.predicate or len(wanted.args) != len(given.args):
+        return None
+    bindings = dict(known or {})
+    for term, value in zip(wanted.args, given.args, strict=True):
+        if isinstance(term, Wildcard) or isinstance(value, Wildcard):
+            continue
+        if (bindings.setdefault(term.name, value) if isinstance(term, Variable) else term) != value:
+            return None
+    return bindings
+
+
+def opposite_of(comparison: Comparison) -> Comparison:
+    return replace(comparison, operator=_OPPOSITE[comparison.operator])
+
+
+def schedule(literals: list[Pattern], conditions: list[Comparison], known: set[str]) -> Iterator[Operation]:
+    """Conditions as soon as they can be judged, and then the literal about which most is known.
+
+    What it yields is taken off the lists, and what that binds is added to `known`.
+    """
+    while True:
+        ready = next(((c, operation) for c in conditions if (operation := _as_operation(c, known))), None)
+        if ready:
+            conditions.remove(ready[0])
+            known.update(free_variables(ready[0]))
+            yield ready[1]
+        elif literals:
+            literal = max(literals, key=lambda candidate: len(known.intersection(free_variables(candidate))))
+            literals.remove(literal)
+            known.update(free_variables(literal))
+            yield literal
+        else:
+            return
+
+
+def _as_operation(condition: Comparison, known: set[str]) -> Comparison | Bind | None:
+    if known.issuperset(free_variables(condition)):
+        return condition
+    if condition.operator == "=":
+        for variable, term in ((condition.left, condition.right), (condition.right, condition.left)):
+            if isinstance(variable, Variable) and known.issuperset(free_variables(term)):
+                return Bind(variable.name, term)
+    return None
+
+
+def _split(formula: Formula, premises: tuple[Formula, ...]) -> Iterator[tuple[tuple[Formula, ...], Pattern]]:
+    match formula:
+        case Quantified("forall", variable, body) if not any(variable in free_variables(p) for p in premises):
+            yield from _split(body, premises)
+        case Connective("and", operands):
+            for operand in operands:
+                yield from _split(operand, premises)
+        case Connective("->", (left, right)):
+            for alternative in _alternatives(left):
+                yield from _split(right, premises + alternative)
+        case Connective("<->", (left, right)):
+            yield from _split(Connective("->", (left, right)), premises)
+            yield from _split(Connective("->", (right, left)), premises)
+        case _ if is_literal(formula):
+            yield premises, formula
+
+
+def _alternatives(formula: Formula) -> list[tuple[Formula, ...]]:
+    """The ways in which a rule's left side can be met by stated facts."""
+    match formula:
+        case Connective("or", operands):
+            return [way for operand in operands for way in _alternatives(operand)]
+        case Connective("and", operands):
+            return [sum(ways, ()) for ways in islice(product(*map(_alternatives, operands)), MOST_CLAUSES)]
+        case Not(Comparison() as comparison):
+            return [(opposite_of(comparison),)]
+        case Atom() | Not(Atom()) | Comparison() | AtLeast() | Absent() | Aggregate():
+            return [(formula,)]
+    return []
+
+
+def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern) -> Clause | None:
+    conditions = [premise for premise in premises if isinstance(premise, Comparison)]
+    fresh = (Variable(f"#{number}") for number in count())  # No user's variable has a # in its name.
+
+    def simple(term: Term) -> Term:
+        if not isinstance(term, Arithmetic):
+            return term
+        variable = next(fresh)
+        conditions.append(Comparison("=", variable, term))
+        return variable
+
+    def plain(literal: Pattern) -> Pattern:
+        atom = Atom(atom_of(literal).predicate, tuple(map(simple, atom_of(literal).args)))
+        return atom if isinstance(literal, Atom) else Not(atom)
+
+    def bounded(window: Window) -> Window:
+        return replace(window, start=simple(window.start), end=simple(window.end))
+
+    counts = [premise for premise in premises if isinstance(premise, AtLeast)]
+    literals = [plain(premise) for premise in premises if is_literal(premise)] + [c.pattern for c in counts]
+    windows = [replace(p, window=bounded(p.window)) for p in premises if isinstance(p, Absent | Aggregate)]
+    head = plain(head)
+
+    joined: set[str] = set()
+    waiting = list(conditions)
+    list(schedule(list(literals), waiting, joined))
+    closed = joined | {window.result.name for window in windows if isinstance(window, Aggregate)}
+    list(schedule([], waiting, closed))
+    bounds = (term for w in windows for term in (w.window.source, w.window.start, w.window.end))
+    if waiting or not closed.issuperset(free_variables(head)) or (counts and len(premises) > 1):
+        return None
+    if not all(joined.issuperset(free_variables(term)) for term in bounds):
+        return None
+    at_least = counts[0].count if counts else None
+    return Clause(rule_id, head, tuple(literals), tuple(conditions), tuple(windows), at_least, frozenset(joined))

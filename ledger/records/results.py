@@ -1,0 +1,164 @@
+"""What the ledger answers. Fields have the names of the columns in the `audit` views."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What became of a record. `nodes` maps the record's names to stored ids."""
+
+    derivation_id: int
+    status: Status
+    belief_id: int | None
+    confidence: float | None
+    nodes: Mapping[str, int]
+    failure: Failure | None
+    failed_node: str | None
+    reason: str | None
+
+    @property
+    def refused(self) -> bool:
+        """Whether it was rejected, or failed its check."""
+        return self.status in (Status.REJECTED, Status.VERIFICATION_FAILED)
+
+
+@dataclass(frozen=True, slots=True)
+class Belief:
+    """A claim, as strong as its best node, `node_id`. An erased one has no `claim`."""
+
+    ledger: str
+    belief_id: int
+    node_id: int
+    claim: str | None
+    formula: str | None
+    epistemic_label: Label
+    status: Status
+    confidence: float
+    assurance: Grader | None
+    root_evidence_ids: tuple[int, ...]
+    independent_confirmations: int
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """One node of a proof. `reason` says why it is not supported, and `rival_ids` what contradicts it."""
+
+    node_id: int
+    belief_id: int
+    claim: str | None
+    formula: str | None
+    gloss: str | None
+    epistemic_label: Label
+    status: Status
+    reason: str | None
+    confidence: float
+    transform_type: Transform | None
+    parent_node_ids: tuple[int, ...]
+    assumptions: tuple[str, ...]
+    role: Role | None
+    source: str | None
+    source_ref: str | None
+    excerpt: str | None
+    timestamp: datetime | None
+    grader_tier: Grader | None
+    rival_ids: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """A node and all that it rests on. `nodes` has each once, the newest first."""
+
+    node_id: int
+    status: Status
+    root_evidence_ids: tuple[int, ...]
+    conditions: tuple[int, ...]
+    nodes: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What can be said of a query.
+
+    `node_ids` are the nodes that settle it or, where they conflict, that unsettle it. When it is unknown, the rules
+    that could answer have some premises `established`, some that are `missing_evidence`, and some that the evidence
+    speaks against, which are `unmet`. `complete` is false if the rules could not be brought up to date first.
+    """
+
+    answer: Truth
+    status: Status
+    node_ids: tuple[int, ...] = ()
+    established: tuple[str, ...] = ()
+    missing_evidence: tuple[str, ...] = ()
+    unmet: tuple[str, ...] = ()
+    complete: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """One pass of the reason-worker: steps written, and pending steps of others checked.
+
+    If it is not `complete`, `reason` says what stopped it.
+    """
+
+    derived: int
+    complete: bool
+    verified: int = 0
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ingested:
+    """One file: entries read, entries that gave a fact, new evidence nodes, and entries left out as erased."""
+
+    file: str
+    entries: int
+    matched: int
+    stored: int
+    erased: int
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A node whose status a write has changed."""
+
+    node_id: int
+    status: Status
+    was: Status
+    claim: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    kind: SourceKind
+    trusted: bool
+    granted_to: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """A recorded use, with the status that the belief had at the time."""
+
+    use_id: int
+    belief_id: int
+    status: Status
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A change in the status of a belief that had been used. `tier` is the highest among those uses."""
+
+    event_id: int
+    changed_at: datetime
+    belief_id: int
+    claim: str | None
+    was: Status
+    status: Status
+    cause_id: int | None
+    reason: str
+    use_ids: tuple[int, ...]
+    tier: int

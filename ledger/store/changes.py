@@ -1,0 +1,66 @@
+"""Writes that change how stored nodes stand, and the feed that reports them."""
+
+from datetime import UTC
+
+from ledger.records.results import Change, Event, Use
+from ledger.records.vocabulary import SourceKind, Status, UseKind
+from ledger.store.session import DatabaseRole, Session
+
+
+def add_source(session: Session, name: str, kind: SourceKind, trusted: bool) -> None:
+    session.call("admin", "ledger_client.add_source", name, kind.value, trusted)
+
+
+def set_grant(session: Session, login: str, source: str | None, granted: bool) -> None:
+    session.call("admin", "ledger_client.set_grant", login, source, granted)
+
+
+def trust_source(session: Session, name: str, trusted: bool) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.trust_source", name, trusted)
+
+
+def revoke_verifier(session: Session, name: str, version: str) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.revoke_verifier", name, version)
+
+
+def contradict(session: Session, one: int, other: int, declared: bool) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.contradict", one, other, declared)
+
+
+def retract(session: Session, node_id: int, reason: str, dry_run: bool) -> list[Change]:
+    return _changes(session, "writer", "ledger.retract", node_id, reason, keep=not dry_run)
+
+
+def retract_source(session: Session, name: str, reason: str, dry_run: bool) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.retract_source", name, reason, keep=not dry_run)
+
+
+def restore(session: Session, node_id: int, reason: str) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.restore", node_id, reason)
+
+
+def erase(session: Session, node_id: int, reason: str) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.erase", node_id, reason)
+
+
+def erase_derivation(session: Session, derivation_id: int, reason: str) -> None:
+    session.call("admin", "ledger_client.erase_derivation", derivation_id, reason)
+
+
+def record_use(session: Session, node_id: int, kind: UseKind, tier: int, note: str | None) -> Use:
+    ((use_id, belief_id, status),) = session.call("writer", "ledger.record_use", node_id, kind.value, tier, note)
+    return Use(use_id, belief_id, Status(status))
+
+
+def feed(session: Session, after: int, most: int) -> list[Event]:
+    rows = session.call("reader", "ledger.feed", after, most)
+    return [
+        Event(event_id, at.astimezone(UTC), belief, claim, Status(was), Status(now), cause, reason, tuple(uses), tier)
+        for event_id, at, belief, claim, was, now, cause, reason, uses, tier in rows
+    ]
+
+
+def _changes(session: Session, role: DatabaseRole, function: str, *args: object, keep: bool = True) -> list[Change]:
+    with session.transaction(role, keep=keep):
+        rows = session.call(role, function, *args)
+    return [Change(node_id, Status(status), Status(was), claim) for node_id, status, was, claim in rows]

@@ -1,0 +1,129 @@
+"""Builds the schema: tables from Alembic's revisions, and everything else from `sql/`."""
+
+import json
+import sys
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any, cast
+
+import psycopg
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from ledger import limits
+from ledger.errors import Unavailable
+from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.tables import SCHEMA
+
+_HERE = Path(__file__).parent
+
+# Each file may use what those before it define.
+_SQL_FILES = (
+    "access",
+    "text",
+    "formula",
+    "printing",
+    "matching",
+    "lineage",
+    "status",
+    "supersession",
+    "conflicts",
+    "chain",
+    "writing",
+    "validation",
+    "write_rules",
+    "submit",
+    "verdicts",
+    "settings",
+    "packs",
+    "retraction",
+    "erasure",
+    "beliefs",
+    "uses",
+    "reasoning",
+    "jobs",
+    "check",
+    "audit_views",
+    "audit_comments",
+    "grants",
+)
+
+
+def upgrade(url: str) -> None:
+    command.upgrade(alembic_config(url), "head")
+
+
+def alembic_config(url: str) -> Config:
+    packaged = _HERE / "revisions"  # A wheel carries migrations/ here.
+    folder = packaged if packaged.is_dir() else _HERE.parents[1] / "migrations"
+    config = Config(attributes={"url": url})
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+@contextmanager
+def migrating(url: str) -> Iterator[Connection]:
+    """One transaction for Alembic to work in. If it ends at the current revision, `sql/` is applied."""
+    engine = create_engine("postgresql+psycopg://", creator=lambda: connect(url, autocommit=False), poolclass=NullPool)
+    try:
+        with engine.begin() as connection:
+            driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
+            _require_suitable(driver)
+            driver.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            driver.execute("SELECT pg_advisory_xact_lock(hashtext('belief-ledger migration'))")
+            driver.execute(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
+            refuse_newer(_revision(driver))
+            yield connection
+            if _revision(driver) == REVISION:
+                _install(driver)
+    except DBAPIError as error:
+        raise translate(cast("psycopg.Error", error.orig)) from error
+    except psycopg.Error as error:
+        raise translate(error) from error
+
+
+def _require_suitable(driver: psycopg.Connection[Any]) -> None:
+    if driver.info.server_version < 150000:
+        raise Unavailable("the ledger needs PostgreSQL 15 or later")
+    if driver.info.parameter_status("server_encoding") != "UTF8":
+        raise Unavailable("the ledger needs a database whose encoding is UTF8: create one with `createdb -E UTF8`")
+
+
+def _revision(driver: psycopg.Connection[Any]) -> str | None:
+    if driver.execute("SELECT to_regclass(%s)", [f"{SCHEMA}.alembic_version"]).fetchone() == (None,):
+        return None
+    row = driver.execute(f"SELECT version_num FROM {SCHEMA}.alembic_version").fetchone()
+    return row[0] if row else None
+
+
+def _install(driver: psycopg.Connection[Any]) -> None:
+    driver.execute(f"SET LOCAL search_path = {SCHEMA}, pg_temp; SET LOCAL client_min_messages = warning")
+    constants = _constants()
+    for name in _SQL_FILES:
+        source = (_HERE / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+        for constant, value in constants.items():
+            source = source.replace(f"@{constant}@", str(value))
+        driver.execute(source.encode())
+
+
+def _constants() -> dict[str, object]:
+    """What `@NAME@` stands for in `sql/`.
+
+    PostgreSQL's own ideas of a letter and of case depend on the database's locale, which must not decide what is
+    stored. So the two Unicode tables come from Python.
+    """
+    beyond_ascii = [chr(code) for code in range(128, sys.maxunicode + 1)]
+    runs = groupby(beyond_ascii, key=lambda char: char.isalnum() or unicodedata.category(char) in ("Mn", "Mc"))
+    letters = [list(run) for in_names, run in runs if in_names]
+    folds = {char: char.casefold() for char in beyond_ascii if char.casefold() != char}
+    return {
+        **{name: value for name, value in vars(limits).items() if name.isupper()},
+        "REVISION": REVISION,
+        "LETTERS": "".join(f"\\U{ord(run[0]):08x}-\\U{ord(run[-1]):08x}" for run in letters),
+        "CASE_FOLDS": json.dumps(folds),
+    }

@@ -1,0 +1,117 @@
+"""Beliefs, proofs, sources, and an auditor's own queries."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import psycopg
+
+from ledger.errors import BadInput
+from ledger.formula import to_tree
+from ledger.formula.syntax import Atom, Not
+from ledger.formula.text import storable
+from ledger.records.results import Belief, Node, Proof, Source
+from ledger.records.vocabulary import Grader, Label, Role, SourceKind, Status, Transform
+from ledger.store.connection import to_json
+from ledger.store.session import Row, Session
+
+
+def beliefs(
+    session: Session,
+    pattern: Atom | Not | None,
+    supported_only: bool,
+    as_of: datetime | None,
+    valid_at: datetime | None,
+) -> list[Belief]:
+    tree = pattern and to_json(to_tree(pattern))
+    rows = session.call("reader", "ledger_client.beliefs", tree, supported_only, as_of, valid_at)
+    return [
+        Belief(
+            session.name,
+            belief_id,
+            node_id,
+            claim,
+            formula,
+            Label(label),
+            Status(status),
+            confidence,
+            assurance and Grader(assurance),
+            tuple(roots),
+            confirmations,
+        )
+        for belief_id, node_id, claim, formula, label, status, confidence, assurance, roots, confirmations in rows
+    ]
+
+
+def proof(session: Session, node_id: int) -> Proof:
+    rows = session.call("reader", "ledger_client.why", node_id)
+    nodes = tuple(_node(row) for row in rows)
+    roots, conditions = rows[0][-2:]
+    return Proof(node_id, nodes[0].status, tuple(roots), tuple(conditions), nodes)
+
+
+def _node(row: Row) -> Node:
+    node_id, belief_id, claim, formula, gloss, label, status, reason, confidence, transform, parents = row[:11]
+    assumptions, role, source, source_ref, excerpt, timestamp, grader, rivals = row[11:19]
+    return Node(
+        node_id,
+        belief_id,
+        claim,
+        formula,
+        gloss,
+        Label(label),
+        Status(status),
+        reason,
+        confidence,
+        transform and Transform(transform),
+        tuple(parents),
+        tuple(assumptions),
+        role and Role(role),
+        source,
+        source_ref,
+        excerpt,
+        timestamp and timestamp.astimezone(UTC),
+        grader and Grader(grader),
+        tuple(rivals),
+    )
+
+
+def sources(session: Session) -> list[Source]:
+    rows = session.query(
+        "reader",
+        "SELECT name, kind, trusted, granted_to FROM audit.sources WHERE ledger = %s ORDER BY 1",
+        [session.name],
+    )
+    return [Source(name, SourceKind(kind), trusted, tuple(logins)) for name, kind, trusted, logins in rows]
+
+
+def run_query(session: Session, query: str) -> Iterator[dict[str, Any]]:
+    """One statement, read-only, as an auditor of this ledger alone."""
+    with session.transaction("auditor", keep=False, snapshot=True) as connection:
+        connection.execute(
+            "SELECT set_config('ledger.name', %s, true), set_config('TimeZone', 'UTC', true)", [session.name]
+        )
+        cursor = connection.cursor()
+        try:
+            # Streaming uses the extended protocol, which takes no second statement that could undo the above.
+            names: list[str] = []
+            for row in cursor.stream(storable(query).encode()):
+                names = names or _distinct([column.name for column in cursor.description or ()])
+                yield dict(zip(names, row, strict=True))
+        except psycopg.Error as error:
+            if connection.closed or isinstance(error, psycopg.errors.OperatorIntervention):
+                raise
+            problem = error.diag.message_primary or str(error)
+            raise BadInput(f"query: {problem}. {error.diag.message_hint or ''}".strip()) from None
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join may give two columns one name. Neither is dropped: the later ones are numbered."""
+    distinct: list[str] = []
+    for name in names:
+        candidate, number = name, 1
+        while candidate in distinct:
+            number += 1
+            candidate = f"{name}_{number}"
+        distinct.append(candidate)
+    return distinct

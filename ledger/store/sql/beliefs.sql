@@ -1,0 +1,113 @@
+-- Beliefs: a claim with all its nodes, as strong as the best of them.
+
+CREATE OR REPLACE FUNCTION state_as_of(lid integer, id bigint, as_of timestamptz) RETURNS SETOF states
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM states s WHERE as_of IS NULL AND s.node_id = id AND s.ledger_id = lid
+    UNION ALL
+    (SELECT * FROM history h WHERE as_of IS NOT NULL AND h.node_id = id AND h.ledger_id = lid AND h.changed_at <= as_of
+     ORDER BY h.change_id DESC LIMIT 1)
+    OFFSET 0;
+END;
+
+-- A belief's nodes, as the ledger stood at `as_of` (NULL: now), and judged for `valid_at` if that is given.
+CREATE OR REPLACE FUNCTION nodes_of_belief(lid integer, id bigint, as_of timestamptz, valid_at timestamptz)
+RETURNS TABLE (node nodes, state states, status text)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT n, s, CASE WHEN valid_at IS NULL THEN status_at(n, s, coalesce(as_of, statement_timestamp()))
+                      ELSE status_valid_at(n, s, valid_at) END
+    FROM nodes n, state_as_of(lid, n.node_id, as_of) s
+    WHERE n.belief_id = id AND n.ledger_id = lid;
+END;
+
+-- A lower bound: supported nodes with roots, fewest origins first, each counted if it shares none with those before.
+CREATE OR REPLACE FUNCTION confirmations(lid integer, id bigint, as_of timestamptz, valid_at timestamptz) RETURNS integer
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    counted integer;
+    taken bytea[];
+    wider jsonb[];
+    origins jsonb;
+BEGIN
+    -- Most nodes have one origin, and those can be counted all at once.
+    SELECT count(DISTINCT o.keys[1]) FILTER (WHERE cardinality(o.keys) = 1),
+           array_agg(o.keys[1]) FILTER (WHERE cardinality(o.keys) = 1),
+           array_agg(to_jsonb(o.keys) ORDER BY cardinality(o.keys), o.node_id) FILTER (WHERE cardinality(o.keys) > 1)
+    INTO counted, taken, wider
+    FROM (SELECT (b.node).node_id, confirming_origins(b.node) AS keys
+          FROM nodes_of_belief(lid, id, as_of, valid_at) b WHERE b.status = 'supported' OFFSET 0) o;
+    FOREACH origins IN ARRAY coalesce(wider, '{}') LOOP
+        CONTINUE WHEN origins ?| taken::text[];
+        counted := counted + 1;
+        taken := taken || ARRAY(SELECT jsonb_array_elements_text(origins)::bytea);
+    END LOOP;
+    RETURN counted;
+END $$;
+
+CREATE OR REPLACE FUNCTION belief_row(lid integer, id bigint, as_of timestamptz DEFAULT NULL, valid_at timestamptz DEFAULT NULL)
+RETURNS TABLE (node_id bigint, claim text, formula text, epistemic_label text, status text, confidence double precision,
+               assurance text, root_evidence_ids bigint[], independent_confirmations integer)
+LANGUAGE plpgsql STABLE ROWS 1 SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT (b.node).node_id, (b.node).claim, (b.node).formula, label_at(b.node, b.state, coalesce(as_of, statement_timestamp())),
+           b.status, (b.state).confidence::double precision, (b.state).assurance,
+           roots_of(lid, (b.node).node_id, (b.node).root_ids),
+           CASE WHEN b.status <> 'supported' THEN 0
+                WHEN b.nodes = 1 THEN ((b.node).root_ids IS DISTINCT FROM '{}')::integer
+                ELSE confirmations(lid, id, as_of, valid_at) END
+    FROM (SELECT x.*, count(*) OVER () AS nodes
+          FROM nodes_of_belief(lid, id, as_of, valid_at) x
+          ORDER BY status_rank(x.status), (x.node).claim IS NULL, grader_rank((x.state).assurance), (x.state).confidence DESC,
+                   (x.node).valid_until DESC NULLS FIRST, (x.node).node_id
+          LIMIT 1) b;
+END $$;
+
+-- Beliefs, by id. With a pattern, only those whose claim is a fact that matches it.
+CREATE OR REPLACE FUNCTION ledger_client.beliefs(ledger_name text, pattern jsonb, supported_only boolean, as_of timestamptz,
+                                                 valid_at timestamptz)
+RETURNS TABLE (belief_id bigint, node_id bigint, claim text, formula text, epistemic_label text, status text,
+               confidence double precision, assurance text, root_evidence_ids bigint[], independent_confirmations integer)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    ids bigint[];
+BEGIN
+    IF pattern IS NULL THEN
+        ids := ARRAY(SELECT n.node_id FROM all_nodes(head) n WHERE n.belief_id = n.node_id ORDER BY 1);
+    ELSE
+        pattern := canonical_pattern(pattern, 'pattern');
+        ids := ARRAY(SELECT DISTINCT n.belief_id FROM matching(lid, pattern) m, node_at(lid, m.node_id) n ORDER BY 1);
+    END IF;
+    RETURN QUERY
+    SELECT x.id, b.* FROM unnest(ids) x (id), belief_row(lid, x.id, as_of, valid_at) b
+    WHERE b.status = 'supported' OR NOT supported_only;
+END $$;
+
+-- A node and all that it rests on, newest first, as one snapshot. Only the first row has its roots and conditions:
+-- on every row they would be quadratic.
+CREATE OR REPLACE FUNCTION ledger_client.why(ledger_name text, id bigint)
+RETURNS TABLE (node_id bigint, belief_id bigint, claim text, formula text, gloss text, epistemic_label text, status text,
+               reason text, confidence double precision, transform_type text, parent_node_ids bigint[], assumptions text[],
+               role text, source text, source_ref text, excerpt text, "timestamp" timestamptz, grader_tier text,
+               rival_ids bigint[], root_evidence_ids bigint[], conditions bigint[])
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    moment constant timestamptz := statement_timestamp();
+BEGIN
+    PERFORM existing_node(lid, id);
+    RETURN QUERY
+    SELECT n.node_id, n.belief_id, n.claim, n.formula, n.gloss, label_at(n, s, moment), status_at(n, s, moment),
+           status_reason(n, s, moment) || coalesce(CASE WHEN s.standing = 'verification_failed' THEN ': ' || v.reason END, ''),
+           s.confidence::double precision, n.transform_type, n.parent_ids, coalesce(n.assumptions, '{}'), n.role, n.source,
+           n.source_ref, n.excerpt, n.stamped_at, v.grader,
+           ARRAY(SELECT r.rival_id FROM unseated_by(n, s) r WHERE s.contradicted_from <= moment ORDER BY 1),
+           CASE WHEN n.node_id = id THEN roots_of(lid, id, n.root_ids) END,
+           CASE WHEN n.node_id = id THEN conditions_of(s) END
+    FROM with_ancestors(lid, ARRAY[id]) a CROSS JOIN node_at(lid, a) n CROSS JOIN state_at(lid, a) s
+    LEFT JOIN deciding_verdict(lid, a) v ON true
+    ORDER BY n.node_id DESC;
+END $$;

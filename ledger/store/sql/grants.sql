@@ -1,0 +1,87 @@
+-- Who may do what. No role has any right on a table, so the record is append-only to all but its owner.
+--
+--   ledger_reader     beliefs and their proofs
+--   ledger_writer     a reader that may submit records, retract its own nodes and record uses
+--   ledger_verifier   a reader that may give verdicts and run the workers' jobs
+--   ledger_auditor    a reader that may see every view, and check the chain
+--   ledger_admin      a writer and auditor in every ledger, that decides what is trusted. It gives no verdicts.
+
+DO $$
+DECLARE
+    edge record;
+BEGIN
+    -- Memberships belong to the cluster too, and another database's owner may have no right to grant them again.
+    FOR edge IN
+        SELECT * FROM (VALUES ('ledger_reader', 'ledger_writer'), ('ledger_reader', 'ledger_verifier'),
+                              ('ledger_reader', 'ledger_auditor'), ('ledger_writer', 'ledger_admin'),
+                              ('ledger_auditor', 'ledger_admin'), ('ledger_admin', session_user),
+                              ('ledger_verifier', session_user)) e (role, member)
+    LOOP
+        CONTINUE WHEN pg_has_role(edge.member, edge.role, 'USAGE');
+        BEGIN
+            EXECUTE format('GRANT %I TO %I', edge.role, edge.member);
+        EXCEPTION WHEN unique_violation THEN
+            NULL;
+        WHEN insufficient_privilege THEN
+            IF edge.member <> session_user THEN
+                RAISE;
+            END IF;
+        END;
+    END LOOP;
+END $$;
+
+REVOKE ALL ON SCHEMA ledger_private, ledger_client, ledger, audit FROM PUBLIC;
+REVOKE ALL ON ALL TABLES IN SCHEMA ledger_private FROM PUBLIC;
+REVOKE ALL ON ALL FUNCTIONS IN SCHEMA ledger_private, ledger_client, ledger, audit FROM PUBLIC;
+
+GRANT USAGE ON SCHEMA ledger, ledger_client, audit TO ledger_reader;
+
+GRANT SELECT ON audit.nodes, audit.beliefs, audit.lineage, audit.root_evidence, audit.sources, audit.transform_types,
+                audit.conflicts TO ledger_reader;
+GRANT EXECUTE ON FUNCTION
+    audit.beliefs_as_of, audit.beliefs_valid_at, ledger.feed,
+    ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.beliefs, ledger_client.why,
+    ledger_client.solve_goals, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
+    ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark
+TO ledger_reader;
+
+-- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
+GRANT EXECUTE ON FUNCTION
+    is_admin, has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
+    walk_conditions, with_ancestors, belief_row, unseated_by
+TO ledger_reader;
+
+GRANT EXECUTE ON FUNCTION
+    ledger.submit, ledger.retract, ledger.record_use,
+    ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest
+TO ledger_writer;
+
+GRANT EXECUTE ON FUNCTION
+    ledger.judge,
+    ledger_client.judge, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark
+TO ledger_verifier;
+
+GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses
+TO ledger_auditor;
+
+GRANT EXECUTE ON FUNCTION
+    ledger_client.add_source, ledger_client.trust_source, ledger_client.set_grant, ledger_client.revoke_verifier,
+    ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
+    ledger_client.erase_derivation
+TO ledger_admin;
+
+-- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger
+-- was small must still be right when one long write has made it large, so the planner gets no other choice.
+DO $$
+DECLARE
+    entry regprocedure;
+BEGIN
+    FOR entry IN
+        SELECT p.oid FROM pg_proc p
+        WHERE p.prosecdef AND p.pronamespace::regnamespace::text IN ('ledger_private', 'ledger_client', 'ledger', 'audit')
+          AND p.proconfig @> '{"search_path=ledger_private, pg_temp"}'
+    LOOP
+        EXECUTE format('ALTER FUNCTION %s SET plan_cache_mode = force_generic_plan SET enable_seqscan = off '
+                       'SET enable_bitmapscan = off SET jit = off', entry);
+    END LOOP;
+END $$;

@@ -1,0 +1,114 @@
+-- A canonical tree as text, and the keys that say when two claims are the same.
+-- The text is made here, not taken from the writer, so a checked formula never vouches for other words.
+
+CREATE OR REPLACE FUNCTION binding_level(tree jsonb) RETURNS integer
+LANGUAGE sql IMMUTABLE
+RETURN coalesce(('{"<->": 1, "->": 2, "or": 3, "xor": 3, "and": 4, "not": 5, "forall": 5, "exists": 5,
+                   "=": 6, "!=": 6, "<": 6, "<=": 6, ">": 6, ">=": 6, "sum": 6, "min": 6, "max": 6,
+                   "+": 7, "-": 7, "*": 8, "/": 8}'::jsonb ->> (tree ->> 0))::integer, 9);
+
+CREATE OR REPLACE FUNCTION show_text(word text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF word ~ '^[A-Za-z_][A-Za-z0-9_]*$' AND NOT is_keyword(word) THEN
+        RETURN word;
+    END IF;
+    word := replace(replace(word, '\', '\\'), '''', '\''');
+    IF word ~ '[\u0001-\u001f\u007f-\u009f]' THEN
+        word := (SELECT string_agg(CASE WHEN c.letter ~ '[\u0001-\u001f\u007f-\u009f]'
+                                        THEN '\u' || lpad(to_hex(ascii(c.letter)), 4, '0') ELSE c.letter END, '' ORDER BY c.place)
+                 FROM string_to_table(word, NULL) WITH ORDINALITY c (letter, place));
+    END IF;
+    RETURN '''' || word || '''';
+END $$;
+
+CREATE OR REPLACE FUNCTION show_duration(seconds numeric) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN seconds = 0 THEN '0s'
+            WHEN seconds % 86400 = 0 THEN div(seconds, 86400)::text || 'd'
+            WHEN seconds % 3600 = 0 THEN div(seconds, 3600)::text || 'h'
+            WHEN seconds % 60 = 0 THEN div(seconds, 60)::text || 'm'
+            ELSE seconds::text || 's' END;
+
+-- Given `bound`, the variables in scope from the innermost out, the text is for a key: a bound variable is written as
+-- its distance from its quantifier, and a free one between two U+0001, which no other printed text contains.
+CREATE OR REPLACE FUNCTION show_tree(tree jsonb, bound text[] DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    tag constant text := tree ->> 0;
+    shown text[] := '{}';
+    lowest_bare integer;
+BEGIN
+    CASE tag
+        WHEN 'text' THEN RETURN show_text(tree ->> 1);
+        WHEN 'number', 'time' THEN RETURN tree ->> 1;
+        WHEN 'duration' THEN RETURN show_duration((tree ->> 1)::numeric);
+        WHEN 'any' THEN RETURN '_';
+        WHEN 'var' THEN
+            RETURN '?' || CASE WHEN bound IS NULL THEN tree ->> 1
+                               ELSE coalesce('^' || array_position(bound, tree ->> 1), chr(1) || (tree ->> 1) || chr(1)) END;
+        WHEN 'forall', 'exists' THEN
+            RETURN CASE WHEN bound IS NULL THEN format('%s ?%s (%s)', tag, tree ->> 1, show_tree(tree -> 2))
+                        ELSE format('%s (%s)', tag, show_tree(tree -> 2, (tree ->> 1) || bound)) END;
+        WHEN 'not' THEN
+            RETURN format(CASE WHEN binding_level(tree -> 1) IN (5, 9) THEN 'not %s' ELSE 'not (%s)' END,
+                          show_tree(tree -> 1, bound));
+        WHEN 'atom', 'at_least', 'absent', 'sum', 'min', 'max' THEN
+            FOR i IN CASE tag WHEN 'atom' THEN 2 ELSE 1 END..jsonb_array_length(tree) - 1 LOOP
+                shown := shown || show_tree(tree -> i, bound);
+            END LOOP;
+            RETURN CASE WHEN shown = '{}' THEN tree ->> 1
+                        WHEN tag = 'atom' THEN format('%s(%s)', tree ->> 1, array_to_string(shown, ', '))
+                        WHEN tag IN ('at_least', 'absent') THEN format('%s(%s)', tag, array_to_string(shown, ', '))
+                        ELSE format('%s = %s(%s)', shown[1], tag, array_to_string(shown[2:], ', ')) END;
+        ELSE
+            FOR i IN 1..jsonb_array_length(tree) - 1 LOOP
+                -- Arithmetic groups to the left and -> to the right. Elsewhere, equal levels get parentheses.
+                lowest_bare := binding_level(tree) + (NOT (i = 1 AND binding_level(tree) > 6 OR i = 2 AND tag = '->'))::integer;
+                shown := shown || format(CASE WHEN binding_level(tree -> i) < lowest_bare THEN '(%s)' ELSE '%s' END,
+                                         show_tree(tree -> i, bound));
+            END LOOP;
+            RETURN array_to_string(shown, ' ' || tag || ' ');
+    END CASE;
+END $$;
+
+-- `shown` is show_tree(tree). Free variables are numbered as they first occur.
+CREATE OR REPLACE FUNCTION formal_claim_key(tree jsonb, shown text) RETURNS bytea
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    pieces text[];
+    seen text[] := '{}';
+BEGIN
+    IF strpos(shown, '?') > 0 THEN
+        pieces := string_to_array(show_tree(tree, '{}'), chr(1));
+        FOR i IN 2..cardinality(pieces) BY 2 LOOP
+            IF pieces[i] <> ALL (seen) THEN
+                seen := seen || pieces[i];
+            END IF;
+            pieces[i] := array_position(seen, pieces[i]);
+        END LOOP;
+        shown := array_to_string(pieces, '');
+    END IF;
+    RETURN key_of('formula:' || shown);
+END $$;
+
+CREATE OR REPLACE FUNCTION opposite_claim_key(fact text) RETURNS bytea
+LANGUAGE sql STABLE
+RETURN key_of('formula:' || CASE WHEN starts_with(fact, 'not ') THEN substr(fact, 5) ELSE 'not ' || fact END);
+
+-- A fact in the words of its predicate's `says`. One pass, so braces in a value stay as they are.
+CREATE OR REPLACE FUNCTION say(fact jsonb, declared predicates) RETURNS text
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    pieces constant text[] := regexp_split_to_array(declared.says, '[{}]');
+    sentence text := CASE WHEN fact ->> 0 = 'not' THEN 'it is not so that ' ELSE '' END;
+    arg jsonb;
+BEGIN
+    FOR i IN 1..cardinality(pieces) LOOP
+        arg := CASE WHEN i % 2 = 0 THEN args_of(fact) -> array_position(declared.arg_names, pieces[i]) - 1 END;
+        sentence := sentence || CASE WHEN arg IS NULL THEN pieces[i]
+                                     WHEN arg ->> 0 = 'text' THEN arg ->> 1
+                                     ELSE show_tree(arg) END;
+    END LOOP;
+    RETURN sentence;
+END $$;

@@ -1,0 +1,114 @@
+-- How every write begins and ends.
+--
+-- begin_write updates the ledger's head row, so writers take turns. Under READ COMMITTED the next one waits and then
+-- sees all that came before; at stricter levels it gets a serialization failure rather than a stale snapshot.
+-- In between, the head travels as a value that hands out gapless ids. end_write stores it.
+
+CREATE OR REPLACE FUNCTION end_write(head ledgers, what text, why text DEFAULT NULL) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    previous ledgers;
+    entry chain;
+BEGIN
+    SELECT * INTO previous FROM ledgers l WHERE l.ledger_id = head.ledger_id;
+    SELECT jsonb_object_agg(ids.key, ARRAY[(last_ids(previous) -> ids.key)::bigint + 1, ids.value::bigint]) INTO entry.spans
+    FROM jsonb_each(last_ids(head)) ids
+    WHERE ids.value <> last_ids(previous) -> ids.key;
+    IF entry.spans IS NULL THEN
+        RETURN previous;
+    END IF;
+
+    INSERT INTO history
+    SELECT * FROM states s
+    WHERE s.change_id > previous.last_change_id AND s.change_id <= head.last_change_id AND s.ledger_id = head.ledger_id;
+
+    entry.ledger_id := head.ledger_id;
+    entry.position := head.position;
+    entry.written_at := head.written_at;
+    entry.login := session_user;
+    entry.action := what;
+    entry.reason := why;
+    entry.seals := (SELECT string_agg(r.seal, '' ORDER BY r.kind COLLATE "C", r.id) FROM seals_in(head.ledger_id, entry.spans) r);
+    entry.hash := entry_hash(previous.hash, entry);
+    INSERT INTO chain SELECT entry.*;
+
+    UPDATE ledgers l
+    SET (position, written_at, hash, last_node_id, last_derivation_id, last_verdict_id, last_outcome_id, last_change_id,
+         last_use_id, last_act_id)
+      = (head.position, head.written_at, entry.hash, head.last_node_id, head.last_derivation_id, head.last_verdict_id,
+         head.last_outcome_id, head.last_change_id, head.last_use_id, head.last_act_id)
+    WHERE l.ledger_id = head.ledger_id
+    RETURNING * INTO head;
+    RETURN head;
+END $$;
+
+CREATE OR REPLACE FUNCTION begin_write(ledger_name text) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid integer := granted_ledger(ledger_name);
+    head ledgers;
+    due bigint[];
+BEGIN
+    IF lid IS NULL THEN
+        PERFORM checked_text(to_jsonb(ledger_name), 'ledger', @NAME_BYTES@);
+        INSERT INTO ledgers (name) VALUES (ledger_name) ON CONFLICT (name) DO NOTHING;
+        lid := granted_ledger(ledger_name);
+    END IF;
+    UPDATE ledgers l SET position = l.position WHERE l.ledger_id = lid RETURNING * INTO STRICT head;
+    head.position := head.position + 1;
+    head.written_at := greatest(clock_timestamp(), head.written_at + interval '1 microsecond');
+
+    -- Readers already see what the clock has changed. It enters the history, and so the feed, as a write of its own.
+    due := ARRAY(SELECT s.node_id FROM states s WHERE s.ledger_id = lid AND s.due_at <= head.written_at);
+    IF due <> '{}' THEN
+        head := end_write(settle(head, due), 'clock', 'time passed');
+        head.position := head.position + 1;
+        head.written_at := head.written_at + interval '1 microsecond';
+    END IF;
+    RETURN head;
+END $$;
+
+-- Enters what the clock has changed, if anything, without waiting for the next write.
+CREATE OR REPLACE FUNCTION ledger_client.tick(ledger_name text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    IF NOT current_setting('transaction_read_only')::boolean
+       AND EXISTS (SELECT FROM states s WHERE s.ledger_id = lid AND s.due_at <= statement_timestamp()) THEN
+        PERFORM begin_write(ledger_name);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION existing_node(lid integer, id bigint) RETURNS nodes
+LANGUAGE plpgsql AS $$
+DECLARE
+    n nodes;
+BEGIN
+    SELECT * INTO n FROM node_at(lid, id);
+    IF NOT FOUND THEN
+        PERFORM bad_input(format('node %s', id), 'there is no such node in this ledger');
+    END IF;
+    RETURN n;
+END $$;
+
+CREATE OR REPLACE FUNCTION all_nodes(head ledgers) RETURNS SETOF nodes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM nodes n WHERE n.node_id BETWEEN 1 AND head.last_node_id AND n.ledger_id = head.ledger_id OFFSET 0;
+END;
+
+-- Ends a write, and returns the statuses that it changed.
+CREATE OR REPLACE FUNCTION end_with_changes(head ledgers, what text, why text DEFAULT NULL)
+RETURNS TABLE (node_id bigint, status text, was text, claim text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    before_id constant bigint := (SELECT l.last_change_id FROM ledgers l WHERE l.ledger_id = head.ledger_id);
+BEGIN
+    PERFORM end_write(head, what, why);
+    RETURN QUERY
+    SELECT h.node_id, h.status, h.was, n.claim
+    FROM history h, node_at(head.ledger_id, h.node_id) n
+    WHERE h.change_id > before_id AND h.change_id <= head.last_change_id AND h.ledger_id = head.ledger_id AND h.status <> h.was
+    ORDER BY h.node_id;
+END $$;

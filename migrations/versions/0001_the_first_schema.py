@@ -1,0 +1,587 @@
+"""The first schema"""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import postgresql
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "abstentions",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("verifier", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("node_id", "ledger_id", "verifier", "version", name=op.f("abstentions_pkey")),
+        schema="ledger_private",
+        comment="Steps that a verifier could not decide, and need not be shown again.",
+    )
+    op.create_table(
+        "acts",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("act_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column(
+            "state",
+            postgresql.JSONB(astext_type=sa.Text()),
+            nullable=True,
+            comment="NULL where the setting was removed.",
+        ),
+        sa.PrimaryKeyConstraint("act_id", "ledger_id", name=op.f("acts_pkey")),
+        schema="ledger_private",
+        comment="Each change to a setting, and each erasure.",
+    )
+    op.create_table(
+        "barred_keys",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("key", "ledger_id", name=op.f("barred_keys_pkey")),
+        schema="ledger_private",
+        comment="Origins and steps that were erased.",
+    )
+    op.create_table(
+        "bookmarks",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("change_id", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "revisit_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="When a covered window that a rule waits for is over.",
+        ),
+        sa.PrimaryKeyConstraint("ledger_id", name=op.f("bookmarks_pkey")),
+        schema="ledger_private",
+        comment="How far reasoning has read the history.",
+    )
+    op.create_table(
+        "chain",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("written_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column(
+            "spans",
+            postgresql.JSONB(astext_type=sa.Text()),
+            nullable=False,
+            comment="For each kind of row that the write added, the first and last id.",
+        ),
+        sa.Column(
+            "seals", sa.LargeBinary(), nullable=False, comment="16 bytes of each such row's hash, by kind and then id."
+        ),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("position", "ledger_id", name=op.f("chain_pkey")),
+        schema="ledger_private",
+        comment="One entry for each write.",
+    )
+    op.create_table(
+        "declared_conflicts",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("belief_id", sa.BigInteger(), nullable=False),
+        sa.Column("rival_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("belief_id", "ledger_id", "rival_id", name=op.f("declared_conflicts_pkey")),
+        schema="ledger_private",
+        comment="Pairs of beliefs that cannot both hold, stored in both directions.",
+    )
+    op.create_table(
+        "derivations",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("derivation_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("producer", sa.Text(), nullable=False),
+        sa.Column("consequence_tier", sa.SmallInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("node_ids", sa.ARRAY(sa.BigInteger()), nullable=False, comment="Parents first."),
+        sa.Column("conclusion_id", sa.BigInteger(), nullable=True),
+        sa.Column("node_names", sa.ARRAY(sa.Text()), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("record", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
+        sa.Column("salt", sa.Uuid(), nullable=True),
+        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("derivation_id", "ledger_id", name=op.f("derivations_pkey")),
+        schema="ledger_private",
+        comment="Every record that was submitted, refused ones too.",
+    )
+    op.create_table(
+        "history",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("change_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("changed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cause_id", sa.BigInteger(), nullable=True),
+        sa.Column("was", sa.Text(), nullable=True, comment="The status before this change."),
+        sa.Column("status", sa.Text(), nullable=False, comment="The status at changed_at."),
+        sa.Column(
+            "due_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="When the clock alone may next change the status.",
+        ),
+        sa.Column("retracted", sa.Boolean(), nullable=False),
+        sa.Column(
+            "replaced",
+            sa.Boolean(),
+            nullable=False,
+            comment="Its pack no longer holds this rule, or no longer reads this fact.",
+        ),
+        sa.Column(
+            "intruded",
+            sa.Boolean(),
+            nullable=False,
+            comment="Evidence has turned up in a window that this step relied on.",
+        ),
+        sa.Column(
+            "outdated_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The timestamp of the first later value for its latest_by key.",
+        ),
+        sa.Column("contradicted_from", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "disputed",
+            sa.Boolean(),
+            nullable=False,
+            comment="A rival at least as strong held at some time when it did.",
+        ),
+        sa.Column("awaits_verdict", sa.Boolean(), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False, comment="The status, with conflicts and the clock ignored."),
+        sa.Column("former_standing", sa.Text(), nullable=False, comment="The standing, with latest_by ignored too."),
+        sa.Column(
+            "held_until", sa.DateTime(timezone=True), nullable=True, comment="The earliest outdated_at in its lineage."
+        ),
+        sa.Column(
+            "undermined_from",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The earliest contradicted_from among its ancestors.",
+        ),
+        sa.Column("doubted", sa.Boolean(), nullable=False, comment="An ancestor is disputed."),
+        sa.Column("inferred_from", sa.DateTime(timezone=True), nullable=True, comment="When it is first supported."),
+        sa.Column("assurance", sa.Text(), nullable=True),
+        sa.Column("confidence", sa.Numeric(), nullable=False),
+        sa.Column(
+            "condition_ids",
+            sa.ARRAY(sa.BigInteger()),
+            nullable=True,
+            comment="NULL where there are too many to keep inline.",
+        ),
+        sa.PrimaryKeyConstraint("change_id", "ledger_id", name=op.f("history_pkey")),
+        schema="ledger_private",
+        comment="Every state that a node has had at the end of a write.",
+    )
+    op.create_index(
+        "history_by_node", "history", ["node_id", "ledger_id", "change_id"], unique=False, schema="ledger_private"
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("lease", sa.Uuid(), nullable=True),
+        sa.Column("leased_to", sa.Text(), nullable=True),
+        sa.Column("leased_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "attempts", sa.Integer(), server_default="0", nullable=False, comment="Tries since the last success."
+        ),
+        sa.Column("parked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("next_due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_success_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("name", "ledger_id", name=op.f("jobs_pkey")),
+        schema="ledger_private",
+        comment="Scheduled work, and who holds it.",
+    )
+    op.create_table(
+        "ledger_grants",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("login", "ledger_id", name=op.f("ledger_grants_pkey")),
+        schema="ledger_private",
+        comment="Who may use a ledger.",
+    )
+    op.create_table(
+        "ledgers",
+        sa.Column("ledger_id", sa.Integer(), sa.Identity(always=True), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("written_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("hash", sa.LargeBinary(), server_default="", nullable=False),
+        sa.Column("last_node_id", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("last_derivation_id", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("last_verdict_id", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("last_outcome_id", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("last_change_id", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("last_use_id", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("last_act_id", sa.BigInteger(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("ledger_id", name=op.f("ledgers_pkey")),
+        sa.UniqueConstraint("name", name=op.f("ledgers_name_key")),
+        schema="ledger_private",
+        comment="The head of each ledger. Every write begins by updating it, so a ledger has one writer at a time.",
+    )
+    op.create_table(
+        "lookups",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key", "ledger_id", "node_id", name=op.f("lookups_pkey")),
+        schema="ledger_private",
+        comment="Finds rules, and finds facts by predicate or by any one argument.",
+    )
+    op.create_table(
+        "outcomes",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("outcome_id", sa.BigInteger(), nullable=False),
+        sa.Column("derivation_id", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("verdict_id", sa.BigInteger(), nullable=True, comment="The verdict that failed it."),
+        sa.PrimaryKeyConstraint("outcome_id", "ledger_id", name=op.f("outcomes_pkey")),
+        schema="ledger_private",
+        comment="What became of a derivation whose submitter verified it at once.",
+    )
+    op.create_index(
+        "outcomes_by_derivation", "outcomes", ["derivation_id", "ledger_id"], unique=True, schema="ledger_private"
+    )
+    op.create_table(
+        "predicates",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("arity", sa.Integer(), nullable=False),
+        sa.Column("arg_names", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("says", sa.Text(), nullable=True),
+        sa.Column("latest_by", sa.ARRAY(sa.Text()), nullable=True),
+        sa.PrimaryKeyConstraint("name", "ledger_id", "arity", name=op.f("predicates_pkey")),
+        schema="ledger_private",
+        comment="What packs have declared about predicates.",
+    )
+    op.create_table(
+        "series",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("series_key", sa.LargeBinary(), nullable=False),
+        sa.Column("stamped_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("value_key", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("series_key", "ledger_id", "stamped_at", "node_id", name=op.f("series_pkey")),
+        schema="ledger_private",
+        comment="The evidence for each latest_by key.",
+    )
+    op.create_index("series_by_node", "series", ["node_id", "ledger_id"], unique=True, schema="ledger_private")
+    op.create_table(
+        "sources",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("trusted", sa.Boolean(), nullable=False),
+        sa.Column(
+            "pack_digest",
+            sa.LargeBinary(),
+            nullable=True,
+            comment="Identifies the declarations of the pack that reads this source.",
+        ),
+        sa.CheckConstraint("kind = 'person' OR NOT trusted", name=op.f("sources_trusted_check")),
+        sa.CheckConstraint("kind IN ('system', 'document', 'person', 'model')", name=op.f("sources_kind_check")),
+        sa.PrimaryKeyConstraint("name", "ledger_id", name=op.f("sources_pkey")),
+        schema="ledger_private",
+        comment="Where inputs come from.",
+    )
+    op.create_table(
+        "transform_types",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("transform_types_pkey")),
+        schema="ledger_private",
+    )
+    op.create_table(
+        "uses",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("use_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("belief_id", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False, comment="The belief's, when it was used."),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("tier", sa.SmallInteger(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("salt", sa.Uuid(), nullable=True),
+        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
+        sa.CheckConstraint(
+            "kind IN ('answer', 'alert', 'dispatch', 'project', 'experiment')", name=op.f("uses_kind_check")
+        ),
+        sa.PrimaryKeyConstraint("use_id", "ledger_id", name=op.f("uses_pkey")),
+        schema="ledger_private",
+        comment="What agents did on the strength of a belief.",
+    )
+    op.create_index("uses_by_belief", "uses", ["belief_id", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_table(
+        "verifiers",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("revoked", sa.Boolean(), nullable=False),
+        sa.Column("trusted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "ledger_id", "version", name=op.f("verifiers_pkey")),
+        schema="ledger_private",
+        comment="Versions of verifiers that an administrator has revoked or trusted.",
+    )
+    op.create_table(
+        "watchers",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("starts_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key", "ledger_id", "ends_at", "starts_at", "node_id", name=op.f("watchers_pkey")),
+        schema="ledger_private",
+        comment="Finds the steps whose windows a new fact may fall in.",
+    )
+    op.create_table(
+        "nodes",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("derivation_id", sa.BigInteger(), nullable=False),
+        sa.Column("belief_id", sa.BigInteger(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("parent_ids", sa.ARRAY(sa.BigInteger()), nullable=False),
+        sa.Column(
+            "root_ids",
+            sa.ARRAY(sa.BigInteger()),
+            nullable=True,
+            comment="NULL where there are too many to keep inline.",
+        ),
+        sa.Column("label", sa.Text(), nullable=False, comment="A step's is the label it aims at."),
+        sa.Column("confidence", sa.Numeric(), nullable=False, comment="As submitted, before any cap."),
+        sa.Column("transform_type", sa.Text(), nullable=True),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("origin_key", sa.LargeBinary(), nullable=True),
+        sa.Column("stamped_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("valid_from", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("valid_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "starts_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The latest valid_from that it or an ancestor states.",
+        ),
+        sa.Column(
+            "observed_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The newest stamped observation in its lineage.",
+        ),
+        sa.Column("has_period", sa.Boolean(), nullable=False, comment="A document with a stated period."),
+        sa.Column("is_fact", sa.Boolean(), nullable=False, comment="A literal whose arguments are all values."),
+        sa.Column("identity_key", sa.LargeBinary(), nullable=True),
+        sa.Column("claim_key", sa.LargeBinary(), nullable=True),
+        sa.Column("text_key", sa.LargeBinary(), nullable=True),
+        sa.Column("claim", sa.Text(), nullable=True),
+        sa.Column("formula", sa.Text(), nullable=True),
+        sa.Column("tree", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
+        sa.Column("gloss", sa.Text(), nullable=True),
+        sa.Column("assumptions", sa.ARRAY(sa.Text()), nullable=True),
+        sa.Column("origin", sa.Text(), nullable=True),
+        sa.Column("source_ref", sa.Text(), nullable=True),
+        sa.Column("excerpt", sa.Text(), nullable=True),
+        sa.Column("excerpt_hash", sa.LargeBinary(), nullable=True),
+        sa.Column("salt", sa.Uuid(), nullable=True),
+        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
+        sa.CheckConstraint(
+            "label IN ('observed', 'stated', 'inferred', 'speculative')", name=op.f("nodes_label_check")
+        ),
+        sa.CheckConstraint("role IN ('evidence', 'rule', 'assumption')", name=op.f("nodes_role_check")),
+        sa.CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name=op.f("nodes_input_or_step_check")),
+        sa.CheckConstraint("node_id > ALL (parent_ids)", name=op.f("nodes_parents_come_first_check")),
+        sa.ForeignKeyConstraint(
+            ["source", "ledger_id"],
+            ["ledger_private.sources.name", "ledger_private.sources.ledger_id"],
+            name=op.f("nodes_source_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("node_id", "ledger_id", name=op.f("nodes_pkey")),
+        schema="ledger_private",
+        comment="Inputs, which have a source, and steps, which have a transform type.",
+    )
+    op.create_index("nodes_by_belief", "nodes", ["belief_id", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_index(
+        "nodes_by_claim",
+        "nodes",
+        ["claim_key", "ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("claim_key IS NOT NULL"),
+    )
+    op.create_index(
+        "nodes_by_identity",
+        "nodes",
+        ["identity_key", "ledger_id"],
+        unique=True,
+        schema="ledger_private",
+        postgresql_where=sa.text("identity_key IS NOT NULL"),
+    )
+    op.create_index(
+        "nodes_by_origin",
+        "nodes",
+        ["origin_key", "ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("origin_key IS NOT NULL"),
+    )
+    op.create_index(
+        "nodes_by_text",
+        "nodes",
+        ["text_key", "ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("text_key IS NOT NULL"),
+    )
+    op.create_table(
+        "source_grants",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["source", "ledger_id"],
+            ["ledger_private.sources.name", "ledger_private.sources.ledger_id"],
+            name=op.f("source_grants_source_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("source", "ledger_id", "login", name=op.f("source_grants_pkey")),
+        schema="ledger_private",
+        comment="Who may write inputs from a source.",
+    )
+    op.create_table(
+        "edges",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("parent_id", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["parent_id", "ledger_id"],
+            ["ledger_private.nodes.node_id", "ledger_private.nodes.ledger_id"],
+            name=op.f("edges_parent_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("parent_id", "ledger_id", "node_id", name=op.f("edges_pkey")),
+        schema="ledger_private",
+        comment="nodes.parent_ids, the other way round.",
+    )
+    op.create_table(
+        "states",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("change_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("changed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cause_id", sa.BigInteger(), nullable=True),
+        sa.Column("was", sa.Text(), nullable=True, comment="The status before this change."),
+        sa.Column("status", sa.Text(), nullable=False, comment="The status at changed_at."),
+        sa.Column(
+            "due_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="When the clock alone may next change the status.",
+        ),
+        sa.Column("retracted", sa.Boolean(), nullable=False),
+        sa.Column(
+            "replaced",
+            sa.Boolean(),
+            nullable=False,
+            comment="Its pack no longer holds this rule, or no longer reads this fact.",
+        ),
+        sa.Column(
+            "intruded",
+            sa.Boolean(),
+            nullable=False,
+            comment="Evidence has turned up in a window that this step relied on.",
+        ),
+        sa.Column(
+            "outdated_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The timestamp of the first later value for its latest_by key.",
+        ),
+        sa.Column("contradicted_from", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "disputed",
+            sa.Boolean(),
+            nullable=False,
+            comment="A rival at least as strong held at some time when it did.",
+        ),
+        sa.Column("awaits_verdict", sa.Boolean(), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False, comment="The status, with conflicts and the clock ignored."),
+        sa.Column("former_standing", sa.Text(), nullable=False, comment="The standing, with latest_by ignored too."),
+        sa.Column(
+            "held_until", sa.DateTime(timezone=True), nullable=True, comment="The earliest outdated_at in its lineage."
+        ),
+        sa.Column(
+            "undermined_from",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The earliest contradicted_from among its ancestors.",
+        ),
+        sa.Column("doubted", sa.Boolean(), nullable=False, comment="An ancestor is disputed."),
+        sa.Column("inferred_from", sa.DateTime(timezone=True), nullable=True, comment="When it is first supported."),
+        sa.Column("assurance", sa.Text(), nullable=True),
+        sa.Column("confidence", sa.Numeric(), nullable=False),
+        sa.Column(
+            "condition_ids",
+            sa.ARRAY(sa.BigInteger()),
+            nullable=True,
+            comment="NULL where there are too many to keep inline.",
+        ),
+        sa.ForeignKeyConstraint(
+            ["node_id", "ledger_id"],
+            ["ledger_private.nodes.node_id", "ledger_private.nodes.ledger_id"],
+            name=op.f("states_node_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("node_id", "ledger_id", name=op.f("states_pkey")),
+        schema="ledger_private",
+        comment="Each node's latest row of history.",
+    )
+    op.create_index(
+        "states_awaiting",
+        "states",
+        ["ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("awaits_verdict"),
+    )
+    op.create_index("states_by_change", "states", ["change_id", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_index(
+        "states_due",
+        "states",
+        ["ledger_id", "due_at"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_table(
+        "verdicts",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("verdict_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("verifier", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("grader", sa.Text(), nullable=False),
+        sa.Column("passed", sa.Boolean(), nullable=False),
+        sa.Column("score", sa.Numeric(), nullable=True),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("watches", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
+        sa.Column("salt", sa.Uuid(), nullable=True),
+        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
+        sa.CheckConstraint("grader IN ('exact', 'human', 'model')", name=op.f("verdicts_grader_check")),
+        sa.ForeignKeyConstraint(
+            ["node_id", "ledger_id"],
+            ["ledger_private.nodes.node_id", "ledger_private.nodes.ledger_id"],
+            name=op.f("verdicts_node_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("verdict_id", "ledger_id", name=op.f("verdicts_pkey")),
+        schema="ledger_private",
+        comment="What verifiers found.",
+    )
+    op.create_index("verdicts_by_node", "verdicts", ["node_id", "ledger_id"], unique=False, schema="ledger_private")
