@@ -45,7 +45,8 @@ def _ask(scratch: Session, packet: Packet, known: Mapping[str, Source]) -> Answe
             # A source is as trustworthy as in the current ledger. One that it does not know is taken at its word.
             source = known.get(name) or Source(name, SourceKind.SYSTEM, False, ())
             changes.add_source(scratch, name, source.kind, source.trusted)
-        (outcome,) = derive(scratch, [Record(producer="packet", evidence_nodes=packet.evidence_nodes)])
+        inputs = tuple(node.model_copy(update={"source": node.source}) for node in packet.evidence_nodes)
+        (outcome,) = derive(scratch, [Record(producer="packet", evidence_nodes=inputs)])
         if outcome.refused:
             raise BadInput(f"evidence_nodes: {outcome.failure}: {outcome.reason}")
         complete = apply_rules(scratch).complete

@@ -3,10 +3,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from formulas import formulas
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from formulas import formulas
 from ledger.errors import BadInput
 from ledger.formula import parse, parse_pattern, parse_query, show, to_tree
 from ledger.formula.syntax import Atom, Not, Quantified, Text, Variable, Wildcard

@@ -1,7 +1,7 @@
 import pytest
-from formulas import formulas
 from hypothesis import given, settings
 
+from formulas import formulas
 from ledger.formula import atom_of, free_variables, is_fact, is_literal, negate, parse, parse_query, show, substitute
 from ledger.formula.syntax import Text, Variable
 

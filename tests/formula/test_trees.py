@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from formulas import formulas
 from hypothesis import given, settings
 
+from formulas import formulas
 from ledger.errors import BadInput
 from ledger.formula import from_tree, parse, term_from_tree, to_tree
 

@@ -1,0 +1,109 @@
+"""Every test runs on a real PostgreSQL: an embedded server of the test run's own."""
+
+import os
+from contextlib import ExitStack
+from uuid import uuid4
+
+import psycopg
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness import Command, Server, with_settings
+from ledger import Ledger
+from ledger.store import migrate
+from ledger.store.embedded import EmbeddedServer
+from records import add_sources
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_user():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("LEDGER_URL", "LEDGER_NAME", "LEDGER_HOME"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    embedded = EmbeddedServer(tmp_path_factory.mktemp("server"))
+    try:
+        running = Server(embedded.start())
+        migrate.upgrade(running.create_database("migrated"))
+        yield running
+    finally:
+        embedded.stop()
+
+
+@pytest.fixture(scope="session")
+def url(server):
+    """A database that tests share, each in a ledger of its own."""
+    return server.create_database("shared", template="migrated")
+
+
+@pytest.fixture
+def own_url(server):
+    """A migrated database for a test that alters or reads all of one."""
+    with server.temporary_database(template="migrated") as created:
+        yield created
+
+
+@pytest.fixture
+def empty_url(server):
+    with server.temporary_database() as created:
+        yield created
+
+
+@pytest.fixture
+def ledger(url):
+    """A new ledger with the sources of `records.SOURCES`, opened by an administrator who is also a verifier."""
+    with Ledger.open(url, name=f"test-{uuid4().hex[:12]}") as opened:
+        add_sources(opened)
+        yield opened
+
+
+@pytest.fixture
+def owner(url):
+    """The database's owner, in plain SQL."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        yield connection
+
+
+@pytest.fixture
+def login(url, owner, ledger):
+    """Makes real logins: `login("writer", sources=["log"])` has that role, and is granted `ledger` and those sources."""
+    with ExitStack() as stack:
+
+        def make(*roles, sources=(), granted=True):
+            name = f"login_{uuid4().hex[:12]}"
+            owner.execute(f"CREATE ROLE {name} LOGIN")
+            for role in roles:
+                owner.execute(f"GRANT ledger_{role} TO {name}")
+            if granted:
+                ledger.grant(name)
+            for source in sources:
+                ledger.grant(name, source=source)
+            return Login(name, with_settings(url, user=name), ledger.name, stack)
+
+        yield make
+
+
+class Login:
+    def __init__(self, name, url, ledger_name, stack):
+        self.name, self.url, self._ledger_name, self._stack = name, url, ledger_name, stack
+
+    def sql(self):
+        return self._stack.enter_context(psycopg.connect(self.url, autocommit=True))
+
+    def ledger(self):
+        return self._stack.enter_context(Ledger.open(self.url, name=self._ledger_name))
+
+
+@pytest.fixture
+def cli(url, ledger):
+    """The `ledger` command, in a process of its own, on the `ledger` fixture's ledger."""
+    return Command({**os.environ, "LEDGER_URL": url, "LEDGER_NAME": ledger.name})

@@ -1,0 +1,61 @@
+"""Databases and processes for tests."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlencode
+from uuid import uuid4
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = Path(sys.executable).parent
+
+
+def with_settings(url, **changed):
+    return "postgresql://?" + urlencode({**conninfo_to_dict(url), **changed}).replace("+", "%20")
+
+
+class Server:
+    def __init__(self, url):
+        self.url = url
+
+    def execute(self, statement):
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(statement)
+
+    def create_database(self, name, template="template0"):
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return with_settings(self.url, dbname=name)
+
+    @contextmanager
+    def temporary_database(self, template="template0"):
+        name = f"test_{uuid4().hex}"
+        try:
+            yield self.create_database(name, template)
+        finally:
+            self.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+class Command:
+    """`run` returns the finished process. Calling it adds --json, requires exit status 0, and returns the rows."""
+
+    def __init__(self, env, program="ledger"):
+        self.env = env
+        self.program = BIN / program
+
+    def run(self, *args, stdin="", **env):
+        command = [self.program, *map(str, args)]
+        done = subprocess.run(
+            command, input=stdin, env={**self.env, **env}, capture_output=True, text=True, timeout=300
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def __call__(self, *args, stdin=""):
+        done = self.run(*args, "--json", stdin=stdin)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
