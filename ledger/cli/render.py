@@ -1,6 +1,6 @@
 """The ledger's answers, for people."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from ledger.cli.output import count, say, status, table
@@ -71,14 +71,14 @@ def answer(found: "Answer") -> None:
         say(("  The rules reached a bound before they were up to date. `ledger reason` goes on from there.", "yellow"))
 
 
-def proof(why: "Proof") -> None:
+def proof(why: "Proof", already_drawn: Collection[int] = ()) -> None:
     nodes = {node.node_id: node for node in why.nodes}
-    drawn: set[int] = set()
+    drawn = set(already_drawn)
     tops = [why.node_id]
     for top in tops:
         if top in drawn:
             continue
-        if drawn:
+        if top != why.node_id:
             say()
         stack = [(top, "", "", 0)]
         while stack:
