@@ -5,7 +5,7 @@ A firing is found when the last of its premises to change is read, so only chang
     a fact that is usable          each premise that it meets, joined with the others
     a rule that is usable          the whole rule
     a belief that has weakened     each rule that concludes it, from the conclusion back
-    a fact in a window's pattern   that rule, for the values that the fact fixes
+    a record in a window's pattern that rule, for the values that the record fixes and the windows that hold it
     coverage                       each windowed rule, for the windows that the coverage touches
     an erasure                     every rule, since what the erased nodes said can no longer be read
 """
@@ -13,14 +13,17 @@ A firing is found when the last of its premises to change is read, so only chang
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from ledger.formula import atom_of, is_fact
-from ledger.formula.syntax import Comparison, Time, Variable
+from ledger.formula.syntax import Absent, Aggregate, Comparison, Term, Time, Variable, Window
 from ledger.reason.clauses import Clause, Pattern, bind, clauses_of
-from ledger.reason.windows import span_of
+from ledger.reason.strength import ALWAYS, FOREVER
+from ledger.reason.windows import Span, span_of
 from ledger.records.premises import Bindings, Changes, Goal, Premise
 
 _Signature = tuple[type, str, int]
+_Known = frozenset[tuple[str, Term]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +43,14 @@ class Rulebook:
         self.clauses = [clause for rule in self._rules.values() for clause in clauses_of(rule.node_id, rule.formula)]
         self.windowed = [clause for clause in self.clauses if clause.windows]
         self._needing: dict[_Signature, list[tuple[Clause, int]]] = defaultdict(list)
-        self._watching: dict[_Signature, list[tuple[Clause, Pattern]]] = defaultdict(list)
+        self._watching: dict[_Signature, list[tuple[Clause, Absent | Aggregate]]] = defaultdict(list)
         self._concluding: dict[_Signature, list[Clause]] = defaultdict(list)
         for clause in self.clauses:
             self._concluding[_signature(clause.head)].append(clause)
             for place, literal in enumerate(clause.literals):
                 self._needing[_signature(literal)].append((clause, place))
             for premise in clause.windows:
-                self._watching[_signature(premise.window.pattern)].append((clause, premise.window.pattern))
+                self._watching[_signature(premise.window.pattern)].append((clause, premise))
 
     def concluding(self, literal: Pattern) -> list[Clause]:
         return self._concluding.get(_signature(literal), [])
@@ -58,7 +61,12 @@ class Rulebook:
         whole = [
             whole_task(c, ids) for c in self.clauses if after < self._rules[c.rule_id].change_id <= changes.through
         ]
-        partial = [*self._for_facts(changes), *self._for_seeds(changes, ids), *self._for_coverage(changes, ids)]
+        partial = chain(
+            self._for_facts(changes),
+            self._for_losses(changes, ids),
+            self._for_records(changes, ids),
+            self._for_coverage(changes, ids),
+        )
         return whole + [task for task in partial if self._rules[task.clause.rule_id].change_id <= after]
 
     def _for_facts(self, changes: Changes) -> Iterator[Task]:
@@ -68,36 +76,51 @@ class Rulebook:
                     if (bindings := bind(clause.literals[place], fact)) is not None:
                         yield Task(clause, Goal(clause.plan(bindings, without=place), bindings), (node.node_id,))
 
-    def _for_seeds(self, changes: Changes, ids: range) -> Iterator[Task]:
-        conclusions = [(c, c.head, fact) for fact in _facts(changes.lost) for c in self.concluding(fact)]
-        watched = [(c, p, fact) for fact in _facts(changes.nodes) for c, p in self._watching.get(_signature(fact), [])]
-        seeds: dict[object, tuple[Clause, Bindings]] = {}
-        for clause, pattern, fact in conclusions + watched:
-            if (bindings := bind(pattern, fact)) is not None:
-                known = {name: value for name, value in bindings.items() if name in clause.joined}
-                seeds[clause, frozenset(known.items())] = clause, known
-        return (Task(clause, Goal(clause.plan(known), known, ids)) for clause, known in seeds.values())
+    def _for_losses(self, changes: Changes, ids: range) -> Iterator[Task]:
+        seeds = dict.fromkeys(
+            (clause, _joined(clause, bindings))
+            for node in changes.lost
+            if is_fact(fact := node.formula)
+            for clause in self.concluding(fact)
+            if (bindings := bind(clause.head, fact)) is not None
+        )
+        for clause, known in seeds:
+            yield Task(clause, Goal(clause.plan(dict(known)), dict(known), ids))
+
+    def _for_records(self, changes: Changes, ids: range) -> Iterator[Task]:
+        spans: dict[tuple[Clause, Window, _Known], list[Span]] = defaultdict(list)
+        for node in changes.nodes:
+            if node.origin is None or not is_fact(fact := node.formula):  # A window holds only inputs.
+                continue
+            for clause, premise in self._watching.get(_signature(fact), []):
+                if (bindings := bind(premise.window.pattern, fact)) is None:
+                    continue
+                if isinstance(premise, Aggregate):
+                    del bindings[premise.of.name]  # It is the aggregate's own, even if another premise has its name.
+                span = node.timestamp or ALWAYS, node.timestamp or FOREVER
+                spans[clause, premise.window, _joined(clause, bindings)].append(span)
+        return (_touching(*seed, found, ids) for seed, found in spans.items())
 
     def _for_coverage(self, changes: Changes, ids: range) -> Iterator[Task]:
-        spans = [span for node in changes.nodes if (span := span_of(node.formula))]
-        if not spans:
-            return
-        hull = {"#from": Time(min(start for start, _ in spans)), "#to": Time(max(end for _, end in spans))}
-        for clause in self.windowed:
-            for premise in clause.windows:
-                touches = (
-                    Comparison("<=", premise.window.start, Variable("#to")),
-                    Comparison(">=", premise.window.end, Variable("#from")),
-                )
-                yield Task(clause, Goal(clause.plan(hull, also=touches), hull, ids))
+        if spans := [span for node in changes.nodes if (span := span_of(node.formula))]:
+            for clause in self.windowed:
+                yield from (_touching(clause, premise.window, frozenset(), spans, ids) for premise in clause.windows)
 
 
 def whole_task(clause: Clause, ids: range) -> Task:
     return Task(clause, Goal(clause.plan(), {}, ids))
 
 
-def _facts(nodes: Iterable[Premise]) -> list[Pattern]:
-    return [fact for node in nodes if is_fact(fact := node.formula)]
+def _joined(clause: Clause, bindings: Bindings) -> _Known:
+    return frozenset(item for item in bindings.items() if item[0] in clause.joined)
+
+
+def _touching(clause: Clause, window: Window, known: _Known, spans: list[Span], ids: range) -> Task:
+    """The clause, where its window touches the time from the first of the spans to the last."""
+    starts, ends = zip(*spans, strict=True)
+    bindings = {**dict(known), "#from": Time(min(starts)), "#to": Time(max(ends))}
+    touches = Comparison("<=", window.start, Variable("#to")), Comparison(">=", window.end, Variable("#from"))
+    return Task(clause, Goal(clause.plan(bindings, also=touches), bindings, ids))
 
 
 def _signature(literal: Pattern) -> _Signature:

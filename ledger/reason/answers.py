@@ -5,15 +5,17 @@ from dataclasses import replace
 
 from ledger.errors import BadInput
 from ledger.formula import atom_of, free_variables, is_fact, is_literal, negate, substitute
-from ledger.formula.syntax import Arithmetic, Comparison, Connective, Formula, Not, Wildcard
-from ledger.reason.clauses import Pattern, opposite_of
+from ledger.formula.syntax import Arithmetic, Atom, Comparison, Connective, Formula, Not, Quantified, Wildcard
+from ledger.reason.clauses import Clause, clauses_of, opposite_of
 from ledger.reason.gaps import Gaps, holds
 from ledger.reason.strength import strength_of
-from ledger.records.premises import Premise
+from ledger.records.premises import Goal, Premise
 from ledger.records.results import Answer
 from ledger.records.vocabulary import Status, Truth
 from ledger.store import premises
 from ledger.store.session import Session
+
+MOST_JOIN_ROWS = 200_000
 
 _STANDING = (Status.SUPPORTED, Status.CONDITIONAL)
 _UNKNOWN = Answer(Truth.UNKNOWN, Status.INSUFFICIENT)
@@ -24,9 +26,13 @@ def answer(session: Session, query: Formula) -> Answer:
     if found.status is not Status.INSUFFICIENT:
         return found
     gaps = Gaps(session)
-    for literal in _literals(query):
-        if _judge(session, literal).status is Status.INSUFFICIENT:
-            gaps.explore(substitute(literal, dict.fromkeys(free_variables(literal), Wildcard())))
+    for part in _parts(query):
+        if _judge(session, part).status is not Status.INSUFFICIENT:
+            continue
+        if is_literal(part):
+            gaps.explore(substitute(part, dict.fromkeys(free_variables(part), Wildcard())))
+        else:
+            gaps.explore_premises(_as_premises(part))
     return replace(found, established=gaps.established, missing_evidence=gaps.missing, unmet=gaps.unmet)
 
 
@@ -38,9 +44,9 @@ def _judge(session: Session, query: Formula) -> Answer:
         return _from_nodes(premises.matching(session, [query])[0], [])
     opposite = negate(query) if is_literal(query) else Not(query)
     stated = _from_nodes(*premises.claiming(session, [query, opposite]))
-    if stated.status is Status.SUPPORTED or is_literal(query) or free_variables(query):
+    if stated.status is Status.SUPPORTED or is_literal(query):
         return stated
-    computed = _from_parts(session, query)
+    computed = _from_join(session, query) if free_variables(query) else _from_parts(session, query)
     if Truth.UNKNOWN not in (stated.answer, computed.answer) and stated.answer is not computed.answer:
         return Answer(Truth.UNKNOWN, Status.CONTRADICTED, stated.node_ids + computed.node_ids)
     return stated if computed.status is Status.INSUFFICIENT else computed
@@ -58,6 +64,17 @@ def _from_nodes(for_it: Sequence[Premise], against: Sequence[Premise]) -> Answer
     return Answer(Truth.UNKNOWN, Status.CONTRADICTED, tuple(sorted(disputed))) if disputed else _UNKNOWN
 
 
+def _from_join(session: Session, query: Formula) -> Answer:
+    """Whether some values meet a query, as they would the premises of a rule."""
+    solutions = premises.solve(session, [Goal(c.plan(), {}) for c in _as_premises(query)], None, MOST_JOIN_ROWS)
+    if solutions is None:
+        raise BadInput(f"query: it joins more than {MOST_JOIN_ROWS:,} rows. Put values in place of some variables")
+    nodes = premises.by_id(session, {i for solution in solutions for i in solution.node_ids})
+    judged = {node.node_id: _from_nodes([node], []) for node in nodes}
+    ways = (_all([judged[i] for i in solution.node_ids]) for solution in solutions)
+    return min(ways, key=lambda way: list(Status).index(way.status), default=_UNKNOWN)
+
+
 def _from_parts(session: Session, query: Formula) -> Answer:
     """Three-valued logic over the parts of a query."""
     match query:
@@ -67,6 +84,8 @@ def _from_parts(session: Session, query: Formula) -> Answer:
                     return Answer(truth, Status.SUPPORTED)
         case Not(operand):
             return _negated(_judge(session, operand))
+        case Quantified("exists"):
+            return _judge(session, _opened(query))
         case Connective("and", operands):
             return _all([_judge(session, operand) for operand in operands])
         case Connective("or", operands):
@@ -94,15 +113,25 @@ def _all(parts: Sequence[Answer]) -> Answer:
         return min(false, key=lambda part: _STANDING.index(part.status))
     if unknown := [part for part in parts if part.answer is Truth.UNKNOWN]:
         return min(unknown, key=lambda part: part.status is Status.INSUFFICIENT)
-    status = max((part.status for part in parts), key=_STANDING.index)
+    status = max((part.status for part in parts), key=_STANDING.index, default=Status.SUPPORTED)
     return Answer(Truth.TRUE, status, tuple(dict.fromkeys(i for part in parts for i in part.node_ids)))
 
 
-def _literals(query: Formula) -> Iterator[Pattern]:
-    if is_literal(query):
+def _as_premises(query: Formula) -> list[Clause]:
+    return clauses_of(0, Connective("->", (query, Atom("met"))))
+
+
+def _opened(query: Formula) -> Formula:
+    """Without its leading `exists`, which a free variable in a query implies."""
+    return _opened(query.body) if isinstance(query, Quantified) and query.quantifier == "exists" else query
+
+
+def _parts(query: Formula) -> Iterator[Formula]:
+    """What evidence is needed for: literals, and the parts that variables hold together."""
+    if is_literal(query := _opened(query)) or free_variables(query):
         yield query
     elif isinstance(query, Not):
-        yield from _literals(query.operand)
+        yield from _parts(query.operand)
     elif isinstance(query, Connective):
         for operand in query.operands:
-            yield from _literals(operand)
+            yield from _parts(operand)

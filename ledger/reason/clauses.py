@@ -36,7 +36,8 @@ _OPPOSITE: dict[_Operator, _Operator] = {"=": "!=", "!=": "=", "<": ">=", "<=": 
 class Clause:
     """No literal or window holds arithmetic: a variable of the engine's own stands there, and a condition defines it.
 
-    `joined` are the variables that literals and conditions bind. `at_least` counts the clause's only literal.
+    `joined` are the variables that literals and conditions bind. `at_least`, unless 0, counts the only literal.
+    Among the `windows`, aggregates come first, since an `absent` may use their results.
     """
 
     rule_id: int
@@ -44,8 +45,8 @@ class Clause:
     literals: tuple[Pattern, ...]
     conditions: tuple[Comparison, ...]
     windows: tuple[Absent | Aggregate, ...]
-    at_least: int | None
-    joined: frozenset[str] = frozenset()
+    at_least: int
+    joined: frozenset[str]
     _plans: dict[object, Plan] = field(default_factory=dict)
 
     def plan(
@@ -174,17 +175,26 @@ def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern) -> Claus
     counts = [premise for premise in premises if isinstance(premise, AtLeast)]
     literals = [plain(premise) for premise in premises if is_literal(premise)] + [c.pattern for c in counts]
     windows = [replace(p, window=bounded(p.window)) for p in premises if isinstance(p, Absent | Aggregate)]
+    windows.sort(key=lambda window: isinstance(window, Absent))
     head = plain(head)
 
     joined: set[str] = set()
     waiting = list(conditions)
     list(schedule(list(literals), waiting, joined))
-    closed = joined | {window.result.name for window in windows if isinstance(window, Aggregate)}
+    aggregated = joined | {window.result.name for window in windows if isinstance(window, Aggregate)}
+    closed = set(aggregated)
     list(schedule([], waiting, closed))
-    bounds = (term for w in windows for term in (w.window.source, w.window.start, w.window.end))
     if waiting or not closed.issuperset(free_variables(head)) or (counts and len(premises) > 1):
         return None
-    if not all(joined.issuperset(free_variables(term)) for term in bounds):
+    if not all(_is_fixed(window, joined, aggregated, closed) for window in windows):
         return None
-    at_least = counts[0].count if counts else None
+    at_least = counts[0].count if counts else 0
     return Clause(rule_id, head, tuple(literals), tuple(conditions), tuple(windows), at_least, frozenset(joined))
+
+
+def _is_fixed(premise: Absent | Aggregate, joined: set[str], aggregated: set[str], closed: set[str]) -> bool:
+    """Whether all that a window shares with the rest of its rule has a value by the time that it is read."""
+    window = premise.window
+    shared = closed.intersection(free_variables(window.pattern))
+    in_time = shared <= aggregated if isinstance(premise, Absent) else shared - {premise.of.name} <= joined
+    return in_time and all(joined.issuperset(free_variables(t)) for t in (window.source, window.start, window.end))

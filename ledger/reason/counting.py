@@ -10,9 +10,8 @@ MOST_SEARCHED = 40
 
 
 def independent(needed: int, facts: Sequence[Premise], origins: Mapping[int, frozenset[bytes]]) -> list[Premise] | None:
-    facts = sorted(
-        (fact for fact in facts if origins[fact.node_id]), key=lambda f: (len(origins[f.node_id]), f.node_id)
-    )
+    """`origins` has the facts that may be counted at all."""
+    facts = sorted((f for f in facts if f.node_id in origins), key=lambda f: (len(origins[f.node_id]), f.node_id))
     all_origins = frozenset().union(*(origins[fact.node_id] for fact in facts))
     if min(len({fact.formula for fact in facts}), len(all_origins)) < needed:
         return None

@@ -33,6 +33,7 @@ class Gaps:
         self._rulebook = Rulebook(premises.rules(session))
         self._windows = Windows(session, premises.bookmark(session).now)
         self._facts: dict[Pattern, list[Premise]] = {}
+        self._contradicted: set[Formula] = set()
         self._asked: set[Pattern] = set()
         self._questions: deque[Pattern] = deque()
         self._established: list[Formula] = []
@@ -56,6 +57,14 @@ class Gaps:
         sides = [literal, negate(literal)] if is_fact(literal) else [literal]
         self._asked.update(sides)
         self._questions.extend(sides)
+        self._follow_questions()
+
+    def explore_premises(self, clauses: Sequence[Clause]) -> None:
+        for clause in clauses:
+            self._follow(clause, {})
+        self._follow_questions()
+
+    def _follow_questions(self) -> None:
         for _ in range(MOST_QUESTIONS):
             if not self._questions:
                 return
@@ -70,7 +79,7 @@ class Gaps:
             if isinstance(operation, Comparison | Bind):
                 partials = self._test(operation, partials)
             elif clause.at_least:
-                self._count(clause.at_least, _filled(operation, bindings))
+                self._count(clause, _filled(operation, bindings))
             else:
                 partials = self._match(operation, partials)
         for known, facts in partials[:MOST_SHOWN]:
@@ -81,6 +90,7 @@ class Gaps:
         unread = [pattern for pattern in dict.fromkeys(patterns) if pattern not in self._facts]
         for pattern, facts in zip(unread, premises.matching(self._session, unread), strict=True):
             self._facts[pattern] = [fact for fact in facts if _stands(fact)]
+            self._contradicted.update(fact.formula for fact in facts if fact.status is Status.CONTRADICTED)
 
     def _match(self, literal: Pattern, partials: list[_Partial]) -> list[_Partial]:
         patterns = [_filled(literal, known) for known, _ in partials]
@@ -100,8 +110,8 @@ class Gaps:
     def _lack(self, pattern: Pattern) -> None:
         if is_fact(pattern):
             self._standing([opposite := negate(pattern)])
-            if self._facts[opposite]:
-                self._established.append(opposite)
+            if self._facts[opposite] or (pattern in self._contradicted and not self._facts[pattern]):
+                self._established.extend(fact.formula for fact in self._facts[opposite])
                 self._unmet.append(pattern)
                 return
         self._missing.append(pattern)
@@ -109,12 +119,12 @@ class Gaps:
             self._asked.add(pattern)
             self._questions.append(pattern)
 
-    def _count(self, needed: int, pattern: Pattern) -> None:
+    def _count(self, clause: Clause, pattern: Pattern) -> None:
         self._standing([pattern])
         facts = self._facts[pattern]
-        origins = premises.confirming_origins(self._session, [fact.node_id for fact in facts])
-        self._established.extend(fact.formula for fact in facts[: min(needed, MOST_MATCHES)])
-        if independent(needed, facts, origins) is None:
+        origins = premises.countable(self._session, clause.rule_id, [fact.node_id for fact in facts])
+        self._established.extend(fact.formula for fact in facts[: min(clause.at_least, MOST_MATCHES)])
+        if independent(clause.at_least, facts, origins) is None:
             self._lack(pattern)
 
     def _test(self, operation: Comparison | Bind, partials: list[_Partial]) -> list[_Partial]:

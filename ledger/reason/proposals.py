@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ledger import limits
-from ledger.formula import is_fact, show, substitute
+from ledger.formula import is_fact, negate, show, substitute
 from ledger.formula.syntax import Aggregate
 from ledger.reason.clauses import Clause, Pattern
 from ledger.reason.counting import independent
@@ -15,7 +15,7 @@ from ledger.reason.windows import Unmet, Windows
 from ledger.records.premises import Bindings, Goal, Premise
 from ledger.records.record import Record, Step
 from ledger.records.vocabulary import Status, Transform
-from ledger.store import premises
+from ledger.store import premises, reads
 from ledger.store.session import Session
 
 PRODUCER = "reason-worker"
@@ -76,13 +76,13 @@ class Proposer:
                 yield firing
         members = premises.matching(self._session, [pattern for _, pattern in groups])
         for firing, facts in zip(groups.values(), members, strict=True):
-            if counted := self._count(firing.clause.at_least or 0, [fact for fact in facts if fact.usable]):
+            if counted := self._count(firing.clause, [fact for fact in facts if fact.usable]):
                 yield replace(firing, parents=(firing.parents[0], *counted))
 
-    def _count(self, needed: int, facts: Sequence[Premise]) -> list[Premise] | None:
-        if len(facts) < needed:
+    def _count(self, clause: Clause, facts: Sequence[Premise]) -> list[Premise] | None:
+        if len(facts) < (needed := clause.at_least):
             return None
-        origins = premises.confirming_origins(self._session, [fact.node_id for fact in facts])
+        origins = premises.countable(self._session, clause.rule_id, [fact.node_id for fact in facts])
         return strongest_choice(facts, lambda some: independent(needed, some, origins))
 
     def _with_windows(self, firings: Iterable[Firing]) -> Iterator[Firing]:
@@ -111,23 +111,40 @@ class Proposer:
 
     def _best(self, conclusion: Pattern, ways: Sequence[Firing]) -> Firing | None:
         nodes = self._beliefs[conclusion]
-        present = best_of(nodes, self._now)
-        rated = [
-            (strength, firing)
-            for firing in sorted(ways, key=_parent_ids)
-            if (strength := strength_from(firing.parents, self._now))
-            and (present is None or strength > present)
-            and all(parent.formula != conclusion for parent in firing.parents)
-        ]
-        # What someone retracted is not written again, and a step that only awaits its verdict needs no understudy.
-        withdrawn = {node.parent_ids for node in nodes if node.standing in _WITHDRAWN}
-        waiting = {node.parent_ids for node in nodes if node.awaits_verdict}
-        _, best = max(
-            (r for r in rated if _parent_ids(r[1]) not in withdrawn), key=lambda r: r[0], default=(None, None)
-        )
-        if best is None or _parent_ids(best) in waiting or len(best.parents) > limits.RECORD_NODES:
+        # A session that cannot verify would only add a second pending step to the first.
+        if "verifier" not in self._session.roles and any(node.standing is Status.PENDING for node in nodes):
             return None
-        return best if len(show(conclusion).encode()) <= limits.CLAIM_BYTES else None
+        present = best_of(nodes, self._now)
+        withdrawn = {node.parent_ids for node in nodes if node.standing in _WITHDRAWN}
+        stronger = {
+            ids: (strength, firing)
+            for firing in ways
+            if (ids := _parent_ids(firing)) not in withdrawn
+            and (strength := strength_from(firing.parents, self._now))
+            and (present is None or strength > present)
+        }
+        strongest_first = sorted(sorted(stronger), key=lambda ids: stronger[ids][0], reverse=True)
+        firings = (stronger[ids][1] for ids in strongest_first)
+        return next((f for f in firings if _can_pass(conclusion, f) and not self._is_circular(f, nodes)), None)
+
+    def _is_circular(self, firing: Firing, belief: Sequence[Premise]) -> bool:
+        """Only a document of a period can be outlasted by what rests on it, so only that calls for a walk."""
+        documents = {node.node_id for node in belief if node.has_period}
+        return bool(documents) and any(
+            ancestor.node_id in documents
+            for parent in firing.parents
+            for ancestor in reads.proof(self._session, parent.node_id).nodes
+        )
+
+
+def _can_pass(conclusion: Pattern, firing: Firing) -> bool:
+    """False if it is past a limit, or its parents plainly contradict each other."""
+    facts = {conclusion, *(formula for parent in firing.parents if is_fact(formula := parent.formula))}
+    return (
+        facts.isdisjoint(map(negate, facts))
+        and len(firing.parents) <= limits.RECORD_NODES
+        and len(show(conclusion).encode()) <= limits.CLAIM_BYTES
+    )
 
 
 def _parent_ids(firing: Firing) -> tuple[int, ...]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ledger.records.premises import Premise
 from ledger.records.vocabulary import Grader, Status
 
-_ALWAYS = datetime.min.replace(tzinfo=UTC)
-_FOREVER = datetime.max.replace(tzinfo=UTC)
+ALWAYS = datetime.min.replace(tzinfo=UTC)
+FOREVER = datetime.max.replace(tzinfo=UTC)
 _ASSURANCE = {None: 0, Grader.MODEL: 1, Grader.HUMAN: 2, Grader.EXACT: 3}
 
 
@@ -24,7 +24,7 @@ class Strength(NamedTuple):
 
 def strength_of(node: Premise) -> Strength:
     supported = node.standing is Status.SUPPORTED
-    return Strength(supported, _ASSURANCE[node.assurance], node.confidence, node.valid_until or _FOREVER)
+    return Strength(supported, _ASSURANCE[node.assurance], node.confidence, node.valid_until or FOREVER)
 
 
 def best_of(nodes: Iterable[Premise], now: datetime) -> Strength | None:
@@ -35,16 +35,16 @@ def best_of(nodes: Iterable[Premise], now: datetime) -> Strength | None:
 def ceiling(parents: Sequence[Premise]) -> Strength:
     """No step that has these among its parents is stronger, whatever its other parents."""
     supported, assurance, confidence, _ = map(min, zip(*map(strength_of, parents), strict=True))
-    until = min((parent.valid_until or _FOREVER for parent in parents if not parent.has_period), default=_FOREVER)
+    until = min((parent.valid_until or FOREVER for parent in parents if not parent.has_period), default=FOREVER)
     return Strength(supported, assurance, confidence, until)
 
 
 def strength_from(parents: Sequence[Premise], now: datetime) -> Strength | None:
     """How strong a step from these parents would be. None if it would be refused, or would not stand now."""
     event = max((parent.observed_at for parent in parents if parent.observed_at), default=None)
-    start, until = _ALWAYS, _FOREVER
+    start, until = ALWAYS, FOREVER
     for parent in parents:
-        period = parent.valid_from or _ALWAYS, parent.valid_until or _FOREVER
+        period = parent.valid_from or ALWAYS, parent.valid_until or FOREVER
         if not parent.usable:
             return None
         if not (event and parent.has_period):

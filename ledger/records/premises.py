@@ -32,7 +32,6 @@ class Premise:
     timestamp: datetime | None
     origin: str | None
     parent_ids: tuple[int, ...]
-    awaits_verdict: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +55,7 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Goal:
-    """A plan to run from some bindings. If its first operation is a literal, that matches only among `ids`."""
+    """A plan to run from some bindings. Its first literal matches only among `ids`."""
 
     plan: Plan
     bindings: Bindings

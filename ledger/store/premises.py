@@ -55,9 +55,13 @@ def matching(session: Session, patterns: Sequence[Atom | Not]) -> list[list[Prem
     return _nodes_for(session, patterns, as_patterns=True)
 
 
-def confirming_origins(session: Session, node_ids: Collection[int]) -> dict[int, frozenset[bytes]]:
-    rows = session.call("reader", "ledger_client.confirming_origins", list(node_ids))
-    return {node_id: frozenset(origins) for node_id, origins in rows}
+def countable(session: Session, rule_id: int, node_ids: Collection[int]) -> dict[int, frozenset[bytes]]:
+    """The origins of those nodes that a rule may count: they confirm something, and share no origin with the rule."""
+    rows = session.call("reader", "ledger_client.confirming_origins", [rule_id, *node_ids])
+    taken = {origin for node_id, _, origins in rows if node_id == rule_id for origin in origins}
+    return {
+        node_id: frozenset(origins) for node_id, confirms, origins in rows if confirms and taken.isdisjoint(origins)
+    }
 
 
 def evidence_in(session: Session, pattern: Atom | Not, source: str, start: datetime, end: datetime) -> list[Premise]:
@@ -102,7 +106,7 @@ def _operation(operation: Operation) -> Tree:
 
 def _premise(row: list[Any]) -> Premise:
     node_id, tree, change_id, standing, status, usable, assurance, confidence = row[:8]
-    valid_from, valid_until, has_period, observed_at, timestamp, origin, parent_ids, awaits_verdict = row[8:]
+    valid_from, valid_until, has_period, observed_at, timestamp, origin, parent_ids = row[8:]
     return Premise(
         node_id,
         from_tree(tree),
@@ -119,5 +123,4 @@ def _premise(row: list[Any]) -> Premise:
         instant(timestamp),
         origin,
         tuple(parent_ids),
-        awaits_verdict,
     )

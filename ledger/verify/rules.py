@@ -146,8 +146,10 @@ class _Reader:
             case syntax.Absent(window) if positive and premise:
                 return [(self._window("absent", window, scope),)]
             case syntax.Aggregate(function, result, of, window) if positive and premise:
+                own = Var(of.name)  # The aggregate binds it, whatever else in the rule has that name.
+                pattern = self._literal(window.pattern, {**scope, of.name: own})
                 read = self._window(function, window, scope)
-                return [(replace(read, of=self._variable(of, scope), result=self._variable(result, scope)),)]
+                return [(replace(read, pattern=pattern, of=own, result=self._variable(result, scope)),)]
             case Quantified():
                 return [(Opaque("a claim about every value, inside another formula, is beyond the exact checkers"),)]
             case _:

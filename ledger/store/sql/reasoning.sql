@@ -38,6 +38,10 @@ BEGIN
                      WHEN '*' THEN a.over * b.over
                      ELSE a.over * b.under * sign(b.over) END;
     under := a.under * CASE tag WHEN '/' THEN abs(b.over) ELSE b.under END;
+    -- Far below where numeric would round or overflow, and within what the checkers calculate.
+    IF length(over::text) + length(under::text) > 5 * @NUMBER_DIGITS@ THEN
+        SELECT NULL, NULL, NULL INTO kind, over, under;
+    END IF;
 END $$;
 
 -- A term as a value. A quotient that no decimal writes stays a quotient, which later conditions can still use.
@@ -107,7 +111,8 @@ BEGIN
                (g.item -> 'after')::bigint, (g.item -> 'through')::bigint
         FROM jsonb_array_elements(goals) WITH ORDINALITY g (item, place)
         UNION ALL
-        SELECT p.goal, p.plan, p.done + 1, advanced.bindings, p.node_ids || advanced.node_ids, NULL, NULL
+        SELECT p.goal, p.plan, p.done + 1, advanced.bindings, p.node_ids || advanced.node_ids,
+               CASE advanced.node_ids WHEN '{}' THEN p.after_id END, CASE advanced.node_ids WHEN '{}' THEN p.through_id END
         FROM partial p,
              LATERAL (SELECT plans -> p.plan -> p.done AS op OFFSET 0) o,
              LATERAL (SELECT m.bindings, ARRAY[m.node_id]
@@ -132,7 +137,7 @@ RETURN jsonb_build_array(
     n.node_id, n.tree, s.change_id, s.standing, status_at(n, s, statement_timestamp()),
     is_usable(n, s, statement_timestamp()), s.assurance, s.confidence, show_time(n.valid_from), show_time(n.valid_until),
     n.has_period, show_time(n.observed_at), show_time(n.stamped_at), n.origin,
-    CASE WHEN n.source IS NULL THEN n.parent_ids ELSE '{}' END, s.awaits_verdict);
+    CASE WHEN n.source IS NULL THEN n.parent_ids ELSE '{}' END);
 
 CREATE OR REPLACE FUNCTION ledger_client.premises(ledger_name text, ids bigint[]) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -170,13 +175,16 @@ BEGIN
          node_at(lid, hit.node_id) n, state_at(lid, hit.node_id) s;
 END $$;
 
+-- What at_least may count. The parents of an aggregation may share no origin, not even a guess's, so `origins` has those too.
 CREATE OR REPLACE FUNCTION ledger_client.confirming_origins(ledger_name text, ids bigint[])
-RETURNS TABLE (node_id bigint, origins bytea[])
+RETURNS TABLE (node_id bigint, confirms boolean, origins bytea[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    RETURN QUERY SELECT n.node_id, confirming_origins(n) FROM unnest(ids) id, node_at(lid, id) n;
+    RETURN QUERY
+    SELECT id, confirming_origins(n) <> '{}', origins_of(lid, roots_of(lid, id, n.root_ids) || conditions_of(s))
+    FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.evidence_in(ledger_name text, pattern jsonb, source_name text, starts timestamptz,
@@ -197,7 +205,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT premise_of(n, s), c.lost
-    FROM (SELECT h.node_id, bool_or(h.was IS NOT NULL AND (h.was, h.status) <> ('pending', 'supported')) AS lost
+    FROM (SELECT h.node_id, bool_or(h.was IS NOT NULL AND NOT (h.was = 'pending' AND stands(h.status))) AS lost
           FROM history h WHERE h.change_id > after_id AND h.change_id <= through_id AND h.ledger_id = lid
           GROUP BY h.node_id) c,
          node_at(lid, c.node_id) n, state_at(lid, c.node_id) s
