@@ -1,0 +1,274 @@
+-- What `ledger check` reads. The client follows the chain and replays verdicts itself. The check_ functions compute
+-- again whatever follows from other rows, and return what differs.
+--
+-- Each row is compared with what its parents or rivals have stored, never with a walk. Parents come first, so if every
+-- row agrees with its neighbours then all are right, and the time is linear however deep the graph is.
+
+CREATE OR REPLACE FUNCTION ledger_client.head(ledger_name text)
+RETURNS TABLE ("position" bigint, hash bytea, written_at text, last_ids jsonb)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp
+BEGIN ATOMIC
+    SELECT l.position, l.hash, instant(l.written_at), last_ids(l) FROM head_of(ledger_name) l WHERE l.ledger_id IS NOT NULL;
+END;
+
+-- One write may seal any number of rows, so an entry comes once for each piece of 256 seals.
+CREATE OR REPLACE FUNCTION ledger_client.chain_entries(ledger_name text)
+RETURNS TABLE ("position" bigint, written_at text, login text, action text, reason text, spans text, hash bytea,
+               seal_bytes integer, seals bytea)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT c.position, instant(c.written_at), c.login, c.action, c.reason, c.spans::text, c.hash, length(c.seals),
+           substr(c.seals, start, 4096)
+    FROM chain c, generate_series(1, greatest(length(c.seals), 1), 4096) start
+    WHERE c.ledger_id = lid
+    ORDER BY c.position, start;
+END $$;
+
+-- Every row of one kind as it is now, whatever the head and the chain say there should be.
+CREATE OR REPLACE FUNCTION ledger_client.row_seals(ledger_name text, row_kind text) RETURNS TABLE (id bigint, seal bytea)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    every_id constant jsonb := jsonb_build_object(row_kind, '[-9223372036854775808, 9223372036854775807]'::jsonb);
+BEGIN
+    RETURN QUERY SELECT r.id, r.seal FROM seals_in(lid, every_id) r ORDER BY r.id;
+END $$;
+
+-- A row that a later write seals must not pass for an earlier write's, or the past could be added to.
+CREATE OR REPLACE FUNCTION ledger_client.check_dates(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT r.kind, r.id::text, format('it is dated as part of write %s, which did not add it', r.position)
+    FROM (SELECT 'act', a.act_id, a.position, NULL::timestamptz FROM acts a WHERE a.ledger_id = lid
+          UNION ALL SELECT 'change', h.change_id, h.position, h.changed_at FROM history h WHERE h.ledger_id = lid
+          UNION ALL SELECT 'derivation', d.derivation_id, d.position, NULL FROM derivations d WHERE d.ledger_id = lid
+          UNION ALL SELECT 'node', n.node_id, n.position, NULL FROM nodes n WHERE n.ledger_id = lid
+          UNION ALL SELECT 'use', u.use_id, u.position, NULL FROM uses u WHERE u.ledger_id = lid
+          UNION ALL SELECT 'verdict', v.verdict_id, v.position, NULL FROM verdicts v WHERE v.ledger_id = lid
+         ) r (kind, id, position, moment)
+    WHERE (SELECT to_jsonb(r.id) BETWEEN c.spans -> r.kind -> 0 AND c.spans -> r.kind -> 1
+                  AND c.written_at = coalesce(r.moment, c.written_at)
+           FROM chain c WHERE c.position = r.position AND c.ledger_id = lid) IS NOT TRUE;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.check_settings(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT u.kind, u.subject,
+           CASE WHEN u.state IS NULL THEN 'it is gone, and no write removed it'
+                WHEN u.state = 'true' THEN 'it is there, and no write added it'
+                ELSE format('it is %s, and no write made it so', u.state) END
+    FROM unrecorded_settings(head) u
+    ORDER BY 1, 2;
+END $$;
+
+-- Erasing leaves a row's seal as it was, so only the acts can tell an erasure from words removed by hand.
+CREATE OR REPLACE FUNCTION ledger_client.check_erasures(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT coalesce(bare.kind, listed.kind), coalesce(bare.id, listed.id)::text,
+           CASE WHEN listed.id IS NULL THEN 'its words are gone, and no erasure removed them'
+                ELSE 'an erasure lists it, but it is not stored as erased' END
+    FROM (SELECT 'derivation', d.derivation_id FROM derivations d WHERE d.ledger_id = lid AND d.erased_seal IS NOT NULL
+          UNION ALL SELECT 'node', n.node_id FROM nodes n WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL
+          UNION ALL SELECT 'use', u.use_id FROM uses u WHERE u.ledger_id = lid AND u.erased_seal IS NOT NULL
+          UNION ALL SELECT 'verdict', v.verdict_id FROM verdicts v WHERE v.ledger_id = lid AND v.erased_seal IS NOT NULL
+         ) bare (kind, id)
+    FULL JOIN (SELECT list.key, erased_id::bigint
+               FROM acts a, jsonb_each(a.state) list, jsonb_array_elements(list.value) erased_id
+               WHERE a.ledger_id = lid AND a.kind = 'erasure') listed (kind, id) ON (bare.kind, bare.id) = (listed.kind, listed.id)
+    WHERE bare.id IS NULL OR listed.id IS NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION differences(stored jsonb, expected jsonb) RETURNS text
+LANGUAGE sql STABLE
+RETURN (SELECT string_agg(format('%s is %s, not %s', f.key, left(f.value::text, 80), left((expected -> f.key)::text, 80)),
+                          '; ' ORDER BY f.key)
+        FROM jsonb_each(stored) f WHERE f.value <> expected -> f.key);
+
+-- A node's text and keys, from its tree or its words. `wordings` holds each predicate's declarations, newest first,
+-- since a fact keeps the words that it was given when it was written.
+CREATE OR REPLACE FUNCTION with_keys(n nodes, wordings jsonb) RETURNS nodes
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    declared predicates;
+    prose text;
+BEGIN
+    n.is_fact := coalesce(is_fact(n.tree), false);
+    n.formula := NULL;
+    IF n.tree IS NOT NULL THEN
+        n.formula := show_tree(n.tree);
+        n.claim_key := formal_claim_key(n.tree, n.formula);
+        IF n.is_fact THEN
+            declared := jsonb_populate_record(declared, jsonb_path_query_first(
+                wordings -> format('%s/%s', atom_of(n.tree) ->> 1, jsonb_array_length(args_of(n.tree))),
+                '$[*] ? (@.position <= $written)', jsonb_build_object('written', n.position)));
+        END IF;
+        n.claim := CASE WHEN declared.says IS NULL THEN n.formula ELSE say(n.tree, declared) END;
+    END IF;
+
+    -- Beyond ASCII, folding depends on the version of Unicode, which an upgrade may change. The seal covers those keys.
+    prose := n.claim;
+    IF octet_length(prose) = length(prose) THEN
+        prose := fold_space(prose);
+        n.text_key := key_of(fold_case(prose));
+        n.claim_key := CASE WHEN n.tree IS NULL THEN key_of('prose:' || prose) ELSE n.claim_key END;
+    END IF;
+    n.excerpt_hash := key_of(n.excerpt);
+    n.origin_key := CASE WHEN n.source IS NOT NULL THEN origin_key_of(n.source, n.origin) END;
+
+    -- A belief keeps its id when its first node is erased.
+    n.belief_id := coalesce(
+        (SELECT CASE WHEN founder.erased_seal IS NULL THEN o.node_id ELSE founder.belief_id END
+         FROM (SELECT x.node_id, x.belief_id FROM nodes x WHERE x.claim_key = n.claim_key AND x.ledger_id = n.ledger_id
+               ORDER BY x.node_id LIMIT 1) o,
+              node_at(n.ledger_id, o.belief_id) founder),
+        n.node_id);
+    RETURN n;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.check_nodes(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    wordings constant jsonb := (
+        SELECT jsonb_object_agg(p.subject, p.versions)
+        FROM (SELECT a.subject,
+                     jsonb_agg(jsonb_build_object('position', a.position, 'arg_names', a.state -> 'args', 'says', a.state -> 'says')
+                               ORDER BY a.act_id DESC) AS versions
+              FROM acts a WHERE a.ledger_id = head.ledger_id AND a.kind = 'predicate' GROUP BY a.subject) p);
+    n nodes;
+    expected nodes;
+BEGIN
+    FOR n IN SELECT * FROM all_nodes(head) LOOP
+        expected := with_lineage(n);
+        IF n.erased_seal IS NULL THEN
+            expected := with_keys(expected, wordings);
+        END IF;
+        IF expected IS DISTINCT FROM n THEN
+            RETURN QUERY SELECT 'node', n.node_id::text, differences(to_jsonb(n), to_jsonb(expected));
+        END IF;
+    END LOOP;
+END $$;
+
+-- A state is judged at the moment when it was stored. What the clock has changed since then is no difference.
+CREATE OR REPLACE FUNCTION ledger_client.check_states(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    n nodes;
+    s states;
+    expected states;
+BEGIN
+    kind := 'state';
+    FOR n IN SELECT * FROM all_nodes(head) LOOP
+        id := n.node_id;
+        SELECT * INTO s FROM state_at(lid, n.node_id);
+        IF NOT FOUND THEN
+            detail := 'it has none';
+            RETURN NEXT;
+            CONTINUE;
+        END IF;
+
+        SELECT * INTO expected FROM history h WHERE h.node_id = n.node_id AND h.ledger_id = lid ORDER BY h.change_id DESC LIMIT 1;
+        IF expected IS DISTINCT FROM s THEN
+            detail := CASE WHEN FOUND THEN 'by its history, ' || differences(to_jsonb(s), to_jsonb(expected))
+                           ELSE 'it has no history' END;
+            RETURN NEXT;
+        END IF;
+
+        expected := s;
+        expected.retracted := s.retracted OR n.erased_seal IS NOT NULL;
+        expected.intruded := n.source IS NULL AND first_intruder(lid, n.node_id) IS NOT NULL;
+        SELECT m.contradicted_from, m.disputed INTO expected.contradicted_from, expected.disputed FROM conflict_marks(n, s) m;
+        expected := next_state(n, expected, s.changed_at);
+        IF expected IS DISTINCT FROM s THEN
+            detail := 'computed again, ' || differences(to_jsonb(s), to_jsonb(expected));
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+
+    RETURN QUERY
+    SELECT 'state', node_id::text,
+           'computed again, ' || differences(jsonb_build_object('outdated_at', marked.outdated_at),
+                                             jsonb_build_object('outdated_at', due.successor_at))
+    FROM (SELECT t.node_id, t.outdated_at FROM states t WHERE t.ledger_id = lid AND t.outdated_at IS NOT NULL) marked
+    FULL JOIN (SELECT next.node_id, next.successor_at
+               FROM (SELECT DISTINCT r.series_key FROM series r WHERE r.ledger_id = lid) every,
+                    successors(lid, every.series_key) next) due USING (node_id)
+    WHERE marked.outdated_at IS DISTINCT FROM due.successor_at;
+
+    RETURN QUERY
+    SELECT 'state', t.node_id::text, 'there is no such node'
+    FROM states t WHERE t.ledger_id = lid AND t.node_id NOT BETWEEN 1 AND head.last_node_id;
+END $$;
+
+-- The tables through which nodes are found. A row missing from one would hide a node from a retraction or a conflict.
+CREATE OR REPLACE FUNCTION ledger_client.check_indexes(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+BEGIN
+    RETURN QUERY
+    SELECT 'node', r.node_id::text,
+           format(CASE WHEN bool_or(r.stored) THEN '%s has a row for it that does not belong: %s' ELSE '%s lacks its row %s' END,
+                  r.home, r.content)
+    FROM (SELECT true, 'edges', e.node_id, e::text FROM edges e WHERE e.ledger_id = lid
+          UNION ALL SELECT true, 'lookups', x.node_id, x::text FROM lookups x WHERE x.ledger_id = lid
+          UNION ALL SELECT true, 'series', x.node_id, x::text FROM series x WHERE x.ledger_id = lid
+          UNION ALL SELECT true, 'watchers', x.node_id, x::text FROM watchers x WHERE x.ledger_id = lid
+          UNION ALL
+          SELECT false, due.home, n.node_id, due.content
+          FROM all_nodes(head) n,
+               LATERAL (SELECT 'edges', ROW(lid, parent_id, n.node_id)::text FROM unnest(n.parent_ids) parent_id
+                        UNION ALL SELECT 'lookups', ROW(lid, k, n.node_id)::text FROM unnest(lookup_keys(n)) k
+                        UNION ALL SELECT 'series', x::text FROM series_row(n) x
+                        UNION ALL SELECT 'watchers', x::text FROM watcher_rows(lid, n.node_id) x
+                        OFFSET 0) due (home, content)
+         ) r (stored, home, node_id, content)
+    GROUP BY r.node_id, r.home, r.content
+    HAVING bool_or(r.stored) = bool_and(r.stored)
+    ORDER BY r.node_id, r.home, r.content;
+END $$;
+
+-- Every verdict. One that a verifier can replay comes with its step, and any other with the reason why it cannot.
+CREATE OR REPLACE FUNCTION ledger_client.verdicts_to_replay(ledger_name text, verifier_name text, verifier_version text)
+RETURNS TABLE (verdict_id bigint, node_id bigint, hindrance text, passed boolean, failure text, given_at text, watches text, step text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    void constant boolean := EXISTS (
+        SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (verifier_name, lid, verifier_version) AND r.revoked);
+BEGIN
+    RETURN QUERY
+    SELECT v.verdict_id, v.node_id, why.hindrance, v.passed, v.failure,
+           (SELECT show_time(c.written_at) FROM chain c WHERE c.position = v.position AND c.ledger_id = lid),
+           coalesce(v.watches, '[]')::text,
+           CASE WHEN why.hindrance IS NULL THEN (SELECT shown::text FROM steps_shown(lid, ARRAY[v.node_id]) shown) END
+    FROM verdicts v,
+         LATERAL (SELECT CASE WHEN v.erased_seal IS NOT NULL THEN 'erased'
+                              WHEN (v.verifier, v.version) <> (verifier_name, verifier_version) THEN 'other'
+                              WHEN void THEN 'revoked' END) why (hindrance)
+    WHERE v.ledger_id = lid
+    ORDER BY v.verdict_id;
+END $$;
+
+GRANT EXECUTE ON FUNCTION
+    ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
+    ledger_client.check_dates, ledger_client.check_settings, ledger_client.check_erasures, ledger_client.check_nodes,
+    ledger_client.check_states, ledger_client.check_indexes
+TO ledger_auditor;

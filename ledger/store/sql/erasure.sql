@@ -10,18 +10,59 @@ BEGIN ATOMIC
     WHERE d.derivation_id = ANY (ids) AND d.ledger_id = lid AND d.erased_seal IS NULL;
 END;
 
--- Whether a rejected record holds a barred origin, or cites or repeats a node that is about to be erased.
--- It has no nodes of its own, so its logged words are all there is to go by.
-CREATE OR REPLACE FUNCTION quotes_any(d derivations, ids bigint[], claims text[]) RETURNS boolean
+-- Words as they are compared with quotations: spacing, ASCII case and the names of variables do not count.
+CREATE OR REPLACE FUNCTION wording(words text) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN regexp_replace(lower(fold_space(words) COLLATE "C"), '\?[a-z0-9_]+', '?', 'g');
+
+-- Whether free text marks an erased node, is the words of one, or contains one of the `passages`.
+-- `gone` has a key for each erased node's id and for the hash of each of its wordings, so its size costs nothing here.
+CREATE OR REPLACE FUNCTION quotes(words text, gone jsonb, passages text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    folded constant text := wording(words);
+BEGIN
+    RETURN gone ? hex(key_of(folded))
+        OR EXISTS (SELECT FROM unnest(passages) passage WHERE strpos(folded, passage) > 0)
+        OR EXISTS (SELECT FROM regexp_matches(folded, '\[ *ledger *: *0*([0-9]{1,18}) *\]', 'g') m WHERE gone ? m[1]);
+END $$;
+
+-- Whether a logged record has an erased node, or quotes one in its own fields. A rejected record has no nodes, so its
+-- inputs and steps are searched too: for a barred origin, a citation or a quotation.
+CREATE OR REPLACE FUNCTION record_quotes(d derivations, gone jsonb, passages text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    item jsonb;
+BEGIN
+    IF gone ?| d.node_ids::text[] OR EXISTS (
+        SELECT FROM unnest('{question_or_trigger,missing_evidence,contradictions,alternative_conclusions}'::text[]) field,
+                    jsonb_path_query(d.record -> field, 'lax $[*]') words
+        WHERE quotes(words #>> '{}', gone, passages)) THEN
+        RETURN true;
+    ELSIF d.status <> 'rejected' THEN
+        RETURN false;
+    END IF;
+    FOR item IN SELECT jsonb_path_query(d.record, 'lax $.*[*] ? (@.type() == "object")') LOOP
+        IF gone ?| stored_ids(coalesce(item -> 'parent_node_ids', nullif(item -> 'derived_from', 'null'), '[]'))::text[]
+           OR EXISTS (SELECT FROM unnest('{formula,claim,excerpt,assumptions}'::text[]) field,
+                                  jsonb_path_query(item -> field, 'lax $[*]') words
+                      WHERE quotes(words #>> '{}', gone, passages))
+           OR EXISTS (SELECT FROM barred_keys b
+                      WHERE b.key = origin_key_of(item ->> 'source', coalesce(item ->> 'origin', item ->> 'source_ref'))
+                        AND b.ledger_id = d.ledger_id) THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
+END $$;
+
+CREATE OR REPLACE FUNCTION wordings_of(lid integer, ids bigint[]) RETURNS SETOF text
 LANGUAGE sql STABLE
-RETURN EXISTS (
-    SELECT FROM jsonb_path_query(d.record, 'lax $.*[*] ? (@.type() == "object")') item
-    WHERE stored_ids(coalesce(item -> 'parent_node_ids', nullif(item -> 'derived_from', 'null'), '[]')) && ids
-       OR ARRAY[item ->> 'formula', item ->> 'claim', item ->> 'excerpt'] && claims
-       OR EXISTS (SELECT FROM regexp_matches(item::text, '\[ *ledger *: *([0-9]{1,18}) *\]', 'gi') m WHERE m[1]::bigint = ANY (ids))
-       OR EXISTS (SELECT FROM barred_keys b
-                  WHERE b.key = origin_key_of(item ->> 'source', coalesce(item ->> 'origin', item ->> 'source_ref'))
-                    AND b.ledger_id = d.ledger_id));
+BEGIN ATOMIC
+    SELECT DISTINCT wording(words)
+    FROM unnest(ids) id, node_at(lid, id) n, unnest(ARRAY[n.formula, n.claim, n.gloss, n.excerpt]) words
+    WHERE words IS NOT NULL;
+END;
 
 -- An input is erased with every other of its origin. A step is erased alone. Either way, so is all that rests on them.
 CREATE OR REPLACE FUNCTION ledger_client.erase(ledger_name text, id bigint, reason text)
@@ -32,28 +73,32 @@ DECLARE
     lid constant integer := head.ledger_id;
     target constant nodes := existing_node(lid, id);
     barred constant bytea := coalesce(target.origin_key, target.identity_key);
-    ids bigint[];
-    claims text[];
+    named constant bigint[] := id || ARRAY(SELECT o.node_id FROM nodes o WHERE o.origin_key = target.origin_key AND o.ledger_id = lid);
+    reached constant bigint[] := ARRAY(SELECT with_descendants(lid, named));
+    ids constant bigint[] := ARRAY(SELECT x FROM unnest(reached) x, node_at(lid, x) n WHERE n.erased_seal IS NULL ORDER BY 1);
+    traces constant jsonb := (SELECT jsonb_object_agg(t.key, true)
+                              FROM (SELECT unnest(reached)::text UNION ALL SELECT hex(key_of(w)) FROM wordings_of(lid, ids) w) t (key));
+    -- Shorter words turn up inside other text by chance, and erasing cannot be undone.
+    passages constant text[] := ARRAY(SELECT w FROM wordings_of(lid, named) w WHERE length(w) >= 16);
     logged bigint[];
+    judged bigint[];
+    noted bigint[];
 BEGIN
-    ids := ARRAY(SELECT n.node_id
-                 FROM with_descendants(lid, id || ARRAY(SELECT o.node_id FROM nodes o WHERE o.origin_key = target.origin_key AND o.ledger_id = lid)) below,
-                      node_at(lid, below) n
-                 WHERE n.erased_seal IS NULL
-                 ORDER BY 1);
     IF barred IS NOT NULL THEN
         INSERT INTO barred_keys VALUES (lid, barred) ON CONFLICT DO NOTHING;
         head := record_setting(head, 'barred key', hex(barred));
     END IF;
 
-    claims := ARRAY(SELECT unnest(ARRAY[n.formula, n.claim, n.excerpt]) FROM unnest(ids) x, node_at(lid, x) n);
-    logged := ARRAY(
-        SELECT d.derivation_id FROM derivations d
-        WHERE d.derivation_id BETWEEN 1 AND head.last_derivation_id AND d.ledger_id = lid AND d.erased_seal IS NULL
-          AND CASE WHEN d.status = 'rejected' THEN quotes_any(d, ids, claims)
-                   ELSE EXISTS (SELECT FROM unnest(d.node_ids) x WHERE x IN (SELECT unnest(ids))) END);
-    IF ids <> '{}' OR logged <> '{}' THEN
-        head := record_act(head, 'erasure', 'node ' || id, jsonb_build_object('node', ids, 'derivation', logged));
+    logged := ARRAY(SELECT d.derivation_id FROM derivations d
+                    WHERE d.derivation_id BETWEEN 1 AND head.last_derivation_id AND d.ledger_id = lid AND d.erased_seal IS NULL
+                      AND record_quotes(d, traces, passages));
+    judged := ARRAY(SELECT v.verdict_id FROM verdicts v WHERE v.node_id = ANY (ids) AND v.ledger_id = lid ORDER BY 1);
+    noted := ARRAY(SELECT u.use_id FROM uses u
+                   WHERE u.use_id BETWEEN 1 AND head.last_use_id AND u.ledger_id = lid AND u.erased_seal IS NULL
+                     AND (traces ? u.node_id::text OR quotes(u.note, traces, passages)));
+    IF ids || logged || noted <> '{}' THEN
+        head := record_act(head, 'erasure', 'node ' || id,
+                           jsonb_build_object('node', ids, 'derivation', logged, 'verdict', judged, 'use', noted));
     END IF;
 
     -- Conflicts and windows are found through the words, so what these nodes held down is released before they go.
@@ -66,9 +111,11 @@ BEGIN
     DELETE FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid;
     PERFORM erase_derivations(lid, logged);
     UPDATE verdicts v SET erased_seal = hash_of(words_of(v)), salt = NULL, reason = NULL, watches = NULL
-    WHERE v.node_id = ANY (ids) AND v.ledger_id = lid;
+    WHERE v.verdict_id = ANY (judged) AND v.ledger_id = lid;
     UPDATE uses u SET erased_seal = hash_of(words_of(u)), salt = NULL, note = NULL
-    WHERE u.use_id BETWEEN 1 AND head.last_use_id AND u.ledger_id = lid AND u.node_id IN (SELECT unnest(ids)) AND u.erased_seal IS NULL;
+    WHERE u.use_id = ANY (noted) AND u.ledger_id = lid;
+    UPDATE jobs j SET last_error = 'The error quoted words that were erased.'
+    WHERE j.ledger_id = lid AND quotes(j.last_error, traces, passages);
     UPDATE nodes n
     SET erased_seal = hash_of(words_of(n)), salt = NULL, identity_key = NULL, claim_key = NULL, text_key = NULL, claim = NULL,
         formula = NULL, tree = NULL, gloss = NULL, assumptions = NULL, origin = NULL, source_ref = NULL, excerpt = NULL,

@@ -1,0 +1,71 @@
+"""Checks a ledger: its chain, all that follows from its rows, and its exact verdicts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ledger import verify
+from ledger.audit.chain import ChainWalk
+from ledger.records.checking import CheckReport, Fault, Head, Problem, Replays
+from ledger.store import checking
+from ledger.store.checking import Computation, GivenVerdict, Hindrance, Malformed, Snapshot
+from ledger.store.session import Session
+
+
+def head(session: Session) -> str:
+    return str(checking.head_row(session).head)
+
+
+def check(session: Session, kept_head: str | None) -> CheckReport:
+    kept = None if kept_head is None else Head.parse(kept_head)
+    with checking.snapshot(session) as snapshot:
+        stored = checking.head_row(session)
+        walk = ChainWalk(snapshot, kept)
+        walk.run(stored)
+        problems = list(walk.problems)
+        for computation in Computation:
+            with _reporting_malformed(computation.value, problems):
+                problems += snapshot.inconsistencies(computation)
+        replays = _replay_verdicts(snapshot, problems)
+    return CheckReport(str(stored.head), str(kept) if kept else None, walk.writes, walk.rows, replays, tuple(problems))
+
+
+@contextmanager
+def _reporting_malformed(subject: str, problems: list[Problem]) -> Iterator[None]:
+    try:
+        yield
+    except Malformed as error:
+        problems.append(Problem(subject, Fault.INCONSISTENT, f"a malformed value stopped their check: {error}"))
+
+
+def _replay_verdicts(snapshot: Snapshot, problems: list[Problem]) -> Replays:
+    replayed = 0
+    hindered: Counter[Hindrance] = Counter()
+    with _reporting_malformed("verdicts", problems):
+        for given in snapshot.verdicts(verify.NAME, verify.VERSION):
+            if isinstance(given, Hindrance):
+                hindered[given] += 1
+                continue
+            replayed += 1
+            if difference := _replay(given):
+                problems.append(Problem(f"verdict {given.verdict_id}", Fault.INCONSISTENT, difference))
+    return Replays(
+        replayed, hindered[Hindrance.ERASED], hindered[Hindrance.REVOKED], hindered[Hindrance.OTHER_VERIFIER]
+    )
+
+
+def _replay(given: GivenVerdict) -> str | None:
+    """How a verdict differs from the one that the checker gives now, with its clock set to when that was recorded."""
+    said = f"it {'passed' if given.passed else 'failed'} node {given.node_id}"
+    if given.case is None:
+        return f"{said}, but what it was given on cannot be read"
+    again = verify.check(given.case.step, given.case.given_at)
+    if again is None:
+        return f"{said}, which the checker cannot decide"
+    if again.passed != given.passed:
+        return f"{said}, which the checker " + ("passes" if again.passed else f"fails. {again.reason}")
+    if again.failure != given.failure:
+        return f"{said} with {given.failure}, and the checker does with {again.failure}"
+    if frozenset(again.watches) != given.case.watches:
+        return f"{said}, but names other windows than the step relies on"
+    return None
