@@ -75,7 +75,7 @@ def owner(url):
 
 @pytest.fixture
 def login(url, owner, ledger):
-    """Makes real logins: `login("writer", sources=["log"])` has that role, and is granted `ledger` and those sources."""
+    """Makes real logins: `login("writer", sources=["log"])` has that role, the `ledger` and those sources."""
     with ExitStack() as stack:
 
         def make(*roles, sources=(), granted=True):

@@ -95,8 +95,13 @@ def _compounds(operands):
     )
 
 
+def _arithmetic(terms):
+    operands = terms.filter(lambda term: not isinstance(term, Text))
+    return st.builds(Arithmetic, st.sampled_from("+-*/"), operands, operands)
+
+
 _simple = _either(_values, _variables)
-_terms = _nested(_simple, lambda terms: st.builds(Arithmetic, st.sampled_from("+-*/"), terms, terms), 2)
+_terms = _nested(_simple, _arithmetic, 2)
 _comparisons = st.builds(Comparison, st.sampled_from(["=", "!=", "<", "<=", ">", ">="]), _terms, _terms)
 _plain = _nested(_literals(_terms) | _comparisons, _compounds, 3)
 _premises = _nested(_either(_literals(_either(_terms, _wildcards)), _plain), _junctions, 2)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
@@ -59,3 +60,12 @@ class Command:
         done = self.run(*args, "--json", stdin=stdin)
         assert done.returncode == 0, done.stderr
         return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def database_time(ledger):
+    return ledger.sql("SELECT clock_timestamp() AS now")[0]["now"]
+
+
+def wait_until_after(ledger, moment):
+    while database_time(ledger) <= moment:
+        time.sleep(0.05)

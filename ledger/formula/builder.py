@@ -153,9 +153,7 @@ class Builder:
             case "+" | "-" | "*" | "/" as operator:
                 left, right = map(self._term, node.operands)
                 if isinstance(left, Text) or isinstance(right, Text):
-                    raise malformed(
-                        node.column, f"there is no arithmetic on text; quote a name that holds '{operator}'"
-                    )
+                    raise malformed(node.column, f"text takes no arithmetic; quote a name that holds '{operator}'")
                 return Arithmetic(operator, left, right)
         raise _expected("a term (a value, a variable or arithmetic)", node)
 

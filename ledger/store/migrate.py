@@ -23,7 +23,7 @@ from ledger.store.tables import SCHEMA
 _HERE = Path(__file__).parent
 
 # Each file may use what those before it define.
-_SQL_FILES = (
+SQL_FILES = (
     "access",
     "text",
     "formula",
@@ -104,7 +104,7 @@ def _revision(driver: psycopg.Connection[Any]) -> str | None:
 def _install(driver: psycopg.Connection[Any]) -> None:
     driver.execute(f"SET LOCAL search_path = {SCHEMA}, pg_temp; SET LOCAL client_min_messages = warning")
     constants = _constants()
-    for name in _SQL_FILES:
+    for name in SQL_FILES:
         source = (_HERE / "sql" / f"{name}.sql").read_text(encoding="utf-8")
         for constant, value in constants.items():
             source = source.replace(f"@{constant}@", str(value))

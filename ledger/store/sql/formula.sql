@@ -39,7 +39,7 @@ BEGIN
             ELSE read_number(term ->> 1, field)::text END);
     ELSIF parts = 2 AND tag IN ('+', '-', '*', '/') THEN
         IF 'text' IN (term -> 1 ->> 0, term -> 2 ->> 0) THEN
-            PERFORM bad_input(field, 'there is no arithmetic on text');
+            PERFORM bad_input(field, 'text takes no arithmetic');
         END IF;
         RETURN jsonb_build_array(tag, canonical_term(term -> 1, field, depth + 1), canonical_term(term -> 2, field, depth + 1));
     ELSIF parts = 0 AND tag = 'any' AND may_be_any THEN

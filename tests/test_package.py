@@ -1,0 +1,33 @@
+import os
+import subprocess
+import sys
+import zipfile
+
+import ledger
+from harness import ROOT
+
+
+def test_the_demo_runs_from_a_wheel_outside_the_checkout_on_a_server_that_it_starts(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    site = tmp_path / "site packages"
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    assert (site / "ledger/py.typed").exists()
+
+    def run(*args):
+        script = f"import ledger.cli; assert ledger.cli.__file__.startswith({str(site)!r}); ledger.cli.main()"
+        env = {**os.environ, "PYTHONPATH": str(site), "LEDGER_HOME": str(tmp_path / "my home")}
+        return subprocess.run(
+            [sys.executable, "-c", script, *args], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+
+    try:
+        done = run("demo")
+    finally:
+        run("db", "stop")
+    assert done.returncode == 0, done.stderr
+    assert "R-16 circular derivation" in done.stdout
+
+
+def test_every_public_name_can_be_imported():
+    assert [getattr(ledger, name).__name__ for name in ledger.__all__] == ledger.__all__
