@@ -8,14 +8,18 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
+from ledger import verify
 from ledger.api import deriving, ingesting, packets
+from ledger.audit import check
 from ledger.errors import BadInput
 from ledger.formula import parse_pattern, parse_query
 from ledger.reason.answers import answer
+from ledger.records.checking import CheckReport
+from ledger.records.jobs import WorkReport
 from ledger.records.record import Packet, Record, as_instant
 from ledger.records.results import Answer, Belief, Change, Event, Ingested, Outcome, Pass, Proof, Source, Use
 from ledger.records.vocabulary import SourceKind, UseKind
-from ledger.store import changes, reads, writes
+from ledger.store import changes, jobs, reads, writes
 from ledger.store.session import Session
 
 _T = TypeVar("_T")
@@ -155,6 +159,26 @@ class Ledger:
     def feed(self, after: int = 0, *, limit: int = 1000) -> list[Event]:
         """Changes to beliefs that had been used, in commit order. Resume `after` the last `event_id` seen."""
         return changes.feed(self._session, _id(after), min(_id(limit), 2**31 - 1))
+
+    # Proof of the history
+
+    def head(self) -> str:
+        """The end of the hash chain. Keep it elsewhere, and `check` can later prove that nothing up to it changed."""
+        return check.head(self._session)
+
+    def check(self, head: str | None = None) -> CheckReport:
+        """Verify the chain, compute every root and status again, and replay the exact checks."""
+        return check.check(self._session, head)
+
+    # The workers
+
+    def status(self) -> WorkReport:
+        """The backlog, and how each scheduled job stands."""
+        return jobs.report(self._session, verify.NAME, verify.VERSION)
+
+    def retry(self, job: str) -> None:
+        """Let the workers try a parked job again."""
+        jobs.retry(self._session, job)
 
     # Administration
 

@@ -1,0 +1,81 @@
+"""Commands that watch over the workers."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ledger.cli.options import Json, open_ledger
+from ledger.cli.output import count, print_json, say, table
+
+if TYPE_CHECKING:
+    from ledger.records.jobs import Backlog, JobReport, WorkReport
+
+app = typer.Typer()
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Show the backlog and the workers' jobs. Exit 1 if work is stuck."""
+    with open_ledger() as ledger:
+        report = ledger.status()
+    (print_json if as_json else _show)(report)
+    if report.stuck:
+        raise typer.Exit(1)
+
+
+@app.command()
+def retry(
+    job: Annotated[str, typer.Argument(metavar="JOB", help="A job that `ledger status` lists.")], as_json: Json = False
+) -> None:
+    """Unpark a job, and make it due now."""
+    with open_ledger() as ledger:
+        ledger.retry(job)
+    if as_json:
+        print_json({"job": job})
+    else:
+        say(f"{job} is due. The next free worker will run it.")
+
+
+def _show(report: "WorkReport") -> None:
+    _show_backlog(report.backlog)
+    say()
+    if not report.jobs:
+        say("No worker has run on this ledger. `reason-worker` starts one, and `ledger reason` makes a single pass.")
+        return
+    rows = ((job.name, _when(job.last_success_at), _when(job.next_due_at), _state(job)) for job in report.jobs)
+    table(("job", "last success", "due", "state"), rows)
+    notes = [(note, "yellow") for job in report.jobs for note in _warnings(job)]
+    for note in notes + [(f"Stuck: {problem}", "red") for problem in report.problems]:
+        say()
+        say(note)
+
+
+def _show_backlog(backlog: "Backlog") -> None:
+    say(f"{count(backlog.unread_changes, 'change')} that reasoning has not read")
+    if backlog.window_ended:
+        say("A window that a rule was waiting out has ended")
+    say(f"{count(backlog.awaiting_checker, 'formal step')} awaiting the exact checker")
+    say(f"{count(backlog.awaiting_grader, 'step')} awaiting a grader that no worker has")
+
+
+def _state(job: "JobReport") -> str:
+    if job.holder:
+        return f"held by {job.holder} since {_when(job.held_since)}"
+    return "parked" if job.parked else "overdue" if job.overdue else "idle"
+
+
+def _warnings(job: "JobReport") -> list[str]:
+    notes = []
+    if job.error and not job.parked:
+        notes.append(f"{job.name} has had {count(job.failed_tries, 'failed try', 'failed tries')}: {job.error}.")
+    if job.bound:
+        notes.append(
+            f"{job.name} ended early ({count(job.bounded_runs, 'run')} in a row): {job.bound}. "
+            "If this goes on, look for a rule that concludes without end or joins too much, and retract it."
+        )
+    return notes
+
+
+def _when(moment: datetime | None) -> str:
+    return "-" if moment is None else f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,0 +1,141 @@
+"""The workers' side of the store: leases on jobs, and how the work stands."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from uuid import UUID
+
+import psycopg
+
+from ledger.errors import NotAllowed, Unavailable
+from ledger.records.jobs import Backlog, JobReport, WorkReport
+from ledger.store.connection import connect, translate
+from ledger.store.session import Session
+
+# SQLSTATEs: a lost connection, a server going down or coming up, no free connection, a full disk, a standby.
+_OUTAGES = ("08", "57P", "53300", "53100", "25006")
+
+
+class Refusal(StrEnum):
+    """Why a job was not leased."""
+
+    IDLE = "idle"
+    HELD = "held"
+    PARKED = "parked"
+    NO_LEDGER = "no_ledger"
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    """`resumed` says that the try before this one did not finish."""
+
+    job: str
+    token: UUID
+    term: timedelta
+    next_tick: datetime | None
+    resumed: bool
+
+
+def report(session: Session, verifier: str, version: str) -> WorkReport:
+    with session.transaction("reader", snapshot=True):
+        backlog = Backlog(*session.call("reader", "ledger_client.backlog", verifier, version)[0])
+        jobs = tuple(JobReport(*row) for row in session.call("reader", "ledger_client.jobs"))
+    problems = tuple(problem for job in jobs if (problem := _problem(job, backlog)))
+    return WorkReport(bool(problems), problems, backlog, jobs)
+
+
+def retry(session: Session, job: str) -> None:
+    session.call("verifier" if "verifier" in session.roles else "admin", "ledger_client.retry_job", job)
+
+
+def require_worker_roles(url: str) -> None:
+    """This asks about no ledger, so it can be answered before the login has been granted one."""
+    lacking = """
+        SELECT session_user, string_agg(role, ', ') FROM unnest('{ledger_writer,ledger_verifier}'::text[]) role
+        WHERE NOT pg_has_role(session_user, to_regrole(role), 'MEMBER')"""
+    try:
+        with connect(url) as connection:
+            ((login, roles),) = connection.execute(lacking).fetchall()
+    except psycopg.Error as error:
+        raise translate(error) from error
+    if roles:
+        raise NotAllowed(
+            f"a worker needs the roles ledger_writer and ledger_verifier. Grant them with: GRANT {roles} TO {login}"
+        )
+
+
+def now(session: Session) -> datetime:
+    moment: datetime = session.query("reader", "SELECT now()")[0][0]
+    return moment
+
+
+def claim(
+    session: Session,
+    job: str,
+    worker: str,
+    term: timedelta,
+    tick_after: Callable[[datetime], datetime] | None,
+    wanted_at: datetime | None,
+) -> Lease | Refusal:
+    """Lease a job that is due, or has not succeeded since `wanted_at`. `tick_after` is the worker's schedule."""
+    with session.transaction("verifier"):
+        next_tick = tick_after(now(session)) if tick_after else None
+        rows = session.call("verifier", "ledger_client.claim_job", job, worker, term, next_tick, wanted_at)
+    ((state, token, resumed),) = rows
+    return Lease(job, token, term, next_tick, resumed) if token else Refusal(state)
+
+
+def renew(session: Session, lease: Lease) -> bool:
+    """False if the lease is lost."""
+    return bool(session.call("verifier", "ledger_client.renew_lease", lease.job, lease.token, lease.term)[0][0])
+
+
+def release(session: Session, lease: Lease) -> None:
+    session.call("verifier", "ledger_client.release_job", lease.job, lease.token)
+
+
+def finish(session: Session, lease: Lease, bound: str | None) -> None:
+    session.call("verifier", "ledger_client.finish_job", lease.job, lease.token, lease.next_tick, bound)
+
+
+def fail(session: Session, lease: Lease, fault: str) -> bool:
+    """Count a failed try, and return whether that parks the job. The next comes after one term of the lease."""
+    return bool(session.call("verifier", "ledger_client.fail_job", lease.job, lease.token, fault, lease.term)[0][0])
+
+
+def interrupter(session: Session) -> Callable[[], None]:
+    """A way for another thread to cancel the statement that the session is running, if it can be reached."""
+    with session.transaction("reader") as connection:
+
+        def interrupt() -> None:
+            with suppress(psycopg.Error):
+                connection.cancel_safe(timeout=1)
+
+    return interrupt
+
+
+def sqlstate(error: BaseException) -> str | None:
+    return error.__cause__.sqlstate if isinstance(error.__cause__, psycopg.Error) else None
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database is at fault, rather than the job. A statement that times out is the job's."""
+    code = sqlstate(error)
+    return code.startswith(_OUTAGES) if code else isinstance(error, Unavailable)
+
+
+def _problem(job: JobReport, backlog: Backlog) -> str | None:
+    if job.parked:
+        return (
+            f"{job.name} is parked after {job.failed_tries} failed tries: {job.error}. "
+            f"See the worker's log, mend the cause, and run `ledger retry {job.name}`."
+        )
+    waiting = {"verify": backlog.awaiting_checker, "reason": backlog.unread_changes or backlog.window_ended}
+    if job.overdue and waiting.get(job.name, True):  # A job whose work is not counted is taken to have some.
+        return (
+            f"{job.name} is overdue and has work waiting, but no worker has taken it. "
+            "Start `reason-worker` for this ledger, or one more if those that run are busy."
+        )
+    return None
