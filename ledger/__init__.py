@@ -10,6 +10,8 @@ from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
+    from ledger.records.checking import CheckReport
+    from ledger.records.jobs import WorkReport
     from ledger.records.record import Input, Packet, Record, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
     from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
@@ -19,6 +21,7 @@ __all__ = [
     "BadInput",
     "Belief",
     "Change",
+    "CheckReport",
     "Event",
     "Failure",
     "Grader",
@@ -44,6 +47,7 @@ __all__ = [
     "Unavailable",
     "Use",
     "UseKind",
+    "WorkReport",
 ]
 
 if not TYPE_CHECKING:
