@@ -1,11 +1,11 @@
-"""Time and memory to write, explain and retract deep graphs, at three sizes each: python benchmarks/depth.py"""
+"""Time and memory to write, explain and retract deep graphs, at three sizes each. It reads /proc, so it needs Linux."""
 
+import os
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
 from pathlib import Path
-from resource import RUSAGE_SELF, getrusage
 
 import psycopg
 
@@ -21,12 +21,17 @@ from records import add_sources
 SIZES = {"diamonds": (50, 100, 200), "chain": (2500, 5000, 10_000)}
 
 
-def server_peak_kib(url, name):
-    """The most that the connection's server process has held, which counts the shared buffers that it touched."""
+def server_process(url, name):
     with psycopg.connect(url) as connection:
-        (pid,) = connection.execute("SELECT pid FROM pg_stat_activity WHERE application_name = %s", [name]).fetchone()
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0])
+        return connection.execute("SELECT pid FROM pg_stat_activity WHERE application_name = %s", [name]).fetchone()[0]
+
+
+def processor_seconds(pids):
+    return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
+
+
+def peak_mib(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) // 1024
 
 
 def measure(url, shape, size):
@@ -34,23 +39,20 @@ def measure(url, shape, size):
     graph = getattr(graphs, shape)(size)
     with Ledger.open(f"{url}&application_name={name}", name=name) as ledger:
         add_sources(ledger)
-        marks = [time.perf_counter()]
+        pids = os.getpid(), server_process(url, name)
+        marks = [processor_seconds(pids)]
         outcome = ledger.derive(graph)
-        marks.append(time.perf_counter())
+        marks.append(processor_seconds(pids))
         proof = ledger.why(outcome.belief_id)
-        marks.append(time.perf_counter())
+        marks.append(processor_seconds(pids))
         fallen = ledger.retract(outcome.nodes["E"], reason="benchmark")
-        marks.append(time.perf_counter())
-        server = server_peak_kib(url, name)
-    if (outcome.status, len(proof.nodes), len(fallen)) != (
-        "supported",
-        len(outcome.nodes),
-        len(graph["derived_nodes"]) + 1,
-    ):
+        marks.append(processor_seconds(pids))
+        memory = [f"{peak_mib(pid)} MiB" for pid in pids]
+    expected = "supported", len(outcome.nodes), len(graph["derived_nodes"]) + 1
+    if (outcome.status, len(proof.nodes), len(fallen)) != expected:
         raise SystemExit(f"{name} gave a wrong result")
-    seconds = " | ".join(f"{marks[n + 1] - marks[n]:.2f} s" for n in range(3))
-    client = getrusage(RUSAGE_SELF).ru_maxrss
-    return f"| {shape}, {size:,} | {len(outcome.nodes):,} | {seconds} | {client // 1024} MiB | {server // 1024} MiB |"
+    times = [f"{end - start:.2f} s" for start, end in pairwise(marks)]
+    return f"| {shape}, {size:,} | {len(outcome.nodes):,} | {' | '.join(times + memory)} |"
 
 
 def main():
