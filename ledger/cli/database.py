@@ -1,9 +1,17 @@
 """Commands for the database as a whole."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
 from ledger.cli.options import Json
-from ledger.cli.output import print_json, say
+from ledger.cli.output import count, print_json, say, table
+from ledger.errors import BadInput
+
+if TYPE_CHECKING:
+    from ledger.store.backup import CopiedLedger
 
 app = typer.Typer(help="The database and its embedded server.", no_args_is_help=True)
 
@@ -46,3 +54,42 @@ def stop(as_json: Json = False) -> None:
         print_json({"stopped": stopped})
     else:
         say("The embedded server has stopped." if stopped else "The embedded server was not running.")
+
+
+@app.command()
+def backup(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write every ledger of the database to a file. Writers need not stop."""
+    from ledger.store.address import database_url
+    from ledger.store.backup import back_up
+
+    if file == "-":
+        raise BadInput("a backup is written to a file, not to standard output")
+    _show_copied(back_up(database_url(), Path(file), overwrite=force), "Backed up", as_json)
+
+
+@app.command()
+def restore(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="What `ledger db backup` wrote. - is standard input.")],
+    as_json: Json = False,
+) -> None:
+    """Load a backup into a database that has no ledgers."""
+    from ledger.api.ingesting import opened
+    from ledger.store.address import database_url
+    from ledger.store.backup import restore as load
+
+    with opened(file) as (source, name):
+        _show_copied(load(database_url(), source, name), "Restored", as_json)
+
+
+def _show_copied(ledgers: Sequence["CopiedLedger"], done: str, as_json: bool) -> None:
+    if as_json:
+        for copied in ledgers:
+            print_json(copied)
+        return
+    say(f"{done} {count(len(ledgers), 'ledger')}.")
+    if ledgers:
+        table(("ledger", "head"), ((copied.ledger, copied.head) for copied in ledgers))

@@ -1,0 +1,241 @@
+"""Backs up every ledger of a database, and restores them.
+
+A backup is a line of ours, then pg_dump's plain text of the tables' rows, all gzipped. Restoring runs none of that
+text: this release builds the schema, and only the rows are copied in. So a file cannot bring functions or grants with
+it, and it loads into any version of PostgreSQL, older ones too.
+"""
+
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, cast
+
+import psycopg
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext, MigrationStep
+from alembic.script import ScriptDirectory
+from psycopg import errors, sql
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from sqlalchemy import Connection
+
+from ledger.errors import BadInput, NotAllowed, Unavailable
+from ledger.records.checking import Head
+from ledger.store.binaries import find_program
+from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.migrate import alembic_config, migrating
+from ledger.store.tables import SCHEMA
+
+_TITLE = "-- belief-ledger backup, schema revision "
+_COPY = re.compile(rf"COPY {SCHEMA}\.(\w+) \((.*)\) FROM stdin;\n")
+# The release fills these tables itself.
+_NOT_COPIED = ("alembic_version", "transform_types")
+_PIECE_BYTES = 1024 * 1024
+
+Driver = psycopg.Connection[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class CopiedLedger:
+    ledger: str
+    head: str
+
+
+def back_up(url: str, file: Path, *, overwrite: bool = False) -> list[CopiedLedger]:
+    """Write all ledgers, as they stand at one moment, to a file that appears whole or not at all."""
+    try:
+        with _new_file(file, overwrite) as target, connect(url) as driver:
+            driver.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            driver.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            ((revision, snapshot),) = driver.execute(
+                f"SELECT version_num, pg_export_snapshot() FROM {SCHEMA}.alembic_version"
+            ).fetchall()
+            refuse_newer(revision)
+            with gzip.GzipFile("", "wb", compresslevel=3, fileobj=target) as packed:
+                packed.write(f"{_TITLE}{revision}\n".encode())
+                _dump(url, driver.info.server_version // 10000, snapshot, packed)
+            return _ledgers(driver)
+    except errors.UndefinedTable:
+        raise Unavailable("the database has no ledger schema, so there is nothing to back up") from None
+    except errors.InsufficientPrivilege:
+        raise NotAllowed("a backup reads the private tables. Run it as the database's owner.") from None
+    except psycopg.Error as error:
+        raise translate(error) from error
+    except OSError as error:
+        raise Unavailable(f"cannot write {file}: {error.strerror}") from error
+
+
+def restore(url: str, source: IO[bytes], name: str) -> list[CopiedLedger]:
+    """Load a backup into a database that has no ledgers, in one transaction. `name` is the file's, for messages."""
+    backup = _Backup(source, name)
+    revisions = ScriptDirectory.from_config(alembic_config(url))
+    if backup.revision not in {script.revision for script in revisions.walk_revisions()}:
+        raise BadInput(
+            f"{name} has schema revision {backup.revision}, and this code has {REVISION}. Upgrade belief-ledger."
+        )
+    with migrating(url) as connection:  # It ends by installing this release's functions, views and grants.
+        driver = cast("Driver", connection.connection.driver_connection)
+        driver.execute("SET LOCAL statement_timeout = 0")
+        _migrate(connection, revisions, backup.revision)
+        _load(driver, backup)
+        _migrate(connection, revisions, REVISION)
+        return _ledgers(driver)
+
+
+def _ledgers(driver: Driver) -> list[CopiedLedger]:
+    rows = driver.execute(f"SELECT name, position, hash FROM {SCHEMA}.ledgers ORDER BY ledger_id")
+    return [CopiedLedger(name, str(Head(position, digest))) for name, position, digest in rows]
+
+
+@contextmanager
+def _new_file(file: Path, overwrite: bool) -> Iterator[IO[bytes]]:
+    def require_room() -> None:
+        if os.path.lexists(file) and not file.is_file():
+            raise BadInput(f"{file} is not a regular file")
+        if file.exists() and not overwrite:
+            raise BadInput(f"{file} exists. Choose another name, or replace it with --force.")
+
+    try:
+        require_room()
+        descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=".ledger-backup-")  # Its mode is 0600.
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from None
+    try:
+        with os.fdopen(descriptor, "wb") as target:
+            yield target
+            target.flush()
+            os.fsync(descriptor)
+        try:
+            os.link(draft, file)  # Unlike a rename, it fails if the name was taken meanwhile.
+        except OSError:  # That, or a file system without links.
+            require_room()
+            Path(draft).replace(file)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    folder = os.open(file.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def _dump(url: str, major: int, snapshot: str, target: gzip.GzipFile) -> None:
+    # Every user of the machine can read a command line.
+    settings = conninfo_to_dict(re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url))
+    environment = dict(os.environ)
+    if password := settings.pop("password", None):
+        environment["PGPASSWORD"] = str(password)
+    for secret in settings.keys() & {"sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}:
+        raise BadInput(f"pg_dump would show LEDGER_URL's {secret} to other users. Move it to a service file.")
+    command = [
+        str(find_program("pg_dump", major)),
+        *("--data-only", f"--schema={SCHEMA}", "--encoding=UTF8", f"--snapshot={snapshot}", "--no-password"),
+        *(f"--exclude-table={SCHEMA}.{table}" for table in _NOT_COPIED),
+        f"--dbname={make_conninfo('', **settings)}",
+    ]
+    with tempfile.TemporaryFile() as complaints:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=complaints, env=environment) as process:
+            shutil.copyfileobj(cast("IO[bytes]", process.stdout), target, _PIECE_BYTES)
+        if process.returncode != 0:
+            complaints.seek(0)
+            said = complaints.read(2000).decode(errors="replace").strip()
+            raise Unavailable(f"pg_dump failed with status {process.returncode}, and no backup was written.\n{said}")
+
+
+class _Backup:
+    """Reads a backup once, in pieces. A file that is cut short or damaged fails gzip's check by its end."""
+
+    def __init__(self, source: IO[bytes], name: str) -> None:
+        self._name = name
+        self._unpacked = gzip.GzipFile(mode="rb", fileobj=source)
+        title = self._piece().decode(errors="replace")
+        if not (found := re.fullmatch(rf"{_TITLE}(\w{{1,32}})\n", title)):
+            raise self.fault("its first line is not a backup's")
+        self.revision = found[1]
+
+    def fault(self, problem: str) -> BadInput:
+        return BadInput(f"{self._name} is not a whole backup from `ledger db backup`: {problem}. Nothing was restored.")
+
+    def tables(self) -> Iterator[tuple[str, list[str]]]:
+        """Each table's name and columns. Its `rows` are to be read before the next."""
+        while piece := self._piece():
+            if found := _COPY.fullmatch(piece.decode(errors="replace")):
+                yield found[1], [column.strip('"') for column in found[2].split(", ")]
+
+    def rows(self) -> Iterator[bytes]:
+        at_line_start = True
+        while piece := self._piece():
+            if at_line_start and piece == b"\\.\n":
+                return
+            at_line_start = piece.endswith(b"\n")
+            yield piece
+        raise self.fault("it ends in the middle of a table")
+
+    def _piece(self) -> bytes:
+        try:
+            return self._unpacked.readline(_PIECE_BYTES)
+        except EOFError:
+            raise self.fault("it is cut short") from None
+        except (gzip.BadGzipFile, zlib.error):
+            raise self.fault("it is damaged, or another kind of file") from None
+        except OSError as error:
+            raise BadInput(f"{self._name}: {error.strerror}") from None
+
+
+def _migrate(connection: Connection, revisions: ScriptDirectory, target: str) -> None:
+    """Alembic's own command would open another connection, and so another transaction."""
+
+    def steps(current: tuple[str, ...], _context: object) -> list[MigrationStep]:
+        if any(revision > target for revision in current):
+            raise BadInput("the database's schema is newer than the backup's. Restore into a new database.")
+        scripts = reversed(list(revisions.iterate_revisions(target, current or "base")))
+        return [MigrationStep.upgrade_from_script(revisions.revision_map, script) for script in scripts]
+
+    options = {"script": revisions, "fn": steps, "version_table_schema": SCHEMA}
+    context = MigrationContext.configure(connection, opts=options)
+    with Operations.context(context):
+        context.run_migrations()
+
+
+def _load(driver: Driver, backup: _Backup) -> None:
+    awaited = _empty_tables(driver)
+    for table, columns in backup.tables():
+        if sorted(columns) != awaited.pop(table, None):
+            raise backup.fault(f"its table {table} is not the schema's")
+        names = sql.SQL(", ").join(map(sql.Identifier, columns))
+        statement = sql.SQL("COPY {} ({}) FROM STDIN").format(sql.Identifier(SCHEMA, table), names)
+        try:
+            with driver.cursor().copy(statement) as copy:
+                for piece in backup.rows():
+                    copy.write(piece)
+        except (psycopg.DataError, psycopg.IntegrityError, errors.ProgramLimitExceeded) as error:
+            raise backup.fault(f"in {table}, {error.diag.message_primary}") from None
+    if awaited:
+        raise backup.fault(f"it lacks the table {min(awaited)}")
+    ((next_id,),) = driver.execute(f"SELECT coalesce(max(ledger_id), 0) + 1 FROM {SCHEMA}.ledgers").fetchall()
+    driver.execute(f"ALTER TABLE {SCHEMA}.ledgers ALTER ledger_id RESTART WITH {next_id:d}")
+
+
+def _empty_tables(driver: Driver) -> dict[str, list[str]]:
+    """The tables to fill, with their sorted columns. They stay empty, since every write begins at `ledgers`."""
+    driver.execute(f"LOCK TABLE {SCHEMA}.ledgers IN EXCLUSIVE MODE")
+    if present := _ledgers(driver):
+        raise BadInput(f"the database already has a ledger, {present[0].ledger!r}. Restore into one that has none.")
+    rows = driver.execute(
+        "SELECT c.relname, array_agg(a.attname::text) FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid "
+        "WHERE c.relnamespace = %s::regnamespace AND c.relkind = 'r' AND a.attnum > 0 AND NOT a.attisdropped "
+        "GROUP BY 1",
+        [SCHEMA],
+    )
+    tables = {table: sorted(columns) for table, columns in rows if table not in _NOT_COPIED}
+    for table in tables:
+        if driver.execute(sql.SQL("SELECT FROM {} LIMIT 1").format(sql.Identifier(SCHEMA, table))).rowcount:
+            raise BadInput(f"the database has rows of a ledger in {table}. Restore into one that has none.")
+    return tables
