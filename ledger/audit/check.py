@@ -59,7 +59,10 @@ def _replay(given: GivenVerdict) -> str | None:
     said = f"it {'passed' if given.passed else 'failed'} node {given.node_id}"
     if given.case is None:
         return f"{said}, but what it was given on cannot be read"
-    again = verify.check(given.case.step, given.case.given_at)
+    try:
+        again = verify.check(given.case.step, given.case.given_at)
+    except Exception as error:  # The checker takes trees to be valid, and a forged one can break it in any way.
+        return f"{said}, on which the checker stops with {error!r}"
     if again is None:
         return f"{said}, which the checker cannot decide"
     if again.passed != given.passed:

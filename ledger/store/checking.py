@@ -1,12 +1,12 @@
 """Reads a whole ledger for `ledger check`, a page at a time. Any value here may have been tampered with."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from itertools import chain, count, groupby
+from itertools import count, groupby
 from operator import itemgetter
 from typing import Any, cast
 
@@ -110,22 +110,22 @@ def head_row(session: Session) -> HeadRow:
 
 @contextmanager
 def snapshot(session: Session) -> Iterator["Snapshot"]:
-    with session.transaction("auditor", snapshot=True) as connection:
-        yield Snapshot(connection, session.name)
+    with session.transaction("auditor", snapshot=True) as connection, ExitStack() as readers:
+        yield Snapshot(connection, session.name, readers)
 
 
 class Snapshot:
     """A ledger at one moment. Writers do not wait for it, nor it for them."""
 
-    def __init__(self, connection: psycopg.Connection[Any], name: str) -> None:
+    def __init__(self, connection: psycopg.Connection[Any], name: str, readers: ExitStack) -> None:
         self._connection = connection
+        self._readers = readers
         self._name = name
 
     def entries(self) -> Iterator[Entry]:
-        for _, pieces in groupby(self._rows("chain_entries"), key=itemgetter(0)):
-            first = next(pieces)
-            position, written_at, login, action, reason, spans, digest, size, _ = first
-            seals = map(itemgetter(-1), chain([first], pieces))
+        for fields, pieces in groupby(self._rows("chain_entries"), key=itemgetter(slice(-1))):
+            position, written_at, login, action, reason, spans, digest, size = fields
+            seals = map(itemgetter(-1), pieces)
             yield Entry(position, written_at, login, action, reason, spans, digest, size, seals)
 
     def seals(self, kind: str) -> Iterator[tuple[int, bytes]]:
@@ -147,6 +147,10 @@ class Snapshot:
                     yield GivenVerdict(verdict_id, node_id, passed, failure, _case(*case))
 
     def _rows(self, function: str, *args: str) -> Iterator[Row]:
+        # Left to the garbage collector, a cursor that an error cut short would be closed in some later transaction.
+        return self._readers.enter_context(closing(self._fetch(function, *args)))
+
+    def _fetch(self, function: str, *args: str) -> Generator[Row, None, None]:
         query = f"SELECT * FROM ledger_client.{function}(%s{', %s' * len(args)})"
         with self._connection.cursor(name=f"check_{next(_cursor_numbers)}") as cursor:
             cursor.itersize = _PAGE
@@ -169,7 +173,7 @@ def _case(given_at: str, watches: str, step: str) -> Case | None:
         return Case(
             step_from(json.loads(step)), datetime.fromisoformat(given_at), frozenset(map(_watch, json.loads(watches)))
         )
-    except (ValueError, TypeError, LookupError, RecursionError):
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
         return None
 
 

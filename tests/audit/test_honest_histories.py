@@ -1,11 +1,11 @@
 """`check` raises no false alarm."""
 
 import threading
-import time
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
+from harness import database_time, wait_until_after
 from ledger import BadInput, Ledger, NotAllowed, verify
 from ledger.records.checking import Replays
 from records import derive, fact, prose, prose_step, rule, statuses, step
@@ -45,7 +45,7 @@ def test_a_kept_head_stays_good_as_the_ledger_grows_and_dry_runs_do_not_move_it(
 
 
 def test_what_the_clock_has_changed_is_no_problem_before_or_after_a_write_records_it(ledger):
-    soon = datetime.now(UTC) + timedelta(seconds=0.5)
+    soon = database_time(ledger) + timedelta(seconds=0.5)
     nodes = derive(
         ledger,
         fact("A", "a and b", valid_until=soon),
@@ -56,7 +56,7 @@ def test_what_the_clock_has_changed_is_no_problem_before_or_after_a_write_record
         step("D2", "c", "B"),
     ).nodes
     assert ledger.check().problems == ()
-    time.sleep(max((soon - datetime.now(UTC)).total_seconds(), 0))
+    wait_until_after(ledger, soon)
     assert statuses(ledger, nodes["D1"], nodes["D2"], nodes["F"]) == ["expired", "contradicted", "pending"]
     assert ledger.check().problems == ()
     derive(ledger, fact("E", "later"))

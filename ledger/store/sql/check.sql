@@ -247,7 +247,8 @@ END $$;
 
 -- Every verdict. One that a verifier can replay comes with its step, and any other with the reason why it cannot.
 CREATE OR REPLACE FUNCTION ledger_client.verdicts_to_replay(ledger_name text, verifier_name text, verifier_version text)
-RETURNS TABLE (verdict_id bigint, node_id bigint, hindrance text, passed boolean, failure text, given_at text, watches text, step text)
+RETURNS TABLE (verdict_id bigint, node_id bigint, hindrance text, passed boolean, failure text, given_at text,
+               watches text, step text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);

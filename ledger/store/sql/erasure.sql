@@ -73,16 +73,20 @@ DECLARE
     lid constant integer := head.ledger_id;
     target constant nodes := existing_node(lid, id);
     barred constant bytea := coalesce(target.origin_key, target.identity_key);
-    named constant bigint[] := id || ARRAY(SELECT o.node_id FROM nodes o WHERE o.origin_key = target.origin_key AND o.ledger_id = lid);
+    named constant bigint[] := id || ARRAY(SELECT o.node_id FROM nodes o
+                                          WHERE o.origin_key = target.origin_key AND o.ledger_id = lid);
     reached constant bigint[] := ARRAY(SELECT with_descendants(lid, named));
     ids constant bigint[] := ARRAY(SELECT x FROM unnest(reached) x, node_at(lid, x) n WHERE n.erased_seal IS NULL ORDER BY 1);
     traces constant jsonb := (SELECT jsonb_object_agg(t.key, true)
-                              FROM (SELECT unnest(reached)::text UNION ALL SELECT hex(key_of(w)) FROM wordings_of(lid, ids) w) t (key));
+                              FROM (SELECT unnest(reached)::text
+                                    UNION ALL SELECT hex(key_of(w)) FROM wordings_of(lid, ids) w) t (key));
     -- Shorter words turn up inside other text by chance, and erasing cannot be undone.
     passages constant text[] := ARRAY(SELECT w FROM wordings_of(lid, named) w WHERE length(w) >= 16);
     logged bigint[];
     judged bigint[];
     noted bigint[];
+    entry record;
+    watcher watchers;
 BEGIN
     IF barred IS NOT NULL THEN
         INSERT INTO barred_keys VALUES (lid, barred) ON CONFLICT DO NOTHING;
@@ -104,10 +108,15 @@ BEGIN
     -- Conflicts and windows are found through the words, so what these nodes held down is released before they go.
     head := set_retracted(head, ids, true);
 
-    DELETE FROM lookups x USING unnest(ids) gone, node_at(lid, gone) n, unnest(lookup_keys(n)) k
-    WHERE (x.key, x.ledger_id, x.node_id) = (k, lid, gone);
-    DELETE FROM watchers x USING unnest(ids) gone, watcher_rows(lid, gone) w
-    WHERE (x.key, x.ledger_id, x.ends_at, x.starts_at, x.node_id) = (w.key, lid, w.ends_at, w.starts_at, gone);
+    -- A row at a time: as a join, the planner may read all of a key's rows for each one that it deletes.
+    FOR entry IN SELECT k AS key, x AS node_id FROM unnest(ids) x, node_at(lid, x) n, unnest(lookup_keys(n)) k LOOP
+        DELETE FROM lookups x WHERE (x.key, x.ledger_id, x.node_id) = (entry.key, lid, entry.node_id);
+    END LOOP;
+    FOR watcher IN SELECT w.* FROM unnest(ids) x, watcher_rows(lid, x) w LOOP
+        DELETE FROM watchers x
+        WHERE (x.key, x.ledger_id, x.ends_at, x.starts_at, x.node_id)
+            = (watcher.key, lid, watcher.ends_at, watcher.starts_at, watcher.node_id);
+    END LOOP;
     DELETE FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid;
     PERFORM erase_derivations(lid, logged);
     UPDATE verdicts v SET erased_seal = hash_of(words_of(v)), salt = NULL, reason = NULL, watches = NULL
