@@ -45,21 +45,23 @@ BEGIN
     RETURN counted;
 END $$;
 
+-- Erasure plays no part in which node is best, or it would rewrite the past. If that node is erased, another lends its words.
 CREATE OR REPLACE FUNCTION belief_row(lid integer, id bigint, as_of timestamptz DEFAULT NULL, valid_at timestamptz DEFAULT NULL)
 RETURNS TABLE (node_id bigint, claim text, formula text, epistemic_label text, status text, confidence double precision,
                assurance text, root_evidence_ids bigint[], independent_confirmations integer)
 LANGUAGE plpgsql STABLE ROWS 1 SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT (b.node).node_id, (b.node).claim, (b.node).formula, label_at(b.node, b.state, coalesce(as_of, statement_timestamp())),
+    SELECT (b.node).node_id, coalesce((b.node).claim, b.any_claim), coalesce((b.node).formula, b.any_formula),
+           label_at(b.node, b.state, coalesce(as_of, statement_timestamp())),
            b.status, (b.state).confidence::double precision, (b.state).assurance,
            roots_of(lid, (b.node).node_id, (b.node).root_ids),
            CASE WHEN b.status <> 'supported' THEN 0
                 WHEN b.nodes = 1 THEN ((b.node).root_ids IS DISTINCT FROM '{}')::integer
                 ELSE confirmations(lid, id, as_of, valid_at) END
-    FROM (SELECT x.*, count(*) OVER () AS nodes
+    FROM (SELECT x.*, count(*) OVER () AS nodes, min((x.node).claim) OVER () AS any_claim, min((x.node).formula) OVER () AS any_formula
           FROM nodes_of_belief(lid, id, as_of, valid_at) x
-          ORDER BY status_rank(x.status), (x.node).claim IS NULL, grader_rank((x.state).assurance), (x.state).confidence DESC,
+          ORDER BY status_rank(x.status), grader_rank((x.state).assurance), (x.state).confidence DESC,
                    (x.node).valid_until DESC NULLS FIRST, (x.node).node_id
           LIMIT 1) b;
 END $$;
