@@ -5,7 +5,8 @@ RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN coalesce(greatest(from_a, from_b) < least(until_a, until_b), true);
 
--- The nodes, whatever their status, that cannot hold together with this one.
+-- The nodes, whatever their status, that cannot hold together with this one. Two values meet at the instant that
+-- they are stamped with, whatever their periods.
 CREATE OR REPLACE FUNCTION rivals_of(n nodes)
 RETURNS TABLE (node_id bigint, kind text, valid_from timestamptz, valid_until timestamptz, starts_at timestamptz)
 LANGUAGE sql STABLE
@@ -27,7 +28,7 @@ BEGIN ATOMIC
           FROM declared_conflicts d,
                LATERAL (SELECT * FROM nodes x WHERE x.belief_id = d.rival_id AND x.ledger_id = n.ledger_id OFFSET 0) o
           WHERE d.belief_id = n.belief_id AND d.ledger_id = n.ledger_id) r
-    WHERE overlap(n.valid_from, n.valid_until, r.valid_from, r.valid_until)
+    WHERE r.kind = 'two values' OR overlap(n.valid_from, n.valid_until, r.valid_from, r.valid_until)
     OFFSET 0;
 END;
 
