@@ -1,0 +1,186 @@
+"""A ledger in memory. It shares no code with the product, and keeps nothing that it can work out again."""
+
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from model.claims import Fact, consequences, is_prose, written
+from model.definitions import Definitions
+from model.state import Node, State, Verdict
+from model.write_rules import Malformed, admit
+
+EXACT = ("exact", "1")
+PACK_SOURCE = "log"
+RULEBOOK = f"pack:{PACK_SOURCE}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    hour: int
+    thing: str
+    value: str
+
+    def __str__(self):
+        return f"{written(self.hour)} {self.thing} {self.value}"
+
+    @property
+    def origin(self):
+        return f"entry:{sha256(str(self).encode()).hexdigest()[:32]}#1"
+
+
+@dataclass(frozen=True)
+class Pack:
+    """Each of `extracts` is a predicate, and the value that an entry needs to give it, if any."""
+
+    extracts: tuple
+    rules: tuple
+    latest_by: bool
+
+    def facts(self, entry):
+        for predicate, value in self.extracts:
+            if value in (None, entry.value):
+                yield Fact(predicate, (entry.thing, entry.value, entry.hour)[: ARITIES[predicate]])
+
+
+ARITIES = {"p": 1, "q": 1, "state": 2, "beat": 3}
+KEYED = {"state", "beat"}
+
+
+class Memory:
+    """Methods are named as `Ledger`'s are. They raise `Malformed` for bad input and `Refused` for a rejected record."""
+
+    def __init__(self, sources):
+        self.state = State(
+            kinds={name: kind for name, (kind, _) in sources.items()},
+            trusted_sources={name for name, (_, trusted) in sources.items() if trusted},
+        )
+        self.now = Definitions(self.state)
+        self.feed = {}
+        self._last_told = {}
+
+    def _commit(self):
+        self.now = Definitions(self.state)
+        self.state.once_supported |= {node_id for node_id, it in self.now.statuses.items() if it == "supported"}
+        for belief_id, was in self._last_told.items():
+            if (status := self.now.belief_status(belief_id)) != was:
+                self.feed.setdefault(belief_id, []).append((was, status))
+                self._last_told[belief_id] = status
+
+    def _node(self, node_id):
+        if node_id not in self.state.nodes:
+            raise Malformed
+        return self.state.nodes[node_id]
+
+    # Writing and checking
+
+    def derive(self, record, checked):
+        ids = admit(self.state, record)
+        self._commit()
+        if checked and any(node.is_step for node in record.values()):
+            self.verify(ids.values())
+        return ids
+
+    def verify(self, node_ids):
+        for node_id in set(node_ids) - self.state.erased:
+            step = self.state.nodes[node_id]
+            awaits = step.is_step and not is_prose(step.claim) and not self.now.verdict(node_id)
+            if awaits and EXACT not in self.state.revoked_verifiers:
+                self.state.verdicts.extend(self._exact_verdicts(node_id, step))
+        self._commit()
+
+    def _exact_verdicts(self, node_id, step):
+        parents = [self.state.nodes[parent] for parent in step.parents]
+        known = consequences(parents, [self.now.confirming_origins(parent) for parent in step.parents])
+        if any(fact.negated() in known for fact in known):
+            yield Verdict(node_id, EXACT, "exact", passed=False, failure="R-10")
+        elif step.claim in known:
+            yield Verdict(node_id, EXACT, "exact", passed=True, windows=known[step.claim])
+        elif not step.assumptions and not any(is_prose(parent.claim) for parent in parents):
+            yield Verdict(node_id, EXACT, "exact", passed=False, failure="R-3")
+
+    def judge(self, verdict):
+        if not self._node(verdict.node_id).is_step:
+            raise Malformed
+        if verdict.node_id not in self.state.erased:
+            self.state.verdicts.append(verdict)
+        self._commit()
+
+    def ingest(self, pack, entries):
+        """Returns the number of new evidence nodes."""
+        self.state.kinds[RULEBOOK] = "document"
+        self.state.latest_by = KEYED if pack.latest_by else set()
+        self._read(RULEBOOK, {"rules"}, [Node(rule, source=RULEBOOK, origin="rules") for rule in pack.rules])
+        facts = [
+            Node(fact, source=PACK_SOURCE, origin=entry.origin, timestamp=entry.hour)
+            for entry in entries
+            for fact in pack.facts(entry)
+        ]
+        return self._read(PACK_SOURCE, {entry.origin for entry in entries}, facts)
+
+    def _read(self, source, origins, nodes):
+        state, earlier = self.state, set(self.state.nodes)
+        allowed = {f"E{place}": node for place, node in enumerate(nodes) if node.record not in state.barred_origins}
+        current = set(admit(state, allowed).values())
+        state.read |= current - earlier
+        state.replaced |= {it for it in state.read if state.nodes[it].record in {(source, o) for o in origins}}
+        state.replaced -= current
+        self._commit()
+        return len(current - earlier)
+
+    def record_use(self, node_id):
+        self._node(node_id)
+        belief_id = self.state.belief_ids[node_id]
+        if self.state.erased.issuperset(self.now.beliefs[belief_id]):
+            raise Malformed
+        self._last_told[belief_id] = self.now.belief_status(belief_id)
+        return belief_id, self._last_told[belief_id]
+
+    # Changing one's mind. Each returns the new status of every node whose status changed.
+
+    def _change(self, dry_run=False, **changed):
+        before, state = self.now.statuses, replace(self.state, **changed)
+        if not dry_run:
+            self.state = state
+            self._commit()
+        return {node_id: it for node_id, it in Definitions(state).statuses.items() if it != before[node_id]}
+
+    def retract(self, node_id, dry_run):
+        self._node(node_id)
+        return self._change(dry_run, retracted=self.state.retracted | {node_id})
+
+    def retract_source(self, source, dry_run):
+        inputs = {node_id for node_id, node in self.state.nodes.items() if node.source == source}
+        return self._change(dry_run, retracted=self.state.retracted | inputs)
+
+    def restore(self, node_id):
+        self._node(node_id)
+        if node_id in self.state.erased:
+            raise Malformed
+        return self._change(retracted=self.state.retracted - {node_id})
+
+    def contradict(self, node_id, other_id, withdraw):
+        declared = self.state.declared_conflicts
+        pair = frozenset(self._node(it) and self.state.belief_ids[it] for it in (node_id, other_id))
+        if len(pair) == 1 or (withdraw and pair not in declared):
+            raise Malformed
+        return self._change(declared_conflicts=declared - {pair} if withdraw else declared | {pair})
+
+    def trust_source(self, source, withdraw):
+        if self.state.kinds[source] != "person":
+            raise Malformed
+        trusted = self.state.trusted_sources
+        return self._change(trusted_sources=trusted - {source} if withdraw else trusted | {source})
+
+    def revoke_verifier(self, name, version):
+        if not any(verdict.verifier == (name, version) for verdict in self.state.verdicts):
+            raise Malformed
+        return self._change(revoked_verifiers=self.state.revoked_verifiers | {(name, version)})
+
+    def erase(self, node_id):
+        state, target = self.state, self._node(node_id)
+        if target.is_step:
+            first = {node_id}
+            state.barred_steps.add(target)
+        else:
+            first = {other_id for other_id, other in state.nodes.items() if other.record == target.record}
+            state.barred_origins.add(target.record)
+        return self._change(erased=state.erased | {other for other in state.nodes if self.now.lineage(other) & first})

@@ -1,0 +1,116 @@
+"""The real ledger, driven in the model's terms."""
+
+import json
+from uuid import uuid4
+
+import psycopg
+from psycopg.types.json import Jsonb
+
+from harness import with_settings
+from ledger import Ledger
+from ledger.api import deriving
+from ledger.records.record import Record
+from ledger.store import writes
+from ledger.store.session import Session
+from model.claims import is_prose, written
+from model.memory import ARITIES, KEYED, PACK_SOURCE
+from records import add_sources, record
+
+_NODES = """
+    SELECT n.node_id, n.belief_id, n.status, n.epistemic_label, n.confidence, n.conditions, coalesce(r.ids, '{}')
+    FROM audit.nodes n
+    LEFT JOIN (SELECT node_id, array_agg(evidence_id ORDER BY evidence_id) AS ids
+               FROM audit.root_evidence WHERE ledger = %(name)s GROUP BY node_id) r USING (node_id)
+    WHERE n.ledger = %(name)s"""
+_ARGS = (("thing", "text"), ("value", "text"), ("timestamp", "time"))
+
+
+class Product:
+    """Its connections serve one ledger after another, since a new one would compile every SQL function again."""
+
+    def __init__(self, url, folder):
+        url = with_settings(url, options="-c synchronous_commit=off")
+        self._session = Session(url)
+        self._sql = psycopg.connect(url, autocommit=True)
+        self._folder = folder
+        self.ledger = Ledger(self._session)
+
+    def close(self):
+        self.ledger.close()
+        self._sql.close()
+
+    def begin_ledger(self):
+        self._session.name = f"history-{uuid4().hex}"
+        add_sources(self.ledger)
+
+    def derive(self, nodes, checked, **fields):
+        sent = record(*(_sent(name, node) for name, node in nodes.items()), **fields)
+        return self.ledger.derive(sent) if checked else writes.submit(self._session, [Record.of(sent)])[0]
+
+    def verify(self):
+        deriving.verify_pending(self._session)
+
+    def judge(self, verdict):
+        sent = {
+            "node_id": verdict.node_id,
+            "verifier_type": verdict.verifier[0],
+            "verifier_version": verdict.verifier[1],
+            "grader_tier": verdict.grader,
+            "result": "pass" if verdict.passed else "fail",
+            "score": verdict.score,
+            "failure": verdict.failure,
+        }
+        self._session.call("verifier", "ledger.judge", Jsonb(sent))
+
+    def ingest(self, pack, entries):
+        (self._folder / "pack.toml").write_text(_toml(pack))
+        (self._folder / "app.log").write_text("".join(f"{entry}\n" for entry in entries))
+        return self.ledger.ingest(self._folder / "app.log", pack=self._folder / "pack.toml")[0].stored
+
+    def nodes(self):
+        return self._sql.execute(_NODES, {"name": self.ledger.name}).fetchall()
+
+    def clock(self):
+        return self._sql.execute("SELECT clock_timestamp()").fetchone()[0]
+
+
+def _sent(name, node):
+    sent = {
+        "claim" if is_prose(node.claim) else "formula": str(node.claim),
+        "epistemic_label": node.label,
+        "confidence": node.confidence,
+        "valid_until": written(node.valid_until),
+    }
+    if node.is_step:
+        return sent | {
+            "node_id": name,
+            "parent_node_ids": node.parents,
+            "transform_type": node.transform,
+            "assumptions": node.assumptions,
+        }
+    return sent | {
+        "evidence_id": name,
+        "source": node.source,
+        "origin": node.origin,
+        "role": node.role,
+        "timestamp": written(node.timestamp),
+        "valid_from": written(node.valid_from),
+        "derived_from": node.parents,
+        "excerpt": " ".join(f"[ledger:{mark}]" for mark in node.marks) or None,
+    }
+
+
+def _toml(pack):
+    lines = [
+        f'source = {{ name = "{PACK_SOURCE}", kind = "system" }}',
+        r"input.entry = '(?P<timestamp>\S+) (?P<thing>\S+) (?P<value>\S+)'",
+    ]
+    for predicate, arity in ARITIES.items():
+        lines += [f'predicates.{predicate}.args.{name} = "{kind}"' for name, kind in _ARGS[:arity]]
+        if pack.latest_by and predicate in KEYED:
+            lines.append(f'predicates.{predicate}.latest_by = ["thing"]')
+    lines += [f"rules.rule{place} = {json.dumps(str(rule))}" for place, rule in enumerate(pack.rules)]
+    for predicate, value in pack.extracts:
+        args = ", ".join(f"?{name}" for name, _ in _ARGS[: ARITIES[predicate]])
+        lines += ["[[extract]]", f'formula = "{predicate}({args})"', 'field = "value"', f'match = "{value or "."}"']
+    return "\n".join(lines)
