@@ -29,13 +29,10 @@ class Refusal(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Lease:
-    """`resumed` says that the try before this one did not finish."""
-
     job: str
     token: UUID
     term: timedelta
     next_tick: datetime | None
-    resumed: bool
 
 
 def report(session: Session, verifier: str, version: str) -> WorkReport:
@@ -83,8 +80,8 @@ def claim(
     with session.transaction("verifier"):
         next_tick = tick_after(now(session)) if tick_after else None
         rows = session.call("verifier", "ledger_client.claim_job", job, worker, term, next_tick, wanted_at)
-    ((state, token, resumed),) = rows
-    return Lease(job, token, term, next_tick, resumed) if token else Refusal(state)
+    ((state, token),) = rows
+    return Lease(job, token, term, next_tick) if token else Refusal(state)
 
 
 def renew(session: Session, lease: Lease) -> bool:
