@@ -1,0 +1,88 @@
+"""One try at a job. It runs in a thread of its own, while the caller's keeps the lease alive."""
+
+import threading
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from ledger.errors import LedgerError
+from ledger.store import jobs
+from ledger.store.jobs import Lease
+from ledger.store.session import Session
+from workers.jobs import Done, Job, Turn
+
+_GLANCE_SECONDS = 0.1
+_PARTING_SECONDS = 2  # How long a worker that is stopping waits for its job to notice.
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    error: Exception
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupted:
+    """The job is not at fault."""
+
+    why: str
+
+
+Ending = Done | Failed | Interrupted
+
+
+class Attempt:
+    """`asked_at` is when the lease was asked for, by `time.monotonic`: it lasts at least a term from then.
+
+    So a worker that cannot reach the database stops before another can take over, whatever their clocks say.
+    """
+
+    def __init__(self, job: Job, lease: Lease, asked_at: float, control: Session, stopping: threading.Event) -> None:
+        self._job = job
+        self._lease = lease
+        self._term = lease.term.total_seconds()
+        self._renewed_at = asked_at
+        self._control = control
+        self._stopping = stopping
+        self._halted: Interrupted | None = None
+        self._ending: Ending = Interrupted("it did not return")
+
+    def run(self) -> Ending:
+        # A connection of its own, or a long statement would hold up the renewals.
+        with closing(self._control.another(self._control.name)) as session:
+            interrupt = jobs.interrupter(session)
+            thread = threading.Thread(target=self._work, args=[session], name=self._lease.job, daemon=True)
+            thread.start()
+            while thread.is_alive() and not self._should_stop():
+                self._renew_if_due()
+                thread.join(_GLANCE_SECONDS)
+            patient_until = time.monotonic() + _PARTING_SECONDS
+            while thread.is_alive() and not (self._stopping.is_set() and time.monotonic() > patient_until):
+                interrupt()
+                thread.join(_GLANCE_SECONDS)
+        return self._halted or self._ending
+
+    def _work(self, session: Session) -> None:
+        try:
+            self._ending = self._job(Turn(session, self._should_stop))
+        except Exception as error:
+            self._ending = Interrupted(str(error).partition("\n")[0]) if jobs.is_outage(error) else Failed(error)
+
+    def _should_stop(self) -> bool:
+        if self._stopping.is_set():
+            self._halt("the worker is stopping")
+        elif time.monotonic() > self._renewed_at + self._term:
+            self._halt("its lease ran out")
+        return self._halted is not None
+
+    def _halt(self, why: str) -> None:
+        self._halted = self._halted or Interrupted(why)
+
+    def _renew_if_due(self) -> None:
+        asked_at = time.monotonic()
+        if asked_at < self._renewed_at + self._term / 4:
+            return
+        with suppress(LedgerError):  # The database may be back before the lease runs out.
+            if jobs.renew(self._control, self._lease):
+                self._renewed_at = asked_at
+            else:
+                self._halt("its lease was lost")

@@ -1,0 +1,64 @@
+"""The `reason-worker` command."""
+
+import threading
+from typing import Annotated
+
+import typer
+
+from ledger import limits
+from ledger.cli.app import run
+from ledger.errors import BadInput
+from workers.process import log_to_stderr, until_signalled
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.command(
+    epilog="Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. Exit status: 0 stopped "
+    "or done, 1 the login lacks a role, 2 bad usage. With --once also: 1 a job failed or is parked, 3 the database "
+    "is unavailable.",
+    context_settings={"max_content_width": 110},
+)
+def reason_worker(
+    every: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Run at start, and then this often.  [default: 30m]")
+    ] = None,
+    cron: Annotated[
+        str | None, typer.Option(metavar="FIELDS", help="Run on a cron schedule, in UTC, such as '0 * * * *'.")
+    ] = None,
+    once: Annotated[bool, typer.Option("--once", help="Run each job now, and exit.")] = False,
+    ledgers: Annotated[
+        list[str] | None,
+        typer.Option("--ledger", metavar="NAME", help="A ledger to serve. Repeat it for more.  [default: LEDGER_NAME]"),
+    ] = None,
+    lease: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long a job waits for a worker that has fallen silent.")
+    ] = "1m",
+) -> None:
+    """Check pending steps and apply the rules, on a schedule. Any number of workers may share a ledger."""
+    if (every is not None) + (cron is not None) + once > 1:
+        raise BadInput("give only one of --every, --cron and --once")
+    if not all(name.strip() and len(name.encode(errors="replace")) <= limits.NAME_BYTES for name in ledgers or ()):
+        raise BadInput(f"--ledger: expected a name that is not blank, of at most {limits.NAME_BYTES} bytes")
+
+    def work(stopping: threading.Event) -> bool:
+        # These are slow to import. By now --help has been answered, and signals are being heard.
+        from ledger.store.address import ledger_name
+        from workers import service
+        from workers.schedule import Schedule, duration
+
+        names = list(dict.fromkeys(ledgers or [ledger_name()]))
+        term = duration("--lease", lease)
+        if once:
+            return service.run_once(names, term, stopping)
+        schedule = Schedule.every("30m" if every is None else every) if cron is None else Schedule.cron(cron)
+        service.serve(names, schedule, term, stopping)
+        return True
+
+    log_to_stderr()
+    if not until_signalled(work):
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    run(app)
