@@ -10,23 +10,26 @@ from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
-    from ledger.records.checking import CheckReport
-    from ledger.records.jobs import WorkReport
+    from ledger.records.checking import CheckReport, Fault, Problem, Replays
+    from ledger.records.jobs import Backlog, JobReport, WorkReport
     from ledger.records.record import Input, Packet, Record, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
     from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
 
 __all__ = [
     "Answer",
+    "Backlog",
     "BadInput",
     "Belief",
     "Change",
     "CheckReport",
     "Event",
     "Failure",
+    "Fault",
     "Grader",
     "Ingested",
     "Input",
+    "JobReport",
     "Label",
     "Ledger",
     "LedgerError",
@@ -35,8 +38,10 @@ __all__ = [
     "Outcome",
     "Packet",
     "Pass",
+    "Problem",
     "Proof",
     "Record",
+    "Replays",
     "Role",
     "Source",
     "SourceKind",
@@ -50,11 +55,14 @@ __all__ = [
     "WorkReport",
 ]
 
+# The lightest first.
+_HOMES = ("records.vocabulary", "records.results", "records.checking", "records.jobs", "records.record", "api.ledger")
+
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for home in ("records.vocabulary", "records.results", "records.record", "api.ledger"):
+            for home in _HOMES:
                 if value := getattr(import_module(f"ledger.{home}"), name, None):
                     return value
         raise AttributeError(f"module 'ledger' has no attribute {name!r}")

@@ -45,6 +45,7 @@ def _ask(scratch: Session, packet: Packet, known: Mapping[str, Source]) -> Answe
             # A source is as trustworthy as in the current ledger. One that it does not know is taken at its word.
             source = known.get(name) or Source(name, SourceKind.SYSTEM, False, ())
             changes.add_source(scratch, name, source.kind, source.trusted)
+        # Only fields that were set are sent, and a packet's source is usually a default.
         inputs = tuple(node.model_copy(update={"source": node.source}) for node in packet.evidence_nodes)
         (outcome,) = derive(scratch, [Record(producer="packet", evidence_nodes=inputs)])
         if outcome.refused:

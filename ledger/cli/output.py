@@ -42,9 +42,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Decimal) and value.is_finite():
-        if value == value.to_integral_value():
+        if value == value.to_integral_value() and value.adjusted() < 100:
             return int(value)
-        return float(value)
+        if Decimal(repr(float(value))) == value:  # Otherwise it goes as text, rather than rounded.
+            return float(value)
     if isinstance(value, date | time):
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, bytes):

@@ -27,11 +27,14 @@ def beliefs(
     """List the supported beliefs."""
     with open_ledger() as ledger:
         found = ledger.beliefs(pattern, all=every, as_of=as_of, valid_at=valid_at)
+        unused = not found and not ledger.sources()
     if as_json:
         for belief in found:
             print_json(belief)
     elif found:
         render.beliefs(found)
+    elif unused:
+        say(f"The ledger {ledger.name} has no sources yet, and so no beliefs. LEDGER_NAME chooses the ledger.")
     else:
         say("No beliefs." if every else "No supported beliefs. --all lists those of any status.")
 

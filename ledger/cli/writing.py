@@ -43,6 +43,8 @@ def derive(
     for item in items:
         with item.located():
             records.append(Record.of(item.value))
+    if not items:
+        print(f"{visible(file)} holds no record.", file=sys.stderr)
     with open_ledger() as ledger:
         # Bad input must store nothing, so the later records are validated before the first is submitted.
         for item, record in zip(items[1:], records[1:], strict=True):

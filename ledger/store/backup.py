@@ -29,7 +29,7 @@ from sqlalchemy import Connection
 from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.records.checking import Head
 from ledger.store.binaries import find_program
-from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.connection import REVISION, connect, libpq_url, refuse_newer, translate
 from ledger.store.migrate import alembic_config, migrating
 from ledger.store.tables import SCHEMA
 
@@ -128,7 +128,7 @@ def _new_file(file: Path, overwrite: bool) -> Iterator[IO[bytes]]:
 
 def _dump(url: str, major: int, snapshot: str, target: gzip.GzipFile) -> None:
     # Every user of the machine can read a command line.
-    settings = conninfo_to_dict(re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url))
+    settings = conninfo_to_dict(libpq_url(url))
     environment = dict(os.environ)
     if password := settings.pop("password", None):
         environment["PGPASSWORD"] = str(password)

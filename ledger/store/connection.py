@@ -13,13 +13,19 @@ from psycopg.conninfo import conninfo_to_dict
 from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 
 # The head of migrations/. A release that changes sql/ adds a revision too, so that older code refuses the result.
+# That revision also drops any function whose signature has changed, since sql/ only creates or replaces.
 REVISION = "0001"
 
 _CONNECT_SECONDS = 10
 
 
+def libpq_url(url: str) -> str:
+    """SQLAlchemy's spelling of a URL names a driver, which libpq does not take."""
+    return re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
+
+
 def connect(url: str, *, autocommit: bool = True) -> psycopg.Connection[Any]:
-    url = re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)  # SQLAlchemy's spelling names a driver.
+    url = libpq_url(url)
     try:
         given = conninfo_to_dict(url)
     except psycopg.ProgrammingError:

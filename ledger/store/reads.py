@@ -87,6 +87,8 @@ def sources(session: Session) -> list[Source]:
 
 def run_query(session: Session, query: str) -> Iterator[dict[str, Any]]:
     """One statement, read-only, as an auditor of this ledger alone."""
+    if not query.strip(" \t\r\n;"):
+        raise BadInput("query: it is empty")
     with session.transaction("auditor", keep=False, snapshot=True) as connection:
         connection.execute(
             "SELECT set_config('ledger.name', %s, true), set_config('TimeZone', 'UTC', true)", [session.name]

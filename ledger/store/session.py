@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, Literal
 
 import psycopg
@@ -26,7 +26,9 @@ class Session:
 
     def __init__(self, url: str | None = None, name: str | None = None) -> None:
         self._url = url or configured_url()
-        self.name = storable(name or ledger_name())
+        self.name = storable(ledger_name() if name is None else name)
+        if not self.name.strip():
+            raise BadInput("a ledger's name cannot be blank")
         self._lock = threading.RLock()
         self._in_transaction = False
         self._role: DatabaseRole | None = None
@@ -74,7 +76,8 @@ class Session:
                     if role != self._role:
                         self._connection.execute(f"SET LOCAL ROLE ledger_{role}", prepare=False)
                         self._role = role
-                    yield self._connection
+                    with nullcontext() if keep else self._connection.transaction(force_rollback=True):
+                        yield self._connection
                 else:
                     with self._outermost(role, keep, snapshot):
                         yield self._connection
@@ -119,8 +122,6 @@ class Session:
 
                 upgrade(url)
                 revision, roles = _introduce(connection)
-            if not self.name.strip():
-                raise BadInput("a ledger's name cannot be blank")
             connection.execute("SELECT ledger_client.require_ledger(%s)", [self.name])
         except BaseException as error:
             connection.close()

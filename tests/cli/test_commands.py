@@ -87,6 +87,8 @@ def test_bad_input_exits_2_names_file_line_and_field_and_stores_nothing(ledger, 
         (["retract", "--reason", "x"], "either an ID"),
         (["source", "add", "log", "--kind", "model"], "never changes"),
         (["source", "grant", "log", "nobody"], "no such login"),
+        (["source", "add", "pack:log", "--kind", "model"], "kept for the rules"),
+        (["sql", " ; "], "it is empty"),
         (["sql", "SELEC 1"], "syntax error"),
         (["sql", "RESET ROLE; SELECT 1"], "multiple commands"),
         (["sql", "SELECT * FROM ledger_private.nodes"], "permission denied"),
@@ -139,6 +141,12 @@ def test_beliefs_prints_the_rows_of_the_audit_view(ledger, cli):
 
 def test_sql_keeps_both_of_two_columns_with_one_name(cli):
     assert cli("sql", "SELECT 1 AS a, 2.5 AS a, '100%' AS b") == [{"a": 1, "a_2": 2.5, "b": "100%"}]
+
+
+def test_sql_rounds_no_number(cli):
+    assert cli("sql", "SELECT 0.12345678901234567890123 AS a, 1e5000 AS b") == [
+        {"a": "0.12345678901234567890123", "b": "1" + "0" * 5000}
+    ]
 
 
 def test_a_used_belief_is_followed_through_retraction_and_conflict(ledger, cli):

@@ -97,8 +97,9 @@ class Author:
             self.add(self.input(self.one_of(self.fact(), self.fact(), self.fact(), self.one_of(*PROSE))))
 
     def values(self):
-        for _ in range(self.one_of(1, 2, 3)):
-            args = (self.thing(), self.one_of(*VALUES))
+        thing = self.thing()
+        for _ in range(self.one_of(1, 2, 3, 4)):
+            args = (thing, self.one_of(*VALUES))
             fact = Fact("state", args) if self.chance(0.75) else Fact("beat", (*args, self.one_of(*PAST)))
             self.add(self.input(fact.negated() if self.chance(0.1) else fact))
 
@@ -224,11 +225,11 @@ class Author:
 
     def pack(self):
         return Pack(
-            extracts=tuple(self.random.sample(EXTRACTS, self.one_of(1, 2))),
+            extracts=tuple(self.random.sample(EXTRACTS, self.one_of(1, 2, 3))),
             rules=tuple(self.random.sample([RULES[0], RULES[1], RULES[-1]], self.one_of(0, 1, 2))),
             latest_by=self.chance(0.85),
         )
 
     def entries(self):
-        entries = [Entry(self.one_of(*PAST), self.thing(), self.one_of(*VALUES)) for _ in range(self.one_of(1, 2))]
+        entries = [Entry(self.one_of(*PAST), self.thing(), self.one_of(*VALUES)) for _ in range(self.one_of(2, 3))]
         return [*dict.fromkeys(entries)]

@@ -87,7 +87,8 @@ class History(RuleBasedStateMachine):
 
     @rule()
     def update(self):
-        if self.chance(0.4):
+        if self.chance(0.35):
+            self.ingest()
             self.ingest()
         else:
             self.write(Author.values, Author.values, Author.two_values, Author.rival, Author.chain, Author.late_record)

@@ -267,9 +267,3 @@ BEGIN
     WHERE v.ledger_id = lid
     ORDER BY v.verdict_id;
 END $$;
-
-GRANT EXECUTE ON FUNCTION
-    ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
-    ledger_client.check_dates, ledger_client.check_settings, ledger_client.check_erasures, ledger_client.check_nodes,
-    ledger_client.check_states, ledger_client.check_indexes
-TO ledger_auditor;

@@ -42,7 +42,8 @@ GRANT EXECUTE ON FUNCTION
     audit.beliefs_as_of, audit.beliefs_valid_at, ledger.feed,
     ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.beliefs, ledger_client.why,
     ledger_client.solve_goals, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
-    ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark
+    ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
+    ledger_client.jobs, ledger_client.backlog
 TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
@@ -58,16 +59,23 @@ TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
     ledger.judge,
-    ledger_client.judge, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark
+    ledger_client.judge, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
+    ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
+    ledger_client.fail_job, ledger_client.retry_job
 TO ledger_verifier;
 
 GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses
+TO ledger_auditor;
+GRANT EXECUTE ON FUNCTION
+    ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
+    ledger_client.check_dates, ledger_client.check_settings, ledger_client.check_erasures, ledger_client.check_nodes,
+    ledger_client.check_states, ledger_client.check_indexes
 TO ledger_auditor;
 
 GRANT EXECUTE ON FUNCTION
     ledger_client.add_source, ledger_client.trust_source, ledger_client.set_grant, ledger_client.revoke_verifier,
     ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
-    ledger_client.erase_derivation
+    ledger_client.erase_derivation, ledger_client.retry_job
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger

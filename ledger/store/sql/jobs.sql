@@ -188,10 +188,3 @@ BEGIN
           FROM states s, node_at(lid, s.node_id) n
           WHERE s.ledger_id = lid AND s.awaits_verdict OFFSET 0) step;
 END $$;
-
-GRANT EXECUTE ON FUNCTION ledger_client.jobs, ledger_client.backlog TO ledger_reader;
-GRANT EXECUTE ON FUNCTION
-    ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
-    ledger_client.fail_job, ledger_client.retry_job
-TO ledger_verifier;
-GRANT EXECUTE ON FUNCTION ledger_client.retry_job TO ledger_admin;

@@ -99,6 +99,9 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $
 DECLARE
     head ledgers := begin_write(ledger_name);
 BEGIN
+    IF starts_with(source_name, 'pack:') THEN
+        PERFORM bad_input(format('source %L', source_name), 'names that begin with pack: are kept for the rules of packs');
+    END IF;
     PERFORM register_source(head, source_name, source_kind);
     IF trust THEN
         head := set_trust(head, source_name, true);

@@ -21,7 +21,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     content constant text := value #>> '{}';
 BEGIN
-    IF jsonb_typeof(value) IS DISTINCT FROM 'string' OR content !~ '[^\t\n\v\f\r ]' THEN
+    IF jsonb_typeof(value) IS DISTINCT FROM 'string' OR content !~ '[!-~]' AND fold_space(content) = '' THEN
         PERFORM bad_input(field, 'expected text that is not blank');
     ELSIF octet_length(content) > most_bytes THEN
         PERFORM bad_input(field, format('%s bytes is past the limit of %s', octet_length(content), most_bytes));
