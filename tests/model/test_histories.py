@@ -11,7 +11,7 @@ from model import cases
 from model.machine import run_histories
 from model.product import Product
 
-HISTORIES = int(os.environ.get("LEDGER_TEST_HISTORIES", "100"))
+HISTORIES = int(os.environ.get("LEDGER_TEST_HISTORIES", "150"))
 SEED = int(os.environ.get("LEDGER_TEST_SEED", "0"))
 
 
