@@ -76,13 +76,12 @@ def _spool(pack: Pack, file: str, spool: IO[bytes], progress: Progress) -> _Spoo
 
 
 def _store(session: Session, pack: Pack, file: _Spooled, spool: IO[bytes], progress: Progress) -> Ingested:
-    stored = erased = 0
+    totals = [0, 0, 0]
     for done in range(1, file.batches + 1):
-        new, left_out = writes.store_readings(session, pack.declarations.source, pickle.load(spool))
-        stored += new
-        erased += left_out
+        counts = writes.store_readings(session, pack.declarations.source, pickle.load(spool))
+        totals = [total + count for total, count in zip(totals, counts, strict=True)]
         progress(f"storing {file.file}", done, file.batches)
-    return Ingested(file.file, file.entries, file.matched, stored, erased)
+    return Ingested(file.file, file.entries, file.matched, *totals)
 
 
 def _batches(readings: Iterable[Reading]) -> Iterator[list[Reading]]:

@@ -19,7 +19,7 @@ from ledger.records.jobs import WorkReport
 from ledger.records.record import Packet, Record, as_instant
 from ledger.records.results import Answer, Belief, Change, Event, Ingested, Outcome, Pass, Proof, Source, Use
 from ledger.records.vocabulary import SourceKind, UseKind
-from ledger.store import changes, jobs, reads, writes
+from ledger.store import changes, jobs, premises, reads, writes
 from ledger.store.session import Session
 
 _T = TypeVar("_T")
@@ -108,9 +108,10 @@ class Ledger:
     def ask(self, query: str) -> Answer:
         """True, false, or unknown with what is missing. If this login may write, the rules are applied first."""
         formula = _read("query", parse_query, query)
-        complete = self.reason().complete if self._session.may_write else True
+        caught_up = self._session.may_write and self.reason().complete and "verifier" in self._session.roles
         with self._session.transaction("reader", snapshot=True):
-            return replace(answer(self._session, formula), complete=complete)
+            mark = premises.bookmark(self._session)
+            return replace(answer(self._session, formula), complete=caught_up or mark.change_id >= mark.last_change_id)
 
     def ask_packets(self, questions: Iterable[Packet | Mapping[str, Any]]) -> Iterator[Answer]:
         """Answer each packet from its own evidence alone, in order. Nothing is stored."""

@@ -46,6 +46,9 @@ def check(
 def _show(report: "CheckReport") -> None:
     for problem in report.problems:
         say((problem.subject, "bold"), ": ", (problem.fault, "red"), ": ", problem.detail)
+    if not report.writes and report.ok:
+        say(("This ledger has had no write, so there is nothing to check. LEDGER_NAME chooses the ledger.", "yellow"))
+        return
     verdicts = report.verdicts
     say(
         f"Checked {count(report.writes, 'write')} and {count(report.rows, 'sealed row')}, "

@@ -27,9 +27,10 @@ def outcome(result: "Outcome") -> None:
 
 def ingested(file: "Ingested") -> None:
     erased = f", {file.erased:,} left out as erased" if file.erased else ""
+    superseded = f", {count(file.superseded, 'earlier reading')} superseded" if file.superseded else ""
     say(
         f"{file.file}: {count(file.entries, 'entry', 'entries')} read, {file.matched:,} matched, "
-        f"{file.entries - file.matched:,} skipped{erased}; {count(file.stored, 'new fact')} stored"
+        f"{file.entries - file.matched:,} skipped{erased}; {count(file.stored, 'new fact')} stored{superseded}"
     )
 
 
@@ -65,10 +66,10 @@ def answer(found: "Answer") -> None:
             say((f"  {title}:", "bold"))
         for formula in formulas:
             say(f"    {formula}")
-    if found.status == "insufficient" and not any(sections.values()):
-        say("  No belief that stands says so or denies it, and no rule could.")
+    if found.status == "insufficient" and found.complete and not any(sections.values()):
+        say("  No belief that stands says so or denies it, and no rule that can be run forwards would.")
     if not found.complete:
-        say(("  The rules reached a bound before they were up to date. `ledger reason` goes on from there.", "yellow"))
+        say(("  The rules have yet to be applied to the latest changes. `ledger status` shows the backlog.", "yellow"))
 
 
 def proof(why: "Proof", already_drawn: Collection[int] = ()) -> None:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from ledger.formula import atom_of, is_fact
-from ledger.formula.syntax import Absent, Aggregate, Comparison, Term, Time, Variable, Window
+from ledger.formula.syntax import Absent, Aggregate, Comparison, Connective, Formula, Term, Time, Variable, Window
 from ledger.reason.clauses import Clause, Pattern, bind, clauses_of
 from ledger.reason.strength import ALWAYS, FOREVER
 from ledger.reason.windows import Span, span_of
@@ -89,9 +89,8 @@ class Rulebook:
 
     def _for_records(self, changes: Changes, ids: range) -> Iterator[Task]:
         spans: dict[tuple[Clause, Window, _Known], list[Span]] = defaultdict(list)
-        for node in changes.nodes:
-            if node.origin is None or not is_fact(fact := node.formula):  # A window holds only inputs.
-                continue
+        inputs = (node for node in changes.nodes if node.origin is not None)  # A window holds no steps.
+        for node, fact in ((each, part) for each in inputs for part in _facts_in(each.formula)):
             for clause, premise in self._watching.get(_signature(fact), []):
                 if (bindings := bind(premise.window.pattern, fact)) is None:
                     continue
@@ -109,6 +108,11 @@ class Rulebook:
 
 def whole_task(clause: Clause, ids: range) -> Task:
     return Task(clause, Goal(clause.plan(), {}, ids))
+
+
+def _facts_in(formula: Formula) -> list[Pattern]:
+    parts = formula.operands if isinstance(formula, Connective) and formula.operator == "and" else (formula,)
+    return [part for part in parts if is_fact(part)]
 
 
 def _joined(clause: Clause, bindings: Bindings) -> _Known:

@@ -21,6 +21,7 @@ from ledger.store.session import Session
 PRODUCER = "reason-worker"
 PRODUCER_VERSION = "1"
 
+_IN_CONFLICT = (Status.CONTRADICTED, Status.UNDERMINED)
 _WITHDRAWN = (Status.RETRACTED, Status.VERIFICATION_FAILED, Status.SUPERSEDED)
 
 
@@ -123,7 +124,11 @@ class Proposer:
             and (strength := strength_from(firing.parents, self._now))
             and (present is None or strength > present)
         }
-        strongest_first = sorted(sorted(stronger), key=lambda ids: stronger[ids][0], reverse=True)
+        # Among equals, parents that are in no conflict come first.
+        calm_first = sorted(
+            stronger, key=lambda ids: (any(p.status in _IN_CONFLICT for p in stronger[ids][1].parents), ids)
+        )
+        strongest_first = sorted(calm_first, key=lambda ids: stronger[ids][0], reverse=True)
         firings = (stronger[ids][1] for ids in strongest_first)
         return next((f for f in firings if _can_pass(conclusion, f) and not self._is_circular(f, nodes)), None)
 

@@ -133,9 +133,9 @@ def _sweep(facts: Sequence[Premise], span: Span) -> tuple[list[Premise], list[Sp
 
 
 def _aggregate(premise: Aggregate, pattern: Pattern, found: Sequence[Premise]) -> Term | None:
-    if any(fact.timestamp is None for fact in found):
+    if any(fact.timestamp is None or not is_literal(fact.formula) for fact in found):
         return None
-    once = {(fact.formula, fact.origin): fact.formula for fact in found if is_literal(fact.formula)}
+    once = {(fact.formula, fact.origin): fact.formula for fact in found}
     values = [(bind(pattern, fact) or {})[premise.of.name] for fact in once.values()]
     if not values:
         return Number(Decimal(0)) if premise.function == "sum" else None

@@ -85,7 +85,7 @@ class Answer:
 
     `node_ids` are the nodes that settle it or, where they conflict, that unsettle it. When it is unknown, the rules
     that could answer have some premises `established`, some that are `missing_evidence`, and some that the evidence
-    speaks against, which are `unmet`. `complete` is false if the rules could not be brought up to date first.
+    speaks against, which are `unmet`. `complete` is false if the rules have yet to meet the latest changes.
     """
 
     answer: Truth
@@ -112,13 +112,17 @@ class Pass:
 
 @dataclass(frozen=True, slots=True)
 class Ingested:
-    """One file: entries read, entries that gave a fact, new evidence nodes, and entries left out as erased."""
+    """One file: entries read, entries that gave a fact, and new evidence nodes.
+
+    `erased` entries were left out. `superseded` counts earlier readings of these entries that no longer come out.
+    """
 
     file: str
     entries: int
     matched: int
     stored: int
     erased: int
+    superseded: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -164,6 +164,7 @@ _table(
     _required("arg_names", ARRAY(Text)),
     Column("says", Text),
     Column("latest_by", ARRAY(Text)),
+    _required("source", Text, comment="That of the pack which declared it."),
 )
 
 _table(

@@ -46,8 +46,8 @@ def register_pack(session: Session, pack: Declarations) -> None:
     session.call("writer", "ledger_client.register_pack", to_json(declared))
 
 
-def store_readings(session: Session, source: str, readings: Sequence[Reading]) -> tuple[int, int]:
-    """Returns the number of new nodes, and of entries that were left out because they had been erased."""
+def store_readings(session: Session, source: str, readings: Sequence[Reading]) -> tuple[int, int, int]:
+    """Returns how many nodes are new, entries were left out as erased, and earlier readings are superseded."""
     inputs = [
         {
             "formula": to_tree(fact),
@@ -60,8 +60,8 @@ def store_readings(session: Session, source: str, readings: Sequence[Reading]) -
         for fact in reading.facts
     ]
     origins = [reading.origin for reading in readings]
-    ((stored, erased),) = session.call("writer", "ledger_client.ingest", source, to_json(inputs), origins)
-    return stored, erased
+    ((stored, erased, superseded),) = session.call("writer", "ledger_client.ingest", source, to_json(inputs), origins)
+    return stored, erased, superseded
 
 
 def outcome_from(row: dict[str, Any]) -> Outcome:

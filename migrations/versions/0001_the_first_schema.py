@@ -274,6 +274,7 @@ def upgrade() -> None:
         sa.Column("arg_names", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column("says", sa.Text(), nullable=True),
         sa.Column("latest_by", sa.ARRAY(sa.Text()), nullable=True),
+        sa.Column("source", sa.Text(), nullable=False, comment="That of the pack which declared it."),
         sa.PrimaryKeyConstraint("name", "ledger_id", "arity", name=op.f("predicates_pkey")),
         schema="ledger_private",
         comment="What packs have declared about predicates.",

@@ -83,7 +83,7 @@ def test_an_edited_rule_supersedes_the_old_one_and_undoing_the_edit_revives_it(l
 
 def test_a_corrected_extractor_supersedes_the_readings_that_no_longer_come_out(ledger, ingest):
     ingest()
-    ingest(pack=PACK.replace(r"\d+)", r"\d+\.\d+)"))
+    assert ingest(pack=PACK.replace(r"\d+)", r"\d+\.\d+)")).superseded == 2
     assert believed(ledger, "took(_, _)") == ["took(a, 12.5)"]
     assert believed(ledger, "slow(_)") == ["slow(a)"]
     ingest()

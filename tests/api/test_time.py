@@ -94,6 +94,38 @@ def test_declaring_latest_by_applies_to_what_is_stored_and_can_be_undone(ledger,
     assert statuses(ledger, *ids) == ["supported", "supported"]
 
 
+def test_a_value_that_could_never_be_superseded_is_refused(ledger, declare):
+    declare()
+    with pytest.raises(BadInput, match=r"formula: state has latest_by"):
+        derive(ledger, fact("E1", "state(db, up) and checked(db)", timestamp=at(0)))
+
+
+def test_another_pack_cannot_undo_latest_by(ledger, declare):
+    declare()
+    ids = stored(ledger, state("up", 0), state("down", 5))
+    other = STATES.replace('"probe"', '"log"')
+    declare(other.replace('latest_by = ["service"]', ""))
+    assert statuses(ledger, *ids) == ["superseded", "supported"]
+    with pytest.raises(BadInput, match="the pack for 'probe' declares another key"):
+        declare(other.replace('["service"]', '["value"]'))
+
+
+def test_a_fact_inside_a_conjunction_rules_out_its_absence(ledger):
+    overdue = rule("R1", f"started(?j) and absent(finished(?j), log, {at(0)}, {at(9)}) -> overdue(?j)")
+    stored(
+        ledger, overdue, fact("C", f"covered(log, {at(0)}, {at(9)})"), fact("A", "started(a)"), fact("B", "started(b)")
+    )
+    (early,) = stored(ledger, fact("E1", "finished(a) and ok(a)", timestamp=at(3)))
+    ledger.reason()
+    assert believed(ledger, "overdue(_)") == ["overdue(b)"]
+    stored(ledger, fact("E2", "ok(b) and finished(b)", timestamp=at(4)))
+    assert believed(ledger, "overdue(_)") == []
+    ledger.retract(early, reason="wrong")
+    ledger.reason()
+    assert believed(ledger, "overdue(_)") == ["overdue(a)"]
+    assert ledger.check().ok
+
+
 def test_what_held_at_a_moment_includes_what_was_replaced_or_expired_only_later(ledger, declare):
     declare()
     stored(ledger, state("down", 0), PAGE, fact("E1", "deploying", valid_from=at(1), valid_until=at(3)))

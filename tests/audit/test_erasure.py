@@ -61,8 +61,6 @@ def test_the_words_of_an_origin_and_of_all_that_rests_on_it_are_absent_from_a_du
     derive(ledger, missing_evidence=["admitted(zebediah)"])
     ledger.record_use(conclusion, "alert", note="rang Zebediah's doctor")
     ledger.record_use(first.nodes["C"], "answer", note=f"Zebediah, see [ledger:{evidence}]")
-    with psycopg.connect(own_url, autocommit=True) as owner:
-        owner.execute("INSERT INTO ledger_private.jobs (ledger_id, name, last_error) VALUES (1, 'job', %s)", [LINE])
     kept = ledger.head()
     assert "zebediah" in dump()
 

@@ -82,7 +82,8 @@ class Memory:
     def verify(self, node_ids):
         for node_id in set(node_ids) - self.state.erased:
             step = self.state.nodes[node_id]
-            awaits = step.is_step and not is_prose(step.claim) and not self.now.verdict(node_id)
+            verdict = self.now.verdict(node_id)
+            awaits = step.is_step and not is_prose(step.claim) and not (verdict and verdict.grader == "exact")
             if awaits and EXACT not in self.state.revoked_verifiers:
                 self.state.verdicts.extend(self._exact_verdicts(node_id, step))
         self._commit()

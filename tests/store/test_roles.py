@@ -109,6 +109,23 @@ def test_a_writer_retracts_only_what_it_wrote(ledger, login):
     assert statuses(ledger, theirs, own) == ["conditional", "retracted"]
 
 
+def test_a_writer_cannot_suppress_a_conclusion_by_writing_it_first_and_retracting_it(ledger, login):
+    ids = derive(ledger, *CHAIN[:2]).nodes
+    writer = login("writer").ledger()
+    own = derive(writer, step("D1", "down(db1)", *ids.values(), transform_type="rule_application")).nodes["D1"]
+    with pytest.raises(NotAllowed, match="stands or falls with its parents"):
+        writer.retract(own, reason="inconvenient")
+    assert ledger.ask("down(db1)").answer == "true"
+
+
+def test_a_reader_is_told_when_the_rules_are_behind(ledger, login):
+    derive(ledger, *CHAIN[:2])
+    reader = login("reader").ledger()
+    assert (reader.ask("down(db1)").answer, reader.ask("down(db1)").complete) == ("unknown", False)
+    ledger.reason()
+    assert (reader.ask("down(db1)").answer, reader.ask("down(db1)").complete) == ("true", True)
+
+
 def test_a_login_sees_only_the_ledgers_granted_to_it(url, owner, ledger, login):
     derive(ledger, *CHAIN)
     with Ledger.open(url, name=f"other-{uuid4()}") as other:
@@ -191,6 +208,13 @@ def test_opening_a_ledger_says_what_the_login_lacks(ledger, login):
 def test_only_an_administrator_brings_a_ledger_into_being(login):
     with pytest.raises(InsufficientPrivilege):
         login("writer").sql().execute("SELECT ledger.submit('a new one', %s)", [Jsonb(record())])
+
+
+def test_a_persons_pass_does_not_keep_a_formal_step_from_the_exact_checker(ledger, login):
+    wrong = derive(login("writer", sources=["log"]).ledger(), CHAIN[0], step("D1", "backups_lost", "E1")).nodes["D1"]
+    login("verifier").sql().execute("SELECT ledger.judge(%s, %s)", [ledger.name, verdict(wrong, "human")])
+    assert ledger.reason().verified == 1
+    assert statuses(ledger, wrong) == ["verification_failed"]
 
 
 def test_the_highest_grader_decides_by_its_latest_verdict(ledger, login):

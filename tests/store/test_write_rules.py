@@ -166,6 +166,8 @@ def test_confidence_is_capped_by_the_weakest_parent(submit):
     [
         {"derived_from": [1]},
         {"excerpt": "as I said [ledger:1]"},
+        {"excerpt": "as I said \\[ledger:\n#1\\]"},
+        {"excerpt": "as I said [ledger:99, ledger:1]"},
         {"claim": "as I said [Ledger: 1]", "epistemic_label": "observed"},
     ],
 )
@@ -184,6 +186,7 @@ def test_a_mark_that_names_no_node_only_makes_the_input_speculative(ledger, subm
     assert (stored["status"], stored["parent_node_ids"]) == ("conditional", [])
     submit(ERROR)
     assert submit(echo)["nodes"] == {"S1": 1}
+    assert statuses(ledger, submit(prose("S2", "see [ledger:above]"))["nodes"]["S2"]) == ["conditional"]
 
 
 @pytest.mark.parametrize(

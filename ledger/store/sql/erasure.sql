@@ -24,7 +24,7 @@ DECLARE
 BEGIN
     RETURN gone ? hex(key_of(folded))
         OR EXISTS (SELECT FROM unnest(passages) passage WHERE strpos(folded, passage) > 0)
-        OR EXISTS (SELECT FROM regexp_matches(folded, '\[ *ledger *: *0*([0-9]{1,18}) *\]', 'g') m WHERE gone ? m[1]);
+        OR coalesce(gone ?| marks_in(words)::text[], false);
 END $$;
 
 -- Whether a logged record has an erased node, or quotes one in its own fields. A rejected record has no nodes, so its
@@ -123,8 +123,6 @@ BEGIN
     WHERE v.verdict_id = ANY (judged) AND v.ledger_id = lid;
     UPDATE uses u SET erased_seal = hash_of(words_of(u)), salt = NULL, note = NULL
     WHERE u.use_id = ANY (noted) AND u.ledger_id = lid;
-    UPDATE jobs j SET last_error = 'The error quoted words that were erased.'
-    WHERE j.ledger_id = lid AND quotes(j.last_error, traces, passages);
     UPDATE nodes n
     SET erased_seal = hash_of(words_of(n)), salt = NULL, identity_key = NULL, claim_key = NULL, text_key = NULL, claim = NULL,
         formula = NULL, tree = NULL, gloss = NULL, assumptions = NULL, origin = NULL, source_ref = NULL, excerpt = NULL,

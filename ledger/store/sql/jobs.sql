@@ -182,7 +182,7 @@ BEGIN
     INTO unread_changes, window_ended
     FROM ledger_client.bookmark(ledger_name) b;
 
-    SELECT count(*) FILTER (WHERE step.exact), count(*) FILTER (WHERE NOT step.exact AND NOT has_fallen(step.standing))
+    SELECT count(*) FILTER (WHERE step.exact), count(*) FILTER (WHERE NOT step.exact AND step.standing = 'pending')
     INTO awaiting_checker, awaiting_grader
     FROM (SELECT s.standing, NOT revoked AND is_for(n, verifier, verifier_version) AS exact
           FROM states s, node_at(lid, s.node_id) n

@@ -39,14 +39,26 @@ BEGIN
     RETURN keys || short_key(signature);
 END $$;
 
+-- The facts that a node states outright: its formula or, for an input, the conjuncts of it.
+CREATE OR REPLACE FUNCTION facts_in(n nodes) RETURNS SETOF jsonb
+LANGUAGE sql IMMUTABLE
+BEGIN ATOMIC
+    SELECT n.tree WHERE n.is_fact
+    UNION ALL
+    SELECT part FROM jsonb_array_elements(n.tree - 0) part WHERE n.tree ->> 0 = 'and' AND n.source IS NOT NULL AND is_fact(part);
+END;
+
 -- Besides implications, the rule engine takes an input that is a conjunction for a rule with no premises.
 CREATE OR REPLACE FUNCTION lookup_keys(n nodes) RETURNS bigint[]
-LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN n.tree IS NULL THEN '{}'
-            WHEN n.is_fact THEN keys_of(n.tree)
-            WHEN n.tree ->> 0 IN ('->', '<->', 'forall') OR n.tree ->> 0 = 'and' AND n.source IS NOT NULL
-                THEN ARRAY[short_key('rules')]
-            ELSE '{}' END;
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF n.is_fact AND n.tree IS NOT NULL THEN
+        RETURN keys_of(n.tree);
+    ELSIF n.tree ->> 0 IN ('->', '<->', 'forall') OR n.tree ->> 0 = 'and' AND n.source IS NOT NULL THEN
+        RETURN short_key('rules') || ARRAY(SELECT DISTINCT unnest(keys_of(fact)) FROM facts_in(n) fact);
+    END IF;
+    RETURN '{}';
+END $$;
 
 -- `bindings`, extended so that the pattern is the fact, or NULL if it cannot be.
 CREATE OR REPLACE FUNCTION unify(pattern jsonb, fact jsonb, bindings jsonb) RETURNS jsonb

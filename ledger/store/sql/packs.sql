@@ -48,7 +48,11 @@ BEGIN
                    ARRAY(SELECT id::bigint FROM jsonb_each(stored.outcome -> 'nodes') x (name, id)));
 END $$;
 
-CREATE OR REPLACE FUNCTION declare_predicate(head ledgers, declared predicates) RETURNS ledgers
+CREATE OR REPLACE FUNCTION key_places(p predicates) RETURNS integer[]
+LANGUAGE sql IMMUTABLE
+RETURN (SELECT ARRAY(SELECT array_position(p.arg_names, k) FROM unnest(p.latest_by) k ORDER BY 1) WHERE p.latest_by IS NOT NULL);
+
+CREATE OR REPLACE FUNCTION declare_predicate(head ledgers, source_name text, declared predicates) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
@@ -57,10 +61,21 @@ DECLARE
     facts bigint[];
 BEGIN
     declared.ledger_id := lid;
-    DELETE FROM predicates p WHERE (p.name, p.ledger_id, p.arity) = (declared.name, lid, declared.arity) RETURNING * INTO earlier;
+    declared.source := source_name;
+    SELECT * INTO earlier FROM declaration_of(lid, any_fact);
+    -- Packs may share a predicate, but none undoes what another has said of it.
+    IF earlier.source <> source_name THEN
+        IF key_places(earlier) <> key_places(declared) THEN
+            PERFORM bad_input(format('predicates.%s.latest_by', declared.name),
+                              format('the pack for %L declares another key', earlier.source));
+        ELSIF earlier.latest_by IS NOT NULL OR declared.latest_by IS NULL AND earlier.says IS NOT NULL THEN
+            RETURN head;
+        END IF;
+    END IF;
+    DELETE FROM predicates p WHERE (p.name, p.ledger_id, p.arity) = (declared.name, lid, declared.arity);
     INSERT INTO predicates SELECT declared.*;
     head := record_setting(head, 'predicate', format('%s/%s', declared.name, declared.arity));
-    IF earlier.latest_by IS NOT DISTINCT FROM declared.latest_by AND (declared.latest_by IS NULL OR earlier.arg_names = declared.arg_names) THEN
+    IF key_places(earlier) IS NOT DISTINCT FROM key_places(declared) THEN
         RETURN head;
     END IF;
 
@@ -91,7 +106,7 @@ BEGIN
     UPDATE sources s SET pack_digest = hash_of(pack) WHERE s.name = source_name AND s.ledger_id = lid;
     head := record_setting(record_setting(head, 'source', source_name), 'source', rulebook);
     FOR declared IN SELECT * FROM jsonb_populate_recordset(NULL::predicates, pack -> 'predicates') LOOP
-        head := declare_predicate(head, declared);
+        head := declare_predicate(head, source_name, declared);
     END LOOP;
     head := (store_readings(head, rulebook, rulebook, pack -> 'rules',
                             ARRAY(SELECT DISTINCT n.origin FROM all_nodes(head) n WHERE n.source = rulebook))).head;
@@ -100,7 +115,7 @@ END $$;
 
 -- `origins` lists every entry that was read, and `inputs` the facts that they gave.
 CREATE OR REPLACE FUNCTION ledger_client.ingest(ledger_name text, source_name text, inputs jsonb, origins text[],
-                                                OUT stored bigint, OUT erased integer)
+                                                OUT stored bigint, OUT erased integer, OUT superseded bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := begin_write(ledger_name);
@@ -113,5 +128,6 @@ BEGIN
     result := store_readings(head, 'pack:' || source_name, source_name, inputs, origins);
     stored := (result.head).last_node_id - head.last_node_id;
     erased := result.skipped;
-    PERFORM end_write(result.head, 'ingest');
+    superseded := (SELECT count(*) FROM end_with_changes(result.head, 'ingest') c, state_at(head.ledger_id, c.node_id) s
+                   WHERE c.status = 'superseded' AND s.replaced);
 END $$;

@@ -26,6 +26,10 @@ BEGIN
     IF NOT is_admin() AND (author <> session_user::text OR n.source IS NOT NULL AND NOT may_write_from(n.ledger_id, n.source)) THEN
         PERFORM forbid(format('node %s is not for %s to retract', id, session_user),
                        'A writer retracts only what it wrote, from sources that it still holds. Ask an administrator.');
+    ELSIF NOT is_admin() AND n.source IS NULL AND n.tree IS NOT NULL THEN
+        -- The worker never writes a retracted step again, so this would let a writer suppress what the evidence implies.
+        PERFORM forbid(format('node %s is a formal step, which stands or falls with its parents', id),
+                       'Retract the input that is wrong, or ask an administrator.');
     END IF;
     RETURN QUERY SELECT * FROM end_with_changes(set_retracted(head, ARRAY[id], true), 'retract', checked_reason(reason));
 END $$;

@@ -11,7 +11,8 @@ BEGIN ATOMIC
     UNION ALL
     SELECT 'source grant', jsonb_build_array(g.source, g.login)::text, 'true' FROM source_grants g WHERE g.ledger_id = lid
     UNION ALL
-    SELECT 'predicate', format('%s/%s', p.name, p.arity), jsonb_build_object('args', p.arg_names, 'says', p.says, 'latest_by', p.latest_by)
+    SELECT 'predicate', format('%s/%s', p.name, p.arity),
+           jsonb_build_object('args', p.arg_names, 'says', p.says, 'latest_by', p.latest_by, 'source', p.source)
     FROM predicates p WHERE p.ledger_id = lid
     UNION ALL
     SELECT 'verifier', jsonb_build_array(r.name, r.version)::text, jsonb_build_object('revoked', r.revoked, 'trusted', r.trusted)

@@ -58,7 +58,7 @@ RETURN CASE WHEN n.erased_seal IS NOT NULL THEN 'it was erased'
             WHEN n.valid_until <= moment THEN 'it was valid only until ' || show_time(n.valid_until)
             WHEN s.contradicted_from <= moment THEN 'it conflicts with a node that is at least as strong'
             WHEN s.undermined_from <= moment THEN 'it rests on a node that is contradicted'
-            WHEN s.awaits_verdict THEN 'it awaits a verdict'
+            WHEN s.standing = 'pending' AND s.awaits_verdict THEN 'it awaits a verdict'
             WHEN s.standing = 'pending' THEN 'it rests on a step that awaits a verdict'
             WHEN n.starts_at > moment THEN 'it is not valid before ' || show_time(n.starts_at)
             WHEN s.condition_ids = ARRAY[n.node_id] THEN
@@ -115,6 +115,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     is_step constant boolean := n.source IS NULL;
     weakest integer := 1;
+    unjudged boolean := false;
     failed boolean := false;
     verdict record;
     parent states;
@@ -125,7 +126,9 @@ BEGIN
     s.confidence := n.confidence;
     IF is_step THEN
         SELECT * INTO verdict FROM deciding_verdict(n.ledger_id, n.node_id);
-        s.awaits_verdict := NOT FOUND AND n.erased_seal IS NULL;
+        unjudged := NOT FOUND;
+        -- An exact verdict outranks any other, so a formal step waits for one whatever it has been given meanwhile.
+        s.awaits_verdict := n.erased_seal IS NULL AND (unjudged OR n.tree IS NOT NULL AND verdict.grader <> 'exact');
         failed := FOUND AND NOT verdict.passed;
         s.assurance := CASE WHEN verdict.passed THEN verdict.grader END;
         s.confidence := least(s.confidence, CASE WHEN verdict.grader = 'model' THEN verdict.score END);
@@ -153,7 +156,7 @@ BEGIN
         WHEN failed THEN 'verification_failed'
         WHEN s.replaced OR s.intruded THEN 'superseded'
         WHEN weakest >= status_rank('undermined') THEN 'undermined'
-        WHEN s.awaits_verdict OR weakest = status_rank('pending') THEN 'pending'
+        WHEN unjudged OR weakest = status_rank('pending') THEN 'pending'
         WHEN s.condition_ids = '{}' THEN 'supported'
         ELSE 'conditional' END;
     s.standing := CASE

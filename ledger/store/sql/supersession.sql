@@ -88,11 +88,15 @@ END $$;
 CREATE OR REPLACE FUNCTION evidence_in(lid integer, pattern jsonb, source_name text, starts timestamptz, ends timestamptz)
 RETURNS SETOF bigint
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    wanted constant bigint := narrowest_key(lid, keys_of(pattern));
 BEGIN
     RETURN QUERY
     SELECT n.node_id
-    FROM matching(lid, pattern) m, node_at(lid, m.node_id) n, state_at(lid, m.node_id) s
-    WHERE n.source = source_name AND is_root(n.role, n.label) AND NOT s.retracted AND NOT s.replaced
+    FROM lookups x, node_at(lid, x.node_id) n, state_at(lid, x.node_id) s
+    WHERE x.key = wanted AND x.ledger_id = lid
+      AND n.source = source_name AND is_root(n.role, n.label) AND NOT s.retracted AND NOT s.replaced
+      AND EXISTS (SELECT FROM facts_in(n) fact WHERE unify(pattern, fact, '{}') IS NOT NULL)
       AND coalesce(n.stamped_at BETWEEN starts AND ends, true);
 END $$;
 

@@ -108,10 +108,6 @@ BEGIN
         END IF;
         n.claim := CASE WHEN declared.says IS NULL THEN n.formula ELSE say(n.tree, declared) END;
         prose := fold_space(n.claim);
-        IF declared.latest_by IS NOT NULL AND n.tree ->> 0 = 'atom' AND item ? 'source' AND NOT item ? 'timestamp'
-           AND coalesce(item ->> 'role', 'evidence') = 'evidence' THEN
-            PERFORM bad_input(path || '.timestamp', format('%s is declared with latest_by, so its evidence needs one', declared.name));
-        END IF;
     ELSIF item ?| '{claim,excerpt}' THEN
         n.claim := coalesce(item ->> 'claim', item ->> 'excerpt');
         prose := fold_space(n.claim);
@@ -131,6 +127,7 @@ CREATE OR REPLACE FUNCTION draft_input(lid integer, item jsonb, path text) RETUR
 LANGUAGE plpgsql AS $$
 DECLARE
     n nodes;
+    changing text;
 BEGIN
     item := checked_object(item, path, '{
         "evidence_id": "name", "source": "name", "formula": "formula", "claim": "text", "excerpt": "excerpt",
@@ -148,6 +145,15 @@ BEGIN
     n.stamped_at := item ->> 'timestamp';
     n.starts_at := item ->> 'valid_from';
     n.valid_from := coalesce(n.starts_at, n.stamped_at);
+    IF n.role = 'evidence' AND (n.stamped_at IS NULL OR NOT n.is_fact) THEN
+        -- Only a stamped fact can be superseded, and any other would stand for ever beside its successors.
+        SELECT p.name INTO changing FROM facts_in(n) fact, declaration_of(lid, fact) p
+        WHERE fact ->> 0 = 'atom' AND p.latest_by IS NOT NULL;
+        IF FOUND THEN
+            PERFORM bad_input(path || CASE WHEN n.is_fact THEN '.timestamp' ELSE '.formula' END,
+                              format('%s has latest_by, so its evidence is one fact alone, with a timestamp', changing));
+        END IF;
+    END IF;
     IF n.valid_until <= n.valid_from THEN
         PERFORM bad_input(path || '.valid_until', 'it must be later than valid_from, which defaults to the timestamp');
     END IF;

@@ -14,20 +14,27 @@ CREATE OR REPLACE FUNCTION stored_ids(cited jsonb) RETURNS bigint[]
 LANGUAGE sql IMMUTABLE
 RETURN string_to_array(btrim(jsonb_path_query_array(cited, 'strict $[*] ? (@.type() == "number").floor()')::text, '[]'), ',')::bigint[];
 
--- The numbers in an input's [ledger:14] marks, whether or not they name nodes. NULL if it has no mark.
-CREATE OR REPLACE FUNCTION marks_in(n nodes) RETURNS numeric[]
+-- The numbers in [ledger:14] marks, whether or not they name nodes. NULL if there is no mark. Marks come back through
+-- models and Markdown, so escapes, spacing and lists such as [ledger:14, 15] are all taken.
+CREATE OR REPLACE FUNCTION marks_in(words text) RETURNS numeric[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-    words constant text := concat_ws(' ', n.claim, n.formula, n.gloss, n.excerpt);
+    mark constant text := '\[[ *_`]*ledger[ \\]*:([^][]{0,255})\]';
 BEGIN
-    IF n.source IS NULL OR words !~* '\[ *ledger *:' THEN
+    IF words !~* 'ledger' OR fold_space(words) !~* mark THEN
         RETURN NULL;
     END IF;
-    RETURN (SELECT array_agg(DISTINCT m[1]::numeric) FROM regexp_matches(words, '\[ *ledger *: *([0-9]{1,255}) *\]', 'gi') m);
+    RETURN ARRAY(SELECT DISTINCT number[1]::numeric
+                 FROM regexp_matches(fold_space(words), mark, 'gi') inside, regexp_matches(inside[1], '[0-9]+', 'g') number
+                 ORDER BY 1);
 END $$;
 
+CREATE OR REPLACE FUNCTION marks_in(n nodes) RETURNS numeric[]
+LANGUAGE sql STABLE
+RETURN CASE WHEN n.source IS NOT NULL THEN marks_in(concat_ws(' ', n.claim, n.formula, n.gloss, n.excerpt)) END;
+
 CREATE OR REPLACE FUNCTION marked_nodes(n nodes, last_id bigint) RETURNS bigint[]
-LANGUAGE plpgsql IMMUTABLE AS $$
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(SELECT mark::bigint FROM unnest(marks_in(n)) mark WHERE mark BETWEEN 1 AND last_id);
 END $$;
