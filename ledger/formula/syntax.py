@@ -50,6 +50,44 @@ class Arithmetic:
 
 
 @dataclass(frozen=True, slots=True)
+class Apply:
+    """The value of a function that the formulas constrain: `shift(ann, mon)`, or `budget()` with no arguments."""
+
+    function: str
+    args: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """The whole numbers from `low` through `high`."""
+
+    low: int
+    high: int
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    """The sum of `body` as `variable` takes each value of a finite set. A formula counts 1 where it holds, else 0."""
+
+    variable: str
+    over: Domain
+    body: Term | Formula
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`term in {a, b}`. `forall x in S (f)` is `forall x (x in S -> f)`; `exists x in S (f)` has `and` for `->`."""
+
+    term: Term
+    of: Domain
+
+
+@dataclass(frozen=True, slots=True)
+class AllDifferent:
+    terms: tuple[Term, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Atom:
     predicate: str
     args: tuple[Term, ...] = ()
@@ -118,5 +156,6 @@ class Aggregate:
 
 
 Value = Text | Number | Time | Duration
-Term = Value | Variable | Wildcard | Arithmetic
-Formula = Atom | Comparison | Not | Connective | Quantified | AtLeast | Absent | Aggregate
+Domain = tuple[Value, ...] | Range  # A listed set has no value twice, and is never empty.
+Term = Value | Variable | Wildcard | Arithmetic | Apply | Total
+Formula = Atom | Comparison | Not | Connective | Quantified | AtLeast | Absent | Aggregate | Member | AllDifferent
