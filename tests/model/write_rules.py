@@ -52,10 +52,14 @@ def _with_defaults(state, node):
     return replace(node, claim=normal(node.claim), label=label, role=role)
 
 
+def _identity(node):
+    return replace(node, valid_from=node.timestamp) if node.valid_from is None else node
+
+
 def _store(state, node, marked):
     legible = {node_id: other for node_id, other in state.written.items() if node_id not in state.erased}
     for node_id, other in legible.items():
-        if other == node:
+        if _identity(other) == _identity(node):
             return node_id
     node_id = len(state.nodes) + 1
     state.written[node_id] = node

@@ -217,6 +217,15 @@ def test_a_persons_pass_does_not_keep_a_formal_step_from_the_exact_checker(ledge
     assert statuses(ledger, wrong) == ["verification_failed"]
 
 
+def test_a_failure_that_the_exact_checker_overrules_is_not_reported(ledger, login):
+    sound = derive(login("writer", sources=["log", "runbook"]).ledger(), *CHAIN).nodes["D1"]
+    login("verifier").sql().execute("SELECT ledger.judge(%s, %s)", [ledger.name, verdict(sound, "human", "fail")])
+    outcome = derive(ledger, *CHAIN)
+    assert (outcome.status, outcome.failure) == ("supported", None)
+    logged = ledger.sql("SELECT status, failure, reason FROM audit.derivations ORDER BY derivation_id DESC LIMIT 1")
+    assert logged == [{"status": "supported", "failure": None, "reason": None}]
+
+
 def test_the_highest_grader_decides_by_its_latest_verdict(ledger, login):
     claim = derive(ledger, prose("E1", "db1 timed out"), prose_step("D1", "db1 was slow", "E1")).nodes["D1"]
     connection = login("verifier").sql()

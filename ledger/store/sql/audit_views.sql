@@ -58,7 +58,8 @@ LEFT JOIN chain c ON (c.position, c.ledger_id) = (v.position, v.ledger_id);
 
 CREATE OR REPLACE VIEW audit.derivations WITH (security_barrier) AS
 SELECT l.name AS ledger, d.derivation_id, c.written_at AS created_at, d.producer, coalesce(o.status, d.status) AS status,
-       coalesce(v.failure, d.failure) AS failure, coalesce(v.reason, d.reason) AS reason, d.record,
+       CASE WHEN o.status IS NULL THEN d.failure ELSE v.failure END AS failure,
+       CASE WHEN o.status IS NULL THEN d.reason ELSE v.reason END AS reason, d.record,
        d.conclusion_id, d.consequence_tier, c.login
 FROM visible_ledgers l
 JOIN derivations d ON d.ledger_id = l.ledger_id AND d.derivation_id <= l.last_derivation_id

@@ -176,7 +176,7 @@ BEGIN
     END IF;
     RETURN outcome
         || (SELECT jsonb_build_object('status', status_at(n, s, moment), 'belief_id', n.belief_id, 'confidence', s.confidence,
-                                      'reason', status_reason(n, s, moment))
+                                      'failure', NULL, 'reason', status_reason(n, s, moment))
             FROM node_at(lid, d.conclusion_id) n, state_at(lid, d.conclusion_id) s)
         || coalesce((SELECT jsonb_build_object('status', s.standing, 'failure', v.failure, 'failed_node', x.name, 'reason', v.reason)
                      FROM unnest(d.node_names, d.node_ids) WITH ORDINALITY x (name, id, place), state_at(lid, x.id) s,
