@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class SolverCall:
-    """`task_id` is a digest of the problem. `derivation_id` is set where the result was recorded."""
+    """`task_id` is a digest of the problem. `derivation_id` is set where the result was recorded.
+
+    `repair_attempts` is None unless whoever wrote the formulas said how often they were corrected.
+    """
 
     task_id: str
     result: str
@@ -20,5 +23,5 @@ class SolverCall:
     type_ok: bool = True
     witness_checks: int = 0
     witness_failures: int = 0
-    repair_attempts: int = 0
+    repair_attempts: int | None = None
     derivation_id: int | None = None

@@ -49,6 +49,7 @@ SQL_FILES = (
     "jobs",
     "check",
     "audit_views",
+    "logic_calls",
     "audit_comments",
     "grants",
 )

@@ -280,6 +280,38 @@ def upgrade() -> None:
         comment="What packs have declared about predicates.",
     )
     op.create_table(
+        "routes",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("route_id", sa.BigInteger(), sa.Identity(always=True), nullable=False),
+        sa.Column("logged_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("task_class", sa.Text(), nullable=False),
+        sa.Column("reasons", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("candidate", sa.Boolean(), nullable=False),
+        sa.Column("tier", sa.SmallInteger(), nullable=False),
+        sa.Column("router_version", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=True, comment="Only where the caller asked to keep it."),
+        sa.Column("erased_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("erased_by", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "task_class IN ('FORMAL_EXACT', 'QUANT_EXACT', 'CODE_CHECK', 'SEMANTIC_OPEN', 'HYBRID')",
+            name=op.f("routes_task_class_check"),
+        ),
+        sa.PrimaryKeyConstraint("route_id", "ledger_id", name=op.f("routes_pkey")),
+        schema="ledger_private",
+        comment="Each routing decision, entered before any tool ran.",
+    )
+    op.create_index("routes_by_time", "routes", ["logged_at", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_index(
+        "routes_kept",
+        "routes",
+        ["task_id", "ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("text IS NOT NULL"),
+    )
+    op.create_table(
         "series",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("series_key", sa.LargeBinary(), nullable=False),
@@ -291,6 +323,34 @@ def upgrade() -> None:
         comment="The evidence for each latest_by key.",
     )
     op.create_index("series_by_node", "series", ["node_id", "ledger_id"], unique=True, schema="ledger_private")
+    op.create_table(
+        "solver_calls",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("call_id", sa.BigInteger(), sa.Identity(always=True), nullable=False),
+        sa.Column("logged_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.Column("solver_name", sa.Text(), nullable=False),
+        sa.Column("solver_version", sa.Text(), nullable=False),
+        sa.Column("logic_fragment", sa.Text(), nullable=False),
+        sa.Column("latency_ms", sa.Numeric(), nullable=False),
+        sa.Column("formalizer_model", sa.Text(), nullable=True),
+        sa.Column("source_constraint_count", sa.Integer(), nullable=True),
+        sa.Column("formal_constraint_count", sa.Integer(), nullable=True),
+        sa.Column("parse_ok", sa.Boolean(), nullable=False),
+        sa.Column("type_ok", sa.Boolean(), nullable=False),
+        sa.Column("witness_checks", sa.Integer(), nullable=False),
+        sa.Column("witness_failures", sa.Integer(), nullable=False),
+        sa.Column("repair_attempts", sa.Integer(), nullable=True),
+        sa.Column("derivation_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("call_id", "ledger_id", name=op.f("solver_calls_pkey")),
+        schema="ledger_private",
+        comment="Each problem or step that was put to the solver.",
+    )
+    op.create_index(
+        "solver_calls_by_time", "solver_calls", ["logged_at", "ledger_id"], unique=False, schema="ledger_private"
+    )
     op.create_table(
         "sources",
         sa.Column("ledger_id", sa.Integer(), nullable=False),

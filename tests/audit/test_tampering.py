@@ -24,7 +24,7 @@ SEALED = {
     "chain": ("position", "write"),
 }
 # They say nothing about what is believed.
-UNCHECKED = {"bookmarks", "abstentions", "jobs", "transform_types"}
+UNCHECKED = {"bookmarks", "abstentions", "jobs", "transform_types", "routes", "solver_calls"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)
 
 # For each type: a value near the one that is there, and one to put where there is none.

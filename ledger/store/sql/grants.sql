@@ -54,17 +54,19 @@ TO ledger_reader;
 
 GRANT EXECUTE ON FUNCTION
     ledger.submit, ledger.retract, ledger.record_use,
-    ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest
+    ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest,
+    ledger_client.log_route, ledger_client.log_calls
 TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
     ledger.judge,
     ledger_client.judge, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
     ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
-    ledger_client.fail_job, ledger_client.retry_job
+    ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls
 TO ledger_verifier;
 
-GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses
+GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses,
+                audit.routes, audit.solver_calls, audit.logic_counters
 TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
@@ -75,7 +77,7 @@ TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.add_source, ledger_client.trust_source, ledger_client.set_grant, ledger_client.revoke_verifier,
     ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
-    ledger_client.erase_derivation, ledger_client.retry_job
+    ledger_client.erase_derivation, ledger_client.erase_route, ledger_client.retry_job
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger
