@@ -1,12 +1,16 @@
 """The formula language: its text, its JSON trees and its structure. The node classes are in `syntax`."""
 
-from ledger.formula.parser import parse, parse_pattern, parse_query
-from ledger.formula.printer import show
-from ledger.formula.structure import atom_of, free_variables, is_fact, is_literal, negate, substitute
+from ledger.formula.expression import FormulaError
+from ledger.formula.parser import parse, parse_domain, parse_pattern, parse_query, parse_term
+from ledger.formula.printer import show, show_domain
+from ledger.formula.sets import Names, uses_finite_sets, values_of
+from ledger.formula.structure import atom_of, free_variables, is_fact, is_literal, negate, substitute, walk
 from ledger.formula.trees import Tree, from_tree, term_from_tree, to_tree
 from ledger.formula.values import parse_time
 
 __all__ = [
+    "FormulaError",
+    "Names",
     "Tree",
     "atom_of",
     "free_variables",
@@ -15,11 +19,17 @@ __all__ = [
     "is_literal",
     "negate",
     "parse",
+    "parse_domain",
     "parse_pattern",
     "parse_query",
+    "parse_term",
     "parse_time",
     "show",
+    "show_domain",
     "substitute",
     "term_from_tree",
     "to_tree",
+    "uses_finite_sets",
+    "values_of",
+    "walk",
 ]

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
+from ledger import limits
 from ledger.errors import BadInput
+from ledger.formula.values import cite
 
 AGGREGATES: dict[str, Literal["sum", "min", "max"]] = {"sum": "sum", "min": "min", "max": "max"}
+TOO_DEEP = f"a formula has at most {limits.FORMULA_DEPTH} levels of nesting"
 
 
 class Kind(Enum):
@@ -21,6 +24,9 @@ class Kind(Enum):
     TIME = auto()
     CALL = auto()
     OPERATION = auto()
+    OVER = auto()  # A call with a colon, as in `count(p in S: f)`. Its last operand is what follows the colon.
+    SET = auto()
+    RANGE = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,5 +52,18 @@ class Expression:
         return self.operator == "=" and self.operands[1].function in AGGREGATES
 
 
-def malformed(column: int, problem: str) -> BadInput:
-    return BadInput(f"bad formula at column {column}: {problem}")
+class FormulaError(BadInput):
+    """Text that is not a formula. A fault of the whole, such as its size, is at column 1."""
+
+    def __init__(self, column: int, problem: str) -> None:
+        super().__init__(column, problem)
+        self.column = column
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"bad formula at column {self.column}: {self.problem}"
+
+
+def expected(wanted: str, node: Expression) -> FormulaError:
+    found = f"{node.text}(...)" if node.kind in (Kind.CALL, Kind.OVER) else node.text
+    return FormulaError(node.column, f"expected {wanted}, found {cite(found)}")

@@ -4,19 +4,25 @@ from ledger.formula import values
 from ledger.formula.syntax import (
     Absent,
     Aggregate,
+    AllDifferent,
+    Apply,
     Arithmetic,
     AtLeast,
     Atom,
     Comparison,
     Connective,
+    Domain,
     Duration,
     Formula,
+    Member,
     Not,
     Number,
     Quantified,
+    Range,
     Term,
     Text,
     Time,
+    Total,
     Variable,
     Wildcard,
     Window,
@@ -48,7 +54,8 @@ def show(node: Formula | Term) -> str:
         case Comparison(operator, left, right):
             return f"{show(left)} {operator} {show(right)}"
         case Not(operand):
-            return f"not ({show(operand)})" if isinstance(operand, Connective | Comparison) else f"not {show(operand)}"
+            loose = isinstance(operand, Connective | Comparison | Member)
+            return f"not ({show(operand)})" if loose else f"not {show(operand)}"
         case Connective("->", (premise, conclusion)):
             level = _LEVELS["->"]
             return f"{_operand(premise, level + 1)} -> {_operand(conclusion, level)}"
@@ -56,12 +63,29 @@ def show(node: Formula | Term) -> str:
             return f" {operator} ".join(_operand(each, _LEVELS[operator] + 1) for each in operands)
         case Quantified(quantifier, variable, body):
             return f"{quantifier} ?{variable} ({show(body)})"
+        case Apply(name, args):
+            return f"{name}({', '.join(map(show, args))})"
+        case Member(term, domain):
+            return f"{show(term)} in {show_domain(domain)}"
+        case Total(variable, domain, summand):
+            word = "count" if isinstance(summand, Formula) else "sum"
+            return f"{word}(?{variable} in {show_domain(domain)}: {show(summand)})"
+        case AllDifferent(terms):
+            return f"all_different({_braced(terms)})"
         case AtLeast(count, pattern):
             return f"at_least({count}, {show(pattern)})"
         case Absent(window):
             return f"absent({_window(window)})"
         case Aggregate(function, result, of, window):
             return f"{show(result)} = {function}({show(of)}, {_window(window)})"
+
+
+def show_domain(domain: Domain) -> str:
+    return f"{domain.low}..{domain.high}" if isinstance(domain, Range) else _braced(domain)
+
+
+def _braced(terms: tuple[Term, ...]) -> str:
+    return "{" + ", ".join(map(show, terms)) + "}"
 
 
 def _operand(node: Formula | Term, loosest: int) -> str:

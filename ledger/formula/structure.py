@@ -1,6 +1,7 @@
 """The shape of formulas. Nothing here infers, so proposers and checkers may both use it.
 
-A quantifier binds its variable in its body, and an aggregate binds the variable that it ranges over in its pattern.
+A quantifier or a total binds its variable in its body, and an aggregate binds the variable that it ranges over in its
+pattern.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,15 +11,19 @@ from typing import TypeGuard, overload
 from ledger.formula.syntax import (
     Absent,
     Aggregate,
+    AllDifferent,
+    Apply,
     Arithmetic,
     AtLeast,
     Atom,
     Comparison,
     Connective,
     Formula,
+    Member,
     Not,
     Quantified,
     Term,
+    Total,
     Value,
     Variable,
     Window,
@@ -44,6 +49,32 @@ def atom_of(literal: Atom | Not) -> Atom:
 
 def negate(literal: Atom | Not) -> Atom | Not:
     return Not(literal) if isinstance(literal, Atom) else atom_of(literal)
+
+
+def parts_of(node: Formula | Term) -> tuple[Formula | Term, ...]:
+    """Return the formulas and terms directly within a node. A listed set gives its values, and a range none."""
+    match node:
+        case Atom(_, parts) | Apply(_, parts) | Connective(_, parts) | AllDifferent(parts):
+            return parts
+        case Arithmetic(_, left, right) | Comparison(_, left, right):
+            return left, right
+        case Not(inner) | AtLeast(_, inner) | Quantified(_, _, inner):
+            return (inner,)
+        case Member(subject, domain) | Total(_, domain, subject):
+            return (subject, *domain) if isinstance(domain, tuple) else (subject,)
+        case Absent(window):
+            return window.pattern, window.source, window.start, window.end
+        case Aggregate(_, result, of, window):
+            return result, of, *parts_of(Absent(window))
+    return ()
+
+
+def walk(node: Formula | Term) -> Iterator[Formula | Term]:
+    """Yield a node and then every formula and term in it."""
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting.extend(reversed(parts_of(node)))
 
 
 def free_variables(node: Formula | Term) -> tuple[str, ...]:
@@ -80,6 +111,15 @@ def substitute(node: Formula | Term, bindings: Mapping[str, Term]) -> Formula | 
         case Quantified(quantifier, variable, body):
             variable, inner = _enter(variable, body, bindings)
             return Quantified(quantifier, variable, substitute(body, inner))
+        case Apply(name, args):
+            return Apply(name, tuple([substitute(arg, bindings) for arg in args]))
+        case Member(term, domain):
+            return Member(substitute(term, bindings), domain)
+        case AllDifferent(terms):
+            return AllDifferent(tuple([substitute(term, bindings) for term in terms]))
+        case Total(variable, domain, summand):
+            variable, inner = _enter(variable, summand, bindings)
+            return Total(variable, domain, substitute(summand, inner))
         case AtLeast(least, pattern):
             return AtLeast(least, substitute(pattern, bindings))
         case Absent(window):
@@ -96,15 +136,15 @@ def _free(node: Formula | Term) -> Iterator[str]:
     match node:
         case Variable(name):
             yield name
-        case Atom(_, parts) | Connective(_, parts):
+        case Atom(_, parts) | Apply(_, parts) | Connective(_, parts) | AllDifferent(parts):
             for part in parts:
                 yield from _free(part)
         case Arithmetic(_, left, right) | Comparison(_, left, right):
             yield from _free(left)
             yield from _free(right)
-        case Not(inner) | AtLeast(_, inner):
+        case Not(inner) | AtLeast(_, inner) | Member(inner):
             yield from _free(inner)
-        case Quantified(_, variable, body):
+        case Quantified(_, variable, body) | Total(variable, _, body):
             yield from (name for name in _free(body) if name != variable)
         case Absent(window):
             yield from _free_in_window(window, None)
@@ -119,7 +159,7 @@ def _free_in_window(window: Window, bound: str | None) -> Iterator[str]:
         yield from _free(term)
 
 
-def _enter(variable: str, body: Formula, bindings: Mapping[str, Term]) -> tuple[str, Mapping[str, Term]]:
+def _enter(variable: str, body: Formula | Term, bindings: Mapping[str, Term]) -> tuple[str, Mapping[str, Term]]:
     """Return the name that a bound variable takes, and the bindings that hold in its scope."""
     inner = {name: bindings.get(name, Variable(name)) for name in _free(body) if name != variable}
     taken = {name for term in inner.values() for name in _free(term)}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from lark import Token
 
-from ledger.formula.expression import malformed
+from ledger.formula.expression import FormulaError
 from ledger.formula.values import cite
 
 _SIGNS = {
@@ -43,6 +43,10 @@ _TERMINALS = {
         "_OPEN": "(",
         "_CLOSE": ")",
         "_COMMA": ",",
+        "_COLON": ":",
+        "BRACE": "{",
+        "_UNBRACE": "}",
+        "_DOTS": "..",
     }.items()
     for spelling in spellings.split()
 }
@@ -59,17 +63,41 @@ _TOKEN = re.compile(
        | (?P<VARIABLE> \?{_LETTER}+ )
        | (?P<NAME>     {_LETTER}+ )
        | (?P<QUOTED>   '(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" )
-       | (?P<SIGN>     <-> | -> | [!<>]= | [=<>]\u0338 | \S )""",
+       | (?P<SIGN>     <-> | -> | \.\. | [!<>]= | [=<>]\u0338 | \S )""",
     re.DOTALL | re.VERBOSE,
 )
+_ENDS_A_TERM = {"NAME", "VARIABLE", "WILDCARD", "QUOTED", "NUMBER", "DURATION", "TIME", "_CLOSE"}
 
 
 def tokens(text: str) -> Iterator[Token]:
-    """Yield each token with its column. Names come in NFC, and operators in ASCII."""
+    """Yield each token with its column. Names come in NFC, and operators in ASCII.
+
+    `in` is no keyword. It is an operator between a term and a set, where no name could stand, and elsewhere a name.
+    """
+    found = list(_split(text))
+    place, after_term = 0, False
+    while place < len(found):
+        token = found[place]
+        word = place + (token.type == "NOT")
+        if after_term and _is_membership(found[word : word + 4]):
+            token = Token("IN", "in", column=token.column) if word == place else token.update("NOT_IN")
+            place = word
+        yield token
+        place, after_term = place + 1, token.type in _ENDS_A_TERM
+
+
+def _is_membership(ahead: list[Token]) -> bool:
+    match [token.type for token in ahead]:
+        case ["NAME", "BRACE" | "NAME" | "NUMBER", *_] | ["NAME", "MINUS", "NUMBER", "_DOTS"]:
+            return ahead[0] == "in"
+    return False
+
+
+def _split(text: str) -> Iterator[Token]:
     for found in _TOKEN.finditer(text):
         terminal, spelling, column = str(found.lastgroup), found[0], found.start() + 1
         if terminal == "EXPONENT":
-            raise malformed(column, f"expected a plain decimal with no exponent, found {cite(spelling)}")
+            raise FormulaError(column, f"expected a plain decimal with no exponent, found {cite(spelling)}")
         if terminal in ("NAME", "VARIABLE", "SIGN"):
             if not spelling.isascii():
                 if terminal != "SIGN":
@@ -78,14 +106,14 @@ def tokens(text: str) -> Iterator[Token]:
                 spelling = _SIGNS.get(spelling, spelling)
             terminal = _TERMINALS.get(spelling, terminal)
         if terminal == "SIGN":
-            raise malformed(column, _stray(spelling))
+            raise FormulaError(column, _stray(spelling))
         yield Token(terminal, spelling, column=column)
 
 
 def _check_name(spelling: str, start: int) -> None:
     for column, character in enumerate(spelling, start):
         if not (character.isalnum() or character in "?_" or unicodedata.category(character) in ("Mn", "Mc")):
-            raise malformed(column, _stray(character))
+            raise FormulaError(column, _stray(character))
 
 
 def _stray(character: str) -> str:

@@ -2,25 +2,32 @@
 
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from ledger.errors import BadInput
 from ledger.formula.syntax import (
     Absent,
     Aggregate,
+    AllDifferent,
+    Apply,
     Arithmetic,
     AtLeast,
     Atom,
     Comparison,
     Connective,
+    Domain,
     Duration,
     Formula,
+    Member,
     Not,
     Number,
     Quantified,
+    Range,
     Term,
     Text,
     Time,
+    Total,
+    Value,
     Variable,
     Wildcard,
     Window,
@@ -54,6 +61,15 @@ def to_tree(node: Formula | Term) -> Tree:
             return [operator, *map(to_tree, operands)]
         case Quantified(quantifier, variable, body):
             return [quantifier, variable, to_tree(body)]
+        case Apply(name, args):
+            return ["apply", name, *map(to_tree, args)]
+        case Member(term, domain):
+            return ["in", to_tree(term), _domain_to_tree(domain)]
+        case Total(variable, domain, summand):
+            tag = "count" if isinstance(summand, Formula) else "total"
+            return [tag, variable, _domain_to_tree(domain), to_tree(summand)]
+        case AllDifferent(terms):
+            return ["all_different", *map(to_tree, terms)]
         case AtLeast(count, pattern):
             return ["at_least", ["number", str(count)], to_tree(pattern)]
         case Absent(window):
@@ -76,6 +92,10 @@ def from_tree(tree: Tree) -> Formula:
             return Comparison(tag, term_from_tree(tree[1]), term_from_tree(tree[2]))
         case "forall" | "exists":
             return Quantified(tag, tree[1], from_tree(tree[2]))
+        case "in":
+            return Member(term_from_tree(tree[1]), _domain(tree[2]))
+        case "all_different":
+            return AllDifferent(tuple(map(term_from_tree, tree[1:])))
         case "at_least":
             return AtLeast(int(tree[1][1]), _pattern(tree[2]))
         case "absent":
@@ -103,11 +123,29 @@ def term_from_tree(tree: Tree) -> Term:
             return Wildcard()
         case "+" | "-" | "*" | "/":
             return Arithmetic(tag, term_from_tree(tree[1]), term_from_tree(tree[2]))
+        case "apply":
+            return Apply(tree[1], tuple(map(term_from_tree, tree[2:])))
+        case "count":
+            return Total(tree[1], _domain(tree[2]), from_tree(tree[3]))
+        case "total":
+            return Total(tree[1], _domain(tree[2]), term_from_tree(tree[3]))
     raise BadInput(f"no term's tree begins with {tag!r}")
 
 
 def _atom(tree: Tree) -> Atom:
     return Atom(tree[1], tuple(map(term_from_tree, tree[2:])))
+
+
+def _domain(tree: Tree) -> Domain:
+    if tree[0] == "range":
+        return Range(int(tree[1][1]), int(tree[2][1]))
+    return tuple(cast("Value", term_from_tree(value)) for value in tree[1:])
+
+
+def _domain_to_tree(domain: Domain) -> Tree:
+    if isinstance(domain, Range):
+        return ["range", ["number", str(domain.low)], ["number", str(domain.high)]]
+    return ["set", *map(to_tree, domain)]
 
 
 def _pattern(tree: Tree) -> Atom | Not:

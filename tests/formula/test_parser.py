@@ -129,7 +129,7 @@ def test_counts_and_windows_stand_only_on_the_left_of_a_rule(special, place):
         ("forall _ (p)", 8, "expected a variable"),
         ("p and 10m", 7, "expected a formula, found '10m'"),
         ("'p'", 1, "expected a formula"),
-        ("p(f(a))", 3, "expected a term (a value, a variable or arithmetic), found 'f(...)'"),
+        ("p(max(a, b))", 3, "expected a term (max cannot name a function), found 'max(...)'"),
         ("p(a or b)", 5, "expected a term"),
         ("at_least(2, p) and q -> r", 1, "whole left side"),
         ("at_least(0, p) -> q", 10, "whole count"),
