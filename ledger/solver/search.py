@@ -1,0 +1,64 @@
+"""The order in which encodings are tried. This runs in the solver's own process."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ledger.formula.syntax import Formula
+from ledger.solver.attempts import Attempt, Question
+from ledger.solver.cores import minimal_core
+from ledger.solver.encoding import OutOfTime
+from ledger.solver.objectives import optimize
+from ledger.solver.results import Answer, Objective, Result
+
+_SETTLED = (Answer.SAT, Answer.UNSAT)
+_Formulas = tuple[Formula, ...]
+
+
+def search(
+    formulas: _Formulas, background: _Formulas, objectives: tuple[Objective, ...], want_core: bool, seconds: float
+) -> Iterator[Result]:
+    """Yield ever better results, each of them true, so that the last one stands if the process is stopped."""
+    deadline = time.monotonic() + seconds
+    attempt, result = _decide(Question((*background, *formulas), objectives=objectives), deadline)
+    if attempt and result.answer == Answer.SAT and objectives:
+        yield from optimize(attempt, result)
+    elif result.answer == Answer.UNSAT and want_core:
+        yield (result := replace(result, core=tuple(range(len(formulas))), core_is_minimal=not formulas))
+        for core, minimal in _cores(formulas, background, deadline):
+            yield replace(result, core=core, core_is_minimal=minimal)
+    else:
+        yield result
+
+
+def _decide(question: Question, deadline: float) -> tuple[Attempt | None, Result]:
+    try:
+        whole = Attempt(question, deadline, sample=False)
+        if not whole.encoding.quantified:
+            return whole, whole.decide()
+        sample = Attempt(question, (time.monotonic() + deadline) / 2, sample=True)
+        result = sample.decide()
+    except OutOfTime:
+        return None, Result(Answer.TIMEOUT, reason="time ran out while the formulas were being written out")
+    sample.deadline = deadline
+    return (sample, result) if result.answer in _SETTLED else (whole, whole.decide())
+
+
+def _cores(formulas: _Formulas, background: _Formulas, deadline: float) -> Iterator[tuple[tuple[int, ...], bool]]:
+    """Yield ever smaller conflicts among formulas that are known to conflict, and whether each is minimal."""
+    attempt, result = _decide(Question(background, formulas), deadline)
+    if attempt is None or result.answer != Answer.UNSAT:
+        return
+    core, minimal = minimal_core(attempt.solver, attempt.switches, deadline)
+    yield core, minimal and attempt.is_exact
+    if attempt.is_exact:
+        return
+    # That solver's `sat` proved nothing, so each formula must be shown to be needed by a model of the others.
+    minimal = True
+    for candidate in tuple(core):
+        others = tuple(index for index in core if index != candidate)
+        _, trial = _decide(Question((*background, *(formulas[index] for index in others))), deadline)
+        if trial.answer == Answer.UNSAT:
+            core = others
+        minimal = minimal and trial.answer in _SETTLED
+    yield core, minimal
