@@ -36,7 +36,6 @@ from ledger.solver.lookup import Lookup
 from ledger.solver.model import Element, Model, element_of
 from ledger.solver.things import (
     EITHER,
-    FALSE,
     HOLDS,
     OPEN,
     TRUE,
@@ -50,6 +49,9 @@ from ledger.solver.things import (
     Thing,
     calculate,
     compare,
+    implied,
+    joined,
+    negated,
     outcome_of,
     quantity_of,
     thing_of,
@@ -88,6 +90,7 @@ class _Evaluation:
     def __init__(self, root: Formula | Term, model: Model) -> None:
         self._root = root
         self._lookup = Lookup(model)
+        self._columns: dict[object, _Few] = {}
         self._spent = 0
 
     def term(self, term: Term, scope: _Scope) -> Thing | Gap:
@@ -121,17 +124,17 @@ class _Evaluation:
             case AllDifferent(terms):
                 return self._different([self.term(term, scope) for term in terms])
             case Not(operand):
-                return _negated(self.formula(operand, scope))
+                return negated(self.formula(operand, scope))
             case Connective("and" | "or" as operator, operands):
-                return _joined(operator == "and", (self.formula(operand, scope) for operand in operands))
+                return joined(operator == "and", (self.formula(operand, scope) for operand in operands))
             case Connective("->", (premise, conclusion)):
                 met = self.formula(premise, scope)
-                return _implied(met, self.formula(conclusion, scope)) if HOLDS in met else TRUE
+                return implied(met, self.formula(conclusion, scope)) if HOLDS in met else TRUE
             case Connective(operator, (first, second)):
                 one, other = self.formula(first, scope), self.formula(second, scope)
                 if operator == "xor":
                     return frozenset(-a * b for a in one for b in other)
-                return _joined(True, (_implied(one, other), _implied(other, one)))
+                return joined(True, (implied(one, other), implied(other, one)))
             case Quantified(quantifier):
                 names = {}
                 while isinstance(formula, Quantified) and formula.quantifier == quantifier:
@@ -148,13 +151,13 @@ class _Evaluation:
         rest = [each for each in names if each != name]
 
         def over(things: Iterable[Thing]) -> Outcome:
-            return _joined(every, (self.quantified(every, rest, body, {**scope, name: each}) for each in things))
+            return joined(every, (self.quantified(every, rest, body, {**scope, name: each}) for each in things))
 
         if guarded:
             return over(guarded[name])
         strangers = dict.fromkeys(each for each in scope.values() if isinstance(each, Stranger))
         outcome = over((*self._familiar, *strangers, Stranger(self._familiar.keys())))
-        return outcome if len(outcome) == 1 else _joined(every, (outcome, over(self._probes(scope))))
+        return outcome if len(outcome) == 1 else joined(every, (outcome, over(self._probes(scope))))
 
     def _exceptions(self, name: str, formula: Formula, usual: bool, scope: _Scope) -> _Few:
         """Return values of a variable, outside which the formula surely holds (if `usual`) or its negation does."""
@@ -195,12 +198,12 @@ class _Evaluation:
         args = [self.term(term, scope) for term in atom.args]
         if Gap.NOTHING in args or Gap.UNKNOWN in args:
             return None
-        if (rows := self._lookup.unusual(atom.predicate, args, usual)) is None:
-            return None
-        self._spend(len(rows))
-        position = atom.args.index(Variable(name))
-        found = dict.fromkeys(row[position] for row in rows)
-        return None if any(map(self._lookup.stands_for_others, found)) else found
+        key = atom.predicate, tuple(args), atom.args.index(Variable(name)), usual
+        # A join asks again about each variable that is still unbound, mostly with the same arguments.
+        if key not in self._columns:
+            self._columns[key] = column = self._lookup.unusual(*key)
+            self._spend(len(column or ()))
+        return self._columns[key]
 
     def _atom(self, atom: Atom, scope: _Scope) -> Outcome:
         args = self._arguments(atom.args, scope)
@@ -218,7 +221,7 @@ class _Evaluation:
 
     def _member(self, thing: Thing | Gap, domain: Domain) -> Outcome:
         if not isinstance(domain, Range):
-            return _joined(False, (compare("=", thing, each) for each in self._elements(domain)))
+            return joined(False, (compare("=", thing, each) for each in self._elements(domain)))
         if isinstance(thing, Gap):
             return compare("=", thing, Gap.SOMETHING)
         if isinstance(thing, Stranger):
@@ -229,7 +232,7 @@ class _Evaluation:
         if not any(isinstance(thing, Gap | Stranger) for thing in things):
             return outcome_of(len(set(things)) == len(things))
         self._spend(len(things) ** 2 // 2)
-        return _joined(True, (compare("!=", *pair) for pair in combinations(things, 2)))
+        return joined(True, (compare("!=", *pair) for pair in combinations(things, 2)))
 
     def _total(self, total: Total, scope: _Scope) -> Thing | Gap:
         result: Thing | Gap | None = None
@@ -277,28 +280,6 @@ class _Evaluation:
         self._spent += operations
         if self._spent > OPERATIONS:
             raise OutOfWork
-
-
-def _negated(outcome: Outcome) -> Outcome:
-    return frozenset(-truth for truth in outcome)
-
-
-def _implied(premise: Outcome, conclusion: Outcome) -> Outcome:
-    """A rule asks for its conclusion only where its premise holds."""
-    if HOLDS not in premise:
-        return TRUE
-    return conclusion if premise == TRUE else conclusion | TRUE
-
-
-def _joined(every: bool, outcomes: Iterable[Outcome]) -> Outcome:
-    """The `and` of outcomes, or else their `or`. It reads no more of them than it needs."""
-    result, decisive, pick = (TRUE, FALSE, min) if every else (FALSE, TRUE, max)
-    for outcome in outcomes:
-        if outcome == decisive:
-            return decisive
-        if outcome != result:
-            result = frozenset(pick(one, other) for one in result for other in outcome)
-    return result
 
 
 def _smallest(choices: Iterable[_Few]) -> _Few:

@@ -33,8 +33,8 @@ class Lookup:
     def value(self, function: str, args: Sequence[Thing]) -> Element | None:
         return self._entry(self._model.values, self._model.default_values, function, args)
 
-    def unusual(self, predicate: str, args: Sequence[Thing | Gap], usual: bool) -> list[Row] | None:
-        """Return the entries that could make an atom other than `usual`, or None if a missing entry could.
+    def unusual(self, predicate: str, args: Sequence[Thing | Gap], position: int, usual: bool) -> list[Element] | None:
+        """Return what could make an atom other than `usual` by standing at `position`, or None if they are endless.
 
         A gap among the arguments matches anything.
         """
@@ -46,10 +46,8 @@ class Lookup:
         allowed = {at: dict.fromkeys((arg, self._like(arg))) for at, arg in enumerate(args) if not isinstance(arg, Gap)}
         choices = ([row for each in things for row in index.get((at, each), ())] for at, things in allowed.items())
         rows = min(choices, key=len, default=index.get(None, []))
-        return [row for row in rows if all(row[at] in things for at, things in allowed.items())]
-
-    def stands_for_others(self, element: Element) -> bool:
-        return (element,) == self._model.universe[:1]
+        found = dict.fromkeys(row[position] for row in rows if all(row[at] in allowed[at] for at in allowed))
+        return None if self._universe and self._model.universe[0] in found else list(found)
 
     @cached_property
     def _universe(self) -> frozenset[Element]:

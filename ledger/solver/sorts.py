@@ -150,8 +150,10 @@ def _declared(formulas: Sequence[Formula]) -> dict[Apply | Symbol, _Sorts]:
     equated: dict[Apply | Symbol, _Sorts] = {}
     for statement in (each for formula in formulas for each in _statements(formula)):
         match statement:
-            case Member(Apply(function, args) as term, domain):
-                key = term if all(isinstance(arg, Value) for arg in args) else (function, len(args))
+            case Member(Apply(_, args) as term, domain) if all(isinstance(arg, Value) for arg in args):
+                declared.setdefault(term, _sorts_in(domain))
+            case Member(Apply(function, args), domain):
+                key = function, len(args)
                 declared[key] = declared.get(key, frozenset()) | _sorts_in(domain)
             case Comparison("=", Apply(_, ()) as term, value) if isinstance(value, Value):
                 equated.setdefault(term, _sorts_in((value,)))

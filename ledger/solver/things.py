@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, StrEnum, auto
@@ -80,6 +80,28 @@ Thing = Element | Quantity | Stranger
 
 def outcome_of(truth: bool) -> Outcome:
     return TRUE if truth else FALSE
+
+
+def negated(outcome: Outcome) -> Outcome:
+    return frozenset(-truth for truth in outcome)
+
+
+def implied(premise: Outcome, conclusion: Outcome) -> Outcome:
+    """A rule asks for its conclusion only where its premise holds."""
+    if HOLDS not in premise:
+        return TRUE
+    return conclusion if premise == TRUE else conclusion | TRUE
+
+
+def joined(every: bool, outcomes: Iterable[Outcome]) -> Outcome:
+    """The `and` of outcomes, or else their `or`. It reads no more of them than it needs."""
+    result, decisive, pick = (TRUE, FALSE, min) if every else (FALSE, TRUE, max)
+    for outcome in outcomes:
+        if outcome == decisive:
+            return decisive
+        if outcome != result:
+            result = frozenset(pick(one, other) for one in result for other in outcome)
+    return result
 
 
 def quantity_of(thing: Thing | Gap) -> Quantity | None:
