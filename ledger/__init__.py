@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
     from ledger.records.checking import CheckReport, Fault, Problem, Replays
     from ledger.records.jobs import Backlog, JobReport, WorkReport
+    from ledger.records.problems import Contract, Script
     from ledger.records.record import Input, Packet, Record, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
+    from ledger.records.routes import Route, TaskClass
+    from ledger.records.solutions import Diagnostic, Solution, SolverStatus
     from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
 
 __all__ = [
@@ -23,6 +26,8 @@ __all__ = [
     "Belief",
     "Change",
     "CheckReport",
+    "Contract",
+    "Diagnostic",
     "Event",
     "Failure",
     "Fault",
@@ -43,10 +48,15 @@ __all__ = [
     "Record",
     "Replays",
     "Role",
+    "Route",
+    "Script",
+    "Solution",
+    "SolverStatus",
     "Source",
     "SourceKind",
     "Status",
     "Step",
+    "TaskClass",
     "Transform",
     "Truth",
     "Unavailable",
@@ -56,7 +66,17 @@ __all__ = [
 ]
 
 # The lightest first.
-_HOMES = ("records.vocabulary", "records.results", "records.checking", "records.jobs", "records.record", "api.ledger")
+_HOMES = (
+    "records.vocabulary",
+    "records.results",
+    "records.checking",
+    "records.jobs",
+    "records.routes",
+    "records.solutions",
+    "records.record",
+    "records.problems",
+    "api.ledger",
+)
 
 if not TYPE_CHECKING:
 

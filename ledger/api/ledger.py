@@ -9,15 +9,18 @@ from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from ledger import verify
-from ledger.api import deriving, ingesting, packets
+from ledger.api import deriving, ingesting, packets, routing
 from ledger.audit import check
 from ledger.errors import BadInput
 from ledger.formula import parse_pattern, parse_query
 from ledger.reason.answers import answer
 from ledger.records.checking import CheckReport
 from ledger.records.jobs import WorkReport
+from ledger.records.problems import Contract, Script
 from ledger.records.record import Packet, Record, as_instant
 from ledger.records.results import Answer, Belief, Change, Event, Ingested, Outcome, Pass, Proof, Source, Use
+from ledger.records.routes import Route
+from ledger.records.solutions import Solution
 from ledger.records.vocabulary import SourceKind, UseKind
 from ledger.store import changes, jobs, premises, reads, writes
 from ledger.store.session import Session
@@ -123,6 +126,30 @@ class Ledger:
 
     def sources(self) -> list[Source]:
         return reads.sources(self._session)
+
+    # The Logic Gate
+
+    def route(self, text: str, *, tier: int = 1, keep_text: bool = False) -> Route:
+        """Say which tool a task needs, and why. The decision is logged, with the task's words only if `keep_text`."""
+        return routing.route(self._session, text, tier=tier, keep_text=keep_text)
+
+    def solve(
+        self,
+        problem: Contract | Script | Mapping[str, Any],
+        *,
+        validate: bool = False,
+        record: bool = False,
+        source: str | None = None,
+    ) -> Solution:
+        """Put a problem to the solver. A formula with an error is a FORMALIZATION_FAILED solution, not an exception.
+
+        `validate` also tests the formulas against their words. `record` stores what follows, with the premises that
+        it needs as inputs from `source`.
+        """
+        from ledger.api import solving  # Most commands solve nothing, and should not wait for its imports.
+
+        checked = problem if isinstance(problem, Script) else Contract.of(problem)
+        return solving.solve(self._session, checked, validate, record, source)
 
     # Changing one's mind. Each returns the nodes whose status changed.
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli import admin, database, demo, jobs, proving, reading, revising, writing
+from ledger.cli import admin, database, demo, jobs, proving, reading, revising, routing, solving, writing
 from ledger.cli.output import visible
 from ledger.errors import BadInput, LedgerError, NotAllowed
 
@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help is on the screen in a third of the time.
     context_settings={"max_content_width": 110},
 )
-for commands in (demo, writing, reading, revising, proving, jobs, admin):
+for commands in (demo, writing, reading, routing, solving, revising, proving, jobs, admin):
     app.add_typer(commands.app)
 app.add_typer(database.app, name="db")
 

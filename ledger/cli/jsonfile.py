@@ -40,19 +40,32 @@ class Item:
         try:
             yield
         except BadInput as error:
-            path = _PATH.match(str(error))
-            offset = _descend(self.text, self.start, re.findall(r"\w+", path[0]) if path else [])
+            offset = _descend(self.text, self.start, field_path(error))
             raise BadInput(f"{self.file}, line {_line(self.text, offset)}: {error}") from None
 
 
+def field_path(error: BadInput) -> list[str]:
+    """The keys and indexes of the field with which a message begins."""
+    path = _PATH.match(str(error))
+    return re.findall(r"\w+", path[0]) if path else []
+
+
 def read_items(file: str) -> list[Item]:
-    """One object, an array of them, or JSON Lines."""
+    return items_in(*read_text(file))
+
+
+def read_text(file: str) -> tuple[str, str]:
+    """A file's text, and its name in messages."""
     with opened(file) as (stream, name):
         raw = stream.read()
     try:
-        text = raw.decode(json.detect_encoding(raw))
+        return raw.decode(json.detect_encoding(raw)), name
     except UnicodeDecodeError as error:
         raise BadInput(f"{name}, line {raw.count(10, 0, error.start) + 1}: this is not {error.encoding} text") from None
+
+
+def items_in(text: str, name: str) -> list[Item]:
+    """One object, an array of them, or JSON Lines."""
     items = []
     start = _skip(text, 0)
     while start < len(text):

@@ -1,0 +1,53 @@
+"""Reads the files that `ledger solve` takes."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from ledger.cli.jsonfile import field_path, items_in, read_text
+from ledger.errors import BadInput
+from ledger.ingest.schema import Misdeclared
+from ledger.records.problems import Contract, Script
+
+_SUFFIXES = {".toml": "toml", ".cnf": "dimacs", ".smt2": "smtlib", ".json": "json", ".jsonl": "json"}
+# For standard input and other names. The first that matches the beginning of the text decides.
+_BEGINNINGS = {
+    "smtlib": re.compile(r"\s*[(;]"),
+    "dimacs": re.compile(r"\s*(?:c(?:[ \t].*)?\r?\n\s*)*p\s+cnf\b"),
+    "toml": re.compile(r"\s*(?:#|\w+\s*=|\[+[ \t]*[a-z_]+[ \t]*\])"),
+}
+
+
+def read_problems(file: str, timeout_ms: int | None) -> list[Contract | Script]:
+    """A `timeout_ms` overrides each problem's own."""
+    text, name = read_text(file)
+    language = _SUFFIXES.get(Path(file).suffix.lower()) or next(
+        (language for language, beginning in _BEGINNINGS.items() if beginning.match(text)), "json"
+    )
+    limit = {"timeout_ms": timeout_ms} if timeout_ms else {}
+    if language in ("dimacs", "smtlib"):
+        return [Script(name, "dimacs" if language == "dimacs" else "smtlib", text, **limit)]
+    contracts = [_from_toml(text, name)] if language == "toml" else _from_json(text, name)
+    return [contract.model_copy(update=limit) for contract in contracts]
+
+
+def _from_json(text: str, name: str) -> list[Contract]:
+    contracts = []
+    for item in items_in(text, name):
+        with item.located():
+            contracts.append(Contract.of(item.value))
+    return contracts
+
+
+def _from_toml(text: str, name: str) -> Contract:
+    text = text.replace("\r\n", "\n")
+    try:
+        document = tomllib.loads(text)
+    except (RecursionError, ValueError) as error:
+        problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise BadInput(f"{name}: malformed TOML: {problem}") from None
+    try:
+        return Contract.of(document)
+    except BadInput as error:
+        location = tuple(int(part) if part.isdecimal() else part for part in field_path(error))
+        raise BadInput(f"{name}, line {Misdeclared(location, str(error)).line(text)}: {error}") from None

@@ -1,0 +1,171 @@
+"""Decides one reading of a problem: its query, its proposal, or else whether it has a solution and which is best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+
+from ledger.formula.syntax import Arithmetic, Comparison, Formula, Not, Number, Term, Total
+from ledger.logic.compiling import PREFERENCES, Aim, Compiled, Rule
+from ledger.logic.search import Search
+from ledger.logic.witnesses import Assignment, all_of, closed, failing_cases, model_of, plain, term_of
+from ledger.records.solutions import Breach, Code, Diagnostic, Score, Severity, Solution, SolverStatus
+from ledger.solver import Answer, Objective, Result, evaluate, evaluate_term
+
+_ZERO = Number(Decimal(0))
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """`assignment` is the solution that was found. `best` holds just where every objective is at its optimum."""
+
+    solution: Solution
+    assignment: Assignment | None = None
+    best: tuple[Formula, ...] = ()
+
+
+def decide(compiled: Compiled, search: Search) -> Decision:
+    if compiled.query:
+        return Decision(_judge(compiled, closed(compiled.query), search))
+    found = search.check(premises(compiled), compiled.proposed or ())
+    if found.answer is Answer.SAT:
+        return _solved(compiled, found, search)
+    if found.answer is not Answer.UNSAT:
+        return Decision(undecided(compiled, found))
+    return Decision(_refuted(compiled, search) if compiled.proposed else _conflict(compiled, search))
+
+
+def premises(compiled: Compiled) -> list[Formula]:
+    return [*compiled.background, *_formulas(compiled.hard)]
+
+
+def undecided(compiled: Compiled, result: Result, context: str = "") -> Solution:
+    status = SolverStatus.TIMEOUT if result.answer is Answer.TIMEOUT else SolverStatus.UNKNOWN
+    return Solution(compiled.problem.id, status, reason=context + (result.reason or "the solver gave no reason"))
+
+
+def _judge(compiled: Compiled, query: Formula, search: Search) -> Solution:
+    """Both sides are always asked: that the query cannot fail means nothing unless it can hold."""
+    holds, fails = (search.check(premises(compiled), [side]) for side in (query, Not(query)))
+    match holds.answer, fails.answer:
+        case Answer.UNSAT, Answer.UNSAT:
+            return _conflict(compiled, search)
+        case Answer.SAT, Answer.UNSAT:
+            settled = _conflict(compiled, search, Not(query))
+            return replace(settled, status=SolverStatus.ENTAILED, replayed=holds.replayed)
+        case Answer.UNSAT, Answer.SAT:
+            settled = _conflict(compiled, search, query)
+            return replace(settled, status=SolverStatus.CONTRADICTED, replayed=fails.replayed)
+        case Answer.SAT, Answer.SAT:
+            return Solution(
+                compiled.problem.id,
+                SolverStatus.UNDERDETERMINED,
+                witness=holds.model and Assignment(compiled, holds.model).witness,
+                counterexample=fails.model and Assignment(compiled, fails.model).witness,
+                replayed=holds.replayed and fails.replayed,
+            )
+    stuck = fails if holds.answer in (Answer.SAT, Answer.UNSAT) else holds
+    if Answer.UNSAT in (holds.answer, fails.answer):
+        side = "hold" if holds.answer is Answer.UNSAT else "fail"
+        return undecided(compiled, stuck, f"the query cannot {side}, but the constraints may be inconsistent: ")
+    return undecided(compiled, stuck)
+
+
+def _conflict(compiled: Compiled, search: Search, *given: Formula) -> Solution:
+    places, minimal = search.core(_formulas(compiled.hard), [*compiled.background, *given])
+    core = tuple(compiled.hard[place][0].id for place in places)
+    return Solution(compiled.problem.id, SolverStatus.UNSAT, core=core, core_is_minimal=minimal)
+
+
+def _refuted(compiled: Compiled, search: Search) -> Solution:
+    """Names each rule that the proposal breaks by itself. One that breaks none leaves no way to go on."""
+    proposed = compiled.proposed or ()
+    model = model_of(proposed)
+
+    def broken(formula: Formula, given: Sequence[Formula]) -> bool:
+        truth = evaluate(formula, model)
+        return search.check([formula], [*given, *proposed]).answer is Answer.UNSAT if truth is None else not truth
+
+    bounds = {variable.id: formula for variable in compiled.variables if (formula := variable.bounds())}
+    breaks = [Breach(name, failing_cases(formula, model)) for name, formula in bounds.items() if broken(formula, ())]
+    kept = [formula for name, formula in bounds.items() if all(name != breach.id for breach in breaks)]
+    breaks += [Breach(rule.id, failing_cases(f, model)) for rule, f in compiled.hard if broken(f, kept)]
+    reason = "the time limit was reached, so it may break more" if search.is_over else None
+    return replace(_conflict(compiled, search, *proposed), breaks=tuple(breaks), reason=reason)
+
+
+def _solved(compiled: Compiled, found: Result, search: Search) -> Decision:
+    status, reason = SolverStatus.SAT, None if found.replayed else found.reason
+    aims, best = _aims(compiled), []
+    if aims:
+        objectives = [objective for _, objective in aims]
+        improved = search.check(premises(compiled), compiled.proposed or (), objectives=objectives)
+        found = improved if improved.answer is Answer.SAT else found
+        if found.optimum is None:
+            reason = f"this solution was not proved to be the best: {improved.reason or 'the solver gave no reason'}"
+        else:
+            best = [Comparison("=", o.term, term_of(value)) for o, value in zip(objectives, found.optimum, strict=True)]
+            # The best way to complete a proposal need not be the best solution.
+            status = SolverStatus.SAT if compiled.proposed else SolverStatus.OPTIMUM_FOUND
+    solution = Solution(compiled.problem.id, status, reason=reason, replayed=found.replayed)
+    if (model := found.model) is None:
+        return Decision(solution)
+    assignment = Assignment(compiled, model)
+    solution = replace(
+        solution,
+        witness=assignment.witness,
+        objectives=tuple(Score(wording, _score(evaluate_term(o.term, model))) for wording, o in aims),
+        unmet_preferences=tuple(
+            Breach(rule.id, failing_cases(formula, model))
+            for rule, formula in compiled.soft
+            if evaluate(formula, model) is False
+        ),
+        diagnostics=_strays(compiled, assignment),
+    )
+    if facts := assignment.formulas:
+        other = search.check(premises(compiled), [*(compiled.proposed or ()), *best, Not(all_of(facts))])
+        if other.answer is Answer.SAT:
+            rival = other.model and Assignment(compiled, other.model).witness
+            solution = replace(solution, unique=False, counterexample=rival)
+        elif other.answer is Answer.UNSAT and assignment.whole:
+            solution = replace(solution, unique=True)
+    return Decision(solution, assignment, tuple(best))
+
+
+def _aims(compiled: Compiled) -> list[tuple[str, Objective]]:
+    aims = list(compiled.objectives)
+    if compiled.soft and all(aim.term for aim in aims):
+        aims.append(Aim(PREFERENCES, None))
+    costs: list[Term] = [
+        Arithmetic("*", Number(Decimal(str(rule.weight))), Total("once", (_ZERO,), Not(closed(formula))))
+        for rule, formula in compiled.soft
+    ]
+    return [(aim.wording, Objective(aim.term or _sum(costs), aim.maximize)) for aim in aims]
+
+
+def _sum(terms: Sequence[Term]) -> Term:
+    """Balanced, so that thousands of preferences make no deep tree."""
+    if len(terms) < 2:
+        return terms[0] if terms else _ZERO
+    return Arithmetic("+", _sum(terms[: len(terms) // 2]), _sum(terms[len(terms) // 2 :]))
+
+
+def _score(value: object) -> int | str | None:
+    return plain(value) if isinstance(value, Fraction) else None
+
+
+def _strays(compiled: Compiled, assignment: Assignment) -> tuple[Diagnostic, ...]:
+    """Rules that hold only by a value that is no part of the solution, such as Sunday's `shift(p, d + 1)`."""
+    if not compiled.variables:
+        return ()
+    model = model_of(assignment.formulas)
+    message = "the solution meets it only by a variable's value outside the sets declared for its arguments"
+    return tuple(
+        Diagnostic(Severity.WARNING, Code.OUTSIDE_DOMAIN, rule.id, message)
+        for rule, formula in compiled.hard
+        if evaluate(formula, model) is None and evaluate(formula, assignment.model)
+    )
+
+
+def _formulas(rules: Sequence[Rule]) -> list[Formula]:
+    return [formula for _, formula in rules]
