@@ -11,17 +11,22 @@ from ledger.formula import atom_of, free_variables
 from ledger.formula.syntax import (
     Absent,
     Aggregate,
+    AllDifferent,
+    Apply,
     Arithmetic,
     AtLeast,
     Atom,
     Comparison,
     Connective,
     Duration,
+    Member,
     Not,
     Number,
     Quantified,
+    Range,
     Text,
     Time,
+    Total,
     Variable,
     Wildcard,
     Window,
@@ -134,6 +139,44 @@ def _rules(draw):
     return rule
 
 
+_SOFT_WORDS = ["in", "count", "exactly", "at_most", "all_different", "total", "apply", "set", "range", "var"]
+_few_values = _either(_values, st.builds(Text, st.sampled_from(_SOFT_WORDS)))
+_domains = st.lists(_few_values, min_size=1, max_size=3, unique=True).map(tuple) | st.builds(
+    lambda low, span: Range(low, low + span), st.integers(-9, 9), st.integers(0, 4)
+)
+
+
+def _functions(terms):
+    names = st.sampled_from(["f", "x", "1e5", "北京", *_SOFT_WORDS])
+    return st.builds(Apply, names, st.lists(terms, max_size=2).map(tuple))
+
+
+def _bounded(quantifier, variable, domain, body):
+    joint = "->" if quantifier == "forall" else "and"
+    return Quantified(quantifier, variable, _connect(joint, [Member(Variable(variable), domain), body]))
+
+
+def _over_sets(depth):
+    terms = _nested(_either(_few_values, _variables), lambda inner: _functions(inner) | _arithmetic(inner), 2)
+    if depth:
+        totals = st.builds(Total, _names, _domains, _either(terms, _over_sets(depth - 1)))
+        terms = _either(terms, totals, _arithmetic(totals), st.builds(Total, _names, _domains, totals))
+    leaves = _either(
+        _literals(terms),
+        st.builds(Atom, st.sampled_from(_SOFT_WORDS), st.lists(_simple, max_size=3).map(tuple)),
+        st.builds(Comparison, st.sampled_from(["=", "<"]), terms, terms),
+        st.builds(Member, terms, _domains),
+        st.builds(AllDifferent, st.lists(terms, min_size=1, max_size=3).map(tuple)),
+    )
+    bounded = st.builds(_bounded, st.sampled_from(["forall", "exists"]), _names, _domains, leaves)
+    return _either(leaves, bounded, _compounds(leaves))
+
+
 def formulas():
-    """Facts, rules and formulas of logic, with every kind of node and value."""
+    """Facts, rules and formulas of logic, with every kind of value, and no function or finite set."""
     return _either(_literals(_values), _compounds(_plain), _plain, _rules(), _rules())
+
+
+def formulas_over_sets():
+    """Formulas with functions, memberships, totals and `all_different`, and with their words as ordinary names."""
+    return _over_sets(1)

@@ -4,7 +4,7 @@ from ledger import limits
 from ledger.formula.builder import Builder
 from ledger.formula.expression import TOO_DEEP, Expression, FormulaError
 from ledger.formula.printer import show
-from ledger.formula.sets import Names, cases_in
+from ledger.formula.sets import Names, cases_in, uses_finite_sets
 from ledger.formula.syntax import Atom, Domain, Formula, Not, Term
 from ledger.formula.trees import Tree, to_tree
 
@@ -40,7 +40,8 @@ def parse_pattern(text: str) -> Atom | Not:
 def parse_query(text: str) -> Formula:
     """Read a question. Any atom may hold `_`; `at_least`, `absent` and aggregates are refused."""
     query = Builder(query=True).formula(_read(text))
-    _check_limits(query)
+    if uses_finite_sets(query):
+        _check_limits(query)
     return query
 
 
@@ -55,6 +56,8 @@ def _read(text: str, start: str = "start") -> Expression:
 def _check_limits(node: Formula | Term) -> None:
     # The canonical text is the claim that is stored, and it can be longer and deeper than what was written.
     _check_size(show(node), "a formula's canonical text")
+    if not uses_finite_sets(node):
+        return
     if _depth(to_tree(node)) > limits.FORMULA_DEPTH:
         raise FormulaError(1, TOO_DEEP)
     if cases_in(node) > limits.FORMULA_CASES:

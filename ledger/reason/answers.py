@@ -4,8 +4,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ledger.errors import BadInput
-from ledger.formula import atom_of, free_variables, is_fact, is_literal, negate, substitute
-from ledger.formula.syntax import Arithmetic, Atom, Comparison, Connective, Formula, Not, Quantified, Wildcard
+from ledger.formula import (
+    atom_of,
+    free_variables,
+    is_fact,
+    is_literal,
+    negate,
+    substitute,
+    uses_finite_sets,
+    values_of,
+)
+from ledger.formula.sets import cases_in
+from ledger.formula.syntax import (
+    Arithmetic,
+    Atom,
+    Comparison,
+    Connective,
+    Formula,
+    Member,
+    Not,
+    Quantified,
+    Value,
+    Variable,
+    Wildcard,
+)
 from ledger.reason.clauses import Clause, clauses_of, opposite_of
 from ledger.reason.gaps import Gaps, holds
 from ledger.reason.strength import strength_of
@@ -16,12 +38,17 @@ from ledger.store import premises
 from ledger.store.session import Session
 
 MOST_JOIN_ROWS = 200_000
+MOST_CASES = 1000  # Each case of a bounded quantifier is a query of its own.
 
 _STANDING = (Status.SUPPORTED, Status.CONDITIONAL)
 _UNKNOWN = Answer(Truth.UNKNOWN, Status.INSUFFICIENT)
 
 
 def answer(session: Session, query: Formula) -> Answer:
+    if uses_finite_sets(query) and free_variables(query):
+        raise BadInput("query: with a function or a set, bind each variable, as in exists x in {a, b} (p(x))")
+    if cases_in(query) > MOST_CASES:
+        raise BadInput(f"query: the sets that it ranges over make more than {MOST_CASES:,} cases")
     found = _judge(session, query)
     if found.status is not Status.INSUFFICIENT:
         return found
@@ -29,7 +56,7 @@ def answer(session: Session, query: Formula) -> Answer:
     for part in _parts(query):
         if _judge(session, part).status is not Status.INSUFFICIENT:
             continue
-        if is_literal(part):
+        if is_literal(part) and not uses_finite_sets(part):
             gaps.explore(substitute(part, dict.fromkeys(free_variables(part), Wildcard())))
         else:
             gaps.explore_premises(_as_premises(part))
@@ -37,7 +64,7 @@ def answer(session: Session, query: Formula) -> Answer:
 
 
 def _judge(session: Session, query: Formula) -> Answer:
-    if is_literal(query) and not is_fact(query):
+    if is_literal(query) and not is_fact(query) and not uses_finite_sets(query):
         if any(isinstance(arg, Arithmetic) for arg in atom_of(query).args):
             raise BadInput("query: an argument is a value, a variable or _, and not a calculation")
         # A pattern asks whether some fact matches. No number of others could make that false.
@@ -78,7 +105,11 @@ def _from_join(session: Session, query: Formula) -> Answer:
 def _from_parts(session: Session, query: Formula) -> Answer:
     """Three-valued logic over the parts of a query."""
     match query:
-        case Comparison():
+        case Quantified() if written_out := _written_out(query):
+            return _from_parts(session, written_out)
+        case Member(term, domain) if isinstance(term, Value):
+            return Answer(Truth.TRUE if term in values_of(domain) else Truth.FALSE, Status.SUPPORTED)
+        case Comparison() if not uses_finite_sets(query):
             for truth, comparison in ((Truth.TRUE, query), (Truth.FALSE, opposite_of(query))):
                 if holds(session, comparison):
                     return Answer(truth, Status.SUPPORTED)
@@ -121,6 +152,18 @@ def _as_premises(query: Formula) -> list[Clause]:
     return clauses_of(0, Connective("->", (query, Atom("met"))))
 
 
+def _written_out(query: Formula) -> Connective | None:
+    """A bounded quantifier as the `and` or the `or` of its cases."""
+    match query:
+        case Quantified(quantifier, variable, Connective(joint, (Member(Variable(name), domain), *rest))) if (
+            name == variable and (quantifier, joint) in (("forall", "->"), ("exists", "and"))
+        ):
+            body = rest[0] if len(rest) == 1 else Connective("and", tuple(rest))
+            cases = tuple(substitute(body, {variable: value}) for value in values_of(domain))
+            return Connective("and" if quantifier == "forall" else "or", cases)
+    return None
+
+
 def _opened(query: Formula) -> Formula:
     """Without its leading `exists`, which a free variable in a query implies."""
     return _opened(query.body) if isinstance(query, Quantified) and query.quantifier == "exists" else query
@@ -128,7 +171,9 @@ def _opened(query: Formula) -> Formula:
 
 def _parts(query: Formula) -> Iterator[Formula]:
     """What evidence is needed for: literals, and the parts that variables hold together."""
-    if is_literal(query := _opened(query)) or free_variables(query):
+    if written_out := _written_out(query):
+        yield from _parts(written_out)
+    elif is_literal(query := _opened(query)) or free_variables(query):
         yield query
     elif isinstance(query, Not):
         yield from _parts(query.operand)

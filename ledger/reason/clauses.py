@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count, islice, product
 from typing import Literal
 
-from ledger.formula import atom_of, free_variables, is_literal
+from ledger.formula import atom_of, free_variables, is_literal, uses_finite_sets
 from ledger.formula.syntax import (
     Absent,
     Aggregate,
@@ -68,7 +68,10 @@ class Clause:
 
 
 def clauses_of(rule_id: int, rule: Formula) -> list[Clause]:
-    """What can be run of a rule: not a part that concludes something of every value, or of none in particular."""
+    """What can be run of a rule: not a part that concludes something of every value, or of none in particular.
+
+    Nor a part with a function or a finite set, which no join over facts can settle.
+    """
     drafts = (_clause(rule_id, premises, head) for premises, head in islice(_split(rule, ()), MOST_CLAUSES))
     return [clause for clause in drafts if clause is not None]
 
@@ -136,7 +139,7 @@ def _split(formula: Formula, premises: tuple[Formula, ...]) -> Iterator[tuple[tu
         case Connective("<->", (left, right)):
             yield from _split(Connective("->", (left, right)), premises)
             yield from _split(Connective("->", (right, left)), premises)
-        case _ if is_literal(formula):
+        case _ if is_literal(formula) and not uses_finite_sets(formula):
             yield premises, formula
 
 
@@ -147,6 +150,8 @@ def _alternatives(formula: Formula) -> list[tuple[Formula, ...]]:
             return [way for operand in operands for way in _alternatives(operand)]
         case Connective("and", operands):
             return [sum(ways, ()) for ways in islice(product(*map(_alternatives, operands)), MOST_CLAUSES)]
+        case _ if uses_finite_sets(formula):
+            return []
         case Not(Comparison() as comparison):
             return [(opposite_of(comparison),)]
         case Atom() | Not(Atom()) | Comparison() | AtLeast() | Absent() | Aggregate():

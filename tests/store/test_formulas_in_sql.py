@@ -5,13 +5,16 @@ import pytest
 from hypothesis import given, settings
 from psycopg.types.json import Jsonb
 
-from formulas import formulas
-from ledger.formula import parse, show, to_tree
+from formulas import formulas, formulas_over_sets
+from ledger.formula import is_fact, parse, show, to_tree
+from ledger.formula.sets import cases_in
 from records import derive, fact, prose
 
 P = ["atom", "p"]
 TIME = ["time", "2026-03-01T00:00:00Z"]
 ABSENT = ["absent", P, ["text", "log"], TIME, TIME]
+ONE, X, F = ["number", "1"], ["var", "x"], ["apply", "f"]
+WIDE = ["range", ONE, ["number", "400"]]
 
 
 @pytest.fixture
@@ -26,6 +29,14 @@ def canonical(owner):
 @given(formula=formulas())
 def test_a_canonical_tree_is_kept_and_printed_as_python_prints_it(canonical, formula):
     assert canonical(to_tree(formula)) == (to_tree(formula), show(formula))
+
+
+@settings(max_examples=200)
+@given(formula=formulas_over_sets())
+def test_functions_and_sets_are_kept_and_printed_as_python_prints_them(canonical, owner, formula):
+    assert canonical(to_tree(formula)) == (to_tree(formula), show(formula))
+    measured = owner.execute("SELECT is_fact(%(t)s), cases_in(%(t)s)", {"t": Jsonb(to_tree(formula))}).fetchone()
+    assert measured == (is_fact(formula), cases_in(formula))
 
 
 def test_values_are_made_canonical(canonical):
@@ -81,6 +92,30 @@ def nested(levels):
         ["->", ["at_least", ["number", "2"], ["and", P, P]], P],
         ["->", ["sum", ["var", "t"], ["var", "n"], *ABSENT[1:]], P],
         nested(101),
+        F,
+        [*P, ["apply"]],
+        [*P, ["apply", "max", ONE]],
+        [*P, ["apply", "not"]],
+        [*P, ["apply", "f) or g("]],
+        ["->", [*P, [*F, ["any"]]], P],
+        ["->", ["at_least", ONE, [*P, F]], P],
+        ["->", [*ABSENT[:4], ["+", TIME, F]], P],
+        ["atom", "all_different", F],
+        ["atom", "exactly", ONE, ["+", ONE, F]],
+        ["all_different"],
+        ["in", X],
+        ["in", X, ONE],
+        ["in", X, ["set"]],
+        ["in", X, ["set", X]],
+        ["in", X, ["set", ONE, ["number", "1.0"]]],
+        ["in", X, ["range", ONE]],
+        ["in", X, ["range", ONE, ["text", "2"]]],
+        ["in", X, ["range", ONE, ["number", "2.5"]]],
+        ["in", X, ["range", ONE, ["number", "0"]]],
+        ["in", X, ["range", ONE, ["number", "1000002"]]],
+        [*P, ["count", "x", WIDE, ONE]],
+        [*P, ["total", "x", WIDE, P]],
+        ["forall", "x", ["->", ["in", X, WIDE], [*P, ["count", "y", WIDE, P]]]],
     ],
     ids=lambda tree: str(tree)[:60],
 )
@@ -106,6 +141,14 @@ def test_a_formula_may_nest_to_the_limit(canonical):
         ("p(?a, '?b')", "p(?a, '?c')", False),
         ("forall x (exists y (r(x, y)))", "forall x (exists y (r(y, x)))", False),
         ("forall x (exists x (r(x)))", "forall x (exists y (r(x)))", False),
+        ("count(x in 1..3: p(x, ?z)) = 1", "exactly(1, y in 1..3: p(y, ?x))", True),
+        ("forall x in {a, b} (f(x) = 1)", "forall y (y in {a, b} -> f(y) = 1.0)", True),
+        ("all_different(x in {a, b}: f(x))", "all_different(f(a), f(b))", True),
+        ("sum(x in 1..2, y in 1..2: f(x, y)) = 1", "sum(x in 1..2, y in 1..2: f(y, x)) = 1", False),
+        ("count(x in 1..3: p(x)) = 1", "count(x in 1..3: p(?y)) = 1", False),
+        ("count(x in 1..3: p(x)) = 1", "sum(x in 1..3: p(x)) = 1", False),
+        ("all_different(a, b)", "all_different({a, b})", False),
+        ("p(c)", "p(c())", False),
         ("p('a, b')", "p(a, b)", False),
     ],
 )

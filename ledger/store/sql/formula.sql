@@ -24,12 +24,66 @@ BEGIN
     RETURN word;
 END $$;
 
+CREATE OR REPLACE FUNCTION size_of_set(domain jsonb) RETURNS numeric
+LANGUAGE sql IMMUTABLE
+RETURN CASE domain ->> 0 WHEN 'range' THEN (domain -> 2 ->> 1)::numeric - (domain -> 1 ->> 1)::numeric + 1
+                         ELSE jsonb_array_length(domain) - 1 END;
+
+CREATE OR REPLACE FUNCTION canonical_set(domain jsonb, field text, depth integer) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    tag constant text := tag_of(domain, field, depth);
+    members jsonb;
+BEGIN
+    IF tag NOT IN ('set', 'range') OR jsonb_array_length(domain) = 1 THEN
+        PERFORM bad_input(field, format('%s is not a set of one value or more', left(domain::text, 60)));
+    END IF;
+    members := canonical_terms(domain - 0, field, depth + 1);
+    domain := jsonb_build_array(tag) || members;
+    IF tag = 'range' THEN
+        IF jsonb_array_length(members) <> 2
+           OR EXISTS (SELECT FROM jsonb_array_elements(members) m WHERE m ->> 0 <> 'number' OR strpos(m ->> 1, '.') > 0) THEN
+            PERFORM bad_input(field, 'a range is two whole numbers');
+        ELSIF size_of_set(domain) - 1 NOT BETWEEN 0 AND @RANGE_SPAN@ THEN
+            PERFORM bad_input(field, 'a range ends at most @RANGE_SPAN@ above its start, and not below');
+        END IF;
+    ELSIF (SELECT count(DISTINCT m) FROM jsonb_array_elements(members) m
+           WHERE m ->> 0 IN ('text', 'number', 'duration', 'time')) < size_of_set(domain) THEN
+        PERFORM bad_input(field, 'a set lists only values, and each of them once');
+    END IF;
+    RETURN domain;
+END $$;
+
+-- How often a canonical tree's most repeated part would stand in it, were totals and bounded quantifiers written out.
+CREATE OR REPLACE FUNCTION cases_in(tree jsonb) RETURNS numeric
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(max(cases_in(part)), 1) FROM jsonb_array_elements(tree) part
+            WHERE jsonb_typeof(part) = 'array' AND part ->> 0 NOT IN ('set', 'range'))
+           * CASE WHEN tree ->> 0 IN ('count', 'total') THEN size_of_set(tree -> 2)
+                  WHEN tree ->> 0 IN ('forall', 'exists') AND tree #>> '{2,0}' IN ('->', 'and') AND tree #>> '{2,1,0}' = 'in'
+                       AND tree #> '{2,1,1}' = jsonb_build_array('var', tree -> 1) THEN size_of_set(tree #> '{2,1,2}')
+                  ELSE 1 END;
+END $$;
+
+CREATE OR REPLACE FUNCTION has_functions(tree jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN tree @? 'strict $.** ? (@[0] == "apply" || @[0] == "count" || @[0] == "total")';
+
+CREATE OR REPLACE FUNCTION canonical_terms(terms jsonb, field text, depth integer) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(canonical_term(t.term, field, depth) ORDER BY t.place), '[]')
+            FROM jsonb_array_elements(terms) WITH ORDINALITY t (term, place));
+END $$;
+
 CREATE OR REPLACE FUNCTION canonical_term(term jsonb, field text, depth integer, may_be_any boolean DEFAULT false)
 RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     tag constant text := tag_of(term, field, depth);
     parts constant integer := jsonb_array_length(term) - 1;
+    word text;
 BEGIN
     IF parts = 1 AND jsonb_typeof(term -> 1) = 'string' AND tag IN ('text', 'number', 'duration', 'time', 'var') THEN
         RETURN jsonb_build_array(tag, CASE tag
@@ -42,6 +96,16 @@ BEGIN
             PERFORM bad_input(field, 'text takes no arithmetic');
         END IF;
         RETURN jsonb_build_array(tag, canonical_term(term -> 1, field, depth + 1), canonical_term(term -> 2, field, depth + 1));
+    ELSIF parts >= 1 AND tag = 'apply' THEN
+        word := canonical_name(term -> 1, field);
+        IF is_keyword(word) OR word ~ '^([0-9]+[smhd]?|sum|min|max)$' THEN
+            PERFORM bad_input(field, format('%s cannot name a function', word));
+        END IF;
+        RETURN jsonb_build_array(tag, word) || canonical_terms(term - 0 - 0, field, depth + 1);
+    ELSIF parts = 3 AND tag IN ('count', 'total') THEN
+        RETURN jsonb_build_array(tag, canonical_name(term -> 1, field), canonical_set(term -> 2, field, depth + 1),
+                                 CASE tag WHEN 'count' THEN canonical_formula(term -> 3, field, depth + 1, 'other')
+                                          ELSE canonical_term(term -> 3, field, depth + 1) END);
     ELSIF parts = 0 AND tag = 'any' AND may_be_any THEN
         RETURN term;
     END IF;
@@ -70,7 +134,7 @@ CREATE OR REPLACE FUNCTION canonical_pattern(pattern jsonb, field text, depth in
 LANGUAGE plpgsql AS $$
 BEGIN
     pattern := canonical_formula(pattern, field, depth, 'inner premise');
-    IF atom_of(pattern) ->> 0 <> 'atom' OR jsonb_path_query_array(args_of(pattern), 'lax $[*][0]') ?| '{+,-,*,/}' THEN
+    IF atom_of(pattern) ->> 0 <> 'atom' OR jsonb_path_query_array(args_of(pattern), 'lax $[*][0]') ?| '{+,-,*,/,apply,count,total}' THEN
         PERFORM bad_input(field, 'a pattern is one literal, whose arguments are values, variables or _');
     END IF;
     RETURN pattern;
@@ -82,6 +146,8 @@ LANGUAGE plpgsql AS $$
 BEGIN
     IF tag_of(parts -> 1, field, depth) NOT IN ('text', 'var') THEN
         PERFORM bad_input(field, 'the source of a window is text or a variable');
+    ELSIF has_functions(parts - 0) THEN
+        PERFORM bad_input(field, 'the bounds of a window are values, variables or arithmetic on them');
     END IF;
     RETURN jsonb_build_array(canonical_pattern(parts -> 0, field, depth), canonical_term(parts -> 1, field, depth),
                              canonical_term(parts -> 2, field, depth), canonical_term(parts -> 3, field, depth));
@@ -112,6 +178,14 @@ BEGIN
         FOR i IN 2..parts LOOP
             result := result || jsonb_build_array(canonical_term(tree -> i, field, depth + 1, in_premise));
         END LOOP;
+        -- Its text would read as a constraint.
+        IF (result ->> 1 = 'all_different' OR result ->> 1 IN ('exactly', 'at_most') AND parts > 2) AND has_functions(result) THEN
+            PERFORM bad_input(field, format('%s cannot name a predicate of a function or a total', result -> 1));
+        END IF;
+    ELSIF tag = 'in' AND parts = 2 THEN
+        result := jsonb_build_array(tag, canonical_term(tree -> 1, field, depth + 1), canonical_set(tree -> 2, field, depth + 1));
+    ELSIF tag = 'all_different' AND parts >= 1 THEN
+        result := result || canonical_terms(tree - 0, field, depth + 1);
     ELSIF tag IN ('=', '!=', '<', '<=', '>', '>=') AND parts = 2 THEN
         result := jsonb_build_array(tag, canonical_term(tree -> 1, field, depth + 1), canonical_term(tree -> 2, field, depth + 1));
     ELSIF tag = 'not' AND parts = 1 THEN
@@ -153,6 +227,12 @@ BEGIN
         END IF;
     ELSE
         PERFORM bad_input(field, format('%s is not a formula', left(tree::text, 60)));
+    END IF;
+    -- The first tests spare the walk for facts, and for rules with no set.
+    IF depth = 1 AND NOT is_fact(result) THEN
+        IF result @? 'strict $.** ? (@[0] == "set" || @[0] == "range")' AND cases_in(result) > @FORMULA_CASES@ THEN
+            PERFORM bad_input(field, 'the sets that it ranges over make more than @FORMULA_CASES@ cases');
+        END IF;
     END IF;
     RETURN result;
 END $$;

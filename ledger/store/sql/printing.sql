@@ -4,7 +4,7 @@
 CREATE OR REPLACE FUNCTION binding_level(tree jsonb) RETURNS integer
 LANGUAGE sql IMMUTABLE
 RETURN coalesce(('{"<->": 1, "->": 2, "or": 3, "xor": 3, "and": 4, "not": 5, "forall": 5, "exists": 5,
-                   "=": 6, "!=": 6, "<": 6, "<=": 6, ">": 6, ">=": 6, "sum": 6, "min": 6, "max": 6,
+                   "=": 6, "!=": 6, "<": 6, "<=": 6, ">": 6, ">=": 6, "in": 6, "sum": 6, "min": 6, "max": 6,
                    "+": 7, "-": 7, "*": 8, "/": 8}'::jsonb ->> (tree ->> 0))::integer, 9);
 
 CREATE OR REPLACE FUNCTION show_text(word text) RETURNS text
@@ -50,6 +50,18 @@ BEGIN
         WHEN 'forall', 'exists' THEN
             RETURN CASE WHEN bound IS NULL THEN format('%s ?%s (%s)', tag, tree ->> 1, show_tree(tree -> 2))
                         ELSE format('%s (%s)', tag, show_tree(tree -> 2, (tree ->> 1) || bound)) END;
+        WHEN 'count', 'total' THEN
+            RETURN format('%s(%sin %s: %s)', CASE tag WHEN 'total' THEN 'sum' ELSE tag END,
+                          CASE WHEN bound IS NULL THEN format('?%s ', tree ->> 1) END, show_tree(tree -> 2),
+                          show_tree(tree -> 3, CASE WHEN bound IS NOT NULL THEN (tree ->> 1) || bound END));
+        WHEN 'range' THEN RETURN format('%s..%s', tree -> 1 ->> 1, tree -> 2 ->> 1);
+        WHEN 'apply', 'set', 'all_different' THEN
+            FOR i IN CASE tag WHEN 'apply' THEN 2 ELSE 1 END..jsonb_array_length(tree) - 1 LOOP
+                shown := shown || show_tree(tree -> i, bound);
+            END LOOP;
+            RETURN CASE tag WHEN 'apply' THEN format('%s(%s)', tree ->> 1, array_to_string(shown, ', '))
+                            WHEN 'set' THEN format('{%s}', array_to_string(shown, ', '))
+                            ELSE format('all_different({%s})', array_to_string(shown, ', ')) END;
         WHEN 'not' THEN
             RETURN format(CASE WHEN binding_level(tree -> 1) IN (5, 9) THEN 'not %s' ELSE 'not (%s)' END,
                           show_tree(tree -> 1, bound));
