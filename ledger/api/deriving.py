@@ -6,15 +6,17 @@ record stored and its steps pending, for the worker to check.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from ledger import verify
+from ledger.api.verifying import verdicts_on, verify_pending
 from ledger.reason.engine import Engine
+from ledger.records.jobs import WorkReport
 from ledger.records.record import Record
 from ledger.records.results import Outcome, Pass
-from ledger.records.verification import StepToCheck, Verdict
-from ledger.store import verdicts, writes
+from ledger.store import jobs, verdicts, writes
 from ledger.store.session import Session
+
+__all__ = ["apply_rules", "derive", "reason", "status", "verify_pending"]
 
 
 def derive(session: Session, records: Sequence[Record], *, log_repeats: bool = True) -> list[Outcome]:
@@ -23,26 +25,12 @@ def derive(session: Session, records: Sequence[Record], *, log_repeats: bool = T
     if "verifier" not in session.roles or not with_steps:
         return outcomes
     node_ids = [node_id for outcome in with_steps for node_id in outcome.nodes.values()]
-    found = _check(session, *verdicts.pending_steps(session, verify.NAME, verify.VERSION, among=node_ids))
+    found = verdicts_on(session, node_ids)
     if not found:
         return outcomes
     judged = verdicts.judge(session, found, [outcome.derivation_id for outcome in with_steps])
     by_id = {outcome.derivation_id: outcome for outcome in judged}
     return [by_id.get(outcome.derivation_id, outcome) for outcome in outcomes]
-
-
-def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
-    """Check the formal steps that await a verdict, and return how many got one."""
-    after = judged = 0
-    while not should_stop():
-        steps, now = verdicts.pending_steps(session, verify.NAME, verify.VERSION, after=after)
-        if not steps:
-            break
-        if found := _check(session, steps, now):
-            verdicts.judge(session, found)
-        after = steps[-1].node_id
-        judged += len(found)
-    return judged
 
 
 def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:
@@ -58,8 +46,10 @@ def reason(session: Session) -> Pass:
     return replace(apply_rules(session), verified=verified)
 
 
-def _check(session: Session, steps: Sequence[StepToCheck], now: datetime | None) -> list[Verdict]:
-    results = [(step, verify.check(step, now)) for step in steps if now]
-    if undecided := [step.node_id for step, verdict in results if verdict is None and not verify.awaits_clock(step)]:
-        verdicts.abstain(session, verify.NAME, verify.VERSION, undecided)
-    return [verdict for _, verdict in results if verdict]
+def status(session: Session) -> WorkReport:
+    """The later verifiers' versions are read only if some step may be waiting for them."""
+    later = verify.VERIFIERS[1:]
+    report = jobs.report(session, verify.NAME, verify.VERSION, [(each.name, None) for each in later])
+    if not report.backlog.awaiting_checker:
+        return report
+    return jobs.report(session, verify.NAME, verify.VERSION, [(each.name, each.version()) for each in later])

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 from ledger import verify
 from ledger.audit.chain import ChainWalk
+from ledger.errors import Unavailable
 from ledger.records.checking import CheckReport, Fault, Head, Problem, Replays
+from ledger.records.verification import Verdict
 from ledger.store import checking
-from ledger.store.checking import Computation, GivenVerdict, Hindrance, Malformed, Snapshot
+from ledger.store.checking import Case, Computation, GivenVerdict, Hindrance, Malformed, Snapshot
 from ledger.store.session import Session
 
 
@@ -39,36 +41,49 @@ def _reporting_malformed(subject: str, problems: list[Problem]) -> Iterator[None
 
 
 def _replay_verdicts(snapshot: Snapshot, problems: list[Problem]) -> Replays:
+    verifiers = {verifier.name: verifier for verifier in verify.VERIFIERS}
     replayed = 0
     hindered: Counter[Hindrance] = Counter()
     with _reporting_malformed("verdicts", problems):
-        for given in snapshot.verdicts(verify.NAME, verify.VERSION):
-            if isinstance(given, Hindrance):
-                hindered[given] += 1
+        for given in snapshot.verdicts(list(verifiers)):
+            found = given if isinstance(given, Hindrance) else _replay(given, verifiers[given.verifier])
+            if isinstance(found, Hindrance):
+                hindered[found] += 1
                 continue
             replayed += 1
-            if difference := _replay(given):
-                problems.append(Problem(f"verdict {given.verdict_id}", Fault.INCONSISTENT, difference))
-    return Replays(
-        replayed, hindered[Hindrance.ERASED], hindered[Hindrance.REVOKED], hindered[Hindrance.OTHER_VERIFIER]
-    )
+            if found:
+                problems.append(found)
+    causes = (Hindrance.ERASED, Hindrance.REVOKED, Hindrance.OTHER_VERIFIER, Hindrance.UNDECIDED)
+    return Replays(replayed, *(hindered[cause] for cause in causes))
 
 
-def _replay(given: GivenVerdict) -> str | None:
-    """How a verdict differs from the one that the checker gives now, with its clock set to when that was recorded."""
+def _replay(given: GivenVerdict, verifier: verify.Verifier) -> Problem | Hindrance | None:
+    """Ask the verifier that gave a verdict again, with its clock set to when that was recorded."""
+    if given.version != verifier.version():
+        return Hindrance.OTHER_VERIFIER
     said = f"it {'passed' if given.passed else 'failed'} node {given.node_id}"
-    if given.case is None:
-        return f"{said}, but what it was given on cannot be read"
-    try:
-        again = verify.check(given.case.step, given.case.given_at)
-    except Exception as error:  # The checker takes trees to be valid, and a forged one can break it in any way.
-        return f"{said}, on which the checker stops with {error!r}"
-    if again is None:
+    difference: str | None = f"{said}, but what it was given on cannot be read"
+    if given.case:
+        try:
+            again = verifier.check(given.case.step, given.case.given_at).answer
+        except Unavailable:
+            raise
+        except Exception as error:  # The checker takes trees to be valid, and a forged one can break it in any way.
+            difference = f"{said}, on which the checker stops with {error!r}"
+        else:
+            if again is verify.Doubt.GAVE_UP:
+                return Hindrance.UNDECIDED
+            difference = _difference(said, given, given.case, again)
+    return Problem(f"verdict {given.verdict_id}", Fault.INCONSISTENT, difference) if difference else None
+
+
+def _difference(said: str, given: GivenVerdict, case: Case, again: Verdict | verify.Doubt) -> str | None:
+    if not isinstance(again, Verdict):
         return f"{said}, which the checker cannot decide"
     if again.passed != given.passed:
         return f"{said}, which the checker " + ("passes" if again.passed else f"fails. {again.reason}")
     if again.failure != given.failure:
         return f"{said} with {given.failure}, and the checker does with {again.failure}"
-    if frozenset(again.watches) != given.case.watches:
+    if frozenset(again.watches) != case.watches:
         return f"{said}, but names other windows than the step relies on"
     return None

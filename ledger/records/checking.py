@@ -51,12 +51,13 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Replays:
-    """How many verdicts were replayed, and how many could not be, by cause."""
+    """How many verdicts were replayed, and how many could not be, by cause. `undecided`: the solver gave up."""
 
     replayed: int = 0
     erased: int = 0
     revoked: int = 0
     other_verifiers: int = 0
+    undecided: int = 0
 
 
 @dataclass(frozen=True, slots=True)

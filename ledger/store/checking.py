@@ -1,7 +1,7 @@
 """Reads a whole ledger for `ledger check`, a page at a time. Any value here may have been tampered with."""
 
 import json
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -52,6 +52,7 @@ class Hindrance(StrEnum):
     ERASED = "erased"
     REVOKED = "revoked"
     OTHER_VERIFIER = "other"
+    UNDECIDED = "undecided"
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +94,8 @@ class GivenVerdict:
 
     verdict_id: int
     node_id: int
+    verifier: str
+    version: str
     passed: bool
     failure: str | None
     case: Case | None
@@ -137,20 +140,20 @@ class Snapshot:
             for kind, key, detail in self._rows(f"check_{computation}"):
                 yield Problem(subject(kind, key), Fault.INCONSISTENT, detail)
 
-    def verdicts(self, verifier: str, version: str) -> Iterator[GivenVerdict | Hindrance]:
+    def verdicts(self, verifiers: Sequence[str]) -> Iterator[GivenVerdict | Hindrance]:
         with self._surviving_bad_values():
-            for row in self._rows("verdicts_to_replay", verifier, version):
-                verdict_id, node_id, hindrance, passed, failure, *case = row
+            for row in self._rows("verdicts_to_replay", list(verifiers)):
+                hindrance, verdict_id, node_id, verifier, version, passed, failure, *case = row
                 if hindrance:
                     yield Hindrance(hindrance)
                 else:
-                    yield GivenVerdict(verdict_id, node_id, passed, failure, _case(*case))
+                    yield GivenVerdict(verdict_id, node_id, verifier, version, passed, failure, _case(*case))
 
-    def _rows(self, function: str, *args: str) -> Iterator[Row]:
+    def _rows(self, function: str, *args: object) -> Iterator[Row]:
         # Left to the garbage collector, a cursor that an error cut short would be closed in some later transaction.
         return self._readers.enter_context(closing(self._fetch(function, *args)))
 
-    def _fetch(self, function: str, *args: str) -> Generator[Row, None, None]:
+    def _fetch(self, function: str, *args: object) -> Generator[Row, None, None]:
         query = f"SELECT * FROM ledger_client.{function}(%s{', %s' * len(args)})"
         with self._connection.cursor(name=f"check_{next(_cursor_numbers)}") as cursor:
             cursor.itersize = _PAGE

@@ -13,6 +13,7 @@ from ledger.errors import NotAllowed, Unavailable
 from ledger.records.jobs import Backlog, JobReport, WorkReport
 from ledger.store.connection import connect, translate
 from ledger.store.session import Session
+from ledger.store.verdicts import Chain, columns
 
 # SQLSTATEs: a lost connection, a server going down or coming up, no free connection, a full disk, a standby.
 _OUTAGES = ("08", "57P", "53300", "53100", "25006")
@@ -35,9 +36,11 @@ class Lease:
     next_tick: datetime | None
 
 
-def report(session: Session, verifier: str, version: str) -> WorkReport:
+def report(session: Session, verifier: str, version: str, later: Chain = ()) -> WorkReport:
+    """The backlog is that of a verifier and of those that come `later`."""
+    chain = columns([(verifier, version), *later])
     with session.transaction("reader", snapshot=True):
-        backlog = Backlog(*session.call("reader", "ledger_client.backlog", verifier, version)[0])
+        backlog = Backlog(*session.call("reader", "ledger_client.backlog", *chain)[0])
         jobs = tuple(JobReport(*row) for row in session.call("reader", "ledger_client.jobs"))
     problems = tuple(problem for job in jobs if (problem := _problem(job, backlog)))
     return WorkReport(bool(problems), problems, backlog, jobs)

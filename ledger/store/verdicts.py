@@ -13,18 +13,26 @@ from ledger.store.session import Session
 from ledger.store.writes import outcome_from
 
 _PAGE = 1000
+ANY_VERSION = "*"
+
+Chain = Sequence[tuple[str, str | None]]
+"""The names and versions of verifiers, in their order. A version that has not been read yet is None."""
 
 
 def pending_steps(
-    session: Session, verifier: str, version: str, *, among: Sequence[int] | None = None, after: int = 0
+    session: Session, chain: Chain, *, among: Sequence[int] | None = None, after: int = 0
 ) -> tuple[list[StepToCheck], datetime | None]:
-    """Steps `among` some nodes that await a verdict, or else the next page of all that do; and the database's time."""
+    """Steps that await the last of a chain, `among` some nodes or else the next page; and the database's time."""
     rows = session.query(
         "verifier",
         "SELECT step, statement_timestamp() FROM ledger_client.pending_steps(%s, %s, %s, %s, %s, %s) step",
-        [session.name, verifier, version, None if among is None else list(among), after, _PAGE],
+        [session.name, *columns(chain), None if among is None else list(among), after, _PAGE],
     )
     return [step_from(step) for step, _ in rows], rows[0][1] if rows else None
+
+
+def columns(chain: Chain) -> tuple[list[str], list[str | None]]:
+    return [name for name, _ in chain], [version for _, version in chain]
 
 
 def judge(session: Session, verdicts: Sequence[Verdict], submitted: Sequence[int] = ()) -> list[Outcome]:

@@ -1,5 +1,7 @@
-"""The checkers, which alone can pass a step. They see that step and nothing else."""
+"""The verifiers, which alone can pass a step. They see that step and nothing else."""
 
-from ledger.verify.exact import NAME, VERSION, awaits_clock, check
+from ledger.verify.chain import VERIFIERS, check
+from ledger.verify.exact import NAME, VERSION
+from ledger.verify.verifier import Doubt, Opinion, Verifier
 
-__all__ = ["NAME", "VERSION", "awaits_clock", "check"]
+__all__ = ["NAME", "VERIFIERS", "VERSION", "Doubt", "Opinion", "Verifier", "check"]

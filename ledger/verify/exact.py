@@ -2,63 +2,87 @@
 
 from datetime import datetime
 
-from ledger.formula.syntax import Absent, Aggregate, Connective, Formula, Quantified
+from ledger.formula import free_variables, uses_finite_sets
+from ledger.formula.syntax import Formula, Not, Quantified
 from ledger.records.verification import Parent, StepToCheck, Verdict
 from ledger.records.vocabulary import Failure, Grader
+from ledger.verify.classical import weighs_evidence
 from ledger.verify.consistency import consistent
 from ledger.verify.findings import Finding, Result
 from ledger.verify.parents import Parents
 from ledger.verify.proof import follows
+from ledger.verify.rules import plain_fact
+from ledger.verify.verifier import Doubt, Opinion, Verifier, failed, has_prose
 from ledger.verify.work import OutOfWork, Work
 
 NAME = "exact"
 VERSION = "1"
-_REASON_CHARACTERS = 1000
 
 
-def check(step: StepToCheck, now: datetime) -> Verdict | None:
-    """Return the verdict on a step, or None to leave it pending. `now` tells only whether a window is over."""
+def _answer(step: StepToCheck, now: datetime) -> Verdict | Doubt:
     if step.formula is None:
-        return None
+        return Doubt.BEYOND_IT
     finding = examine(step.formula, step.parents, now)
-    if finding.result is Result.SHOWN:
-        return Verdict(step.node_id, NAME, VERSION, Grader.EXACT, passed=True, watches=finding.watches)
-    # Prose can supply a missing premise, but no further premise makes inconsistent parents consistent.
-    if finding.result is Result.INCONSISTENT:
-        return _failed(step, Failure.CONTRADICTION_BLINDNESS, f"The parents are inconsistent: {finding.reason}.")
-    has_prose = bool(step.assumptions) or any(parent.formula is None for parent in step.parents)
-    if finding.result is Result.UNDECIDED or has_prose:
-        return None
-    lead = "does not follow" if finding.result is Result.REFUTED else "is not shown to follow"
-    return _failed(step, Failure.UNSUPPORTED_BRIDGE, f"The claim {lead} from its parents: {finding.reason}.")
+    match finding.result:
+        case Result.SHOWN:
+            return Verdict(step.node_id, NAME, VERSION, Grader.EXACT, passed=True, watches=finding.watches)
+        case Result.INCONSISTENT:
+            reason = f"The parents are inconsistent: {finding.reason}."
+            return failed(step, NAME, VERSION, Failure.CONTRADICTION_BLINDNESS, reason)
+        case Result.TOO_EARLY:
+            return Doubt.TOO_EARLY
+        case Result.REFUTED if has_prose(step):
+            return Doubt.NEEDS_PROSE
+        case Result.REFUTED:
+            reason = f"The claim does not follow from its parents: {finding.reason}."
+            return failed(step, NAME, VERSION, Failure.UNSUPPORTED_BRIDGE, reason)
+        case Result.NOT_SHOWN if weighs_evidence(step.formula) and not has_prose(step):
+            # No other verifier reads a claim with a count or a window.
+            reason = f"The claim is not shown to follow from its parents: {finding.reason}."
+            return failed(step, NAME, VERSION, Failure.UNSUPPORTED_BRIDGE, reason)
+    return Doubt.BEYOND_IT
 
 
-def awaits_clock(step: StepToCheck) -> bool:
-    """Whether a step that is left pending now might be decided later, when a window is over."""
-    return any(_has_window(parent.formula) for parent in step.parents)
-
-
-def _has_window(formula: Formula | None) -> bool:
-    if isinstance(formula, Quantified):
-        return _has_window(formula.body)
-    if isinstance(formula, Connective):
-        return any(map(_has_window, formula.operands))
-    return isinstance(formula, Absent | Aggregate)
+EXACT = Verifier(NAME, lambda: VERSION, lambda step, now: Opinion(_answer(step, now)))
 
 
 def examine(claim: Formula, cited: tuple[Parent, ...], now: datetime) -> Finding:
+    # To set such a parent aside would be to pass over an inconsistency in it.
+    if any(uses_finite_sets(each) for each in (claim, *(parent.formula for parent in cited)) if each is not None):
+        return Finding(Result.UNDECIDED)
     work = Work()
+    parents = None
     try:
         parents = Parents(cited, now, work)
         finding = consistent(parents, work)
         if finding.result is Result.SHOWN:
             finding = follows(claim, parents, work)
+            routine = finding.result is Result.NOT_SHOWN and not parents.awaits_window and _is_routine(claim, parents)
+            if routine and _may_be_false(claim, cited, now, work):
+                finding = Finding(Result.REFUTED, finding.reason)
     except OutOfWork:
-        return Finding(Result.UNDECIDED)
-    return Finding(Result.UNDECIDED) if finding.result is Result.NOT_SHOWN and parents.awaits_window else finding
+        finding = Finding(Result.UNDECIDED)
+    undecided = finding.result in (Result.NOT_SHOWN, Result.UNDECIDED)
+    return Finding(Result.TOO_EARLY) if undecided and parents and parents.awaits_window else finding
 
 
-def _failed(step: StepToCheck, failure: Failure, reason: str) -> Verdict:
-    if len(reason) > _REASON_CHARACTERS:
-        reason = reason[: _REASON_CHARACTERS - 1] + "…"
-    return Verdict(step.node_id, NAME, VERSION, Grader.EXACT, passed=False, failure=failure, reason=reason)
+def _is_routine(claim: Formula, parents: Parents) -> bool:
+    """Whether the unmet premise is the best account of a failure. Otherwise the solver's counterexample is."""
+    if any(map(weighs_evidence, parents.compound)):
+        return True
+    return plain_fact(claim) is not None and all(rule.head for rule, _ in parents.rules)
+
+
+def _may_be_false(claim: Formula, cited: tuple[Parent, ...], now: datetime, work: Work) -> bool:
+    """Whether the parents have a model in which the claim is false. No proof, by any verifier, can then exist."""
+    if weighs_evidence(claim):
+        return False
+    for name in free_variables(claim):
+        claim = Quantified("forall", name, claim)
+    denied = (*cited, Parent(0, "", claim.operand if isinstance(claim, Not) else Not(claim)))
+    result = consistent(Parents(denied, now, work), work).result
+    plain = [parent for parent in denied if parent.formula and not weighs_evidence(parent.formula)]
+    if result is Result.NOT_SHOWN and len(plain) < len(denied):
+        # A count or a window that cannot be judged serves no proof, here or in the solver.
+        result = consistent(Parents(plain, now, work), work).result
+    return result is Result.SHOWN

@@ -12,8 +12,10 @@ class Result(Enum):
     INCONSISTENT = auto()
     # It may yet be true: a stronger checker could show it.
     NOT_SHOWN = auto()
-    # A bound was reached, or a window is not over.
+    # A bound was reached, or a formula is not for these checkers.
     UNDECIDED = auto()
+    # It may depend on a window that is not over.
+    TOO_EARLY = auto()
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,7 +27,7 @@ from ledger.verify.work import Work
 
 _Scope = Mapping[str, Var]
 # Sound for undefined sides too: there, a comparison and its negation both fail to hold.
-_NEGATED: dict[Relation, Relation] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+NEGATED: dict[Relation, Relation] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -166,7 +166,7 @@ class _Reader:
         before = len(self._introduced)
         part: Part
         if isinstance(formula, syntax.Comparison):
-            sign = formula.operator if positive else _NEGATED[formula.operator]
+            sign = formula.operator if positive else NEGATED[formula.operator]
             part = Test(sign, self._term(formula.left, scope), self._term(formula.right, scope))
         else:
             literal = self._literal(formula, scope)
@@ -194,6 +194,7 @@ class _Reader:
             case syntax.Arithmetic(sign, left, right):
                 return Calculation(sign, self._term(left, scope), self._term(right, scope))
             case _:
+                assert isinstance(term, syntax.Value), "a step with a function or a total is the solver's"
                 return value_of(term)
 
     def _variable(self, variable: syntax.Variable, scope: _Scope) -> Var:

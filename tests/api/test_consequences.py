@@ -79,8 +79,9 @@ def test_withdrawn_trust_and_a_revoked_verifier_reach_the_feed(ledger):
     assert fallen(ledger) == ["paged"]
     (result,) = ledger.sql("SELECT * FROM audit.verifier_results")
     ledger.revoke_verifier(result["verifier_type"], result["verifier_version"])
-    ledger.reason()
     assert [event.status for event in ledger.feed()] == ["conditional", "pending"]
+    ledger.reason()  # The solver judges the step again.
+    assert ledger.feed()[-1].status == "conditional"
 
 
 def test_a_use_of_a_conditional_belief_has_not_fallen_while_it_is_conditional(ledger):

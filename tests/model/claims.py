@@ -100,9 +100,29 @@ def repeats(claim, other):
     return claim == other
 
 
-def consequences(parents, origins):
+def clash(facts):
+    return any(fact.negated() in facts for fact in facts)
+
+
+def satisfiable(claims, weighed):
+    """As the solver sees it. Counts and windows are all met if `weighed`, and otherwise none is."""
+    known = {claim for claim in claims if isinstance(claim, Fact)}
+    rules = [claim for claim in claims if isinstance(claim, Rule)]
+
+    def met(premise, thing):
+        if isinstance(premise, Fact):
+            return premise.about(thing) in known
+        return weighed and (isinstance(premise, Absent) or any(map(premise.pattern.matches, known)))
+
+    for _ in rules:
+        known |= {r.conclusion.about(x) for r in rules for x in THINGS if all(met(each, x) for each in r.premises)}
+    return not clash(known)
+
+
+def consequences(parents, origins, *supposed):
     """Each fact that follows, with the windows that it takes to be empty. `origins` has each parent's."""
     known = {parent.claim: frozenset() for parent in parents if isinstance(parent.claim, Fact)}
+    known |= dict.fromkeys(supposed, frozenset())
     rules = [parent.claim for parent in parents if isinstance(parent.claim, Rule)]
 
     def needs(premise, thing):

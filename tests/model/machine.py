@@ -194,7 +194,7 @@ class History(RuleBasedStateMachine):
         self.compare("verify", lambda: self.memory.verify(self.memory.state.nodes), self.product.verify)
 
     def revoke(self):
-        """Seldom the exact checker, since every formal step is pending from then on."""
+        """Seldom the exact checker, since every formal step goes to the slower solver from then on."""
         verifiers = [verdict.verifier for verdict in self.memory.state.verdicts if verdict.verifier != EXACT]
         if verifiers or self.chance(0.4):
             self.change("revoke_verifier", *self.random.choice([*verifiers * 4, EXACT, ("nli", "2")]))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from model.claims import Fact, consequences, is_prose, written
+from ledger import solver
+from model.claims import Fact, clash, consequences, is_prose, satisfiable, written
 from model.definitions import Definitions
 from model.state import Node, State, Verdict
 from model.write_rules import Malformed, admit
@@ -84,19 +85,33 @@ class Memory:
             step = self.state.nodes[node_id]
             verdict = self.now.verdict(node_id)
             awaits = step.is_step and not is_prose(step.claim) and not (verdict and verdict.grader == "exact")
-            if awaits and EXACT not in self.state.revoked_verifiers:
+            if awaits:
                 self.state.verdicts.extend(self._exact_verdicts(node_id, step))
         self._commit()
 
     def _exact_verdicts(self, node_id, step):
         parents = [self.state.nodes[parent] for parent in step.parents]
-        known = consequences(parents, [self.now.confirming_origins(parent) for parent in step.parents])
-        if any(fact.negated() in known for fact in known):
-            yield Verdict(node_id, EXACT, "exact", passed=False, failure="R-10")
-        elif step.claim in known:
-            yield Verdict(node_id, EXACT, "exact", passed=True, windows=known[step.claim])
-        elif not step.assumptions and not any(is_prose(parent.claim) for parent in parents):
-            yield Verdict(node_id, EXACT, "exact", passed=False, failure="R-3")
+        may_fail = not step.assumptions and not any(is_prose(parent.claim) for parent in parents)
+        if EXACT not in self.state.revoked_verifiers:
+            origins = [self.now.confirming_origins(parent) for parent in step.parents]
+            known = consequences(parents, origins)
+            if clash(known):
+                return [Verdict(node_id, EXACT, "exact", passed=False, failure="R-10")]
+            if step.claim in known:
+                return [Verdict(node_id, EXACT, "exact", passed=True, windows=known[step.claim])]
+            if step.claim.negated() in known or not clash(consequences(parents, origins, step.claim.negated())):
+                return [Verdict(node_id, EXACT, "exact", passed=False, failure="R-3")] * may_fail
+        z3 = ("z3", solver.version())
+        if z3 in self.state.revoked_verifiers:
+            return []
+        claims = [parent.claim for parent in parents]
+        denied = [*claims, step.claim.negated()]
+        if not satisfiable(claims, weighed=False):
+            return [Verdict(node_id, z3, "exact", passed=False, failure="R-10")]
+        if satisfiable(denied, weighed=True):
+            return [Verdict(node_id, z3, "exact", passed=False, failure="R-3")] * may_fail
+        passes = satisfiable(claims, weighed=True) and not satisfiable(denied, weighed=False)
+        return [Verdict(node_id, z3, "exact", passed=True)] * passes
 
     def judge(self, verdict):
         if not self._node(verdict.node_id).is_step:

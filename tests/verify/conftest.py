@@ -5,15 +5,15 @@ import pytest
 
 from ledger.formula import parse
 from ledger.records.verification import Parent, StepToCheck
-from ledger.verify import check
+from ledger.verify import VERIFIERS, check
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 
 
-def _verdict(claim, *parents, assumptions=(), now=NOW):
+def _verdict(claim, *parents, assumptions=(), now=NOW, verifiers=VERIFIERS):
     cited = [Parent(0, parent, parse(parent)) if isinstance(parent, str) else parent for parent in parents]
     numbered = tuple(replace(parent, node_id=number) for number, parent in enumerate(cited, 1))
-    return check(StepToCheck(0, claim, parse(claim), numbered, assumptions), now)
+    return check(StepToCheck(0, claim, parse(claim), numbered, assumptions), now, verifiers)
 
 
 @pytest.fixture(scope="session")

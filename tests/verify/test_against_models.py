@@ -14,6 +14,7 @@ import pytest
 
 from ledger.formula import parse
 from ledger.formula.syntax import Atom, Comparison, Connective, Not, Quantified, Variable
+from ledger.verify.exact import EXACT
 
 WORLD = ["a", "b", "unnamed"]
 ARITY = {"s": 0, "t": 0, "p": 1, "q": 1, "r": 2}
@@ -88,7 +89,8 @@ def test_no_model_refutes_a_pass_and_none_satisfies_inconsistent_parents(verdict
         possible = reduce(operator.and_, map(models_of, parents))
         for _ in range(3):
             claim = formula(draw, terms, draw.randrange(3), quantifiers)
-            found = verdict(claim, *parents)
+            if not (found := verdict(claim, *parents, verifiers=[EXACT])):
+                continue
             seen[found.failure] += 1
             if found.passed:
                 assert bool(possible), (parents, claim)

@@ -7,6 +7,8 @@ import pytest
 from ledger.records.verification import Parent, StepToCheck, Verdict
 from ledger.records.vocabulary import Grader
 from ledger.verify import check
+from ledger.verify.exact import EXACT
+from ledger.verify.solving import SOLVER
 
 PROSE = Parent(0, "j41 got a 429")
 T = "2026-03-01T02:00:00Z"
@@ -14,9 +16,9 @@ T = "2026-03-01T02:00:00Z"
 
 @pytest.fixture
 def judge(verdict):
-    def judge(case):
+    def judge(case, **options):
         parents, claim = case.split(" |- ")
-        return verdict(claim, *parents.split("; "))
+        return verdict(claim, *parents.split("; "), **options)
 
     return judge
 
@@ -157,6 +159,12 @@ def test_what_does_not_follow_fails(judge, case):
     assert (found.passed, found.failure) == (False, "R-3")
 
 
+@pytest.mark.parametrize("case", INVALID)
+def test_the_solver_alone_passes_none_of_it(judge, case):
+    found = judge(case, verifiers=[SOLVER])
+    assert found is None or not found.passed
+
+
 @pytest.mark.parametrize("parents", INCONSISTENT)
 def test_inconsistent_parents_pass_nothing(judge, parents):
     found = judge(f"{parents}; c |- c")
@@ -174,12 +182,12 @@ def test_inconsistent_parents_pass_nothing(judge, parents):
     ],
 )
 def test_consistency_is_never_assumed(judge, parents):
-    assert not judge(f"{parents}; c |- c").passed
+    assert judge(f"{parents}; c |- c").failure == "R-10"
 
 
 @pytest.mark.parametrize("parents", ["exists x (x > 5)", "forall x exists y (r(x, y) and not r(y, x))"])
 def test_a_model_that_is_not_found_is_not_called_impossible(judge, parents):
-    assert judge(f"{parents}; c |- c").failure != "R-10"
+    assert judge(f"{parents}; c |- c", verifiers=[EXACT]) is None
 
 
 @pytest.mark.parametrize(
@@ -222,7 +230,7 @@ def test_prose_neither_blocks_a_proof_nor_mends_an_inconsistency(verdict):
     ],
 )
 def test_reaching_a_bound_leaves_the_step_pending(judge, case):
-    assert judge(case) is None
+    assert judge(case, verifiers=[EXACT]) is None
 
 
 def test_a_rule_may_have_a_thousand_premises(verdict):

@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 
 from ledger import BadInput, NotAllowed
+from ledger.api import deriving
 from ledger.reason import engine
 from ledger.records.jobs import Backlog
 from ledger.store import jobs
@@ -140,8 +141,8 @@ def test_the_backlog_tells_steps_for_the_checker_from_those_for_a_grader(site):
     site.ledger.reason()
     assert site.ledger.status().backlog == Backlog(0, False, awaiting_checker=0, awaiting_grader=1)
     site.ledger.revoke_verifier(NAME, VERSION)
-    backlog = site.ledger.status().backlog
-    assert (backlog.awaiting_checker, backlog.awaiting_grader) == (0, 2)
+    backlog = deriving.status(site.ledger._session).backlog
+    assert (backlog.awaiting_checker, backlog.awaiting_grader) == (1, 1)  # The solver has yet to see it.
 
 
 def test_a_ledger_that_no_worker_had_on_a_schedule_is_not_stuck(site):

@@ -245,25 +245,24 @@ BEGIN
     ORDER BY r.node_id, r.home, r.content;
 END $$;
 
--- Every verdict. One that a verifier can replay comes with its step, and any other with the reason why it cannot.
-CREATE OR REPLACE FUNCTION ledger_client.verdicts_to_replay(ledger_name text, verifier_name text, verifier_version text)
-RETURNS TABLE (verdict_id bigint, node_id bigint, hindrance text, passed boolean, failure text, given_at text,
-               watches text, step text)
+-- Every verdict. One that the named verifiers may replay comes with its step, and any other with the reason why not.
+CREATE OR REPLACE FUNCTION ledger_client.verdicts_to_replay(ledger_name text, names text[])
+RETURNS TABLE (hindrance text, verdict_id bigint, node_id bigint, verifier text, version text, passed boolean, failure text,
+               given_at text, watches text, step text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
-    void constant boolean := EXISTS (
-        SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (verifier_name, lid, verifier_version) AND r.revoked);
 BEGIN
     RETURN QUERY
-    SELECT v.verdict_id, v.node_id, why.hindrance, v.passed, v.failure,
+    SELECT why.hindrance, v.verdict_id, v.node_id, v.verifier, v.version, v.passed, v.failure,
            (SELECT show_time(c.written_at) FROM chain c WHERE c.position = v.position AND c.ledger_id = lid),
            coalesce(v.watches, '[]')::text,
            CASE WHEN why.hindrance IS NULL THEN (SELECT shown::text FROM steps_shown(lid, ARRAY[v.node_id]) shown) END
-    FROM verdicts v,
+    FROM verdicts v
+    LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version),
          LATERAL (SELECT CASE WHEN v.erased_seal IS NOT NULL THEN 'erased'
-                              WHEN (v.verifier, v.version) <> (verifier_name, verifier_version) THEN 'other'
-                              WHEN void THEN 'revoked' END) why (hindrance)
+                              WHEN v.verifier <> ALL (names) THEN 'other'
+                              WHEN r.revoked THEN 'revoked' END) why (hindrance)
     WHERE v.ledger_id = lid
     ORDER BY v.verdict_id;
 END $$;

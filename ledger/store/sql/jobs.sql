@@ -168,14 +168,12 @@ BEGIN
 END $$;
 
 -- What the clock has changed counts as unread, though it has yet to enter the history.
-CREATE OR REPLACE FUNCTION ledger_client.backlog(ledger_name text, verifier text, verifier_version text,
+CREATE OR REPLACE FUNCTION ledger_client.backlog(ledger_name text, names text[], versions text[],
                                                  OUT unread_changes bigint, OUT window_ended boolean,
                                                  OUT awaiting_checker bigint, OUT awaiting_grader bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
-    revoked constant boolean := EXISTS (
-        SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (verifier, lid, verifier_version) AND r.revoked);
 BEGIN
     SELECT b.last_change_id - b.change_id + (SELECT count(*) FROM states s WHERE s.ledger_id = lid AND s.due_at <= b.now),
            (b.revisit_at < b.now) IS TRUE
@@ -184,7 +182,7 @@ BEGIN
 
     SELECT count(*) FILTER (WHERE step.exact), count(*) FILTER (WHERE NOT step.exact AND step.standing = 'pending')
     INTO awaiting_checker, awaiting_grader
-    FROM (SELECT s.standing, NOT revoked AND is_for(n, verifier, verifier_version) AS exact
+    FROM (SELECT s.standing, next_verifier(n, names, versions) IS NOT NULL AS exact
           FROM states s, node_at(lid, s.node_id) n
           WHERE s.ledger_id = lid AND s.awaits_verdict OFFSET 0) step;
 END $$;

@@ -16,10 +16,28 @@ BEGIN
     ORDER BY n.node_id;
 END $$;
 
-CREATE OR REPLACE FUNCTION is_for(n nodes, verifier_name text, verifier_version text) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN n.tree IS NOT NULL AND NOT EXISTS (
-    SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier, a.version) = (n.node_id, n.ledger_id, verifier_name, verifier_version));
+-- Whose turn it is at a formal step: the first of a chain of verifiers that is not revoked, and has not abstained.
+-- An abstention for any version, '*', is made by a verifier before it, and lapses if all of those are revoked.
+-- A NULL version is one that the caller has not read yet, and so is taken to be new.
+CREATE OR REPLACE FUNCTION next_verifier(n nodes, names text[], versions text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    follows boolean := false;
+BEGIN
+    IF n.tree IS NULL THEN
+        RETURN NULL;
+    END IF;
+    FOR i IN 1..cardinality(names) LOOP
+        CONTINUE WHEN EXISTS (
+            SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (names[i], n.ledger_id, versions[i]) AND r.revoked);
+        IF NOT EXISTS (SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier) = (n.node_id, n.ledger_id, names[i])
+                                                   AND (a.version = versions[i] OR a.version = '*' AND follows)) THEN
+            RETURN names[i];
+        END IF;
+        follows := true;
+    END LOOP;
+    RETURN NULL;
+END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.abstain(ledger_name text, verifier_name text, verifier_version text, ids bigint[])
 RETURNS void
@@ -28,22 +46,22 @@ BEGIN ATOMIC
     INSERT INTO abstentions SELECT granted_ledger(ledger_name), unnest(ids), verifier_name, verifier_version ON CONFLICT DO NOTHING;
 END;
 
--- Formal steps that await a verdict: those `among` some ids, or else the next page. A revoked verifier is shown none.
-CREATE OR REPLACE FUNCTION ledger_client.pending_steps(ledger_name text, verifier text, verifier_version text,
+-- Formal steps that await the last of a chain of verifiers: those `among` some ids, or else the next page.
+CREATE OR REPLACE FUNCTION ledger_client.pending_steps(ledger_name text, names text[], versions text[],
                                                        among bigint[], after_id bigint, page integer) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
+    asking constant text := names[cardinality(names)];
 BEGIN
-    IF EXISTS (SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (verifier, lid, verifier_version) AND r.revoked) THEN
-        RETURN;
-    ELSIF among IS NULL THEN
+    IF among IS NULL THEN
         among := ARRAY(SELECT s.node_id FROM states s, node_at(lid, s.node_id) n
-                       WHERE s.ledger_id = lid AND s.awaits_verdict AND s.node_id > after_id AND is_for(n, verifier, verifier_version)
+                       WHERE s.ledger_id = lid AND s.awaits_verdict AND s.node_id > after_id
+                         AND next_verifier(n, names, versions) = asking
                        ORDER BY s.node_id LIMIT page);
     ELSE
         among := ARRAY(SELECT DISTINCT id FROM unnest(among) id, state_at(lid, id) s, node_at(lid, id) n
-                       WHERE s.awaits_verdict AND is_for(n, verifier, verifier_version));
+                       WHERE s.awaits_verdict AND next_verifier(n, names, versions) = asking);
     END IF;
     RETURN QUERY SELECT steps_shown(lid, among);
 END $$;

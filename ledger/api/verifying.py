@@ -1,0 +1,94 @@
+"""Shows stored steps to each verifier in turn. The database keeps whose turn it is, so a crash loses nothing."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from ledger import verify
+from ledger.records.logic_calls import SolverCall
+from ledger.records.verification import StepToCheck, Verdict
+from ledger.store import verdicts
+from ledger.store.logic_calls import log_calls
+from ledger.store.session import Session
+from ledger.verify import Doubt, Verifier
+
+# A worker records what it has found this often, so slow steps neither hold back the rest nor keep it from stopping.
+_BATCH_SECONDS = 1
+
+
+def verdicts_on(session: Session, node_ids: Sequence[int]) -> list[Verdict]:
+    """Check those of some nodes that await a verdict. The caller records the verdicts."""
+    found: list[Verdict] = []
+    for turn in range(len(verify.VERIFIERS)):
+        steps, now = _awaiting(session, turn, among=node_ids)
+        if now:
+            decided = _ask(session, turn, iter(steps), now, seconds=None)[0]
+            found += decided
+            if len(decided) == len(steps):
+                break
+    return found
+
+
+def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
+    """Check the formal steps that await a verdict, and return how many got one."""
+    judged = 0
+    for turn in range(len(verify.VERIFIERS)):
+        after = 0
+        while not should_stop():
+            steps, now = _awaiting(session, turn, after=after)
+            if not now:
+                break
+            left = iter(steps)
+            while after < steps[-1].node_id and not should_stop():
+                found, after = _ask(session, turn, left, now, _BATCH_SECONDS)
+                if found:
+                    verdicts.judge(session, found)
+                judged += len(found)
+    return judged
+
+
+def _awaiting(
+    session: Session, turn: int, *, among: Sequence[int] | None = None, after: int = 0
+) -> tuple[list[StepToCheck], datetime | None]:
+    """The steps at which it is this verifier's turn. A later one's version is read only once a step has reached it."""
+    chain = verify.VERIFIERS[: turn + 1]
+    if turn:
+        unread = [(verify.NAME, verify.VERSION), *((each.name, None) for each in chain[1:])]
+        if not any(verdicts.pending_steps(session, unread[: n + 2], among=among, after=after)[0] for n in range(turn)):
+            return [], None
+    return verdicts.pending_steps(session, [(each.name, each.version()) for each in chain], among=among, after=after)
+
+
+def _ask(
+    session: Session, turn: int, steps: Iterator[StepToCheck], now: datetime, seconds: float | None
+) -> tuple[list[Verdict], int]:
+    """Check steps until the time is up, and record the abstentions. Return the verdicts, and the last step's id."""
+    verifier = verify.VERIFIERS[turn]
+    found: list[Verdict] = []
+    calls: list[SolverCall] = []
+    abstentions: dict[tuple[str, str], list[int]] = defaultdict(list)
+    began, last = time.monotonic(), 0
+    for step in steps:
+        opinion = verifier.check(step, now)
+        calls += opinion.calls
+        last = step.node_id
+        if isinstance(opinion.answer, Verdict):
+            found.append(opinion.answer)
+        else:
+            for who in _spared(verifier, opinion.answer, verify.VERIFIERS[turn + 1 :]):
+                abstentions[who].append(step.node_id)
+        if seconds is not None and time.monotonic() - began > seconds:
+            break
+    for (name, version), node_ids in abstentions.items():
+        verdicts.abstain(session, name, version, node_ids)
+    log_calls(session, calls)
+    return found, last
+
+
+def _spared(verifier: Verifier, doubt: Doubt, later: Sequence[Verifier]) -> Iterator[tuple[str, str]]:
+    """The names and versions of those that need not be shown a step again."""
+    if doubt is Doubt.NEEDS_PROSE:
+        yield from ((each.name, verdicts.ANY_VERSION) for each in later if not each.reads_prose)
+    if doubt is not Doubt.TOO_EARLY:
+        yield verifier.name, verifier.version()

@@ -1,0 +1,26 @@
+"""The verifiers in their order, and a step's way through them. It needs no database."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from ledger.records.verification import StepToCheck, Verdict
+from ledger.verify.exact import EXACT
+from ledger.verify.solving import SOLVER
+from ledger.verify.verifier import Doubt, Verifier
+
+VERIFIERS = (EXACT, SOLVER)
+
+
+def check(step: StepToCheck, now: datetime, verifiers: Sequence[Verifier] = VERIFIERS) -> Verdict | None:
+    """Return the first verdict on a step, or None to leave it pending. `now` tells only whether a window is over."""
+    needs_prose = False
+    for verifier in verifiers:
+        if needs_prose and not verifier.reads_prose:
+            continue
+        answer = verifier.check(step, now).answer
+        if isinstance(answer, Verdict):
+            return answer
+        if answer is Doubt.TOO_EARLY:
+            break
+        needs_prose |= answer is Doubt.NEEDS_PROSE
+    return None
