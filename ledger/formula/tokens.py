@@ -89,7 +89,7 @@ def tokens(text: str) -> Iterator[Token]:
 def _is_membership(ahead: list[Token]) -> bool:
     match [token.type for token in ahead]:
         case ["NAME", "BRACE" | "NAME" | "NUMBER", *_] | ["NAME", "MINUS", "NUMBER", "_DOTS"]:
-            return ahead[0] == "in"
+            return str(ahead[0]) == "in"
     return False
 
 
