@@ -36,7 +36,7 @@ def _matched(facts: Sequence[Premise], origins: Mapping[int, frozenset[bytes]]) 
     import networkx as nx
 
     pairs = {(fact.formula, *origins[fact.node_id]): fact for fact in facts if len(origins[fact.node_id]) == 1}
-    graph: nx.Graph[object] = nx.Graph(list(pairs))
+    graph: nx.Graph[object] = nx.Graph([(claim, origin) for claim, origin in pairs])
     matching = nx.bipartite.hopcroft_karp_matching(graph, top_nodes={pair[0] for pair in pairs})
     return _greedy([pairs[pair] for pair in matching.items() if pair in pairs] + list(facts), origins)
 
