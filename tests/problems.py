@@ -195,6 +195,35 @@ class Numeric(Family):
         return self.term(rng, (), 2)
 
 
+class Partial(Family):
+    """Values that may be text or zero, so that terms may be undefined, which is None here. Nothing holds of None."""
+
+    def __init__(self):
+        self.cells = {f"size({name})": ("none", 0, 1, 2) for name in NAMES}
+
+    def term(self, rng, bound, depth):
+        if depth <= 0 or rng.random() < 0.4:
+            return cell("size", self.name(rng, bound)) if rng.random() < 0.8 else constant(rng.randint(0, 2))
+        sign, meaning = rng.choice([("-", operator.sub), ("*", operator.mul), ("/", Fraction)])
+
+        def calculate(left, right):
+            return meaning(left, right) if are_numbers(left, right) and (sign, right) != ("/", 0) else None
+
+        return infix(sign, calculate, self.term(rng, bound, depth - 1), self.term(rng, bound, depth - 1))
+
+    def leaf(self, rng, bound, depth):
+        sign, meaning = rng.choice(list(RELATIONS.items()))
+
+        def compare(*sides):
+            return (None not in sides if sign in EQUALITIES else are_numbers(*sides)) and meaning(*sides)
+
+        return infix(sign, compare, self.term(rng, bound, 2), self.term(rng, bound, 1), brackets=False)
+
+
+def are_numbers(*things):
+    return all(isinstance(thing, int | Fraction) for thing in things)
+
+
 class FirstOrder(Family):
     """Quantifiers over the whole infinite universe, with equality, two predicates and one name.
 
@@ -203,7 +232,9 @@ class FirstOrder(Family):
     """
 
     KINDS = tuple(product((False, True), repeat=2))
-    background = ()
+
+    def __init__(self):
+        self.cells = {}
 
     @cached_property
     def worlds(self):
@@ -237,6 +268,7 @@ class FirstOrder(Family):
 
 
 FINITE = (Propositional(), Colouring(), Numeric())
+PARTIAL = Partial()
 FIRST_ORDER = FirstOrder()
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 from ledger.formula import free_variables, walk
 from ledger.formula.syntax import (
@@ -35,24 +35,17 @@ from ledger.formula.syntax import (
 from ledger.solver.lookup import Lookup
 from ledger.solver.model import Element, Model, element_of
 from ledger.solver.things import (
-    EITHER,
-    HOLDS,
-    OPEN,
-    TRUE,
-    UNDEFINED,
     Gap,
-    Outcome,
     OutOfWork,
     Quantity,
     Sort,
     Stranger,
     Thing,
+    Truth,
     calculate,
     compare,
-    implied,
     joined,
     negated,
-    outcome_of,
     quantity_of,
     thing_of,
 )
@@ -66,13 +59,12 @@ _Few = Collection[Thing] | None  # None: not known to be finitely many.
 def evaluate(formula: Formula, model: Model) -> bool | None:
     """Whether a formula holds, or None if the model does not say enough or the work allowed runs out.
 
-    An atom or comparison with an undefined part does not hold, and nor does its `not`.
+    An atom or comparison with an undefined part is false, and so its `not` is true.
     """
     try:
-        outcome = _Evaluation(formula, model).quantified(True, free_variables(formula), formula, {})
+        return _Evaluation(formula, model).quantified(True, free_variables(formula), formula, {})
     except (OutOfWork, RecursionError):
         return None
-    return None if HOLDS in outcome and outcome != TRUE else outcome == TRUE
 
 
 def evaluate_term(term: Term, model: Model) -> Element | None:
@@ -110,7 +102,7 @@ class _Evaluation:
                 return self._total(term, scope)
         return element_of(term)
 
-    def formula(self, formula: Formula, scope: _Scope) -> Outcome:
+    def formula(self, formula: Formula, scope: _Scope) -> Truth:
         self._spend()
         match formula:
             case Atom(_, terms) | Not(Atom(_, terms)) if Wildcard() in terms:
@@ -129,20 +121,18 @@ class _Evaluation:
                 return joined(operator == "and", (self.formula(operand, scope) for operand in operands))
             case Connective("->", (premise, conclusion)):
                 met = self.formula(premise, scope)
-                return implied(met, self.formula(conclusion, scope)) if HOLDS in met else TRUE
+                return met is False or joined(False, (negated(met), self.formula(conclusion, scope)))
             case Connective(operator, (first, second)):
                 one, other = self.formula(first, scope), self.formula(second, scope)
-                if operator == "xor":
-                    return frozenset(-a * b for a in one for b in other)
-                return joined(True, (implied(one, other), implied(other, one)))
+                return None if one is None or other is None else (one == other) == (operator == "<->")
             case Quantified(quantifier):
                 names = {}
                 while isinstance(formula, Quantified) and formula.quantifier == quantifier:
                     names[formula.variable], formula = True, formula.body
                 return self.quantified(quantifier == "forall", tuple(names), formula, _without(scope, names))
-        return OPEN  # Counts and windows speak of evidence, which a model does not hold.
+        return None  # Counts and windows speak of evidence, which a model does not hold.
 
-    def quantified(self, every: bool, names: Sequence[str], body: Formula, scope: _Scope) -> Outcome:
+    def quantified(self, every: bool, names: Sequence[str], body: Formula, scope: _Scope) -> Truth:
         """Evaluate `forall` or `exists` over several variables, taking first the one with the fewest cases."""
         if not names:
             return self.formula(body, scope)
@@ -150,17 +140,17 @@ class _Evaluation:
         name = min(guarded, key=lambda each: len(guarded[each]), default=names[0])
         rest = [each for each in names if each != name]
 
-        def over(things: Iterable[Thing]) -> Outcome:
+        def over(things: Iterable[Thing]) -> Truth:
             return joined(every, (self.quantified(every, rest, body, {**scope, name: each}) for each in things))
 
         if guarded:
             return over(guarded[name])
         strangers = dict.fromkeys(each for each in scope.values() if isinstance(each, Stranger))
-        outcome = over((*self._familiar, *strangers, Stranger(self._familiar.keys())))
-        return outcome if len(outcome) == 1 else joined(every, (outcome, over(self._probes(scope))))
+        truth = over((*self._familiar, *strangers, Stranger(self._familiar.keys())))
+        return joined(every, (None, over(self._probes(scope)))) if truth is None else truth
 
     def _exceptions(self, name: str, formula: Formula, usual: bool, scope: _Scope) -> _Few:
-        """Return values of a variable, outside which the formula surely holds (if `usual`) or its negation does."""
+        """Return values of a variable, outside which the formula is surely as true as `usual`."""
         self._spend()
 
         def within(*parts: tuple[Formula, bool]) -> Iterator[_Few]:
@@ -196,7 +186,7 @@ class _Evaluation:
         if Variable(name) not in atom.args:
             return None
         args = [self.term(term, scope) for term in atom.args]
-        if Gap.NOTHING in args or Gap.UNKNOWN in args:
+        if usual and (Gap.NOTHING in args or Gap.UNKNOWN in args):
             return None
         key = atom.predicate, tuple(args), atom.args.index(Variable(name)), usual
         # A join asks again about each variable that is still unbound, mostly with the same arguments.
@@ -205,12 +195,11 @@ class _Evaluation:
             self._spend(len(column or ()))
         return self._columns[key]
 
-    def _atom(self, atom: Atom, scope: _Scope) -> Outcome:
+    def _atom(self, atom: Atom, scope: _Scope) -> Truth:
         args = self._arguments(atom.args, scope)
         if isinstance(args, Gap):
-            return {Gap.NOTHING: UNDEFINED, Gap.UNKNOWN: OPEN, Gap.SOMETHING: EITHER}[args]
-        truth = self._lookup.truth(atom.predicate, args)
-        return EITHER if truth is None else outcome_of(truth)
+            return False if args is Gap.NOTHING else None
+        return self._lookup.truth(atom.predicate, args)
 
     def _arguments(self, terms: Sequence[Term], scope: _Scope) -> list[Thing] | Gap:
         args = [self.term(term, scope) for term in terms]
@@ -219,20 +208,22 @@ class _Evaluation:
             return things
         return next(gap for gap in (Gap.NOTHING, Gap.UNKNOWN, Gap.SOMETHING) if gap in args)
 
-    def _member(self, thing: Thing | Gap, domain: Domain) -> Outcome:
+    def _member(self, thing: Thing | Gap, domain: Domain) -> Truth:
         if not isinstance(domain, Range):
             return joined(False, (compare("=", thing, each) for each in self._elements(domain)))
-        if isinstance(thing, Gap):
-            return compare("=", thing, Gap.SOMETHING)
-        if isinstance(thing, Stranger):
-            return EITHER
-        return outcome_of(isinstance(thing, Fraction) and thing.denominator == 1 and domain.low <= thing <= domain.high)
+        if isinstance(thing, Gap | Stranger):
+            return False if thing is Gap.NOTHING else None
+        return isinstance(thing, Fraction) and thing.denominator == 1 and domain.low <= thing <= domain.high
 
-    def _different(self, things: Sequence[Thing | Gap]) -> Outcome:
-        if not any(isinstance(thing, Gap | Stranger) for thing in things):
-            return outcome_of(len(set(things)) == len(things))
-        self._spend(len(things) ** 2 // 2)
-        return joined(True, (compare("!=", *pair) for pair in combinations(things, 2)))
+    def _different(self, things: Sequence[Thing | Gap]) -> Truth:
+        known = [thing for thing in things if not isinstance(thing, Gap)]
+        if Gap.NOTHING in things or len(set(known)) < len(known):
+            return False
+        if len(known) < len(things):
+            return None
+        strangers = [thing for thing in known if isinstance(thing, Stranger)]
+        self._spend(len(strangers) * len(known))
+        return joined(True, (compare("!=", one, other) for one in strangers for other in known if other is not one))
 
     def _total(self, total: Total, scope: _Scope) -> Thing | Gap:
         result: Thing | Gap | None = None
@@ -242,8 +233,8 @@ class _Evaluation:
             if isinstance(total.body, Term):
                 part = self.term(total.body, inner)
             else:
-                outcome = self.formula(total.body, inner)
-                part = Gap.SOMETHING if HOLDS in outcome and outcome != TRUE else Fraction(outcome == TRUE)
+                truth = self.formula(total.body, inner)
+                part = Gap.SOMETHING if truth is None else Fraction(truth)
             # Only numbers and durations add up, and only they can be multiplied.
             part = calculate("*", part, Fraction(1))
             result = part if result is None else calculate("+", result, part)

@@ -37,13 +37,7 @@ RESULT_SORTS = {
     (Sort.DURATION, "/", Sort.DURATION): Sort.NUMBER,
 }
 
-# A formula holds, or its negation does, or, like `1 / 0 = 1`, neither does. In this order `and` is the least of its
-# operands and `or` the greatest. An outcome is the set of truths that the model leaves open.
-FAILS, NEITHER, HOLDS = -1, 0, 1
-Outcome = frozenset[int]
-TRUE, FALSE, UNDEFINED = frozenset({HOLDS}), frozenset({FAILS}), frozenset({NEITHER})
-EITHER = TRUE | FALSE
-OPEN = EITHER | UNDEFINED
+Truth = bool | None  # None: the model leaves it open.
 
 
 class OutOfWork(Exception):
@@ -78,29 +72,18 @@ class Gap(Enum):
 Thing = Element | Quantity | Stranger
 
 
-def outcome_of(truth: bool) -> Outcome:
-    return TRUE if truth else FALSE
+def negated(truth: Truth) -> Truth:
+    return None if truth is None else not truth
 
 
-def negated(outcome: Outcome) -> Outcome:
-    return frozenset(-truth for truth in outcome)
-
-
-def implied(premise: Outcome, conclusion: Outcome) -> Outcome:
-    """A rule asks for its conclusion only where its premise holds."""
-    if HOLDS not in premise:
-        return TRUE
-    return conclusion if premise == TRUE else conclusion | TRUE
-
-
-def joined(every: bool, outcomes: Iterable[Outcome]) -> Outcome:
-    """The `and` of outcomes, or else their `or`. It reads no more of them than it needs."""
-    result, decisive, pick = (TRUE, FALSE, min) if every else (FALSE, TRUE, max)
-    for outcome in outcomes:
-        if outcome == decisive:
-            return decisive
-        if outcome != result:
-            result = frozenset(pick(one, other) for one in result for other in outcome)
+def joined(every: bool, truths: Iterable[Truth]) -> Truth:
+    """The `and` of truths, or else their `or`. It reads no more of them than it needs."""
+    result: Truth = every
+    for truth in truths:
+        if truth is None:
+            result = None
+        elif truth != every:
+            return truth
     return result
 
 
@@ -142,19 +125,18 @@ def calculate(sign: str, left: Thing | Gap, right: Thing | Gap) -> Thing | Gap:
     return thing_of(Quantity(sort, amount))
 
 
-def compare(sign: str, left: Thing | Gap, right: Thing | Gap) -> Outcome:
+def compare(sign: str, left: Thing | Gap, right: Thing | Gap) -> Truth:
+    """No comparison holds of what is undefined, not even `!=`, and there is order only within a sort of quantity."""
     if sign in _ORDERS:
         one, other = quantity_of(left), quantity_of(right)
         if one is None or other is None:
-            return OPEN if _may_be_quantity(left) and _may_be_quantity(right) else UNDEFINED
-        return outcome_of(_ORDERS[sign](one.amount, other.amount)) if one.sort is other.sort else UNDEFINED
+            return None if _may_be_quantity(left) and _may_be_quantity(right) else False
+        return one.sort is other.sort and bool(_ORDERS[sign](one.amount, other.amount))
     if left is Gap.NOTHING or right is Gap.NOTHING:
-        return UNDEFINED
-    if left is Gap.UNKNOWN or right is Gap.UNKNOWN:
-        return OPEN
+        return False
     if isinstance(left, Gap) or isinstance(right, Gap) or _may_be(left, right) or _may_be(right, left):
-        return EITHER
-    return outcome_of((left == right) == (sign == "="))
+        return None
+    return (left == right) == (sign == "=")
 
 
 def _may_be(one: Thing, other: Thing) -> bool:

@@ -9,7 +9,7 @@ from ledger.solver import evaluation
 from ledger.solver.evaluation import evaluate, evaluate_term
 from ledger.solver.model import Model, Unnamed, element_of, show_element
 from ledger.verify import values as exact
-from problems import FINITE, FIRST_ORDER, draw
+from problems import FINITE, FIRST_ORDER, PARTIAL, draw
 
 OTHER = Unnamed(0)
 
@@ -40,10 +40,10 @@ def truth(text, model=None):
         ("1 = '1'", False),
         ("60 != 1m", True),
         ("1 / 0 = 1 / 0", False),
-        ("not (1 / 0 = 1)", False),
-        ("1 < 1m or not (1 < 1m)", False),
+        ("not (1 / 0 = 1) and not (1 / 0 != 1)", True),
+        ("1 < 1m or 1 >= 1m", False),
         ("1 / 0 > 1 -> 1 = 2", True),
-        ("p(1 / 0) or not p(1 / 0)", False),
+        ("p(1 / 0)", False),
         ("3 / 2 in 1..2", False),
         ("4 / 2 in 1..999999", True),
         ("all_different(1, 2 / 2)", False),
@@ -66,10 +66,9 @@ def test_arithmetic_and_order_agree_with_the_exact_checker():
     for left, sign, right in product(written, "+-*/", written):
         sides = [exact.value_of(parse_term(side)) for side in (left, right)]
         result = exact.evaluate(exact.Calculation(sign, *sides), {})
-        for relation, opposite in [("=", "!="), ("<", ">=")]:
+        for relation in ("=", "!=", "<", ">="):
             text, model = f"x() {sign} y() {relation} x()", closed(x=left, y=right)
             assert truth(text, model) is exact.compare(relation, result, sides[0]), (text, model)
-            assert truth(f"not ({text})", model) is exact.compare(opposite, result, sides[0]), (text, model)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +104,7 @@ def test_a_finite_universe_hides_no_counterexample(text):
         ("slow(?j) <-> exists n (took(?j, n) and n > 21)", True),
         ("exists j (exists n (took(j, n) and n > 30))", False),
         ("slow(?j) or idle(?j) -> ?j != j1", True),
+        ("took(?j, ?n) and twice(?n * 2 + 1) -> slow(?j)", True),
         ("exists x (x > 30 and x < 31)", True),
         ("forall x (exists y (y != x and not slow(y)))", True),
         ("forall x (x > 5 -> x > 3)", None),
@@ -162,7 +162,7 @@ def tables(world):
     return atoms, values
 
 
-@pytest.mark.parametrize("family", FINITE, ids=repr)
+@pytest.mark.parametrize("family", [*FINITE, PARTIAL], ids=repr)
 def test_random_formulas_mean_what_python_says_and_a_missing_entry_never_misleads(family):
     rng = random.Random(1)
     for said in (said for seed in range(40) for said in draw(family, seed).formulas):
