@@ -1,20 +1,23 @@
 """Assignments that a constraint allows and forbids: the author's, which are checked, and new ones, which are found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from decimal import Decimal
+from itertools import chain, islice, product, repeat
 
 from ledger.errors import BadInput
 from ledger.formula import substitute, values_of, walk
 from ledger.formula.structure import parts_of
 from ledger.formula.syntax import (
     Apply,
+    Arithmetic,
     Atom,
     Comparison,
     Connective,
     Domain,
     Formula,
     Not,
+    Number,
     Quantified,
     Term,
     Text,
@@ -70,10 +73,8 @@ def trial(assignment: Assignment, compiled: Compiled) -> Trial:
 def illustrate(formula: Formula, compiled: Compiled, prober: Prober) -> tuple[tuple[Witness, ...], tuple[Witness, ...]]:
     """What a closed formula allows, and what it forbids. A rule about everyone is shown for one case of it."""
     case = _case(formula, compiled, prober)
-    # A rule is met trivially where its condition fails, so the first example shows it at work.
-    at_work = case.operands[:1] if isinstance(case, Connective) and case.operator == "->" else ()
-    allows = _examples(case, True, formula, at_work if prober.possible(formula, *at_work) else (), compiled, prober)
-    forbids = _examples(case, False, Not(case), (), compiled, prober)
+    allows = _examples(case, True, formula, compiled, prober)
+    forbids = _examples(case, False, Not(case), compiled, prober)
     return tuple(islice(allows, EXAMPLES_OF_EACH)), tuple(islice(forbids, EXAMPLES_OF_EACH))
 
 
@@ -106,11 +107,25 @@ def _range_of(formula: Quantified, compiled: Compiled) -> Domain:
     return (Text(f"some_{formula.variable}"),)
 
 
-def _examples(
-    case: Formula, truth: bool, wanted: Formula, at_first: Sequence[Formula], compiled: Compiled, prober: Prober
-) -> Iterator[Witness]:
+def _telling(case: Formula) -> list[Formula]:
+    """Where an example shows the most: a rule whose condition is met, and a count at or beside its bound."""
+    match case:
+        case Connective("->", (condition, _)):
+            return [condition]
+        case Comparison(_, left, right) if any(isinstance(node, Total) for node in walk(left)):
+            one = Number(Decimal(1))
+            bounds = (right, Arithmetic("+", right, one), Arithmetic("-", right, one))
+            return [Comparison("=", left, bound) for bound in bounds]
+    return []
+
+
+def _examples(case: Formula, truth: bool, wanted: Formula, compiled: Compiled, prober: Prober) -> Iterator[Witness]:
     seen: list[Formula] = []
-    while (model := prober.ask(wanted, *(seen or at_first)).model) is not None:
+    for hint in chain(([telling] for telling in _telling(case)), repeat([])):
+        if (model := prober.ask(wanted, *seen, *hint).model) is None:
+            if hint:
+                continue
+            return
         entries = _entries(case, model)
         if len(entries) > MOST_ENTRIES:
             raise Unsettled(f"an example would need more than {MOST_ENTRIES} values")

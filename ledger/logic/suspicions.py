@@ -25,7 +25,8 @@ def vague_rules(compiled: Compiled) -> Iterator[Diagnostic]:
     for rule, _ in compiled.constraints:
         if rule.weight is not None or rule.normalized_meaning or rule.readings:
             continue
-        kept = set(words(rule.formula))  # `good(x)` leaves the word as vague as it was.
+        # `good(x)` or `GoodFit(x)` leaves the word as vague as it was.
+        kept = set(words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", rule.formula)))
         if vague := [found for found in _VAGUE.findall(rule.source_span) if not kept.issuperset(words(found))]:
             problem = f'"{vague[0]}" is vague, but the rule is hard: give it a weight, readings or a normalized_meaning'
             yield Diagnostic(Severity.WARNING, Code.UNSUPPORTED, rule.id, problem)
@@ -57,7 +58,7 @@ def near_misses(compiled: Compiled) -> Iterator[Diagnostic]:
     for kind, name in uses:
         for shorter in _shortenings(name):
             alike[kind, shorter].append(name)
-    reported = set()
+    reported: set[str] = set()
     # The name that the source does not use is the likelier slip, so it goes first.
     for kind, name in sorted((key for key in uses if uses[key] == 1), key=lambda key: source.issuperset(words(key[1]))):
         others = sorted({other for shorter in _shortenings(name) for other in alike[kind, shorter]} - {name} - reported)

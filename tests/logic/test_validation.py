@@ -76,6 +76,11 @@ def test_a_rule_about_everyone_is_shown_at_work_for_one_case():
     assert review.forbids == ({"works(cy, mon)": True},)
 
 
+def test_a_count_is_shown_with_one_too_many_and_one_too_few():
+    (review,) = validated(COVER, **ROTA).constraints
+    assert [sum(example.values()) for example in review.forbids] == [2, 0]
+
+
 def test_no_list_of_values_is_said_to_refute_that_something_exists():
     assert validated("exists ?x (red(?x)) or blue(sky)").constraints[0].forbids == ()
 

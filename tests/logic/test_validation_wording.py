@@ -83,6 +83,7 @@ def test_the_cast_and_the_question_need_no_constraint():
         ({"weight": 1}, False),
         ({"normalized_meaning": "Two nights each."}, False),
         ({"formula": "fair(nights)"}, False),
+        ({"formula": "IsFair(nights)"}, False),
     ],
 )
 def test_a_vague_word_is_named_unless_the_author_owns_it(rule, warned):
