@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import z3
 
@@ -27,9 +28,9 @@ class Question:
 
 
 class Attempt:
-    def __init__(self, question: Question, deadline: float, *, sample: bool, pseudo_boolean: bool = True) -> None:
+    def __init__(self, question: Question, deadline: float, *, sample: bool) -> None:
         self.question, self.deadline = question, deadline
-        self.circuits = circuits = Circuits(pseudo_boolean=pseudo_boolean)
+        self.circuits = circuits = Circuits()
         self.encoding = encoding = Encoding(circuits, Universe(circuits, sample=sample), question.given, deadline)
         truths = [encoding.formula(formula) for formula in question.given]
         self.switches = [circuits.fresh() for _ in question.optional]
@@ -38,6 +39,7 @@ class Attempt:
         truths += encoding.axioms()
         symbols = encoding.symbols
         self.finite = not (circuits.arithmetic or encoding.quantified or symbols.functions or symbols.has_unknowns)
+        self._defined = 0
         self.solver = z3.SimpleSolver(ctx=circuits.context)
         if sample:
             # Matching would chase `n(?x) -> n(?x + 1)` for ever, where a model of the sample is at hand.
@@ -62,10 +64,16 @@ class Attempt:
         )
 
     def require(self, truth: Truth) -> None:
-        self.solver.add(self.circuits.term(truth))
+        circuits = self.circuits
+        self.solver.add(circuits.term(circuits.all([*circuits.definitions[self._defined :], truth])))
+        self._defined = len(circuits.definitions)
 
     def search(self, assumptions: Sequence[z3.BoolRef] = ()) -> z3.CheckSatResult:
         return check_by(self.solver, self.deadline, [*self.switches, *assumptions])
+
+    def allow(self, work: int) -> None:
+        """Bound each search by Z3's own count of work, which unlike time is the same in every run. 0 is no bound."""
+        self.solver.set(rlimit=work)
 
     def witness(self) -> Witness:
         return Witness(self.encoding, self.solver.model(), self.deadline)
@@ -73,7 +81,12 @@ class Attempt:
     def decide(self) -> Result:
         outcome = self.search()
         if outcome == z3.sat:
-            return self.replay(self._sparse_witness() if self.encoding.universe.sample else self.witness())
+            first = self.witness()
+            if not self.encoding.universe.sample:
+                return self.replay(first)
+            if sparse := self._sparse_witness():
+                return self.replay(sparse)
+            return result if (result := self.replay(first)).answer == Answer.SAT else self.gave_up()
         if outcome == z3.unknown:
             return self.gave_up()
         if self.circuits.nonlinear and self.encoding.quantified and not self.encoding.universe.sample:
@@ -83,7 +96,9 @@ class Attempt:
 
     def gave_up(self) -> Result:
         reason = self.solver.reason_unknown()
-        if time.monotonic() >= self.deadline or reason in ("timeout", "canceled"):
+        if time.monotonic() >= self.deadline or any(
+            word in reason for word in ("timeout", "canceled", "resource limit")
+        ):
             return self._result(Answer.TIMEOUT, "no answer within the time limit")
         return self._result(Answer.UNKNOWN, f"the solver gave up: {reason}")
 
@@ -113,14 +128,10 @@ class Attempt:
     def _result(self, answer: Answer, reason: str | None = None) -> Result:
         return Result(answer, reason=reason, fragment=self.fragment)
 
-    def _sparse_witness(self) -> Witness:
+    def _sparse_witness(self) -> Witness | None:
         """Prefer a model whose predicates hold of little: its tables are short, and it extends beyond the sample."""
-        first = self.witness()
-        wishes = {symbol: self._wishes(symbol) for symbol in self.encoding.symbols.functions if symbol.is_predicate}
-        while wishes:
-            outcome = self.search([each[0] for each in wishes.values()])
-            if outcome != z3.unsat:
-                return self.witness() if outcome == z3.sat else first
+        wishes = self._standing_wishes
+        while (outcome := self.search([each[0] for each in wishes.values()])) == z3.unsat and wishes:
             core = {literal.get_id() for literal in self.solver.unsat_core()}
             blamed = [symbol for symbol, each in wishes.items() if each[0].get_id() in core]
             concluded = [symbol for symbol in blamed if symbol in self.encoding.concluded]
@@ -128,7 +139,11 @@ class Attempt:
                 del wishes[symbol][0]
                 if not wishes[symbol]:
                     del wishes[symbol]
-        return first
+        return self.witness() if outcome == z3.sat else None
+
+    @cached_property
+    def _standing_wishes(self) -> dict[Symbol, list[z3.BoolRef]]:
+        return {symbol: self._wishes(symbol) for symbol in self.encoding.symbols.functions if symbol.is_predicate}
 
     def _wishes(self, symbol: Symbol) -> list[z3.BoolRef]:
         """Switches for: the predicate holds only where a formula names it; and, failing that, not of strangers."""

@@ -30,8 +30,8 @@ def check(
 ) -> Result:
     """Decide whether the formulas and the background can all hold. A core indexes `formulas` alone.
 
-    An atom or comparison with an undefined term is false, and `not` is classical. An objective ranges over the models
-    in which it is a number or, if there are none, a time, or else a duration.
+    An atom or comparison with an undefined term is false, and `not` is classical. An objective ranges over
+    the models in which it is a number or, if there are none, a time, or else a duration.
     """
     for formula in (*formulas, *background):
         for node in walk(formula):

@@ -40,11 +40,14 @@ Amount: TypeAlias = Fraction | Tally | z3.ArithRef
 
 
 class Circuits:
-    """Builds in one Z3 context. With `pseudo_boolean` off, tallies go to the arithmetic solver instead."""
+    """Builds in one Z3 context. `definitions` gathers what must be asserted beside whatever was built."""
 
-    def __init__(self, *, pseudo_boolean: bool = True) -> None:
+    def __init__(self) -> None:
         self.context = z3.Context()
-        self.pseudo_boolean = pseudo_boolean
+        self.definitions: list[Truth] = []
+        self._choices: dict[int, Sequence[z3.BoolRef]] = {}  # By the id of each of their options.
+        self._indicators: dict[int, z3.ArithRef] = {}
+        self._certain: set[int] = set()
         self.arithmetic = False
         self.nonlinear = False
 
@@ -53,6 +56,14 @@ class Circuits:
 
     def fresh(self) -> z3.BoolRef:
         return z3.FreshBool(ctx=self.context)
+
+    def choice(self, size: int) -> Sequence[z3.BoolRef]:
+        """Options of which exactly one holds."""
+        options = [self.fresh() for _ in range(size)]
+        self.definitions += [some := self.any(options), self.at_most_one(options)]
+        self._choices |= {option.get_id(): options for option in options}
+        self._certain.add(self.term(some).get_id())
+        return options
 
     def negate(self, truth: Truth) -> Truth:
         if isinstance(truth, bool):
@@ -63,7 +74,8 @@ class Circuits:
         return self._join(truths, z3.Z3_mk_and, neutral=True)
 
     def any(self, truths: Iterable[Truth]) -> Truth:
-        return self._join(truths, z3.Z3_mk_or, neutral=False)
+        some = self._join(truths, z3.Z3_mk_or, neutral=False)
+        return some if isinstance(some, bool) or some.get_id() not in self._certain else True
 
     def implies(self, condition: Truth, consequence: Truth) -> Truth:
         return self.any((self.negate(condition), consequence))
@@ -127,7 +139,8 @@ class Circuits:
         return self.all(self._at_most_zero(tally, strict=strict) for tally, strict in sides)
 
     def at_most_one(self, truths: Iterable[Truth]) -> Truth:
-        return self.compare("<=", self.count(truths), Fraction(1))
+        excess = self.calculate("-", self.count(truths), Fraction(1))
+        return self._at_most_zero(excess, strict=False, restate=False) if isinstance(excess, Tally) else excess <= 0
 
     def real(self, amount: Amount) -> z3.ArithRef:
         self.arithmetic = True
@@ -144,7 +157,7 @@ class Circuits:
             return amount.times(factor) if factor else factor
         return amount * (factor if isinstance(amount, Fraction) else self.real(factor))
 
-    def _at_most_zero(self, tally: Tally, *, strict: bool) -> Truth:
+    def _at_most_zero(self, tally: Tally, *, strict: bool, restate: bool = True) -> Truth:
         scale = math.lcm(*(weight.denominator for _, weight in tally.weights))
         whole = [(condition, int(weight * scale)) for condition, weight in tally.weights]
         room = math.ceil(-tally.base * scale) - 1 if strict else math.floor(-tally.base * scale)
@@ -152,9 +165,34 @@ class Circuits:
         total = sum(abs(weight) for _, weight in whole)
         if not 0 <= room < total:
             return room >= 0
-        if total >= _PSEUDO_BOOLEAN_LIMIT or not self.pseudo_boolean:
+        if total >= _PSEUDO_BOOLEAN_LIMIT:
             return self.real(tally) < 0 if strict else self.real(tally) <= 0
-        return z3.PbLe([(each if weight > 0 else self.negate(each), abs(weight)) for each, weight in whole], room)
+        truth = z3.PbLe([(each if weight > 0 else self.negate(each), abs(weight)) for each, weight in whole], room)
+        if restate:
+            # Said again as an inequality: simplex sees at once that 8 people cannot work 35 shifts at 4 each, which
+            # search over Booleans takes exponentially long to learn.
+            least = sum(weight for _, weight in whole if weight < 0)
+            linear = z3.Sum([weight * self._indicator(each) for each, weight in whole])
+            self.definitions += [truth == (linear <= room + least), z3.Or(truth, linear >= room + least + 1)]
+        return truth
+
+    def _indicator(self, truth: z3.BoolRef) -> z3.ArithRef:
+        """A real that is 1 where the truth holds and 0 elsewhere, in terms of the options of choices if it can be."""
+        if (key := truth.get_id()) in self._indicators:
+            return self._indicators[key]
+        if z3.is_not(truth):
+            return 1 - self._indicator(truth.arg(0))
+        if z3.is_or(truth):
+            parts = {part.get_id(): part for part in truth.children()}
+            if parts.keys() <= {option.get_id() for option in self._choices.get(min(parts), ())}:
+                return z3.Sum([self._indicator(part) for part in parts.values()])
+        options = self._choices.get(key, [truth])
+        for option in options:
+            real = self._indicators[option.get_id()] = z3.FreshReal(ctx=self.context)
+            self.definitions += [real >= 0, real <= 1, option == (real >= 1), option != (real <= 0)]
+        if key in self._choices:
+            self.definitions.append(z3.Sum([self._indicators[option.get_id()] for option in options]) == 1)
+        return self._indicators[key]
 
     def _join(self, truths: Iterable[Truth], make: Callable[..., Any], *, neutral: bool) -> Truth:
         undecided = []

@@ -5,7 +5,7 @@ The logic has two values: an atom or comparison with an undefined term is false,
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import product
@@ -13,17 +13,17 @@ from itertools import product
 import z3
 
 from ledger.errors import BadInput
-from ledger.formula import free_variables, syntax
+from ledger.formula import syntax
 from ledger.formula.syntax import Connective, Domain, Formula, Member, Quantified, Range, Term, Variable
 from ledger.solver import cases
 from ledger.solver.cases import Case, Cases, Kind, Point
 from ledger.solver.circuits import Circuits, Truth
+from ledger.solver.shapes import closed, finite_range, for_some, may_declare
 from ledger.solver.symbols import Cell, Meaning, Symbol, Symbols
 from ledger.solver.universe import Universe
 
 _Scope = Mapping[str, Meaning]
-_MOST_INSTANCES = 2_000  # A quantifier over a wider range is not written out.
-_MOST_CELLS = 1_000  # Nor is an application whose arguments could name more cells.
+_MOST_CELLS = 1_000  # An application whose arguments could name more cells is not written out.
 
 
 class OutOfTime(Exception):
@@ -45,10 +45,10 @@ class Encoding:
         self._axioms: list[Truth] = []
         self._known = cache(lambda value: cases.known(universe.point(value)))
         for formula in given:
-            self._declare(_closed(formula), {})
+            self._declare(closed(formula), {})
 
     def formula(self, formula: Formula) -> Truth:
-        return self._formula(_closed(formula), {}, True)
+        return self._formula(closed(formula), {}, True)
 
     def term(self, term: Term) -> Cases:
         return self._cases(self._term(term, {}))
@@ -63,8 +63,8 @@ class Encoding:
             case Connective("and", operands):
                 for operand in operands:
                     self._declare(operand, scope)
-            case Quantified("forall", variable, body) if (domain := _bound(formula)) is not None:
-                for value in self._values(domain) if _may_declare(body) else ():
+            case Quantified("forall", variable, body) if (domain := finite_range(formula)) is not None:
+                for value in self._values(domain) if may_declare(body) else ():
                     self._declare(body, {**scope, variable: value})
             case Connective("->", (Member(Variable(name)) as guard, consequence)) if name in scope:
                 if self._formula(guard, scope, True) is True:
@@ -82,7 +82,7 @@ class Encoding:
         circuits = self.circuits
         match formula:
             case syntax.Atom(_, args) | syntax.Not(syntax.Atom(_, args)) if syntax.Wildcard() in args:
-                return self._formula(_for_some(formula), scope, positive)
+                return self._formula(for_some(formula), scope, positive)
             case syntax.Not(operand):
                 return circuits.negate(self._formula(operand, scope, not positive))
             case Connective("and" | "or" as sign, operands):
@@ -103,16 +103,19 @@ class Encoding:
         return circuits.all((present, truth)) if positive else circuits.implies(present, truth)
 
     def _quantified(self, formula: Quantified, scope: _Scope, positive: bool) -> Truth:
-        universal, name = formula.quantifier == "forall", formula.variable
-        if (domain := _bound(formula)) is not None:
-            join = self.circuits.all if universal else self.circuits.any
-            return join(self._formula(formula.body, {**scope, name: each}, positive) for each in self._values(domain))
+        every = formula.quantifier == "forall"
+
+        def instance(meaning: Meaning) -> Truth:
+            return self._formula(formula.body, {**scope, formula.variable: meaning}, positive)
+
+        if (domain := finite_range(formula)) is not None:
+            return (self.circuits.all if every else self.circuits.any)(map(instance, self._values(domain)))
         self.quantified = True
         member = self.universe.fresh()
         self._binders += 1
-        body = self._formula(formula.body, {**scope, name: member}, positive)
+        body = instance(member)
         self._binders -= 1
-        return body if isinstance(body, bool) else (z3.ForAll if universal else z3.Exists)([member], body)
+        return body if isinstance(body, bool) else (z3.ForAll if every else z3.Exists)([member], body)
 
     def _simple(self, formula: Formula, scope: _Scope, positive: bool) -> Truth:
         circuits = self.circuits
@@ -131,11 +134,17 @@ class Encoding:
                 return circuits.any(self._compare("=", meaning, self._known(value)) for value in values)
             case syntax.AllDifferent(terms):
                 return cases.all_different(circuits, [self._cases(self._term(term, scope)) for term in terms])
-        raise BadInput("at_least over claims, absent and aggregates speak of evidence, so the solver cannot take them")
+        raise TypeError(f"not a classical formula: {formula!r}")
 
     def _compare(self, sign: str, left: Meaning, right: Meaning) -> Truth:
+        if _is_undefined(left) or _is_undefined(right):
+            return False
         if sign in ("=", "!=") and not (isinstance(left, tuple) and isinstance(right, tuple)):
             one, other = self._as_member(left), self._as_member(right)
+            if sign == "=" and self._binders and self.universe.sample and (one is None or other is None):
+                # `?y = ?x * 3` binds, so a sample must hold the product.
+                defined, (one, other) = self._members((left, right))
+                return self.circuits.all((defined, one == other))
             if one is not None and other is not None:
                 self.equates_members = True
                 return one == other if sign == "=" else one != other
@@ -183,7 +192,7 @@ class Encoding:
 
     def _cells(self, symbol: Symbol, args: Sequence[Meaning]) -> list[tuple[Truth, Cell]] | None:
         """Each cell that an application may be, and when it is. None if they are not few."""
-        if any(isinstance(arg, tuple) and not arg for arg in args):
+        if any(map(_is_undefined, args)):
             return []
         finite = [arg for arg in args if isinstance(arg, tuple) and cases.is_finite(arg)]
         if len(finite) < len(args) or math.prod(map(len, finite)) > _MOST_CELLS:
@@ -195,6 +204,10 @@ class Encoding:
 
     def _apply(self, symbol: Symbol, args: Sequence[Meaning]) -> tuple[Truth, z3.ExprRef]:
         """Return when the arguments are defined, and the application of the symbol's Z3 function to them."""
+        defined, members = self._members(args)
+        return defined, self.symbols.apply(symbol, members)
+
+    def _members(self, args: Sequence[Meaning]) -> tuple[Truth, list[z3.ExprRef]]:
         members, defined = [], []
         for arg in args:
             if (member := self._as_member(arg)) is None:
@@ -202,7 +215,7 @@ class Encoding:
                 (self._present if self._binders else self._axioms).append(present)
                 defined.append(cases.defined(self.circuits, arg))
             members.append(member)
-        return self.circuits.all(defined), self.symbols.apply(symbol, members)
+        return self.circuits.all(defined), members
 
     def _as_member(self, meaning: Meaning) -> z3.ExprRef | None:
         match meaning:
@@ -223,55 +236,5 @@ class Encoding:
             yield cases.known(Point(Kind.NUMBER, Fraction(whole)))
 
 
-def _closed(formula: Formula) -> Formula:
-    for name in reversed(free_variables(formula)):
-        formula = Quantified("forall", name, formula)
-    return formula
-
-
-def _for_some(literal: Formula) -> Formula:
-    """Give each `_` of a literal a variable, with a name that no formula can hold, and say that it exists."""
-    atom = literal.operand if isinstance(literal, syntax.Not) else literal
-    assert isinstance(atom, syntax.Atom)
-    names = {place: f"#{place}" for place, arg in enumerate(atom.args) if isinstance(arg, syntax.Wildcard)}
-    args = tuple(Variable(names[place]) if place in names else arg for place, arg in enumerate(atom.args))
-    formula: Formula = syntax.Atom(atom.predicate, args)
-    if atom is not literal:
-        formula = syntax.Not(formula)
-    for name in names.values():
-        formula = Quantified("exists", name, formula)
-    return formula
-
-
-def _bound(formula: Quantified) -> Domain | None:
-    """A small set outside which the variable cannot matter to the quantifier."""
-    for domain in _guards(formula.body, formula.variable, holds=formula.quantifier == "exists"):
-        if not isinstance(domain, Range) or domain.high - domain.low < _MOST_INSTANCES:
-            return domain
-    return None
-
-
-def _guards(formula: Formula, name: str, *, holds: bool) -> Iterable[Domain]:
-    """Sets that the variable must be in, for the formula's truth to be `holds`."""
-    match formula:
-        case Member(Variable(variable), domain) if holds and variable == name:
-            yield domain
-        case syntax.Not(operand):
-            yield from _guards(operand, name, holds=not holds)
-        case Quantified(_, variable, body) if variable != name:
-            yield from _guards(body, name, holds=holds)
-        case Connective("->", (condition, consequence)) if not holds:
-            yield from _guards(condition, name, holds=True)
-            yield from _guards(consequence, name, holds=False)
-        case Connective(sign, operands) if sign == ("and" if holds else "or"):
-            for operand in operands:
-                yield from _guards(operand, name, holds=holds)
-
-
-def _may_declare(formula: Formula) -> bool:
-    match formula:
-        case Quantified("forall", _, body) | Connective("->", (Member(), body)):
-            return _may_declare(body)
-        case Connective("and", operands):
-            return any(map(_may_declare, operands))
-    return isinstance(formula, Member)
+def _is_undefined(meaning: Meaning) -> bool:
+    return isinstance(meaning, tuple) and not meaning

@@ -12,6 +12,7 @@ from ledger.solver.objectives import optimize
 from ledger.solver.results import Answer, Objective, Result
 
 _SETTLED = (Answer.SAT, Answer.UNSAT)
+_FIRST_TURN = 4_000_000
 _Formulas = tuple[Formula, ...]
 
 
@@ -36,12 +37,21 @@ def _decide(question: Question, deadline: float) -> tuple[Attempt | None, Result
         whole = Attempt(question, deadline, sample=False)
         if not whole.encoding.quantified:
             return whole, whole.decide()
-        sample = Attempt(question, (time.monotonic() + deadline) / 2, sample=True)
-        result = sample.decide()
+        attempts = [Attempt(question, deadline, sample=True), whole]
     except OutOfTime:
         return None, Result(Answer.TIMEOUT, reason="time ran out while the formulas were being written out")
-    sample.deadline = deadline
-    return (sample, result) if result.answer in _SETTLED else (whole, whole.decide())
+    # Either may run for ever on what the other decides at once, so they take turns that grow.
+    work = _FIRST_TURN
+    while True:
+        for attempt in tuple(attempts):
+            attempt.allow(work if len(attempts) > 1 and work < 2**32 else 0)
+            result = attempt.decide()
+            if result.answer == Answer.UNKNOWN:
+                attempts.remove(attempt)
+            if result.answer in _SETTLED or not attempts or time.monotonic() >= deadline:
+                attempt.allow(0)
+                return attempt, result
+        work *= 4
 
 
 def _cores(formulas: _Formulas, background: _Formulas, deadline: float) -> Iterator[tuple[tuple[int, ...], bool]]:

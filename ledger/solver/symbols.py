@@ -83,6 +83,4 @@ class Symbols:
             whole = z3.FreshInt(ctx=circuits.context)
             self._axioms += [whole >= domain.low, whole <= domain.high]
             return (Case(True, Kind.NUMBER, z3.ToReal(whole)),)
-        choice = tuple(Case(circuits.fresh(), *point) for point in points)
-        self._axioms.append(circuits.compare("=", circuits.count(case.when for case in choice), Fraction(1)))
-        return choice
+        return tuple(Case(when, *point) for when, point in zip(circuits.choice(len(points)), points, strict=True))
