@@ -29,7 +29,7 @@ def solve(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Solve logic problems. Exits 2 if a formula has an error, and 1 if a record is refused."""
+    """Solve logic problems. Exits 2 if a formula has an error, and 1 if validation or a record fails."""
     from ledger.cli.problemfile import read_problems
     from ledger.errors import BadInput
     from ledger.logic.compiling import compile
@@ -61,7 +61,7 @@ def solve(
             sys.stdout.flush()
             failed = solution.status is SolverStatus.FORMALIZATION_FAILED
             refused = solution.recorded is not None and solution.recorded.refused
-            exit_status = max(exit_status, 2 if failed else int(refused))
+            exit_status = max(exit_status, 2 if failed else int(refused or solution.failed_validation))
     raise typer.Exit(exit_status)
 
 

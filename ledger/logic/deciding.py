@@ -9,7 +9,7 @@ from ledger.formula.syntax import Arithmetic, Comparison, Formula, Not, Number, 
 from ledger.logic.compiling import PREFERENCES, Aim, Compiled, Rule
 from ledger.logic.search import Search
 from ledger.logic.witnesses import Assignment, all_of, closed, failing_cases, model_of, plain, term_of
-from ledger.records.solutions import Breach, Code, Diagnostic, Score, Severity, Solution, SolverStatus
+from ledger.records.solutions import Breach, Code, Diagnostic, Score, Severity, Solution, SolverStatus, Witness
 from ledger.solver import Answer, Objective, Result, evaluate, evaluate_term
 
 _ZERO = Number(Decimal(0))
@@ -60,8 +60,8 @@ def _judge(compiled: Compiled, query: Formula, search: Search) -> Solution:
             return Solution(
                 compiled.problem.id,
                 SolverStatus.UNDERDETERMINED,
-                witness=holds.model and Assignment(compiled, holds.model).witness,
-                counterexample=fails.model and Assignment(compiled, fails.model).witness,
+                witness=_witness(compiled, holds),
+                counterexample=_witness(compiled, fails),
                 replayed=holds.replayed and fails.replayed,
             )
     stuck = fails if holds.answer in (Answer.SAT, Answer.UNSAT) else holds
@@ -125,11 +125,14 @@ def _solved(compiled: Compiled, found: Result, search: Search) -> Decision:
     if facts := assignment.formulas:
         other = search.check(premises(compiled), [*(compiled.proposed or ()), *best, Not(all_of(facts))])
         if other.answer is Answer.SAT:
-            rival = other.model and Assignment(compiled, other.model).witness
-            solution = replace(solution, unique=False, counterexample=rival)
+            solution = replace(solution, unique=False, counterexample=_witness(compiled, other))
         elif other.answer is Answer.UNSAT and assignment.whole:
             solution = replace(solution, unique=True)
     return Decision(solution, assignment, tuple(best))
+
+
+def _witness(compiled: Compiled, result: Result) -> Witness | None:
+    return Assignment(compiled, result.model).witness if result.model else None
 
 
 def _aims(compiled: Compiled) -> list[tuple[str, Objective]]:

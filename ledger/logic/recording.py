@@ -62,7 +62,7 @@ def record(compiled: Compiled, decision: Decision, source: str, search: Search) 
             )
             for premise in needed
         ]
-        names = [premise.id for premise in needed]
+        names = tuple(premise.id for premise in needed)
         name = "conclusion"
         while name in names:
             name += "'"
@@ -72,8 +72,8 @@ def record(compiled: Compiled, decision: Decision, source: str, search: Search) 
             producer_version=version("belief-ledger"),
             model_version=problem.formalizer_model,
             question_or_trigger=f"problem {problem.id}",
-            evidence_nodes=inputs,
-            derived_nodes=[step],
+            evidence_nodes=tuple(inputs),
+            derived_nodes=(step,),
         )
     except BadInput as error:
         raise NothingToRecord(f"it does not fit in a record: {error}") from None

@@ -39,6 +39,8 @@ def solve(problem: Contract | Script, *, validate: bool = False, source: str | N
             solution = replace(solution, not_recorded=str(why))
     if validate and solution.status is not SolverStatus.FORMALIZATION_FAILED:
         solution = replace(solution, validation=validation.validate(compiled, search.limits))
+        if record and solution.failed_validation:
+            solution, record = replace(solution, not_recorded="validation found an error in the formulas"), None
     solution = replace(
         solution,
         spans=_spans(compiled, solution),
@@ -47,7 +49,7 @@ def solve(problem: Contract | Script, *, validate: bool = False, source: str | N
     )
     faults = {found.code for found in solution.diagnostics if found.severity is Severity.ERROR}
     call = replace(
-        _call(problem.model_dump_json(), solution, search),
+        _call(repr(problem), solution, search),
         formalizer_model=problem.formalizer_model,
         source_constraint_count=len({rule.source_span for rule in problem.constraints}),
         formal_constraint_count=len(compiled.constraints),

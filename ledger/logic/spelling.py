@@ -4,7 +4,7 @@ Any name is a value of the formula language, so `shift(anne, mon)` for `shift(an
 the solver would answer another problem without complaint.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ledger.formula import show, values_of, walk
@@ -49,7 +49,7 @@ def slips(node: Formula | Term, variables: Mapping[str, Declared], sets: Mapping
     for part in parts:
         match part:
             case Atom(name, args) | Apply(name, args):
-                yield from _in_use(name, args, isinstance(part, Atom), variables, ranges)
+                yield from _in_use(name, args, isinstance(part, Atom), variables, ranges, known)
             case Comparison("=" | "!=", Apply(name), Text() as text) | Comparison(
                 "=" | "!=", Text() as text, Apply(name)
             ):
@@ -57,10 +57,10 @@ def slips(node: Formula | Term, variables: Mapping[str, Declared], sets: Mapping
                 if values is not None and text.value in known and not holds(values, text):
                     yield Slip(Code.TYPE, text.value, f"{name} is never {show(text)}: {variables[name].wording}")
         over = part.of if isinstance(part, Member) else part.over if isinstance(part, Total) else ()
-        for text in (part, *(() if isinstance(over, Range) else over)):
-            if isinstance(text, Text) and text.value not in known:
-                hint = choices(text.value, sorted(known | variables.keys()))
-                yield Slip(Code.UNDECLARED, text.value, f"{show(text)} is in none of the declared sets; {hint}")
+        for word in (part, *(() if isinstance(over, Range) else over)):
+            if isinstance(word, Text) and word.value not in known:
+                hint = choices(word.value, sorted(known | variables.keys()))
+                yield Slip(Code.UNDECLARED, word.value, f"{show(word)} is in none of the declared sets; {hint}")
 
 
 def _in_use(
@@ -69,6 +69,7 @@ def _in_use(
     as_predicate: bool,
     variables: Mapping[str, Declared],
     ranges: Mapping[str, Sequence[Domain]],
+    known: Collection[str],
 ) -> Iterator[Slip]:
     declared = variables.get(name)
     if declared is None:
@@ -81,6 +82,8 @@ def _in_use(
         )
     else:
         for place, (arg, domain) in enumerate(zip(args, declared.args, strict=True), 1):
+            if isinstance(arg, Text) and arg.value not in known:
+                continue  # It is reported as undeclared.
             taken = [(arg,)] if isinstance(arg, Value) else ranges.get(arg.name) if isinstance(arg, Variable) else None
             if taken and not any(holds(over, value) for over in taken for value in values_of(domain)):
                 problem = f"argument {place} of {name} cannot be {show(arg).removeprefix('?')}: {declared.wording}"

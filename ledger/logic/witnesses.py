@@ -1,6 +1,6 @@
 """A solver's model, read as an assignment to the problem's variables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
@@ -61,11 +61,13 @@ class Assignment:
     @property
     def witness(self) -> Witness:
         shown = {show(cell): plain(value) for cell, value in self.cells.items()}
-        if not self._is_open or self.whole:
+        if not self._is_open:  # A declared constant goes by its bare name, as in the contract.
+            return {key.removesuffix("()"): value for key, value in shown.items()}
+        if self.whole:
             return shown
         model = self.model
         for table in (model.atoms, model.values):
-            shown |= {_written(name, [*map(show_element, args)]): plain(value) for (name, args), value in table.items()}
+            shown |= {_written(name, map(show_element, args)): plain(v) for (name, args), v in table.items() if args}
         for defaults in (model.default_atoms, model.default_values):
             shown |= {_written(name, ["_"] * arity): plain(value) for (name, arity), value in defaults.items() if arity}
         return shown
@@ -151,5 +153,5 @@ def _elements(args: Sequence[Term]) -> tuple[Element, ...]:
     return tuple(element_of(arg) for arg in args if isinstance(arg, Value))
 
 
-def _written(name: str, args: Sequence[str]) -> str:
-    return f"{name}({', '.join(args)})" if args else name
+def _written(name: str, args: Iterable[str]) -> str:
+    return f"{name}({', '.join(args)})"

@@ -8,6 +8,17 @@ from ledger.logic.declarations import Declared
 from ledger.records.solutions import Breach, Diagnostic, Solution, SolverStatus, Witness
 
 _MOST_LISTED = 200
+# By whether the solution is unique.
+_SOLUTIONS = {
+    True: "there is exactly one solution.",
+    False: "this is one solution of several.",
+    None: "there is a solution.",
+}
+_OPTIMA = {
+    True: "this is the one best solution.",
+    False: "this is a best solution; others tie.",
+    None: "this is a best solution.",
+}
 
 
 def describe(solution: Solution, compiled: Compiled | None = None) -> str:
@@ -32,13 +43,9 @@ def _headline(solution: Solution, compiled: Compiled | None) -> str:
         case SolverStatus.SAT if proposed:
             return "the proposal can be completed to a solution."
         case SolverStatus.SAT:
-            return {True: "there is exactly one solution.", False: "this is one solution of several."}.get(
-                solution.unique, "there is a solution."
-            )
+            return _SOLUTIONS[solution.unique]
         case SolverStatus.OPTIMUM_FOUND:
-            return {True: "this is the one best solution.", False: "this is a best solution; others tie."}.get(
-                solution.unique, "this is a best solution."
-            )
+            return _OPTIMA[solution.unique]
         case SolverStatus.UNSAT if proposed:
             return "the proposal breaks the rules." if solution.breaks else "no solution agrees with the proposal."
         case SolverStatus.UNSAT if compiled and compiled.query:
@@ -85,7 +92,8 @@ def _readings(solution: Solution) -> Iterator[str]:
     title = {
         True: "The answer depends on how a rule is read:",
         False: "The answer is the same under every reading:",
-    }.get(solution.answer_changes, "It was not settled whether the answer depends on how a rule is read:")
+        None: "It was not settled whether the answer depends on how a rule is read:",
+    }[solution.answer_changes]
     effect = {True: "another answer", False: "the same answer", None: "not settled"}
     ambiguous = dict.fromkeys(name for other in solution.alternatives for name in other.readings)
     lines = list(_breaches(map(Breach, ambiguous), solution.spans))
@@ -147,7 +155,7 @@ def _breaches(breaches: Iterable[Breach], spans: Mapping[str, str]) -> Iterator[
 
 
 def _diagnostic(found: Diagnostic) -> str:
-    place = ", ".join(filter(None, (found.where, found.column and f"column {found.column}")))
+    place = ", ".join(filter(None, (found.where, f"column {found.column}" if found.column else None)))
     return _folded(f"{found.severity}: {place}{': ' if place else ''}{found.message}")
 
 

@@ -113,3 +113,8 @@ class Solution:
     validation: "Validation | None" = None
     recorded: Outcome | None = None
     not_recorded: str | None = None
+
+    @property
+    def failed_validation(self) -> bool:
+        """Whether validation was asked for, and found an error."""
+        return self.validation is not None and any(d.severity is Severity.ERROR for d in self.validation.diagnostics)

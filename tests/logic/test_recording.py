@@ -99,6 +99,13 @@ def test_it_says_why_nothing_was_recorded(ledger, contract, why):
     assert why in solution.not_recorded
 
 
+def test_formulas_that_fail_their_own_examples_are_not_recorded(ledger):
+    contract = problem("a and b", query="a")
+    contract["constraints"][0]["examples"] = [{"assignment": {"a": True, "b": False}, "holds": True}]
+    solution = ledger.solve(contract, validate=True, record=True, source="runbook")
+    assert (solution.status, solution.failed_validation, believed(ledger)) == ("ENTAILED", True, {})
+
+
 def test_recording_needs_a_source(ledger):
     with pytest.raises(BadInput, match="source"):
         ledger.solve(problem("a"), record=True)
@@ -109,7 +116,7 @@ def test_every_call_is_logged(ledger):
 
     ledger.solve(problem("a and"))
     stored = record(ledger, problem("a and b", query="a")).recorded.derivation_id
-    calls = ledger.sql("SELECT result, parse_ok, derivation_id, solver_version FROM audit.logic_calls ORDER BY result")
+    calls = ledger.sql("SELECT result, parse_ok, derivation_id, solver_version FROM audit.solver_calls ORDER BY result")
     assert [tuple(call.values()) for call in calls] == [
         ("ENTAILED", True, stored, z3.get_version_string()),
         ("FORMALIZATION_FAILED", False, None, z3.get_version_string()),
