@@ -89,6 +89,9 @@ def _read(formula: Formula, positive: bool, work: Work, *, top: bool, given: boo
         case Connective("->", (left, right)):
             return Connective("or", (read(left, False), read(right, True)))
         case Connective("<->", (left, right)) if positive and top:
+            met = tuple(_read(side, True, work, top=False, given=False) for side in (left, right))
+            if met == (read(left, True, top), read(right, True, top)):
+                return Connective("<->", met)  # Left whole, the solver can take it for a definition.
             return _all(*(read(Connective("->", sides), True, top) for sides in ((left, right), (right, left))))
     left_side, right_side = formula.operands
     same = (formula.operator == "<->") == positive

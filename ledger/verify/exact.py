@@ -11,7 +11,6 @@ from ledger.verify.consistency import consistent
 from ledger.verify.findings import Finding, Result
 from ledger.verify.parents import Parents
 from ledger.verify.proof import follows
-from ledger.verify.rules import plain_fact
 from ledger.verify.verifier import Doubt, Opinion, Verifier, failed, has_prose
 from ledger.verify.work import OutOfWork, Work
 
@@ -57,7 +56,7 @@ def examine(claim: Formula, cited: tuple[Parent, ...], now: datetime) -> Finding
         finding = consistent(parents, work)
         if finding.result is Result.SHOWN:
             finding = follows(claim, parents, work)
-            routine = finding.result is Result.NOT_SHOWN and not parents.awaits_window and _is_routine(claim, parents)
+            routine = finding.result is Result.NOT_SHOWN and not parents.awaits_window and _is_routine(parents)
             if routine and _may_be_false(claim, cited, now, work):
                 finding = Finding(Result.REFUTED, finding.reason)
     except OutOfWork:
@@ -66,11 +65,9 @@ def examine(claim: Formula, cited: tuple[Parent, ...], now: datetime) -> Finding
     return Finding(Result.TOO_EARLY) if undecided and parents and parents.awaits_window else finding
 
 
-def _is_routine(claim: Formula, parents: Parents) -> bool:
+def _is_routine(parents: Parents) -> bool:
     """Whether the unmet premise is the best account of a failure. Otherwise the solver's counterexample is."""
-    if any(map(weighs_evidence, parents.compound)):
-        return True
-    return plain_fact(claim) is not None and all(rule.head for rule, _ in parents.rules)
+    return all(rule.head for rule, _ in parents.rules) or any(map(weighs_evidence, parents.compound))
 
 
 def _may_be_false(claim: Formula, cited: tuple[Parent, ...], now: datetime, work: Work) -> bool:

@@ -90,6 +90,7 @@ class _Inquiry:
     def _ask(self, formulas: Sequence[Formula], *, want_core: bool = False) -> Result:
         began = time.monotonic()
         result = solver.check(formulas, LIMITS, want_core=want_core)
+        refuted = "failed its replay" in (result.reason or "")
         call = SolverCall(
             # Of the node's id, and not its words: a digest of those could be guessed after they are erased.
             task_id=hashlib.sha256(f"node {self._step.node_id}".encode()).hexdigest(),
@@ -99,7 +100,8 @@ class _Inquiry:
             logic_fragment=result.fragment,
             latency_ms=(time.monotonic() - began) * 1000,
             formal_constraint_count=len(formulas),
-            witness_checks=int(result.replayed),
+            witness_checks=int(result.replayed or refuted),
+            witness_failures=int(refuted),
         )
         self._calls.append(call)
         return result

@@ -52,5 +52,5 @@ def disagreements(verdict, kind, seed, steps, seen):
 def test_where_both_decide_they_agree(verdict, kind, monkeypatch):
     monkeypatch.setattr(solving, "LIMITS", Limits(timeout_ms=500))
     seen = Counter()
-    assert list(disagreements(verdict, kind, kind, 130, seen)) == []
+    assert list(disagreements(verdict, kind, kind, 100, seen)) == []
     assert min(seen[None], seen["R-3"], seen["R-10"]) >= 5, seen

@@ -52,7 +52,7 @@ def test_what_follows_passes_as_the_solvers(judge, case):
     [
         ("failed(disk) or failed(net) |- failed(disk)", ["failed(net)"]),
         ("a xor b |- a", ["not a", "b"]),
-        ("p(?x) and ?x != a -> q(?x) |- p(?x) -> q(?x)", ["?x = a"]),
+        ("p(?x) -> q(?x) or ?x = a |- p(?x) -> q(?x)", ["?x = a"]),
         ("shift(ann) in {early, late} |- shift(ann) = late", ["shift(ann) = early"]),
     ],
 )
