@@ -29,6 +29,7 @@ class RouteReason(StrEnum):
     AVAILABILITY = "availability"
     NUMERIC_BOUNDS = "numeric_bounds"
     FINITE_ASSIGNMENT = "finite_assignment"
+    LINKED_FACTS = "linked_facts"
     FORMAL_NOTATION = "formal_notation"
     PUZZLE = "puzzle_structure"
     ASKS_FEASIBILITY = "asks_feasibility"
@@ -70,4 +71,4 @@ class Route:
     detail: str
     value: Fraction | None
     task_id: str
-    route_id: int | None
+    route_id: str | None

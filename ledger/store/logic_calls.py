@@ -19,11 +19,11 @@ def log_calls(session: Session, calls: Sequence[SolverCall]) -> None:
         session.call(role, "ledger_client.log_calls", Jsonb(rows))
 
 
-def log_route(session: Session, task_id: str, decision: Decision, tier: int, version: str, text: str | None) -> int:
+def log_route(session: Session, task_id: str, decision: Decision, tier: int, version: str, text: str | None) -> str:
     reasons = [reason.value for reason in decision.reasons]
     entry = task_id, decision.task_class.value, reasons, decision.candidate, tier, version, text
-    return int(session.call("writer", "ledger_client.log_route", *entry)[0][0])
+    return str(session.call("writer", "ledger_client.log_route", *entry)[0][0])
 
 
-def erase_route(session: Session, route_id: int) -> int:
-    return int(session.call("admin", "ledger_client.erase_route", route_id)[0][0])
+def erase_route_text(session: Session, task_id: str) -> int:
+    return int(session.call("admin", "ledger_client.erase_route_text", task_id)[0][0])

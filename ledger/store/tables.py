@@ -393,12 +393,13 @@ table(
 )
 
 # The Logic Gate's log. It is outside the chain too, so that logging never waits for a writer.
+# For the same reason its ids are random: the head hands out the gapless ones.
 
 table(
     "routes",
     "Each routing decision, entered before any tool ran.",
     "route_id ledger_id",
-    Column("route_id", BigInteger, Identity(always=True)),
+    required("route_id", Uuid),
     *_logged(),
     required("task_class", Text),
     required("reasons", ARRAY(Text)),
@@ -417,7 +418,7 @@ table(
     "solver_calls",
     "Each problem or step that was put to the solver.",
     "call_id ledger_id",
-    Column("call_id", BigInteger, Identity(always=True)),
+    required("call_id", Uuid),
     *_logged(),
     required("result", Text),
     required("solver_name", Text),

@@ -282,7 +282,7 @@ def upgrade() -> None:
     op.create_table(
         "routes",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("route_id", sa.BigInteger(), sa.Identity(always=True), nullable=False),
+        sa.Column("route_id", sa.Uuid(), nullable=False),
         sa.Column("logged_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("login", sa.Text(), nullable=False),
         sa.Column("task_id", sa.Text(), nullable=False),
@@ -326,7 +326,7 @@ def upgrade() -> None:
     op.create_table(
         "solver_calls",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("call_id", sa.BigInteger(), sa.Identity(always=True), nullable=False),
+        sa.Column("call_id", sa.Uuid(), nullable=False),
         sa.Column("logged_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("login", sa.Text(), nullable=False),
         sa.Column("task_id", sa.Text(), nullable=False),

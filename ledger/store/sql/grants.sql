@@ -77,7 +77,7 @@ TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.add_source, ledger_client.trust_source, ledger_client.set_grant, ledger_client.revoke_verifier,
     ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
-    ledger_client.erase_derivation, ledger_client.erase_route, ledger_client.retry_job
+    ledger_client.erase_derivation, ledger_client.erase_route_text, ledger_client.retry_job
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger

@@ -14,19 +14,18 @@ END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.log_route(ledger_name text, task_id text, task_class text, reasons text[],
                                                    candidate boolean, tier integer, router_version text, words text)
-RETURNS bigint
+RETURNS uuid
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := ledger_to_log_in(ledger_name);
-    id bigint;
+    id constant uuid := gen_random_uuid();
 BEGIN
     PERFORM checked_object(jsonb_build_object('task_id', task_id, 'reasons', array_to_string(reasons, ' '), 'tier', tier,
                                               'router_version', router_version, 'text', words), NULL,
         '{"task_id": "name", "reasons": "text", "tier": [0, 1, 2, 3, 4], "router_version": "name", "text": "excerpt"}',
         '{task_id,reasons,tier,router_version}');
-    INSERT INTO routes (ledger_id, logged_at, login, task_id, task_class, reasons, candidate, tier, router_version, text)
-    VALUES (lid, statement_timestamp(), session_user, task_id, task_class, reasons, candidate, tier, router_version, words)
-    RETURNING route_id INTO id;
+    INSERT INTO routes (ledger_id, route_id, logged_at, login, task_id, task_class, reasons, candidate, tier, router_version, text)
+    VALUES (lid, id, statement_timestamp(), session_user, task_id, task_class, reasons, candidate, tier, router_version, words);
     RETURN id;
 END $$;
 
@@ -41,10 +40,10 @@ BEGIN
         RETURN;
     END IF;
     lid := ledger_to_log_in(ledger_name);
-    INSERT INTO solver_calls (ledger_id, logged_at, login, task_id, result, solver_name, solver_version, logic_fragment,
+    INSERT INTO solver_calls (ledger_id, call_id, logged_at, login, task_id, result, solver_name, solver_version, logic_fragment,
                               latency_ms, formalizer_model, source_constraint_count, formal_constraint_count, parse_ok,
                               type_ok, witness_checks, witness_failures, repair_attempts, derivation_id)
-    SELECT lid, statement_timestamp(), session_user, left(c.task_id, @NAME_BYTES@), left(c.result, @NAME_BYTES@),
+    SELECT lid, gen_random_uuid(), statement_timestamp(), session_user, left(c.task_id, @NAME_BYTES@), left(c.result, @NAME_BYTES@),
            left(c.solver_name, @NAME_BYTES@), left(c.solver_version, @NAME_BYTES@), left(c.logic_fragment, @NAME_BYTES@),
            round(c.latency_ms, 3), left(c.formalizer_model, @NAME_BYTES@), c.source_constraint_count,
            c.formal_constraint_count, c.parse_ok, c.type_ok, c.witness_checks, c.witness_failures, c.repair_attempts,
@@ -53,19 +52,18 @@ BEGIN
 END $$;
 
 -- The text goes from every decision on the same task. The decisions stay, so the counters do not change.
-CREATE OR REPLACE FUNCTION ledger_client.erase_route(ledger_name text, id bigint) RETURNS integer
+CREATE OR REPLACE FUNCTION ledger_client.erase_route_text(ledger_name text, task text) RETURNS integer
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
-    task constant text := (SELECT r.task_id FROM routes r WHERE r.route_id = id AND r.ledger_id = lid);
     erased integer;
 BEGIN
-    IF task IS NULL THEN
-        PERFORM bad_input(format('route %s', id), 'there is no such routing decision in this ledger');
-    END IF;
     UPDATE routes r SET text = NULL, erased_at = statement_timestamp(), erased_by = session_user
     WHERE r.task_id = task AND r.ledger_id = lid AND r.text IS NOT NULL;
     GET DIAGNOSTICS erased = ROW_COUNT;
+    IF erased = 0 THEN
+        PERFORM bad_input('task ' || left(task, 64), 'no text is kept under this task_id in audit.routes');
+    END IF;
     RETURN erased;
 END $$;
 
@@ -120,7 +118,7 @@ CROSS JOIN LATERAL (
                                        AND u.position > d.position AND u.status IN ('supported', 'conditional'))) used;
 
 COMMENT ON VIEW audit.routes IS 'Every routing decision, entered before any tool ran.';
-COMMENT ON COLUMN audit.routes.route_id IS 'The decision''s id. Ids rise, with gaps.';
+COMMENT ON COLUMN audit.routes.route_id IS 'The decision''s id. It is random, so the first few by id are a fair sample.';
 COMMENT ON COLUMN audit.routes.logged_at IS 'When it was made.';
 COMMENT ON COLUMN audit.routes.login IS 'Who asked.';
 COMMENT ON COLUMN audit.routes.task_id IS 'The SHA-256 of the task''s text.';
@@ -134,7 +132,7 @@ COMMENT ON COLUMN audit.routes.erased_at IS 'When its kept text was erased.';
 COMMENT ON COLUMN audit.routes.erased_by IS 'Who erased it.';
 
 COMMENT ON VIEW audit.solver_calls IS 'Every problem or step that was put to the solver, as its caller reported it.';
-COMMENT ON COLUMN audit.solver_calls.call_id IS 'The call''s id. Ids rise, with gaps.';
+COMMENT ON COLUMN audit.solver_calls.call_id IS 'The call''s id, which is random.';
 COMMENT ON COLUMN audit.solver_calls.logged_at IS 'When it was logged, after it ended.';
 COMMENT ON COLUMN audit.solver_calls.login IS 'Who called.';
 COMMENT ON COLUMN audit.solver_calls.task_id IS 'A digest of the problem.';
