@@ -5,11 +5,10 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from decimal import Decimal
 
 from ledger.errors import BadInput
 from ledger.formula import FormulaError, Names, free_variables, parse, parse_term, walk
-from ledger.formula.syntax import Absent, Aggregate, AtLeast, Comparison, Domain, Formula, Number, Range, Term, Text
+from ledger.formula.syntax import Absent, Aggregate, AtLeast, Comparison, Domain, Formula, Range, Term, Text
 from ledger.logic.declarations import Declared, declare, read_assignment, read_domain
 from ledger.logic.spelling import slips
 from ledger.records.problems import Constraint, Contract, Goal
@@ -145,7 +144,7 @@ class _Compiler:
             if loose := free_variables(term):
                 self._fault(Code.UNDECLARED, where, f"nothing binds ?{loose[0]}", _column(text, loose[0]))
             elif self._admit(where, text, term):
-                self._typed.append((where, text, Comparison(">=", term, Number(Decimal(0)))))
+                self._typed.append((where, text, Comparison("<=", term, term)))
                 wording = goal.source_span or f"{'maximize' if goal.maximize else 'minimize'} {text}"
                 return Aim(wording, term, goal.maximize is not None)
         return None

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from fractions import Fraction
 
 from ledger.formula.syntax import Arithmetic, Comparison, Formula, Not, Number, Term, Total
 from ledger.logic.compiling import PREFERENCES, Aim, Compiled, Rule
@@ -96,25 +95,25 @@ def _refuted(compiled: Compiled, search: Search) -> Solution:
 
 def _solved(compiled: Compiled, found: Result, search: Search) -> Decision:
     status, reason = SolverStatus.SAT, None if found.replayed else found.reason
-    aims, best = _aims(compiled), []
+    aims = _aims(compiled)
     if aims:
         objectives = [objective for _, objective in aims]
         improved = search.check(premises(compiled), compiled.proposed or (), objectives=objectives)
         found = improved if improved.answer is Answer.SAT else found
         if found.optimum is None:
             reason = f"this solution was not proved to be the best: {improved.reason or 'the solver gave no reason'}"
-        else:
-            best = [Comparison("=", o.term, term_of(value)) for o, value in zip(objectives, found.optimum, strict=True)]
-            # The best way to complete a proposal need not be the best solution.
-            status = SolverStatus.SAT if compiled.proposed else SolverStatus.OPTIMUM_FOUND
+        elif not compiled.proposed:  # The best way to complete a proposal need not be the best solution.
+            status = SolverStatus.OPTIMUM_FOUND
     solution = Solution(compiled.problem.id, status, reason=reason, replayed=found.replayed)
     if (model := found.model) is None:
         return Decision(solution)
     assignment = Assignment(compiled, model)
+    reached = [(wording, objective.term, evaluate_term(objective.term, model)) for wording, objective in aims]
+    best = [Comparison("=", term, term_of(value)) for _, term, value in reached if found.optimum and value is not None]
     solution = replace(
         solution,
         witness=assignment.witness,
-        objectives=tuple(Score(wording, _score(evaluate_term(o.term, model))) for wording, o in aims),
+        objectives=tuple(Score(wording, None if value is None else plain(value)) for wording, _, value in reached),
         unmet_preferences=tuple(
             Breach(rule.id, failing_cases(formula, model))
             for rule, formula in compiled.soft
@@ -151,10 +150,6 @@ def _sum(terms: Sequence[Term]) -> Term:
     if len(terms) < 2:
         return terms[0] if terms else _ZERO
     return Arithmetic("+", _sum(terms[: len(terms) // 2]), _sum(terms[len(terms) // 2 :]))
-
-
-def _score(value: object) -> int | str | None:
-    return plain(value) if isinstance(value, Fraction) else None
 
 
 def _strays(compiled: Compiled, assignment: Assignment) -> tuple[Diagnostic, ...]:

@@ -80,6 +80,12 @@ def test_preferences_come_last_unless_they_are_given_a_place():
     assert solve(wish, variables=XY, objectives=[{"minimize": "preferences"}, most]).witness["x"] == 1
 
 
+def test_a_duration_can_be_an_objective_and_a_name_cannot():
+    longest = solve(variables={"wait": "{10m, 1h}"}, objectives=[{"maximize": "wait"}])
+    assert (longest.status, longest.objectives[0].value, longest.unique) == ("OPTIMUM_FOUND", "1h", True)
+    assert solve(variables={"who": ["a", "b"]}, objectives=[{"maximize": "who"}]).status == "FORMALIZATION_FAILED"
+
+
 def test_an_objective_with_no_bound_has_no_optimum():
     solution = solve("cost() > 0", objectives=[{"maximize": "cost()"}])
     assert solution.status == "SAT"
