@@ -9,7 +9,7 @@ from ledger.solver import evaluation
 from ledger.solver.evaluation import evaluate, evaluate_term
 from ledger.solver.model import Model, Unnamed, element_of, show_element
 from ledger.verify import values as exact
-from problems import FINITE, FIRST_ORDER, PARTIAL, draw
+from problems import FINITE, FIRST_ORDER, PARTIAL, FirstOrder, Said, draw
 
 OTHER = Unnamed(0)
 
@@ -184,3 +184,27 @@ def test_first_order_formulas_are_always_decided():
             endless = Unnamed(sum(world["sizes"][: world["sizes"].index(2)]))
             model = Model(atoms, universe=tuple(dict.fromkeys((endless, *things.values()))))
             assert evaluate(formula, model) is said.means(world), (said, world)
+
+
+class Relational(FirstOrder):
+    def leaf(self, rng, bound, depth):
+        one, other = (self.name(rng, bound, ["a", "b"]) for _ in range(2))
+        if rng.random() < 0.2:
+            return Said(f"{one.text} = {other.text}", lambda world: one.means(world) == other.means(world))
+        return Said(f"r({one.text}, {other.text})", lambda world: world["r"](one.means(world), other.means(world)))
+
+
+def test_a_relation_is_read_from_its_own_entry_then_the_first_element_then_its_default():
+    rng = random.Random(3)
+    for _ in range(600):
+        universe, default = tuple(rng.sample([OTHER, "a", "b"], rng.randint(0, 3))), rng.random() < 0.5
+        rows = {row: rng.random() < 0.5 for row in product([OTHER, "a", "b"], repeat=2) if rng.random() < 0.5}
+
+        def related(*row, universe=universe, rows=rows, default=default):
+            like = tuple(thing if thing in universe or not universe else universe[0] for thing in row)
+            return rows.get(row, rows.get(like, default))
+
+        model = Model({("r", row): held for row, held in rows.items()}, {}, universe, {("r", 2): default})
+        said = Relational().formula(rng)
+        world = {"things": [OTHER, "a", "b", "stranger", "another"], "r": related}
+        assert truth(said.text, model) is said.means(world), (said, model)
