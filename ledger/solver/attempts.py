@@ -79,14 +79,12 @@ class Attempt:
         return Witness(self.encoding, self.solver.model(), self.deadline)
 
     def decide(self) -> Result:
-        outcome = self.search()
+        outcome = self._search_sparsely() if self.encoding.universe.sample else self.search()
         if outcome == z3.sat:
-            first = self.witness()
-            if not self.encoding.universe.sample:
-                return self.replay(first)
-            if sparse := self._sparse_witness():
-                return self.replay(sparse)
-            return result if (result := self.replay(first)).answer == Answer.SAT else self.gave_up()
+            # A predicate that kept both its wishes holds only of its cells.
+            wishes = self._standing_wishes if self.encoding.universe.sample else {}
+            listed = {symbol for symbol, each in wishes.items() if len(each) == 2}
+            return self.replay(Witness(self.encoding, self.solver.model(), self.deadline, listed))
         if outcome == z3.unknown:
             return self.gave_up()
         if self.circuits.nonlinear and self.encoding.quantified and not self.encoding.universe.sample:
@@ -128,18 +126,20 @@ class Attempt:
     def _result(self, answer: Answer, reason: str | None = None) -> Result:
         return Result(answer, reason=reason, fragment=self.fragment)
 
-    def _sparse_witness(self) -> Witness | None:
+    def _search_sparsely(self) -> z3.CheckSatResult:
         """Prefer a model whose predicates hold of little: its tables are short, and it extends beyond the sample."""
         wishes = self._standing_wishes
-        while (outcome := self.search([each[0] for each in wishes.values()])) == z3.unsat and wishes:
+        while (outcome := self.search([each[0] for each in wishes.values()])) == z3.unsat:
             core = {literal.get_id() for literal in self.solver.unsat_core()}
             blamed = [symbol for symbol, each in wishes.items() if each[0].get_id() in core]
+            if not blamed:
+                break
             concluded = [symbol for symbol in blamed if symbol in self.encoding.concluded]
-            for symbol in concluded or blamed or list(wishes):
+            for symbol in concluded or blamed:
                 del wishes[symbol][0]
                 if not wishes[symbol]:
                     del wishes[symbol]
-        return self.witness() if outcome == z3.sat else None
+        return outcome
 
     @cached_property
     def _standing_wishes(self) -> dict[Symbol, list[z3.BoolRef]]:

@@ -87,9 +87,10 @@ def amount_of(circuits: Circuits, cases: Cases) -> Amount:
     """The amount of the case that holds."""
     if len(cases) == 1:
         return cases[0].amount
-    if is_finite(cases):
-        least = min(case.amount for case in cases)  # Small weights, even for times.
-        return circuits.weigh([(True, least), *((case.when, case.amount - least) for case in cases)])
+    values = [(when, amount) for when, _, amount in cases if isinstance(amount, Fraction)]
+    if len(values) == len(cases):
+        least = min(value for _, value in values)  # Small weights, even for times.
+        return circuits.weigh([(True, least), *((when, value - least) for when, value in values)])
     amount = circuits.real(cases[-1].amount)
     for case in cases[:-1]:
         amount = z3.If(circuits.term(case.when), circuits.real(case.amount), amount)

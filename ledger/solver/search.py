@@ -1,7 +1,7 @@
 """The order in which encodings are tried. This runs in the solver's own process."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ledger.formula.syntax import Formula
@@ -10,6 +10,7 @@ from ledger.solver.cores import minimal_core
 from ledger.solver.encoding import OutOfTime
 from ledger.solver.objectives import optimize
 from ledger.solver.results import Answer, Objective, Result
+from ledger.solver.shapes import may_declare
 
 _SETTLED = (Answer.SAT, Answer.UNSAT)
 _FIRST_TURN = 4_000_000
@@ -56,18 +57,26 @@ def _decide(question: Question, deadline: float) -> tuple[Attempt | None, Result
 
 def _cores(formulas: _Formulas, background: _Formulas, deadline: float) -> Iterator[tuple[tuple[int, ...], bool]]:
     """Yield ever smaller conflicts among formulas that are known to conflict, and whether each is minimal."""
-    attempt, result = _decide(Question(background, formulas), deadline)
+    # Domains stay on at first, since only then can they be built into the encoding.
+    domains = tuple(index for index, formula in enumerate(formulas) if may_declare(formula))
+    rules = tuple(index for index in range(len(formulas)) if index not in domains)
+
+    def pick(indices: Iterable[int]) -> _Formulas:
+        return tuple(formulas[index] for index in indices)
+
+    attempt, result = _decide(Question(background + pick(domains), pick(rules)), deadline)
     if attempt is None or result.answer != Answer.UNSAT:
         return
-    core, minimal = minimal_core(attempt.solver, attempt.switches, deadline)
-    yield core, minimal and attempt.is_exact
-    if attempt.is_exact:
-        return
-    # That solver's `sat` proved nothing, so each formula must be shown to be needed by a model of the others.
-    minimal = True
-    for candidate in tuple(core):
+    needed, minimal = minimal_core(attempt.solver, attempt.switches, deadline)
+    core = tuple(sorted((*domains, *(rules[at] for at in needed))))
+    # Where that solver's `sat` proved nothing, each formula must be shown to be needed by a model of the others.
+    doubted, minimal = (domains, minimal) if attempt.is_exact else (core, True)
+    for candidate in doubted:
+        yield core, False
+        if time.monotonic() >= deadline:
+            return
         others = tuple(index for index in core if index != candidate)
-        _, trial = _decide(Question((*background, *(formulas[index] for index in others))), deadline)
+        _, trial = _decide(Question(background + pick(others)), deadline)
         if trial.answer == Answer.UNSAT:
             core = others
         minimal = minimal and trial.answer in _SETTLED

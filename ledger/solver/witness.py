@@ -1,7 +1,7 @@
 """Reads a model of Z3's into tables that the evaluator can replay."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from fractions import Fraction
@@ -28,7 +28,11 @@ class Irrational(Unwritable):
 
 
 class Witness:
-    def __init__(self, encoding: Encoding, model: z3.ModelRef, deadline: float) -> None:
+    def __init__(
+        self, encoding: Encoding, model: z3.ModelRef, deadline: float, listed: Collection[Symbol] = ()
+    ) -> None:
+        """`listed` predicates are known to hold of nothing but their cells, which spares a search of their tables."""
+        self._listed = listed
         self._encoding, self._model, self._deadline = encoding, model, deadline
         self._universe = encoding.universe
         self._texts = {label: text for text, label in self._universe.texts.items()}
@@ -52,7 +56,7 @@ class Witness:
             for symbol, function in symbols.functions.items():
                 default = self._evaluate(function(*self._members[:1] * symbol.arity))
                 defaults[symbol] = self._result(default)
-                for args, result in self._exceptions(function, default, []):
+                for args, result in () if symbol in self._listed else self._exceptions(function, default, []):
                     rows[symbol, tuple(map(self._element, args))] = self._result(result)
         elif not self._encoding.quantified:
             for symbol, members in symbols.applications:

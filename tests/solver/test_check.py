@@ -23,14 +23,14 @@ def value(text, result):
 @pytest.mark.parametrize(
     "text",
     [
-        "not 1 / 0 > 1; not 1 / 0 <= 1; not a < b; not p(a + 1)",
+        "not 1 / 0 > 1; not 1 / 0 <= 1; not a < b; not p(1 / 0)",
         "1 != 1s; 1 != '1'; 60s = 1m; 1 / 3 * 3 = 1; 1h / 30m = 2",
         "not x() > 5; not x() <= 5",
         "x() > 0; x() < 0.001",
         "t() - 2026-03-01T02:00:00Z = 90s",
         "p(x()); not p(a); f(x()) = f(a) + 1",
         "x() in 1..9; y() in 1..1000000; x() * y() = 999999",
-        "p(a); not p(_)",
+        "p(a); not p(b); not p(_) -> q",
         "forall x exists y (r(x, y) and x != y)",
         "p(a); p(?x) and p(?y) -> ?x = ?y",
         "p(2); p(?x) and ?y = ?x * 3 -> q(?y + 1)",
@@ -49,7 +49,8 @@ def test_what_can_hold_has_a_replayed_witness(text):
         "1 / 0 != 1",
         "a < b",
         "1 < 2s",
-        "p(a + 1)",
+        "not p(b); not p(_) -> q; not q",
+        "p(1 / 0)",
         "?x = a or ?x = b",
         "?x >= 0 or ?x < 0",
         "x() > 5; x() < 3",
@@ -130,7 +131,7 @@ def test_only_a_least_value_that_is_attained_is_an_optimum(text, optimum, reason
 def test_a_hard_problem_ends_at_its_limit_and_the_next_is_answered():
     pigeons = [" or ".join(f"sits({bird}, {hole})" for hole in range(15)) for bird in range(16)]
     pigeons += [f"forall h in 0..14 (not sits({a}, h) or not sits({b}, h))" for a, b in combinations(range(16), 2)]
-    for text in (";".join(pigeons), "count(n in 1..1000000000: p(n)) = 3"):
+    for text in (";".join(pigeons), "count(n in 1..90000: p(n)) = 3"):
         assert solve(text, limits=Limits(timeout_ms=300)).answer is Answer.TIMEOUT
     assert solve("p").answer is Answer.SAT
 
