@@ -15,6 +15,7 @@ from ledger.route import tools
 from ledger.route.classifier import classify
 from ledger.store.logic_calls import erase_route_text
 from ledger.store.session import Session
+from records import derive, prose
 
 PUZZLE = "Tom is taller than Raj and Raj is taller than Li. Who is the shortest?"
 
@@ -81,6 +82,14 @@ def test_an_administrator_erases_kept_text_and_the_counts_stay(cli, session, led
     assert list(counted[0].values()) == [3, 2, 1]
     with pytest.raises(BadInput, match="no text is kept"):
         erase_route_text(session, routed["task_id"])
+
+
+def test_erasing_a_node_reaches_kept_text_that_quotes_it(session, ledger):
+    stored = derive(ledger, prose("E1", "Tom is taller than Raj")).nodes["E1"]
+    route(session, PUZZLE, keep_text=True)
+    route(session, "1 + 1", keep_text=True)
+    ledger.erase(stored, reason="asked to")
+    assert ledger.sql("SELECT text FROM audit.routes WHERE text IS NOT NULL") == [{"text": "1 + 1"}]
 
 
 def test_a_reader_is_answered_but_not_logged(ledger, login):

@@ -185,6 +185,8 @@ def test_a_temporary_table_does_not_stand_in_for_ours(ledger, login):
 def test_an_auditor_can_read_every_column_of_every_view(owner, ledger, login):
     derive(ledger, *CHAIN, fact("E2", "not timeout(db1)", "probe"))
     ledger.record_use(3, "alert")
+    ledger.route("1 + 1")
+    ledger.solve({"id": "p", "constraints": [{"id": "c", "source_span": "a", "formula": "a"}]})
     connection = login("auditor").sql()
     assert [view for view in views(owner) if not connection.execute(f"SELECT * FROM audit.{view}").fetchall()] == []
 

@@ -119,6 +119,8 @@ BEGIN
     END LOOP;
     DELETE FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid;
     PERFORM erase_derivations(lid, logged);
+    UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = session_user
+    WHERE r.ledger_id = lid AND r.text IS NOT NULL AND quotes(r.text, traces, passages);
     UPDATE verdicts v SET erased_seal = hash_of(words_of(v)), salt = NULL, reason = NULL, watches = NULL
     WHERE v.verdict_id = ANY (judged) AND v.ledger_id = lid;
     UPDATE uses u SET erased_seal = hash_of(words_of(u)), salt = NULL, note = NULL
