@@ -72,8 +72,9 @@ class Encoding:
             case Member(syntax.Apply(function, args), domain) if all(
                 isinstance(a, syntax.Value | Variable) for a in args
             ):
-                points = tuple(Point(*self._cases(self._term(arg, scope))[0][1:]) for arg in args)
-                self._domains.setdefault((Symbol(function, len(args), False), points), domain)
+                symbol = Symbol(function, len(args), False)
+                for _, cell in self._cells(symbol, [self._term(arg, scope) for arg in args]) or ():
+                    self._domains.setdefault(cell, domain)
 
     def _formula(self, formula: Formula, scope: _Scope, positive: bool) -> Truth:
         """`positive` says whether the formula stands under an even number of negations. It only guides the search."""

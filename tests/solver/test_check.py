@@ -5,11 +5,11 @@ from fractions import Fraction
 from itertools import combinations
 
 import pytest
-from puzzles import jobs, rota, sudoku, zebra
 
 from ledger.errors import BadInput
 from ledger.formula import parse, parse_term
 from ledger.solver import Answer, Limits, Objective, check, evaluate_term
+from puzzles import jobs, rota, sudoku, zebra
 
 
 def solve(text, **options):
