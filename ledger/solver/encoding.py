@@ -55,7 +55,9 @@ class Encoding:
 
     def axioms(self) -> list[Truth]:
         """What holds besides the formulas. Ask once all are encoded."""
-        return [*self._axioms, *self.symbols.axioms(), *self.universe.axioms()]
+        unknowns = () if self.quantified else self.symbols.unknowns()
+        spelt_out = map(self.universe.spell_out, unknowns)
+        return [*self._axioms, *self.symbols.axioms(), *self.universe.axioms(), *spelt_out]
 
     def _declare(self, formula: Formula, scope: _Scope) -> None:
         """Note each cell that the formula confines to a finite set, whatever else holds."""

@@ -57,6 +57,12 @@ class Symbols:
         self.applications.append((symbol, members))
         return self.functions[symbol](*members)
 
+    def unknowns(self) -> list[z3.ExprRef]:
+        """The terms that no domain confines."""
+        applied = (self.functions[symbol](*members) for symbol, members in self.applications if not symbol.is_predicate)
+        cells = (meaning for meaning in self.values.values() if not isinstance(meaning, tuple))
+        return list({term.get_id(): term for term in (*cells, *applied)}.values())
+
     def axioms(self) -> list[Truth]:
         """What the cells' domains say, and the ties between cells and functions."""
         axioms = list(self._axioms)

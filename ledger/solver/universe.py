@@ -72,6 +72,11 @@ class Universe:
         self.opened = True
         return member, not self.sample or self._is(member, kind, amount)
 
+    def spell_out(self, member: z3.ExprRef) -> Truth:
+        """Say that a member has some kind and amount. Else Z3's model may invent one that another member has."""
+        kind, amount = z3.FreshConst(self.kinds[0].sort()), z3.FreshReal(ctx=self._circuits.context)
+        return member == self._make(kind, amount)
+
     def axioms(self) -> list[Truth]:
         if not self.sample:
             return []
