@@ -7,9 +7,10 @@ from decimal import Decimal
 from ledger.formula.syntax import Arithmetic, Comparison, Formula, Not, Number, Term, Total
 from ledger.logic.compiling import PREFERENCES, Aim, Compiled, Rule
 from ledger.logic.search import Search
-from ledger.logic.witnesses import Assignment, all_of, closed, failing_cases, model_of, plain, term_of
+from ledger.logic.witnesses import Assignment, all_of, failing_cases, model_of, plain, term_of
 from ledger.records.solutions import Breach, Code, Diagnostic, Score, Severity, Solution, SolverStatus, Witness
 from ledger.solver import Answer, Objective, Result, evaluate, evaluate_term
+from ledger.solver.shapes import closed
 
 _ZERO = Number(Decimal(0))
 
@@ -46,15 +47,16 @@ def undecided(compiled: Compiled, result: Result, context: str = "") -> Solution
 def _judge(compiled: Compiled, query: Formula, search: Search) -> Solution:
     """Both sides are always asked: that the query cannot fail means nothing unless it can hold."""
     holds, fails = (search.check(premises(compiled), [side]) for side in (query, Not(query)))
+    strays = _strays(compiled, holds, fails)
     match holds.answer, fails.answer:
         case Answer.UNSAT, Answer.UNSAT:
             return _conflict(compiled, search)
         case Answer.SAT, Answer.UNSAT:
             settled = _conflict(compiled, search, Not(query))
-            return replace(settled, status=SolverStatus.ENTAILED, replayed=holds.replayed)
+            return replace(settled, status=SolverStatus.ENTAILED, replayed=holds.replayed, diagnostics=strays)
         case Answer.UNSAT, Answer.SAT:
             settled = _conflict(compiled, search, query)
-            return replace(settled, status=SolverStatus.CONTRADICTED, replayed=fails.replayed)
+            return replace(settled, status=SolverStatus.CONTRADICTED, replayed=fails.replayed, diagnostics=strays)
         case Answer.SAT, Answer.SAT:
             return Solution(
                 compiled.problem.id,
@@ -62,6 +64,7 @@ def _judge(compiled: Compiled, query: Formula, search: Search) -> Solution:
                 witness=_witness(compiled, holds),
                 counterexample=_witness(compiled, fails),
                 replayed=holds.replayed and fails.replayed,
+                diagnostics=strays,
             )
     stuck = fails if holds.answer in (Answer.SAT, Answer.UNSAT) else holds
     if Answer.UNSAT in (holds.answer, fails.answer):
@@ -110,6 +113,8 @@ def _solved(compiled: Compiled, found: Result, search: Search) -> Decision:
     assignment = Assignment(compiled, model)
     reached = [(wording, objective.term, evaluate_term(objective.term, model)) for wording, objective in aims]
     best = [Comparison("=", term, term_of(value)) for _, term, value in reached if found.optimum and value is not None]
+    # An optimum that no value names, such as `1s / 3`, is not held fixed, so a worse solution would seem to tie.
+    ties_can_be_told = not found.optimum or len(best) == len(aims)
     solution = replace(
         solution,
         witness=assignment.witness,
@@ -119,15 +124,15 @@ def _solved(compiled: Compiled, found: Result, search: Search) -> Decision:
             for rule, formula in compiled.soft
             if evaluate(formula, model) is False
         ),
-        diagnostics=_strays(compiled, assignment),
+        diagnostics=_strays(compiled, found),
     )
     if facts := assignment.formulas:
         other = search.check(premises(compiled), [*(compiled.proposed or ()), *best, Not(all_of(facts))])
-        if other.answer is Answer.SAT:
+        if other.answer is Answer.SAT and ties_can_be_told:
             solution = replace(solution, unique=False, counterexample=_witness(compiled, other))
         elif other.answer is Answer.UNSAT and assignment.whole:
             solution = replace(solution, unique=True)
-    return Decision(solution, assignment, tuple(best))
+    return Decision(solution, assignment, tuple(best) if ties_can_be_told else ())
 
 
 def _witness(compiled: Compiled, result: Result) -> Witness | None:
@@ -152,17 +157,20 @@ def _sum(terms: Sequence[Term]) -> Term:
     return Arithmetic("+", _sum(terms[: len(terms) // 2]), _sum(terms[len(terms) // 2 :]))
 
 
-def _strays(compiled: Compiled, assignment: Assignment) -> tuple[Diagnostic, ...]:
-    """Rules that hold only by a value that is no part of the solution, such as Sunday's `shift(p, d + 1)`."""
+def _strays(compiled: Compiled, *results: Result) -> tuple[Diagnostic, ...]:
+    """What is settled only by a value that is no part of the solution, such as Sunday's `shift(p, d + 1)`."""
     if not compiled.variables:
         return ()
-    model = model_of(assignment.formulas)
-    message = "the solution meets it only by a variable's value outside the sets declared for its arguments"
-    return tuple(
-        Diagnostic(Severity.WARNING, Code.OUTSIDE_DOMAIN, rule.id, message)
-        for rule, formula in compiled.hard
-        if evaluate(formula, model) is None and evaluate(formula, assignment.model)
-    )
+    formulas = [(rule.id, formula) for rule, formula in (*compiled.hard, *compiled.soft)]
+    formulas += [("query", compiled.query)] if compiled.query else []
+    terms = [(f"objectives[{place}]", aim.term) for place, aim in enumerate(compiled.objectives) if aim.term]
+    places: list[str] = []
+    for whole in (result.model for result in results if result.model):
+        shown = model_of(Assignment(compiled, whole).formulas)
+        places += [at for at, f in formulas if evaluate(f, shown) is None and evaluate(f, whole) is not None]
+        places += [at for at, t in terms if evaluate_term(t, shown) is None and evaluate_term(t, whole) is not None]
+    message = "it depends on a variable's value outside the sets declared for its arguments, which the solver chose"
+    return tuple(Diagnostic(Severity.WARNING, Code.OUTSIDE_DOMAIN, at, message) for at in dict.fromkeys(places))
 
 
 def _formulas(rules: Sequence[Rule]) -> list[Formula]:

@@ -26,9 +26,9 @@ from ledger.logic.illustration import Trial
 from ledger.logic.probing import Prober, Unsettled
 from ledger.logic.search import Search
 from ledger.logic.spelling import bounded
-from ledger.logic.witnesses import closed
 from ledger.records.solutions import SolverStatus
 from ledger.records.validations import Change, Effect
+from ledger.solver.shapes import closed
 
 _Operator = Literal["=", "!=", "<", "<=", ">", ">="]
 # An order is got wrong at its boundary, or in its direction.

@@ -24,7 +24,7 @@ from ledger.formula.syntax import (
     Variable,
 )
 from ledger.logic.spelling import bounded
-from ledger.logic.witnesses import closed
+from ledger.solver.shapes import closed
 
 _RELATIONS = {
     "=": "is",

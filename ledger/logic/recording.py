@@ -10,11 +10,12 @@ from ledger.formula.syntax import Formula, Not
 from ledger.logic.compiling import Compiled
 from ledger.logic.deciding import Decision
 from ledger.logic.search import Search
-from ledger.logic.witnesses import all_of, closed
+from ledger.logic.witnesses import all_of
 from ledger.records.record import Input, Record, Step
 from ledger.records.solutions import SolverStatus
 from ledger.records.vocabulary import Label, Role, Transform
 from ledger.solver import Answer
+from ledger.solver.shapes import closed
 
 _WHY_NOT = {
     SolverStatus.UNSAT: "nothing follows from constraints that conflict",

@@ -53,7 +53,5 @@ class Search:
 
     def note(self, result: "Result | solver.FileResult") -> None:
         self.fragment = self.fragment or result.fragment
-        reason = result.reason or ""
-        failed = "replay" in reason and "fail" in reason
-        self.witness_checks += result.replayed or failed
-        self.witness_failures += failed
+        self.witness_checks += result.replayed or result.replay_failed
+        self.witness_failures += result.replay_failed

@@ -29,7 +29,7 @@ def vague_rules(compiled: Compiled) -> Iterator[Diagnostic]:
         kept = set(words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", rule.formula)))
         if vague := [found for found in _VAGUE.findall(rule.source_span) if not kept.issuperset(words(found))]:
             problem = f'"{vague[0]}" is vague, but the rule is hard: give it a weight, readings or a normalized_meaning'
-            yield Diagnostic(Severity.WARNING, Code.UNSUPPORTED, rule.id, problem)
+            yield Diagnostic(Severity.WARNING, Code.VAGUE, rule.id, problem)
 
 
 def near_misses(compiled: Compiled) -> Iterator[Diagnostic]:
@@ -65,7 +65,7 @@ def near_misses(compiled: Compiled) -> Iterator[Diagnostic]:
         if other := next((other for other in others if _is_slip(name, other, source)), None):
             reported.add(name)
             problem = f"the {kind} {name} is used once, and is nearly {other}; the solver takes them to be unrelated"
-            yield Diagnostic(Severity.WARNING, Code.UNDECLARED, places[kind, name], problem)
+            yield Diagnostic(Severity.WARNING, Code.NEAR_MISS, places[kind, name], problem)
 
 
 def _shortenings(name: str) -> set[str]:

@@ -12,10 +12,10 @@ from ledger.logic.mutation import Mutator, mutants
 from ledger.logic.paraphrase import paraphrase
 from ledger.logic.probing import Prober, Unsettled
 from ledger.logic.suspicions import near_misses, vague_rules
-from ledger.logic.witnesses import closed
 from ledger.records.solutions import Code, Diagnostic, Severity, Witness
 from ledger.records.validations import Change, Check, Effect, Mutation, Review, Unchecked, Validation
 from ledger.solver import Answer, Limits
+from ledger.solver.shapes import closed
 
 MOST_MUTATIONS = 24
 
@@ -92,7 +92,7 @@ class _Validator:
         name, formula = rule[0].id, closed(rule[1])
         with self._checking(Check.VACUITY, name):
             if not self._prober.possible(formula):
-                self._report(Severity.WARNING, Code.INCONSISTENT, name, "it can never hold, even with no other rule")
+                self._report(Severity.WARNING, Code.IMPOSSIBLE, name, "it can never hold, even with no other rule")
                 return True
             if not self._prober.possible(Not(formula)):
                 self._report(Severity.WARNING, Code.VACUOUS, name, "it can never fail, so it rules nothing out")

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
 
-from ledger.formula import free_variables, show, substitute, values_of, walk
+from ledger.formula import show, substitute, values_of, walk
 from ledger.formula.syntax import (
     Apply,
     Arithmetic,
@@ -91,13 +91,6 @@ def failing_cases(formula: Formula, model: Model) -> tuple[str, ...]:
         return ()
     failing = (case for case, body in islice(_cases(formula, {}), _MOST_CASES_TRIED) if evaluate(body, model) is False)
     return tuple(filter(None, islice(failing, _MOST_CASES)))
-
-
-def closed(formula: Formula) -> Formula:
-    """Bind the free variables, so that `not` denies the whole of it."""
-    for name in reversed(free_variables(formula)):
-        formula = Quantified("forall", name, formula)
-    return formula
 
 
 def all_of(formulas: Sequence[Formula]) -> Formula:

@@ -81,7 +81,7 @@ def _details(solution: Solution, compiled: Compiled | None) -> Iterator[str]:
         yield from _section(title, cited)
     scores = (
         f"{'Weight of the preferences not met' if s.objective == PREFERENCES else _folded(s.objective).rstrip('.')}: "
-        f"{s.value}"
+        f"{'no value that can be written' if s.value is None else s.value}"
         for s in solution.objectives
     )
     yield from _section("Objectives, in order:", scores)

@@ -44,6 +44,9 @@ class Code(StrEnum):
     INCONSISTENT = "inconsistent"
     VACUOUS = "vacuous"
     REDUNDANT = "redundant"
+    IMPOSSIBLE = "impossible"
+    VAGUE = "vague"
+    NEAR_MISS = "near_miss"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import z3
@@ -114,7 +114,7 @@ class Attempt:
             return self._unreplayed("time ran out")
         verdicts = {evaluate(formula, model) for formula in (*self.question.given, *self.question.optional)}
         if False in verdicts:
-            return self._result(Answer.UNKNOWN, "the solver's model failed its replay")
+            return replace(self._result(Answer.UNKNOWN, "the solver's model failed its replay"), replay_failed=True)
         if None in verdicts:
             return self._unreplayed("the evaluator could not decide every formula in it")
         return Result(Answer.SAT, model, replayed=True, fragment=self.fragment)

@@ -13,6 +13,7 @@ class FileResult:
     `witness` gives a Boolean as such, and any other value in SMT-LIB's notation; what it leaves out may be anything.
     `replayed` says that code other than z3 found every constraint true under it. `core` names constraints that cannot
     hold together. `reason` says what fell short. `constraints` counts the clauses or assertions.
+    `replay_failed` says that a constraint was false under the witness that z3 gave.
     """
 
     answer: Answer
@@ -23,3 +24,9 @@ class FileResult:
     reason: str | None = None
     fragment: str = ""
     constraints: int = 0
+    replay_failed: bool = False
+
+
+def refuted(constraint: str) -> FileResult:
+    """The answer when z3's witness does not meet this constraint."""
+    return FileResult(Answer.UNKNOWN, reason=f"on replay, the solver's witness fails {constraint}", replay_failed=True)

@@ -12,7 +12,7 @@ import z3
 from ledger.errors import BadInput
 from ledger.solver.cores import check_by, minimal_core
 from ledger.solver.dimacs import Clause
-from ledger.solver.file_results import FileResult
+from ledger.solver.file_results import FileResult, refuted
 from ledger.solver.results import Answer, Limits
 from ledger.solver.smtlib import Script
 from ledger.solver.smtlib_replay import CannotTell, first_false
@@ -89,7 +89,7 @@ def _witnesses(script: Script, formulas: z3.AstVector, model: z3.ModelRef) -> It
     for assertion, formula in zip(script.assertions, formulas, strict=True):
         # This also gives a value to each symbol that the search had no need of.
         if z3.is_false(model.eval(formula, model_completion=True)):
-            yield FileResult(Answer.UNKNOWN, reason=f"z3's own witness fails {assertion.name}")
+            yield refuted(assertion.name)
             return
     witness = {symbol.name(): _shown(model, symbol) for symbol in sorted(model.decls(), key=lambda each: each.name())}
     found = FileResult(Answer.SAT, witness, reason=f"{_NOT_REPLAYED}: its replay did not end within the limits")
@@ -103,7 +103,7 @@ def _witnesses(script: Script, formulas: z3.AstVector, model: z3.ModelRef) -> It
         if failed is None:
             yield replace(found, replayed=True, reason=None)
         else:
-            yield FileResult(Answer.UNKNOWN, reason=f"on replay, the solver's witness fails {failed}")
+            yield refuted(failed)
 
 
 def _shown(model: z3.ModelRef, symbol: z3.FuncDeclRef) -> str | bool:

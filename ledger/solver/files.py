@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ledger.solver.dimacs import Clause, read_clauses
-from ledger.solver.file_results import FileResult
+from ledger.solver.file_results import FileResult, refuted
 from ledger.solver.isolation import Stopped, run_to_best
-from ledger.solver.results import Answer, Limits
+from ledger.solver.results import Limits
 from ledger.solver.smtlib import Script, read_script
 
 __all__ = ["FileResult", "check_dimacs", "check_smtlib"]
@@ -20,7 +20,7 @@ def check_dimacs(text: str, limits: Limits = _DEFAULT) -> FileResult:
     result = _solve(clauses, limits)
     if result.witness is not None:
         if failed := next((clause for clause in clauses if not clause.holds(result.witness)), None):
-            result = FileResult(Answer.UNKNOWN, reason=f"on replay, the solver's witness fails {failed.name}")
+            result = refuted(failed.name)
         else:
             result = replace(result, replayed=True)
     return replace(result, fragment="propositional", constraints=len(clauses))

@@ -36,14 +36,15 @@ def optimize(attempt: Attempt, first: Result) -> Iterator[Result]:
             break
     best = attempt.replay(descent.witness) if descent.witness else first
     if best.answer != Answer.SAT or (first.replayed and not best.replayed):
-        yield replace(first, reason=reason or f"no optimum was proved, since {best.reason}")
+        reason = reason or f"no optimum was proved, since {best.reason}"
+        yield replace(first, reason=reason, replay_failed=best.replay_failed)
     elif reason:
         yield replace(best, reason=reason)
     elif best.model and any(
         isinstance(value := evaluate_term(objective.term, best.model), Fraction) and value != claimed
         for objective, claimed in zip(attempt.question.objectives, optimum, strict=True)
     ):
-        yield replace(best, reason="the solver's optimum failed its replay")
+        yield replace(best, reason="the solver's optimum failed its replay", replay_failed=True)
     else:
         yield replace(best, optimum=tuple(optimum))
 

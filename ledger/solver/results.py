@@ -52,6 +52,7 @@ class Result:
     `replayed` says that the evaluator found every formula true in `model`. `core` indexes formulas that cannot hold
     together, and is minimal if any smaller part of it was shown to be satisfiable. `optimum` has a value for each
     objective (a time or duration in seconds), and is set only if all were proved best. `reason` says what fell short.
+    `replay_failed` says that the evaluator refuted a model or an optimum that Z3 gave.
     """
 
     answer: Answer
@@ -62,3 +63,4 @@ class Result:
     optimum: tuple[Fraction, ...] | None = None
     reason: str | None = None
     fragment: str = ""
+    replay_failed: bool = False

@@ -9,6 +9,7 @@ _MOST_INSTANCES = 2_000  # A quantifier over a wider range is not written out.
 
 
 def closed(formula: Formula) -> Formula:
+    """Bind the free variables, so that `not` denies the whole of it."""
     for name in reversed(free_variables(formula)):
         formula = Quantified("forall", name, formula)
     return formula

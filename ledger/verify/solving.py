@@ -90,7 +90,7 @@ class _Inquiry:
     def _ask(self, formulas: Sequence[Formula], *, want_core: bool = False) -> Result:
         began = time.monotonic()
         result = solver.check(formulas, LIMITS, want_core=want_core)
-        refuted = "failed its replay" in (result.reason or "")
+        refuted = result.replay_failed
         call = SolverCall(
             # Of the node's id, and not its words: a digest of those could be guessed after they are erased.
             task_id=hashlib.sha256(f"node {self._step.node_id}".encode()).hexdigest(),

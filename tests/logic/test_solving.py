@@ -7,6 +7,8 @@ import pytest
 from harness import ROOT
 from ledger import BadInput, Contract, Script
 from ledger.logic import solving
+from ledger.logic.search import Search
+from ledger.solver import Answer, Result
 
 XY = {"x": "1..3", "y": "1..3"}
 
@@ -166,6 +168,33 @@ def test_a_formula_with_an_error_is_named_and_nothing_is_solved(formula, code, c
 def test_a_rule_that_is_met_only_off_the_edge_of_a_variable_is_flagged():
     solution = solve("forall d in 1..2 (f(d + 1) > f(d))", variables={"f(1..2)": "1..2"})
     assert [(found.code, found.where) for found in solution.diagnostics] == [("outside_domain", "c1")]
+
+
+@pytest.mark.parametrize(
+    ("more", "fields", "where"),
+    [
+        ([{"formula": "exists d in 1..2 (f(d + 1) = 0)", "weight": 1}], {}, "c2"),
+        ([], {"objectives": [{"maximize": "count(d in 1..2: f(d + 1) = 1)"}]}, "objectives[0]"),
+        ([], {"query": "forall d in 1..2 (f(d + 1) = 1)"}, "query"),
+        (["forall d in 1..2 (f(d + 1) = 1)"], {"query": "f(1) = 1"}, "c2"),
+    ],
+)
+def test_an_optimum_or_a_verdict_that_looks_off_the_edge_is_flagged(more, fields, where):
+    solution = solve("forall d in 1..2 (f(d) = 1)", *more, variables={"f(1..2)": "0..1"}, **fields)
+    assert [(found.code, found.where) for found in solution.diagnostics] == [("outside_domain", where)]
+
+
+def test_a_worse_solution_does_not_tie_with_an_optimum_that_cannot_be_written():
+    solution = solve("x > 0", variables={"x": "1..2"}, objectives=[{"minimize": "x * 1s / 3"}])
+    assert (solution.status, solution.witness, solution.unique) == ("OPTIMUM_FOUND", {"x": 1}, None)
+    assert "None" not in solution.text
+
+
+def test_failed_replays_are_counted_by_their_flag_and_not_their_words():
+    search = Search(1000)
+    search.note(Result(Answer.SAT, reason="the replay cannot evaluate fail"))
+    search.note(Result(Answer.UNKNOWN, replay_failed=True))
+    assert (search.witness_checks, search.witness_failures) == (1, 1)
 
 
 def test_one_time_limit_covers_every_reading():

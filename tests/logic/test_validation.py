@@ -129,7 +129,7 @@ def test_inconsistent_premises_are_named_and_make_nothing_redundant():
 
 def test_a_preference_that_can_never_be_met_is_named():
     validation = validated({"formula": "x > 3", "weight": 1}, variables={"x": "1..3"})
-    assert (validation.consistent, findings(validation)) == (True, [("inconsistent", "c1")])
+    assert (validation.consistent, findings(validation)) == (True, [("impossible", "c1")])
 
 
 def test_what_the_time_did_not_reach_is_listed_and_never_passed():

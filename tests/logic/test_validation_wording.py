@@ -88,7 +88,7 @@ def test_the_cast_and_the_question_need_no_constraint():
 )
 def test_a_vague_word_is_named_unless_the_author_owns_it(rule, warned):
     compiled = compile(contract({"source_span": "Nights must be fair.", **rule}))
-    assert [found.where for found in vague_rules(compiled)] == ["c1"] * warned
+    assert [(found.code, found.where) for found in vague_rules(compiled)] == [("vague", "c1")] * warned
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def test_a_vague_word_is_named_unless_the_author_owns_it(rule, warned):
 )
 def test_a_name_that_is_nearly_another(formula, source, slip):
     found = near_misses(compile(contract({"formula": formula, "source_span": source})))
-    assert [each.message.split()[2] for each in found] == ([slip] if slip else [])
+    assert [(each.code, each.message.split()[2]) for each in found] == ([("near_miss", slip)] if slip else [])

@@ -83,7 +83,7 @@ def test_dimacs_agrees_with_brute_force():
 def test_a_wrong_witness_is_not_served(monkeypatch):
     monkeypatch.setattr(files, "run_to_best", lambda *_: FileResult(Answer.SAT, {"1": True}))
     result = check_dimacs("p cnf 1 1\n-1 0")
-    assert (result.answer, result.witness) == (Answer.UNKNOWN, None)
+    assert (result.answer, result.witness, result.replay_failed) == (Answer.UNKNOWN, None, True)
 
 
 def test_a_hard_file_ends_at_the_time_limit():
