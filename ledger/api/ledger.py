@@ -8,7 +8,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-from ledger import verify
 from ledger.api import deriving, ingesting, packets, routing
 from ledger.audit import check
 from ledger.errors import BadInput
@@ -195,14 +194,14 @@ class Ledger:
         return check.head(self._session)
 
     def check(self, head: str | None = None) -> CheckReport:
-        """Verify the chain, compute every root and status again, and replay the exact checks."""
+        """Verify the chain, compute every root and status again, and replay the exact verdicts."""
         return check.check(self._session, head)
 
     # The workers
 
     def status(self) -> WorkReport:
         """The backlog, and how each scheduled job stands."""
-        return jobs.report(self._session, verify.NAME, verify.VERSION)
+        return deriving.status(self._session)
 
     def retry(self, job: str) -> None:
         """Let the workers try a parked job again."""

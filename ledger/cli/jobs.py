@@ -55,7 +55,7 @@ def _show_backlog(backlog: "Backlog") -> None:
     say(f"{count(backlog.unread_changes, 'change')} that reasoning has not read")
     if backlog.window_ended:
         say("A window that a rule was waiting out has ended")
-    say(f"{count(backlog.awaiting_checker, 'formal step')} awaiting the exact checker")
+    say(f"{count(backlog.awaiting_checker, 'formal step')} awaiting the checkers or the solver")
     say(f"{count(backlog.awaiting_grader, 'step')} awaiting a grader that no worker has")
 
 

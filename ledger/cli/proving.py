@@ -32,7 +32,7 @@ def check(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Verify the hash chain, compute every status again, and replay the exact checks."""
+    """Verify the hash chain, compute every status again, and replay the exact verdicts."""
     with open_ledger() as ledger:
         report = ledger.check(kept)
     if as_json:
@@ -54,7 +54,12 @@ def _show(report: "CheckReport") -> None:
         f"Checked {count(report.writes, 'write')} and {count(report.rows, 'sealed row')}, "
         f"and replayed {count(verdicts.replayed, 'verdict')}."
     )
-    hindered = {"erased": verdicts.erased, "revoked": verdicts.revoked, "by other verifiers": verdicts.other_verifiers}
+    hindered = {
+        "erased": verdicts.erased,
+        "revoked": verdicts.revoked,
+        "by other verifiers": verdicts.other_verifiers,
+        "that the solver could not decide in time": verdicts.undecided,
+    }
     if causes := [f"{number:,} {cause}" for cause, number in hindered.items() if number]:
         say(f"Could not replay {count(sum(hindered.values()), 'verdict')}: {', '.join(causes)}.")
     if not report.ok:

@@ -3,7 +3,7 @@
 import pytest
 
 from ledger import solver
-from ledger.api import deriving
+from ledger.cli import proving
 from ledger.records.checking import Replays
 from ledger.solver import Answer, Result
 from records import derive, fact, rule, statuses, step
@@ -18,7 +18,7 @@ def verifiers(ledger):
 
 
 def backlog(ledger):
-    found = deriving.status(ledger._session).backlog
+    found = ledger.status().backlog
     return found.awaiting_checker, found.awaiting_grader
 
 
@@ -80,11 +80,13 @@ def test_a_step_that_timed_out_is_pending_and_is_not_tried_again(ledger, time_ou
     assert (calls, backlog(ledger)) == ([], (0, 1))
 
 
-def test_a_replay_that_times_out_is_no_fault(ledger, time_out):
+def test_a_replay_that_times_out_is_no_fault(ledger, time_out, capsys):
     derive(ledger, *ELIMINATION)
     time_out()
     report = ledger.check()
     assert (report.problems, report.verdicts) == ((), Replays(undecided=1))
+    proving._show(report)  # The command's own process would have a solver that does not time out.
+    assert "1 that the solver could not decide in time" in capsys.readouterr().out
 
 
 def test_a_replay_finds_a_pass_that_the_solver_would_not_give(ledger, login):
