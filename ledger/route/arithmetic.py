@@ -42,6 +42,16 @@ _IN_PERCENT = {
     rf"{_A} (?:is what|as a) ?(?:%|percentage) of {_B}": "100 * {a} / {b}",
     rf"(?:the)? ?(?:%|percentage) (?:change|increase) from {_A} to {_B}": "100 * ({b} - {a}) / {a}",
 }
+_TO_THE = r"\^|\*\*|(?:raised )?to the power(?: of)?"
+_SMALL_POWER = "squared|cubed|[²³]"
+# What people write with two meanings, or with one that the operators above would lose.
+_DOUBTFUL = {
+    r"\d(?:\.\.| \. ?\.|…)": "dots could mean that the digits go on. Write a fraction",
+    r"\d·\d": "· could be a decimal point. Put spaces round it",
+    rf"(?:{_TO_THE})[ \d.,!-]*(?:{_SMALL_POWER})|(?:{_SMALL_POWER}) ?(?:{_TO_THE}|{_SMALL_POWER})": (
+        "its powers can be grouped in two ways. Add parentheses"
+    ),
+}
 _MEAN = re.compile(r"(?:the )?(?:mean|average) of ((?:-?\d+(?:\.\d+)?(?:, and |, | and |$)){2,})", re.ASCII)
 
 
@@ -56,7 +66,12 @@ def is_expression(text: str) -> bool:
 def calculate(text: str) -> Finding:
     if len(text) > MOST_CHARACTERS:
         raise Unreadable(f"the question is longer than {MOST_CHARACTERS:,} characters")
+    for wording, why in _DOUBTFUL.items():
+        if re.search(wording, plain(text)):
+            raise Unreadable(why)
     body = _body(text)
+    if re.search(r"[^\d ] ?\d+!$", body) and body.count("!") == 1 and re.fullmatch(r"[a-z].*\d!", plain(text)):
+        raise Unreadable("the last ! could end the sentence. Drop it, or put the factorial in parentheses")
     for wording, template in (_WORDINGS | _IN_PERCENT).items():
         if found := re.fullmatch(wording, body, re.ASCII):
             expression = template.format(**found.groupdict())

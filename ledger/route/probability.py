@@ -39,6 +39,7 @@ _HOW_MANY = (
     r"(?:(?:is|are|shows?|lands?(?: on)?|comes? up) )?"
 )
 _SOME = r"(?<!least )(?<!most )(?<!than )(?<!exactly )(?P<n>\d+|a single|a)"
+_THROWN = r"#(?: (?:is|are|will be) (?:rolled|thrown|flipped|tossed))? $"
 _THINGS = r"(?:balls?|marbles?|socks?|beads?|tokens?|counters?|chips?)"
 _COLOURS = "red|blue|green|yellow|white|black|orange|purple|pink|brown|grey|gray"
 _RANKS = "ace|king|queen|jack"
@@ -129,7 +130,9 @@ def _dice(words: _Words) -> Finding:
         words.take(rf"{_HOW_MANY}(?:an? )?(?:(?P<face>\d+)(?:'?s)?|sixes)", asked=True), "which event is meant"
     )
     face = int(event["face"] or 6)
-    return _counted(_Draws(trials, int(1 <= face <= sides), sides), event, trial, f"a {face}")
+    if not 1 <= face <= sides:
+        raise Unreadable(f"no face shows {face}, and it does not say that a total is meant")
+    return _counted(_Draws(trials, 1, sides), event, trial, f"a {face}")
 
 
 def _sums(dice: int, sides: int) -> Counter[int]:
@@ -169,6 +172,8 @@ def _urn(words: _Words) -> Finding:
     holds = r"(?:an?|the) (?:urn|bag|jar|box) (?:contains|containing|holds|holding|has|with|of)"
     contents = _needed(words.take(rf"{holds} {item}(?:(?:, and|,| and) {item})+"), "what the urn holds")
     listed = re.findall(item, contents[0])
+    if len({thing.rstrip("s") for thing in re.findall(rf"\b{_THINGS}\b", contents.string)}) > 1:
+        raise Unreadable("it speaks of more than one kind of thing, and the draw might be among some of them")
     counts = {colour: int(number) for number, colour in listed}
     if len(counts) < len(listed) or sum(counts.values()) > 10**6:
         raise Unreadable("a colour is listed twice, or the urn holds more than a million")
@@ -216,8 +221,13 @@ def _counted(draws: _Draws, event: re.Match[str], trial: str, kind: str) -> Find
 
 def _repeated(words: _Words, at_once: int) -> int:
     """Several coins, each thrown several times, are left unread: the event might be about one throw or all."""
-    again = words.take(r"(\d+) (?:times|flips|tosses|rolls|throws)") if at_once == 1 else None
-    return _number(again[1]) if again else at_once
+    again = words.take(r"(\d+) (times|flips|tosses|rolls|throws)") if at_once == 1 else None
+    if not again:
+        return at_once
+    # In "a total of 4 twice", it is the event that is repeated. Only after the coin or die is it surely the trial.
+    if again[2] == "times" and not re.search(_THROWN, again.string[: again.start()]):
+        raise Unreadable(f"{again[0]!r} could count the throws or the event")
+    return _number(again[1])
 
 
 def _number(word: str) -> int:

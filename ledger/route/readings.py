@@ -9,6 +9,8 @@ _SMALL = (
     "eighteen nineteen twenty"
 )
 _NUMBERS = {word: str(number) for number, word in enumerate(_SMALL.split())}
+# Read a word at a time, "twenty-one" would be 20-1.
+_NUMBERS = {f"twenty-{word}": f"2{digit}" for word, digit in list(_NUMBERS.items())[1:10]} | _NUMBERS
 _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(_NUMBERS)})\b")
 _SIGNS = str.maketrans("’‘“”−", "''\"\"-")
 
@@ -25,7 +27,7 @@ class Finding:
 
 
 def plain(text: str) -> str:
-    """Lower case, with single spaces, straight quotes, and digits for the number words up to twenty."""
+    """Lower case, with single spaces, straight quotes, and digits for the number words below thirty."""
     folded = " ".join(text.translate(_SIGNS).lower().split())
     return _NUMBER_WORD.sub(lambda found: _NUMBERS[found[0]], folded)
 
