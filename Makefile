@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint install entailment lock
 
 demo: install
 	@$(BIN)/ledger demo
@@ -23,6 +23,10 @@ install: .venv/installed
 	$(BIN)/python -m pip install -q --no-deps -e .
 	@touch $@
 
+# PyTorch is large, so it is installed only on request. The tests that run a real model are skipped without it.
+entailment: install
+	$(BIN)/python -m pip install -q torch==2.13.0 transformers==5.27.1 sentencepiece==0.2.3
+
 lock:
-	uv pip compile -q pyproject.toml --extra all --group dev --universal --python-version 3.11 \
+	uv pip compile -q pyproject.toml --extra llm --extra eval --group dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make lock" -o requirements.lock

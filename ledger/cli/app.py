@@ -7,22 +7,53 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli import admin, database, demo, jobs, proving, reading, revising, routing, solving, writing
+from ledger.cli import (
+    abducing,
+    admin,
+    asking,
+    database,
+    demo,
+    evaluating,
+    formalizing,
+    jobs,
+    proving,
+    reading,
+    reviewing,
+    revising,
+    routing,
+    solving,
+    writing,
+)
 from ledger.cli.output import visible
 from ledger.errors import BadInput, LedgerError, NotAllowed
 
 app = typer.Typer(
     help="A ledger of evidence and derivations that serves a belief only while its checked proof stands.",
     epilog="Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. "
-    "Exit status: 0 done, 1 rejected or failed a check, 2 bad input, 3 the database is unavailable.",
+    "Exit status: 0 done, 1 rejected or failed a check, 2 bad input, 3 the database or a model is unavailable.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Plain help is on the screen in a third of the time.
     context_settings={"max_content_width": 110},
 )
-for commands in (demo, writing, reading, routing, solving, revising, proving, jobs, admin):
+for commands in (
+    demo,
+    writing,
+    reading,
+    asking,
+    routing,
+    solving,
+    formalizing,
+    abducing,
+    revising,
+    reviewing,
+    proving,
+    jobs,
+    admin,
+):
     app.add_typer(commands.app)
+app.add_typer(evaluating.app, name="eval")
 app.add_typer(database.app, name="db")
 
 

@@ -1,0 +1,1 @@
+"""Measures the ledger, and the models behind it."""

@@ -1,0 +1,1 @@
+"""Models that propose. Nothing here can pass a step."""
