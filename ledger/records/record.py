@@ -1,6 +1,7 @@
 """The Derivation Record, as a producer writes it. PostgreSQL validates it again: this is for early, clear errors."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any, Self
@@ -75,12 +76,19 @@ def _list(value: object) -> object:
     return value
 
 
+def _plain(value: object) -> object:
+    """The client counts usage in a dataclass."""
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+
+
 Name = Annotated[str, _text(limits.NAME_BYTES)]
 Text = Annotated[str, _text(limits.CLAIM_BYTES)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_list)]
 FormulaText = Annotated[Text, AfterValidator(_formula)]
 Instant = Annotated[datetime, PlainValidator(as_instant)]
 Fraction = Annotated[float, Field(ge=0, le=1, strict=True)]
+Count = Annotated[int, Field(ge=0, lt=10**15, strict=True)]
+Amount = Annotated[float, Field(ge=0, lt=10**15, strict=True)]
 Citations = Annotated[tuple[Annotated[str | int, PlainValidator(_citation)], ...], BeforeValidator(_list)]
 
 
@@ -151,6 +159,16 @@ class Step(_Strict):
         return self
 
 
+class RecordUsage(_Strict):
+    """What the models behind a record took. `cost` is in the unit of the prices that were configured."""
+
+    calls: Count | None = None
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+    cost: Amount | None = None
+    latency_ms: Amount | None = None
+
+
 class Record(_Strict):
     """Inputs, and steps from them. The last step is the conclusion."""
 
@@ -163,6 +181,7 @@ class Record(_Strict):
     contradictions: Texts = ()
     alternative_conclusions: Texts = ()
     consequence_tier: Annotated[int, Field(ge=0, le=4, strict=True)] | None = None
+    usage: Annotated[RecordUsage | None, BeforeValidator(_plain)] = None
     evidence_nodes: Annotated[tuple[Input, ...], BeforeValidator(_list)] = ()
     derived_nodes: Annotated[tuple[Step, ...], BeforeValidator(_list)] = ()
 

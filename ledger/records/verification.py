@@ -13,6 +13,7 @@ class Parent:
 
     `root_origins` identifies the origins of the parent's roots. Finding them can take a walk, so they are filled in
     only where another parent uses `at_least`. They are empty for a summary or an echo, which confirms nothing.
+    `excerpt`, an input's own words, is filled in only for a step that is judged as prose.
     """
 
     node_id: int
@@ -24,6 +25,7 @@ class Parent:
     origin: str | None = None
     timestamp: datetime | None = None
     root_origins: frozenset[str] = frozenset()
+    excerpt: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

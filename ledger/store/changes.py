@@ -19,6 +19,10 @@ def trust_source(session: Session, name: str, trusted: bool) -> list[Change]:
     return _changes(session, "admin", "ledger_client.trust_source", name, trusted)
 
 
+def trust_verifier(session: Session, name: str, version: str, trusted: bool) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.trust_verifier", name, version, trusted)
+
+
 def revoke_verifier(session: Session, name: str, version: str) -> list[Change]:
     return _changes(session, "admin", "ledger_client.revoke_verifier", name, version)
 

@@ -13,7 +13,10 @@ from ledger.store.session import Session
 from ledger.store.writes import outcome_from
 
 _PAGE = 1000
+_PROSE_PAGE = 64
 ANY_VERSION = "*"
+EXACT_TIER = "exact tier"
+"""Abstains, in any version, from a formal step that does not follow from its formulas and is to be judged as prose."""
 
 Chain = Sequence[tuple[str, str | None]]
 """The names and versions of verifiers, in their order. A version that has not been read yet is None."""
@@ -29,6 +32,27 @@ def pending_steps(
         [session.name, *columns(chain), None if among is None else list(among), after, _PAGE],
     )
     return [step_from(step) for step, _ in rows], rows[0][1] if rows else None
+
+
+def steps_to_grade(
+    session: Session, graders: str, *, among: Sequence[int] | None = None, after: int = 0
+) -> list[StepToCheck]:
+    """Standing steps with no verdict that are judged as prose: all of those `among` some nodes, or else the next page.
+
+    Those are left out from which this chain of `graders` has abstained.
+    """
+    ids = None if among is None else list(among)
+    rows = session.call("verifier", "ledger_client.steps_to_grade", graders, ids, after, _PROSE_PAGE)
+    return [step_from(step) for (step,) in rows]
+
+
+def abstain_from_grading(session: Session, graders: str, node_ids: Sequence[int]) -> None:
+    abstain(session, graders, ANY_VERSION, node_ids)
+
+
+def revoked(session: Session) -> frozenset[tuple[str, str]]:
+    """The names and versions whose verdicts are void, and so are not worth asking for."""
+    return frozenset((name, version) for name, version in session.call("verifier", "ledger_client.revoked_verifiers"))
 
 
 def columns(chain: Chain) -> tuple[list[str], list[str | None]]:
@@ -57,6 +81,7 @@ def step_from(row: dict[str, Any]) -> StepToCheck:
             origin=parent["origin"],
             timestamp=instant(parent["timestamp"]),
             root_origins=frozenset(parent["root_origins"]),
+            excerpt=parent.get("excerpt"),
         )
         for parent in row["parents"]
     )

@@ -9,7 +9,7 @@ from ledger import limits
 from ledger.errors import BadInput
 from ledger.formula import to_tree
 from ledger.records.reading import Declarations, Reading
-from ledger.records.record import Input, Record, Step, parse_once
+from ledger.records.record import Input, Record, RecordUsage, Step, parse_once
 from ledger.records.results import Outcome
 from ledger.records.vocabulary import Failure, Status
 from ledger.store.connection import to_json
@@ -92,6 +92,8 @@ def _fields(part: Record | Input | Step) -> dict[str, object]:
             value = to_tree(parse_once(value))
         elif name in ("evidence_nodes", "derived_nodes"):
             value = [_fields(node) for node in value]
+        elif isinstance(value, RecordUsage):
+            value = value.model_dump(exclude_none=True)
         elif isinstance(value, datetime):
             value = value.isoformat().replace("+00:00", "Z")
         fields[name] = value
