@@ -1,7 +1,7 @@
 """The verifiers, which alone can pass a step. They see that step and nothing else."""
 
-from ledger.verify.chain import VERIFIERS, check
+from ledger.verify.chain import REPLAYED, VERIFIERS, check
 from ledger.verify.exact import NAME, VERSION
 from ledger.verify.verifier import Doubt, Opinion, Verifier
 
-__all__ = ["NAME", "VERIFIERS", "VERSION", "Doubt", "Opinion", "Verifier", "check"]
+__all__ = ["NAME", "REPLAYED", "VERIFIERS", "VERSION", "Doubt", "Opinion", "Verifier", "check"]

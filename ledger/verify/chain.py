@@ -4,11 +4,23 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ledger.records.verification import StepToCheck, Verdict
+from ledger.records.vocabulary import Grader
 from ledger.verify.exact import EXACT
+from ledger.verify.quotation import is_quotation
 from ledger.verify.solving import SOLVER
-from ledger.verify.verifier import Doubt, Verifier
+from ledger.verify.verifier import Doubt, Opinion, Verifier
 
+
+def quoted(step: StepToCheck) -> Verdict | None:
+    if not is_quotation(step):
+        return None
+    return Verdict(step.node_id, QUOTATION.name, QUOTATION.version(), Grader.EXACT, passed=True)
+
+
+QUOTATION: Verifier = Verifier("quotation", lambda: "1", lambda step, _: Opinion(quoted(step) or Doubt.BEYOND_IT))
 VERIFIERS = (EXACT, SOLVER)
+# Every verifier of the exact tier, whose verdicts `ledger check` therefore gives again.
+REPLAYED = (*VERIFIERS, QUOTATION)
 
 
 def check(step: StepToCheck, now: datetime, verifiers: Sequence[Verifier] = VERIFIERS) -> Verdict | None:

@@ -49,6 +49,8 @@ def has_prose(step: StepToCheck) -> bool:
 
 
 def failed(step: StepToCheck, verifier: str, version: str, failure: Failure, reason: str) -> Verdict:
-    if len(reason) > _REASON_CHARACTERS:
-        reason = reason[: _REASON_CHARACTERS - 1] + "…"
-    return Verdict(step.node_id, verifier, version, Grader.EXACT, passed=False, failure=failure, reason=reason)
+    return Verdict(step.node_id, verifier, version, Grader.EXACT, passed=False, failure=failure, reason=brief(reason))
+
+
+def brief(reason: str) -> str:
+    return reason if len(reason) <= _REASON_CHARACTERS else reason[: _REASON_CHARACTERS - 1] + "…"
