@@ -46,6 +46,7 @@ _PARTICULAR = re.compile(
 _LETTERS = re.compile(r"[^\W\d_]+")
 _NAMED_NUMBER = re.compile(r"\b([^\W\d_]+)[ (#'\"]{1,2}(\d+)\b")
 _NEXT_WORD = re.compile(r" ([^\W\d_]+)")
+_UNITS = {"", "am", "pm", "percent", "times", "seconds", "minutes", "hours", "days", "weeks", "months", "years"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +71,8 @@ def unfounded(claim: str, parents: Sequence[str]) -> Objection | None:
         if (found.kind, found.value) in given or found.written.lower() == "one":
             continue
         # "Two probes agree" may count the parents themselves, unless a parent has counted the probes.
-        counts_parents = found.kind == "number" and found.value in map(str, range(1, len(parents) + 1))
-        if counts_parents and found.next_word.endswith("s") and ("counted", found.next_word) not in given:
+        counts_parents = found.written.isalpha() and found.value == str(len(parents))
+        if counts_parents and found.next_word not in _UNITS and ("counted", found.next_word) not in given:
             continue
         return Objection(
             found.kind,
