@@ -1,0 +1,139 @@
+"""Measures abduction on CLUTRR: given a story's relations and no rules, which relations hold between two people?
+
+Every relation is asked. They share one search, which goes on until it finds no more rules or reaches a bound.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ledger.errors import BadInput
+from ledger.evaluate.clutrr_files import Kinship, Problem, Relation, Story
+from ledger.evaluate.rates import Rate
+from ledger.formula.syntax import Formula, Not
+from ledger.llm import Model
+from ledger.logic.compiling import Compiled, compile
+from ledger.logic.deciding import premises
+from ledger.logic.search import Search
+from ledger.logic.witnesses import all_of
+from ledger.propose.abduction.library import FromLibrary, Shelf
+from ledger.propose.abduction.literals import Literal
+from ledger.propose.abduction.prompting import FromModel
+from ledger.propose.abduction.searching import RuleSearch
+from ledger.records.abductions import AbductionOptions, Library, LibraryRule, Stop
+from ledger.records.problems import Constraint, Contract
+from ledger.solver import Answer
+
+Searcher = Callable[[Compiled, Sequence[Formula]], RuleSearch]
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """Each problem is in one of the four rates. `unconfirmed` ones, which the solver did not bear out, have no answer."""
+
+    run: str
+    simulated: bool
+    label_only: Rate
+    label_and_others: Rate
+    wrong_only: Rate
+    no_answer: Rate
+    unconfirmed: int
+    at_a_bound: int
+    rules_kept: int
+
+
+def predicate(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "_", name.lower())
+
+
+def composition(first: str, second: str, result: str) -> str:
+    return f"{_kind(first)}(?x, ?y) and {_kind(second)}(?y, ?z) and ?x != ?z -> {_kind(result)}(?x, ?z)"
+
+
+def _kind(name: str) -> str:
+    return f"kin_{predicate(name)}"
+
+
+def library_of(kinship: Kinship, relations: Sequence[Relation]) -> Library:
+    formulas = dict.fromkeys(_formulas(kinship, relations))
+    return Library(rules=[LibraryRule(id=f"clutrr-{n}", formula=formula) for n, formula in enumerate(formulas, 1)])
+
+
+def _formulas(kinship: Kinship, relations: Sequence[Relation]) -> Iterator[str]:
+    for relation in relations:
+        named, kind = f"{predicate(relation.name)}(?x, ?y)", f"{_kind(relation.kind)}(?x, ?y)"
+        yield f"{named} -> {kind}"
+        yield f"{kind} and {relation.gender}(?y) -> {named}"
+    for first, second in kinship.inverses:
+        yield f"{_kind(first)}(?x, ?y) -> {_kind(second)}(?y, ?x)"
+        yield f"{_kind(second)}(?x, ?y) -> {_kind(first)}(?y, ?x)"
+    yield from (composition(*each) for each in kinship.compositions)
+
+
+def with_library(library: Library, options: AbductionOptions) -> Searcher:
+    shelf = Shelf(library)
+    return lambda compiled, queries: RuleSearch(compiled, queries, FromLibrary(shelf), options)
+
+
+def with_model(model: Model, options: AbductionOptions) -> Searcher:
+    return lambda compiled, queries: RuleSearch(
+        compiled, queries, FromModel(model, compiled, queries, options.max_tries), options
+    )
+
+
+def contract_of(story: Story) -> Contract:
+    facts = [(f"{predicate(name)}(p{a}, p{b})", f"p{b} is the {name} of p{a}.") for a, name, b in story.edges]
+    facts += [(f"{gender}(p{person})", f"p{person} is {gender}.") for person, gender in enumerate(story.genders)]
+    return Contract(
+        constraints=[
+            Constraint(id=f"fact-{number}", formula=formula, source_span=words)
+            for number, (formula, words) in enumerate(facts, 1)
+        ]
+    )
+
+
+def measure(
+    run: str, problems: Sequence[Problem], relations: Sequence[Relation], searcher: Searcher, *, simulated: bool = False
+) -> Measurement:
+    found = [_answer(problem.story, relations, searcher) for problem in problems]
+    marks = [(each.label in got.answers, len(got.answers)) for each, got in zip(problems, found, strict=True)]
+    return Measurement(
+        run,
+        simulated,
+        label_only=Rate.of(right and answers == 1 for right, answers in marks),
+        label_and_others=Rate.of(right and answers > 1 for right, answers in marks),
+        wrong_only=Rate.of(not right and answers > 0 for right, answers in marks),
+        no_answer=Rate.of(answers == 0 for _, answers in marks),
+        unconfirmed=sum(got.unconfirmed for got in found),
+        at_a_bound=sum(got.stopped is not Stop.NO_MORE_RULES for got in found),
+        rules_kept=sum(got.rules for got in found),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Found:
+    answers: frozenset[str]
+    unconfirmed: bool
+    stopped: Stop
+    rules: int
+
+
+def _answer(story: Story, relations: Sequence[Relation], searcher: Searcher) -> _Found:
+    compiled = compile(contract_of(story))
+    if not compiled.ok:
+        raise BadInput(f"a relation's name cannot be a predicate: {compiled.diagnostics[0].message}")
+    people = tuple(f"p{person}" for person in story.query)
+    queries = {relation.name: Literal(predicate(relation.name), people).formula for relation in relations}
+    search = searcher(compiled, list(queries.values()))
+    while not (stopped := search.step()):
+        pass
+    answers = frozenset(name for name, query in queries.items() if search.theory.decides(query))
+    assumed = [*premises(compiled), *(rule.formula for rule in search.rules)]
+    refuted = bool(answers) and not _follows(all_of([queries[name] for name in sorted(answers)]), assumed, compiled)
+    return _Found(frozenset() if refuted else answers, refuted, stopped, len(search.kept))
+
+
+def _follows(claim: Formula, assumed: Sequence[Formula], compiled: Compiled) -> bool:
+    """As the Logic Gate judges a query: it must be able to hold, and unable to fail."""
+    search = Search(compiled.problem.timeout_ms)
+    return [search.check(assumed, [side]).answer for side in (claim, Not(claim))] == [Answer.SAT, Answer.UNSAT]

@@ -1,0 +1,1 @@
+"""Abduction: while the solver cannot decide a query, assume plausible rules, one at a time."""
