@@ -89,6 +89,7 @@ def _ask(
 def _spared(verifier: Verifier, doubt: Doubt, later: Sequence[Verifier]) -> Iterator[tuple[str, str]]:
     """The names and versions of those that need not be shown a step again."""
     if doubt is Doubt.NEEDS_PROSE:
+        yield verdicts.EXACT_TIER, verdicts.ANY_VERSION
         yield from ((each.name, verdicts.ANY_VERSION) for each in later if not each.reads_prose)
     if doubt is not Doubt.TOO_EARLY:
         yield verifier.name, verifier.version()

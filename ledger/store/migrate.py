@@ -42,6 +42,7 @@ SQL_FILES = (
     "settings",
     "packs",
     "retraction",
+    "search",
     "erasure",
     "beliefs",
     "uses",
@@ -50,6 +51,9 @@ SQL_FILES = (
     "check",
     "audit_views",
     "logic_calls",
+    "grading",
+    "questions",
+    "model_calls",
     "audit_comments",
     "grants",
 )

@@ -216,6 +216,12 @@ table(
     partial_index("nodes_by_text", "text_key"),
     partial_index("nodes_by_origin", "origin_key"),
     Index("nodes_by_belief", "belief_id", "ledger_id"),
+    Index(
+        "nodes_prose_evidence",
+        "ledger_id",
+        "node_id",
+        postgresql_where=text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
+    ),
 )
 
 table(
@@ -234,6 +240,7 @@ table(
     Column("reason", Text),
     Column("record", JSONB),
     *_erasable(),
+    Index("derivations_weighty", "ledger_id", postgresql_where=text("consequence_tier > 1")),
 )
 
 table(
@@ -255,6 +262,7 @@ table(
     refers("node_id", "nodes", "node_id"),
     one_of("grader", Grader),
     Index("verdicts_by_node", "node_id", "ledger_id"),
+    Index("verdicts_by_models", "ledger_id", "node_id", postgresql_where=text("grader = 'model'")),
 )
 
 table(
@@ -392,8 +400,50 @@ table(
     Column("last_bound", Text),
 )
 
-# The Logic Gate's log. It is outside the chain too, so that logging never waits for a writer.
-# For the same reason its ids are random: the head hands out the gapless ones.
+table(
+    "progress",
+    "The last node that was 'indexed' for search, the last 'read' as prose evidence, and the last question 'asked'.",
+    "name ledger_id",
+    required("name", Text),
+    required("last_id", BigInteger),
+)
+
+table(
+    "search_terms",
+    "The hashed words of each node that has been indexed.",
+    "node_id ledger_id",
+    required("node_id", BigInteger),
+    required("keys", Ids),
+    # Every ledger's searches would have to read through a shared list of pending entries.
+    Index("search_terms_by_key", "keys", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+)
+
+table(
+    "questions",
+    "Questions in prose that were queued, and their answers.",
+    "question_id ledger_id",
+    required("question_id", BigInteger),
+    required("asked_at", Instant),
+    required("login", Text),
+    required("tier", SmallInteger),
+    required("options", JSONB),
+    Column("text", Text),
+    Column("answered_at", Instant),
+    Column("answer", JSONB),
+    Column("derivation_id", BigInteger),
+    Column("shown_ids", Ids, comment="The nodes that the model saw, and so may have quoted."),
+    Column("erased_at", Instant),
+    Column("erased_by", Text),
+    Index(
+        "questions_waiting",
+        "ledger_id",
+        "question_id",
+        postgresql_where=text("answered_at IS NULL AND text IS NOT NULL"),
+    ),
+)
+
+# The logs of the Logic Gate and of models. They are outside the chain too, so that logging never waits for a writer.
+# For the same reason their ids are random: the head hands out the gapless ones.
 
 table(
     "routes",
@@ -435,4 +485,23 @@ table(
     Column("repair_attempts", Integer),
     Column("derivation_id", BigInteger),
     Index("solver_calls_by_time", "logged_at", "ledger_id"),
+)
+
+table(
+    "model_calls",
+    "Each call to a language model, without its words.",
+    "call_id ledger_id",
+    required("call_id", Uuid),
+    required("logged_at", Instant),
+    required("login", Text),
+    required("role", Text),
+    required("purpose", Text),
+    required("provider", Text),
+    required("model", Text),
+    Column("prompt_tokens", BigInteger),
+    Column("completion_tokens", BigInteger),
+    Column("cost", Numeric),
+    required("latency_ms", Numeric),
+    Column("error", Text),
+    Index("model_calls_by_role", "role", "ledger_id", "logged_at"),
 )

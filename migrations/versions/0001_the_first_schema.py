@@ -109,6 +109,14 @@ def upgrade() -> None:
         schema="ledger_private",
         comment="Every record that was submitted, refused ones too.",
     )
+    op.create_index(
+        "derivations_weighty",
+        "derivations",
+        ["ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("consequence_tier > 1"),
+    )
     op.create_table(
         "history",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
@@ -253,6 +261,28 @@ def upgrade() -> None:
         comment="Finds rules, and finds facts by predicate or by any one argument.",
     )
     op.create_table(
+        "model_calls",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("call_id", sa.Uuid(), nullable=False),
+        sa.Column("logged_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("prompt_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("completion_tokens", sa.BigInteger(), nullable=True),
+        sa.Column("cost", sa.Numeric(), nullable=True),
+        sa.Column("latency_ms", sa.Numeric(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("call_id", "ledger_id", name=op.f("model_calls_pkey")),
+        schema="ledger_private",
+        comment="Each call to a language model, without its words.",
+    )
+    op.create_index(
+        "model_calls_by_role", "model_calls", ["role", "ledger_id", "logged_at"], unique=False, schema="ledger_private"
+    )
+    op.create_table(
         "outcomes",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("outcome_id", sa.BigInteger(), nullable=False),
@@ -278,6 +308,47 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", "ledger_id", "arity", name=op.f("predicates_pkey")),
         schema="ledger_private",
         comment="What packs have declared about predicates.",
+    )
+    op.create_table(
+        "progress",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("last_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "ledger_id", name=op.f("progress_pkey")),
+        schema="ledger_private",
+        comment="The last node that was 'indexed' for search, the last 'read' as prose evidence, and the last question 'asked'.",
+    )
+    op.create_table(
+        "questions",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("question_id", sa.BigInteger(), nullable=False),
+        sa.Column("asked_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("tier", sa.SmallInteger(), nullable=False),
+        sa.Column("options", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("text", sa.Text(), nullable=True),
+        sa.Column("answered_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("answer", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
+        sa.Column("derivation_id", sa.BigInteger(), nullable=True),
+        sa.Column(
+            "shown_ids",
+            sa.ARRAY(sa.BigInteger()),
+            nullable=True,
+            comment="The nodes that the model saw, and so may have quoted.",
+        ),
+        sa.Column("erased_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("erased_by", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("question_id", "ledger_id", name=op.f("questions_pkey")),
+        schema="ledger_private",
+        comment="Questions in prose that were queued, and their answers.",
+    )
+    op.create_index(
+        "questions_waiting",
+        "questions",
+        ["ledger_id", "question_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("answered_at IS NULL AND text IS NOT NULL"),
     )
     op.create_table(
         "routes",
@@ -310,6 +381,24 @@ def upgrade() -> None:
         unique=False,
         schema="ledger_private",
         postgresql_where=sa.text("text IS NOT NULL"),
+    )
+    op.create_table(
+        "search_terms",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("keys", sa.ARRAY(sa.BigInteger()), nullable=False),
+        sa.PrimaryKeyConstraint("node_id", "ledger_id", name=op.f("search_terms_pkey")),
+        schema="ledger_private",
+        comment="The hashed words of each node that has been indexed.",
+    )
+    op.create_index(
+        "search_terms_by_key",
+        "search_terms",
+        ["keys"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
     )
     op.create_table(
         "series",
@@ -519,6 +608,14 @@ def upgrade() -> None:
         schema="ledger_private",
         postgresql_where=sa.text("text_key IS NOT NULL"),
     )
+    op.create_index(
+        "nodes_prose_evidence",
+        "nodes",
+        ["ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
+    )
     op.create_table(
         "source_grants",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
@@ -662,5 +759,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("verdict_id", "ledger_id", name=op.f("verdicts_pkey")),
         schema="ledger_private",
         comment="What verifiers found.",
+    )
+    op.create_index(
+        "verdicts_by_models",
+        "verdicts",
+        ["ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("grader = 'model'"),
     )
     op.create_index("verdicts_by_node", "verdicts", ["node_id", "ledger_id"], unique=False, schema="ledger_private")

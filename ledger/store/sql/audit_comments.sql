@@ -67,6 +67,7 @@ COMMENT ON COLUMN audit.verifier_results.reason IS 'What the verifier found.';
 COMMENT ON COLUMN audit.verifier_results.revoked IS 'Whether this version was revoked, which voids the verdict.';
 COMMENT ON COLUMN audit.verifier_results.created_at IS 'When the verdict was stored.';
 COMMENT ON COLUMN audit.verifier_results.login IS 'Who stored it.';
+COMMENT ON COLUMN audit.verifier_results.trusted IS 'Whether an administrator accepts this version''s passes. It matters only for a model.';
 
 COMMENT ON VIEW audit.derivations IS 'Every submitted record, refused and failed ones too.';
 COMMENT ON COLUMN audit.derivations.derivation_id IS 'Its id, in order of writing.';
@@ -79,6 +80,11 @@ COMMENT ON COLUMN audit.derivations.record IS 'The record as sent, with its form
 COMMENT ON COLUMN audit.derivations.conclusion_id IS 'The node of its last step.';
 COMMENT ON COLUMN audit.derivations.consequence_tier IS 'From 0 to 4.';
 COMMENT ON COLUMN audit.derivations.login IS 'Who submitted it.';
+COMMENT ON COLUMN audit.derivations.model_calls IS 'How many calls to models it took. Like the next four, it is the record''s own usage, and goes when that is erased.';
+COMMENT ON COLUMN audit.derivations.prompt_tokens IS 'Tokens sent in those calls.';
+COMMENT ON COLUMN audit.derivations.completion_tokens IS 'Tokens received.';
+COMMENT ON COLUMN audit.derivations.cost IS 'What they cost, by the producer''s configured prices.';
+COMMENT ON COLUMN audit.derivations.latency_ms IS 'How long they took, in milliseconds.';
 
 COMMENT ON VIEW audit.history IS 'Each change of a node''s status. What the clock changes enters at the next write or pass.';
 COMMENT ON COLUMN audit.history.node_id IS 'The node.';

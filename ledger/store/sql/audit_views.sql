@@ -50,7 +50,7 @@ CROSS JOIN LATERAL (SELECT * FROM nodes x WHERE x.node_id = root_id AND x.ledger
 CREATE OR REPLACE VIEW audit.verifier_results WITH (security_barrier) AS
 SELECT l.name AS ledger, v.node_id, v.verifier AS verifier_type, v.version AS verifier_version, v.grader AS grader_tier,
        CASE WHEN v.passed THEN 'pass' ELSE 'fail' END AS result, v.score::double precision AS score, v.failure, v.reason,
-       coalesce(r.revoked, false) AS revoked, c.written_at AS created_at, c.login
+       coalesce(r.revoked, false) AS revoked, c.written_at AS created_at, c.login, coalesce(r.trusted, false) AS trusted
 FROM visible_ledgers l
 JOIN verdicts v ON v.ledger_id = l.ledger_id AND v.node_id <= l.last_node_id
 LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, v.ledger_id, v.version)
@@ -60,7 +60,10 @@ CREATE OR REPLACE VIEW audit.derivations WITH (security_barrier) AS
 SELECT l.name AS ledger, d.derivation_id, c.written_at AS created_at, d.producer, coalesce(o.status, d.status) AS status,
        CASE WHEN o.status IS NULL THEN d.failure ELSE v.failure END AS failure,
        CASE WHEN o.status IS NULL THEN d.reason ELSE v.reason END AS reason, d.record,
-       d.conclusion_id, d.consequence_tier, c.login
+       d.conclusion_id, d.consequence_tier, c.login, (d.record #>> '{usage,calls}')::bigint AS model_calls,
+       (d.record #>> '{usage,prompt_tokens}')::bigint AS prompt_tokens,
+       (d.record #>> '{usage,completion_tokens}')::bigint AS completion_tokens, (d.record #>> '{usage,cost}')::numeric AS cost,
+       round((d.record #>> '{usage,latency_ms}')::numeric, 3)::double precision AS latency_ms
 FROM visible_ledgers l
 JOIN derivations d ON d.ledger_id = l.ledger_id AND d.derivation_id <= l.last_derivation_id
 LEFT JOIN outcomes o ON (o.derivation_id, o.ledger_id) = (d.derivation_id, d.ledger_id)

@@ -1,13 +1,23 @@
 -- Erasure removes words for good, and leaves the shape of the graph and the chain whole.
 -- Every erasure is listed in `acts`, so that `ledger check` can tell it from words that someone removed by hand.
 
+CREATE OR REPLACE FUNCTION erase_questions(lid integer, ids bigint[]) RETURNS void
+LANGUAGE sql
+BEGIN ATOMIC
+    UPDATE questions q SET text = NULL, answer = NULL, erased_at = statement_timestamp(), erased_by = session_user
+    WHERE q.question_id = ANY (ids) AND q.ledger_id = lid AND q.text IS NOT NULL;
+END;
+
 -- A logged record goes whole, since any of its fields may quote what is erased. Its other nodes keep their own words.
+-- A queued question that it answered goes with it.
 CREATE OR REPLACE FUNCTION erase_derivations(lid integer, ids bigint[]) RETURNS void
 LANGUAGE sql
 BEGIN ATOMIC
     UPDATE derivations d
     SET erased_seal = hash_of(words_of(d)), salt = NULL, node_names = NULL, reason = NULL, record = NULL
     WHERE d.derivation_id = ANY (ids) AND d.ledger_id = lid AND d.erased_seal IS NULL;
+    SELECT take_counter(lid, 'asked');
+    SELECT erase_questions(lid, ARRAY(SELECT q.question_id FROM questions q WHERE q.ledger_id = lid AND q.derivation_id = ANY (ids)));
 END;
 
 -- Words as they are compared with quotations: spacing, ASCII case and the names of variables do not count.
@@ -119,6 +129,13 @@ BEGIN
     END LOOP;
     DELETE FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid;
     PERFORM erase_derivations(lid, logged);
+    PERFORM erase_questions(lid, ARRAY(
+        SELECT q.question_id FROM questions q
+        WHERE q.ledger_id = lid AND (traces ?| q.shown_ids::text[] OR quotes(q.text, traces, passages) OR EXISTS (
+            SELECT FROM jsonb_path_query(q.answer, 'strict $.** ? (@.type() == "string")') words
+            WHERE quotes(words #>> '{}', traces, passages)))));
+    PERFORM take_counter(lid, 'indexed');
+    DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
     UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = session_user
     WHERE r.ledger_id = lid AND r.text IS NOT NULL AND quotes(r.text, traces, passages);
     UPDATE verdicts v SET erased_seal = hash_of(words_of(v)), salt = NULL, reason = NULL, watches = NULL

@@ -37,36 +37,40 @@ REVOKE ALL ON ALL FUNCTIONS IN SCHEMA ledger_private, ledger_client, ledger, aud
 GRANT USAGE ON SCHEMA ledger, ledger_client, audit TO ledger_reader;
 
 GRANT SELECT ON audit.nodes, audit.beliefs, audit.lineage, audit.root_evidence, audit.sources, audit.transform_types,
-                audit.conflicts TO ledger_reader;
+                audit.conflicts, audit.review_queue TO ledger_reader;
 GRANT EXECUTE ON FUNCTION
     audit.beliefs_as_of, audit.beliefs_valid_at, ledger.feed,
     ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.beliefs, ledger_client.why,
     ledger_client.solve_goals, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
     ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
-    ledger_client.jobs, ledger_client.backlog
+    ledger_client.jobs, ledger_client.backlog, ledger_client.prose_backlog, ledger_client.review_queue,
+    ledger_client.relevant, ledger_client.index_words, ledger_client.new_evidence, ledger_client.question,
+    ledger_client.model_spending, ledger_client.model_faults
 TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
 GRANT EXECUTE ON FUNCTION
     is_admin, has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
-    walk_conditions, with_ancestors, belief_row, unseated_by
+    walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state
 TO ledger_reader;
 
 GRANT EXECUTE ON FUNCTION
     ledger.submit, ledger.retract, ledger.record_use,
     ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest,
-    ledger_client.log_route, ledger_client.log_calls
+    ledger_client.log_route, ledger_client.log_calls, ledger_client.log_model_call, ledger_client.enqueue_question
 TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
     ledger.judge,
     ledger_client.judge, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
     ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
-    ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls
+    ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls, ledger_client.log_model_call,
+    ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.waiting_questions,
+    ledger_client.finish_question, ledger_client.mark_read
 TO ledger_verifier;
 
 GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses,
-                audit.routes, audit.solver_calls, audit.logic_counters
+                audit.routes, audit.solver_calls, audit.logic_counters, audit.model_calls, audit.questions
 TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
@@ -77,7 +81,8 @@ TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.add_source, ledger_client.trust_source, ledger_client.set_grant, ledger_client.revoke_verifier,
     ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
-    ledger_client.erase_derivation, ledger_client.erase_route_text, ledger_client.retry_job
+    ledger_client.erase_derivation, ledger_client.erase_route_text, ledger_client.erase_question, ledger_client.retry_job,
+    ledger_client.trust_verifier
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger

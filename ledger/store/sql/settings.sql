@@ -151,18 +151,49 @@ BEGIN
     PERFORM end_write(record_setting(head, 'ledger grant', grantee), CASE WHEN granted THEN 'grant' ELSE 'withdraw grant' END);
 END $$;
 
+CREATE OR REPLACE FUNCTION judged_by(head ledgers, verifier_name text, verifier_version text) RETURNS bigint[]
+LANGUAGE sql STABLE
+RETURN ARRAY(SELECT DISTINCT v.node_id FROM verdicts v
+             WHERE v.verdict_id BETWEEN 1 AND head.last_verdict_id AND v.ledger_id = head.ledger_id
+               AND (v.verifier, v.version) = (verifier_name, verifier_version));
+
+-- A trusted version's passes support a step, past and future ones alike, so it can be named before it has judged.
+CREATE OR REPLACE FUNCTION ledger_client.trust_verifier(ledger_name text, verifier_name text, verifier_version text, trust boolean)
+RETURNS TABLE (node_id bigint, status text, was text, claim text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head ledgers := begin_write(ledger_name);
+    named constant text := format('verifier %L, version %L', verifier_name, verifier_version);
+    known verifiers;
+BEGIN
+    PERFORM checked_text(to_jsonb(verifier_name), 'verifier', @NAME_BYTES@),
+            checked_text(to_jsonb(verifier_version), 'version', @NAME_BYTES@);
+    SELECT * INTO known FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (verifier_name, head.ledger_id, verifier_version);
+    IF trust AND known.revoked THEN
+        PERFORM bad_input(named, 'it was revoked, and its verdicts are void for good');
+    ELSIF NOT trust AND NOT FOUND THEN  -- A mistyped name must not pass for trust withdrawn.
+        PERFORM bad_input(named, 'it has never been trusted in this ledger');
+    ELSIF trust IS DISTINCT FROM known.trusted THEN
+        INSERT INTO verifiers VALUES (head.ledger_id, verifier_name, verifier_version, false, trust)
+        ON CONFLICT (name, ledger_id, version) DO UPDATE SET trusted = trust;
+        head := settle(record_setting(head, 'verifier', jsonb_build_array(verifier_name, verifier_version)::text),
+                       judged_by(head, verifier_name, verifier_version));
+    END IF;
+    RETURN QUERY SELECT * FROM end_with_changes(
+        head, 'trust verifier',
+        format(CASE WHEN trust THEN '%s %s is trusted' ELSE '%s %s is no longer trusted' END, verifier_name, verifier_version));
+END $$;
+
 -- A revoked version's verdicts are void for good, past and future. Its steps are pending until another checks them.
 CREATE OR REPLACE FUNCTION ledger_client.revoke_verifier(ledger_name text, verifier_name text, verifier_version text)
 RETURNS TABLE (node_id bigint, status text, was text, claim text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head ledgers := begin_write(ledger_name);
-    judged constant bigint[] := ARRAY(
-        SELECT DISTINCT v.node_id FROM verdicts v
-        WHERE v.verdict_id BETWEEN 1 AND head.last_verdict_id AND v.ledger_id = head.ledger_id
-          AND (v.verifier, v.version) = (verifier_name, verifier_version));
+    judged constant bigint[] := judged_by(head, verifier_name, verifier_version);
 BEGIN
-    IF judged = '{}' THEN
+    IF judged = '{}' AND NOT EXISTS (
+        SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (verifier_name, head.ledger_id, verifier_version)) THEN
         PERFORM bad_input(format('verifier %L, version %L', verifier_name, verifier_version),
                           'it has given no verdict in this ledger. audit.verifier_results lists those that have');
     END IF;

@@ -84,6 +84,14 @@ BEGIN ATOMIC
     LIMIT 1;
 END;
 
+-- Each model that passed a step caps its confidence, so a second and surer one cannot raise it.
+CREATE OR REPLACE FUNCTION lowest_model_score(lid integer, id bigint) RETURNS numeric
+LANGUAGE sql STABLE
+RETURN (SELECT min(v.score)
+        FROM verdicts v
+        LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version)
+        WHERE v.node_id = id AND v.ledger_id = lid AND v.grader = 'model' AND v.passed AND r.revoked IS NOT TRUE);
+
 -- Whether a node is itself one of the conditions of all that rests on it.
 CREATE OR REPLACE FUNCTION is_condition(n nodes) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
@@ -131,7 +139,9 @@ BEGIN
         s.awaits_verdict := n.erased_seal IS NULL AND (unjudged OR n.tree IS NOT NULL AND verdict.grader <> 'exact');
         failed := FOUND AND NOT verdict.passed;
         s.assurance := CASE WHEN verdict.passed THEN verdict.grader END;
-        s.confidence := least(s.confidence, CASE WHEN verdict.grader = 'model' THEN verdict.score END);
+        IF verdict.grader = 'model' THEN
+            s.confidence := least(s.confidence, verdict.score, lowest_model_score(n.ledger_id, n.node_id));
+        END IF;
     END IF;
 
     s.condition_ids := CASE WHEN is_condition(n) THEN ARRAY[n.node_id] ELSE '{}' END;

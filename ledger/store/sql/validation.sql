@@ -60,6 +60,12 @@ BEGIN
                 expected := CASE WHEN value NOT BETWEEN '0' AND '1' THEN 'a number from 0 to 1' END;
             WHEN 'id' THEN
                 expected := CASE WHEN value::text !~ '^[0-9]{1,18}$' THEN 'an integer id' END;
+            WHEN 'count' THEN
+                expected := CASE WHEN jsonb_typeof(value) <> 'number' OR value::text !~ '^[0-9]{1,15}$' THEN 'a whole number, 0 or more' END;
+            WHEN 'amount' THEN
+                expected := CASE WHEN value < '0' OR value >= '1e15' THEN 'a number, 0 or more' END;
+            WHEN 'object' THEN
+                expected := CASE WHEN jsonb_typeof(value) <> 'object' THEN 'a JSON object' END;
             WHEN 'list' THEN
                 expected := CASE WHEN jsonb_typeof(value) <> 'array' THEN 'a list' END;
             WHEN 'texts' THEN
@@ -195,7 +201,7 @@ DECLARE
     checked constant jsonb := checked_object(sent, NULL, '{
         "producer": "name", "producer_version": "name", "model_provider": "name", "model_version": "name",
         "question_or_trigger": "text", "missing_evidence": "texts", "contradictions": "texts",
-        "alternative_conclusions": "texts", "consequence_tier": [0, 1, 2, 3, 4],
+        "alternative_conclusions": "texts", "consequence_tier": [0, 1, 2, 3, 4], "usage": "object",
         "evidence_nodes": "list", "derived_nodes": "list"}', '{producer}');
     list text;
     item jsonb;
@@ -208,6 +214,11 @@ BEGIN
         PERFORM bad_input('record', 'a record may have at most @RECORD_NODES@ nodes');
     ELSIF octet_length(sent::text) > @RECORD_BYTES@ THEN
         PERFORM bad_input('record', 'a record may have at most @RECORD_BYTES@ bytes');
+    END IF;
+
+    IF checked ? 'usage' THEN
+        PERFORM checked_object(checked -> 'usage', 'usage', '{
+            "calls": "count", "prompt_tokens": "count", "completion_tokens": "count", "cost": "amount", "latency_ms": "amount"}', '{}');
     END IF;
 
     drafts := '{}';

@@ -1,13 +1,13 @@
 -- What verifiers are shown, and how their verdicts are recorded. A verifier reads, checks, and only then takes the head.
 
-CREATE OR REPLACE FUNCTION steps_shown(lid integer, ids bigint[]) RETURNS SETOF jsonb
+CREATE OR REPLACE FUNCTION steps_shown(lid integer, ids bigint[], with_excerpts boolean DEFAULT false) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT jsonb_build_object('node_id', n.node_id, 'claim', n.claim, 'tree', n.tree, 'assumptions', n.assumptions, 'parents', (
         SELECT jsonb_agg(jsonb_build_object(
             'node_id', p.node_id, 'claim', p.claim, 'tree', p.tree, 'label', p.label, 'role', p.role, 'source', p.source,
-            'origin', p.origin, 'timestamp', show_time(p.stamped_at),
+            'origin', p.origin, 'timestamp', show_time(p.stamped_at), 'excerpt', CASE WHEN with_excerpts THEN p.excerpt END,
             'root_origins', CASE WHEN counting.needed THEN confirming_origins(p) ELSE '{}' END) ORDER BY p.node_id)
         FROM unnest(n.parent_ids) parent_id, node_at(lid, parent_id) p))
     FROM unnest(ids) id, node_at(lid, id) n,

@@ -1,0 +1,109 @@
+-- Steps that are judged as prose: those that wait for a model, and those that want a person.
+
+-- A formal step is judged as prose only once the exact tier has found that its formulas alone do not give it.
+-- One on which the solver ran out of time stays pending.
+CREATE OR REPLACE FUNCTION awaits_grade(n nodes, s states) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF NOT s.awaits_verdict OR s.standing <> 'pending' THEN
+        RETURN false;
+    END IF;
+    RETURN n.tree IS NULL
+        OR EXISTS (SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier) = (n.node_id, n.ledger_id, 'exact tier'))
+           AND NOT EXISTS (SELECT FROM deciding_verdict(n.ledger_id, n.node_id));
+END $$;
+
+CREATE OR REPLACE FUNCTION awaits_graders(n nodes, s states, graders text) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN awaits_grade(n, s) AND NOT EXISTS (
+        SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier) = (n.node_id, n.ledger_id, graders));
+END $$;
+
+-- Those `among` some ids, or else the next page. `graders` names a whole chain, so another chain is asked afresh.
+CREATE OR REPLACE FUNCTION ledger_client.steps_to_grade(ledger_name text, graders text, among bigint[], after_id bigint, page integer)
+RETURNS SETOF jsonb
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    IF among IS NULL THEN
+        among := ARRAY(SELECT s.node_id FROM states s, node_at(lid, s.node_id) n
+                       WHERE s.ledger_id = lid AND s.awaits_verdict AND s.node_id > after_id AND awaits_graders(n, s, graders)
+                       ORDER BY s.node_id LIMIT page);
+    ELSE
+        among := ARRAY(SELECT DISTINCT id FROM unnest(among) id, state_at(lid, id) s, node_at(lid, id) n
+                       WHERE s.awaits_verdict AND awaits_graders(n, s, graders));
+    END IF;
+    RETURN QUERY SELECT steps_shown(lid, among, with_excerpts => true);
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.revoked_verifiers(ledger_name text) RETURNS TABLE (name text, version text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY SELECT r.name, r.version FROM verifiers r WHERE r.ledger_id = lid AND r.revoked;
+END $$;
+
+-- A step's tier is the highest among the derivations that rest on it, however much later they were written.
+-- Tier 1 is the default, so only the tiers above it are walked for.
+CREATE OR REPLACE FUNCTION steps_to_review(lid integer, vetoes boolean) RETURNS TABLE (node_id bigint, why text, tier integer)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH wanted AS MATERIALIZED (
+        SELECT n.node_id, n.derivation_id, 'pending' AS why
+        FROM states s, node_at(lid, s.node_id) n
+        WHERE s.ledger_id = lid AND s.awaits_verdict AND awaits_grade(n, s)
+        UNION ALL
+        SELECT n.node_id, n.derivation_id, CASE WHEN NOT v.passed THEN 'model_veto' WHEN v.trusted THEN 'tier_4' ELSE 'model_pass' END
+        FROM (SELECT DISTINCT m.node_id FROM verdicts m WHERE m.ledger_id = lid AND m.grader = 'model') graded,
+             deciding_verdict(lid, graded.node_id) v, state_at(lid, graded.node_id) s, node_at(lid, graded.node_id) n
+        WHERE v.grader = 'model' AND (NOT has_fallen(s.standing) OR vetoes AND s.standing = 'verification_failed')
+    ), weighty AS (
+        SELECT id, t.tier
+        FROM (SELECT d.consequence_tier AS tier, array_agg(own_id) AS ids
+              FROM derivations d, unnest(d.node_ids) own_id
+              WHERE d.ledger_id = lid AND d.consequence_tier > 1 AND d.conclusion_id IS NOT NULL AND EXISTS (SELECT FROM wanted)
+              GROUP BY 1) t,
+             with_ancestors(lid, t.ids) id
+    )
+    SELECT every.id, max(every.why), max(every.tier)::integer
+    FROM (SELECT w.node_id, w.why,
+                 (SELECT d.consequence_tier FROM derivations d WHERE d.derivation_id = w.derivation_id AND d.ledger_id = lid)
+          FROM wanted w
+          UNION ALL
+          SELECT w.id, NULL, w.tier FROM weighty w) every (id, why, tier)
+    GROUP BY every.id
+    HAVING max(every.why) <> 'tier_4' OR max(every.why) = 'tier_4' AND max(every.tier) = 4;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.review_queue(ledger_name text, vetoes boolean, after_tier integer, after_id bigint,
+                                                      page integer) RETURNS TABLE (step jsonb, why text, tier integer)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT shown, q.why, q.tier
+    FROM (SELECT * FROM steps_to_review(lid, vetoes) r
+          WHERE after_id IS NULL OR (-r.tier, r.node_id) > (-after_tier, after_id)
+          ORDER BY r.tier DESC, r.node_id LIMIT page) q,
+         steps_shown(lid, ARRAY[q.node_id], with_excerpts => true) shown
+    ORDER BY q.tier DESC, q.node_id;
+END $$;
+
+CREATE OR REPLACE VIEW audit.review_queue WITH (security_barrier) AS
+SELECT l.name AS ledger, q.node_id, n.claim, n.parent_ids AS parent_node_ids, n.assumptions, q.why, q.tier AS consequence_tier
+FROM visible_ledgers l
+CROSS JOIN steps_to_review(l.ledger_id, false) q
+JOIN nodes n ON (n.node_id, n.ledger_id) = (q.node_id, l.ledger_id);
+
+COMMENT ON VIEW audit.review_queue IS 'The steps that want a person''s verdict. Those that have fallen are left out.';
+COMMENT ON COLUMN audit.review_queue.node_id IS 'The step.';
+COMMENT ON COLUMN audit.review_queue.claim IS 'What it says.';
+COMMENT ON COLUMN audit.review_queue.parent_node_ids IS 'What it is said to follow from.';
+COMMENT ON COLUMN audit.review_queue.assumptions IS 'The premises that it newly introduces.';
+COMMENT ON COLUMN audit.review_queue.why IS 'pending (no verdict), model_pass (an untrusted model''s) or tier_4 (a trusted model''s, under tier 4).';
+COMMENT ON COLUMN audit.review_queue.consequence_tier IS 'That of the record which first stored it, or of a later one above tier 1 that rests on it, whichever is highest.';
