@@ -47,10 +47,27 @@ class Model:
         return self._call(system, user, purpose, Completion.answer, temperature, max_tokens)
 
     def ask_json(
-        self, system: str, user: str, *, purpose: str, temperature: float = 0, max_tokens: int = _MAX_TOKENS
+        self,
+        system: str,
+        user: str,
+        *,
+        purpose: str,
+        temperature: float = 0,
+        max_tokens: int = _MAX_TOKENS,
+        check: Callable[[dict[str, Any]], object] | None = None,
     ) -> dict[str, Any]:
-        """The one JSON object in the reply. The prompt must ask for it, and the caller must check its shape."""
-        return self._call(system, user, purpose, _json_object, temperature, max_tokens)
+        """The one JSON object in the reply, which the prompt must ask for.
+
+        A `ModelError` from `check`, worded like "gave no verdict", is recorded as the fault of this call.
+        """
+
+        def read(completion: Completion) -> dict[str, Any]:
+            found = reading.json_object(completion.answer())
+            if check:
+                check(found)
+            return found
+
+        return self._call(system, user, purpose, read, temperature, max_tokens)
 
     def probability(self, system: str, user: str, *, purpose: str) -> float:
         """The probability of "yes" to a question: from log-probabilities, or else a score that the model states."""
@@ -151,10 +168,6 @@ class Model:
         endpoint = Endpoint(self._settings)
         weakref.finalize(self, endpoint.close)
         return endpoint
-
-
-def _json_object(completion: Completion) -> dict[str, Any]:
-    return reading.json_object(completion.answer())
 
 
 def _stated_score(completion: Completion) -> float:

@@ -91,6 +91,15 @@ def test_json_is_read_from_after_thoughts_and_between_chat(scripted):
     assert scripted.model().ask_json("s", "u \ud800", purpose="test") == {"ok": True}
 
 
+def test_json_that_fails_the_callers_check_is_a_fault_of_the_call(scripted):
+    def check(reply):
+        raise ModelError(ModelFault.UNREADABLE, f"gave {reply['verdict']} as its verdict")
+
+    scripted.script({"verdict": 3})
+    error = failure(scripted.model(), lambda model: model.ask_json("s", "u", purpose="test", check=check))
+    assert str(error).endswith("gave 3 as its verdict.")
+
+
 @pytest.mark.parametrize(
     ("reply", "fault"),
     [
