@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import subprocess
 import sys
 import traceback
@@ -134,6 +135,14 @@ def test_a_slow_reply_times_out(scripted, reply):
     error = failure(scripted.model(timeout=0.1))
     assert error.fault is ModelFault.TIMEOUT
     assert "LEDGER_PROPOSER_TIMEOUT" in str(error)
+
+
+def test_a_server_that_is_not_listening_is_an_outage(scripted):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        model = scripted.model(url=f"http://127.0.0.1:{reserved.getsockname()[1]}/v1", timeout=2)
+        assert "cannot be reached" in str(failure(model))
+    assert model.calls[0].error is ModelFault.OUTAGE
 
 
 def test_retries_back_off_and_end(scripted, clock):
