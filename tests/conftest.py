@@ -23,8 +23,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_user():
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("LEDGER_URL", "LEDGER_NAME", "LEDGER_HOME"):
-            patch.delenv(name, raising=False)
+        for name in list(os.environ):
+            if name.startswith("LEDGER_") and not name.startswith("LEDGER_TEST_"):
+                patch.delenv(name)
         yield
 
 
