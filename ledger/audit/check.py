@@ -41,7 +41,7 @@ def _reporting_malformed(subject: str, problems: list[Problem]) -> Iterator[None
 
 
 def _replay_verdicts(snapshot: Snapshot, problems: list[Problem]) -> Replays:
-    verifiers = {verifier.name: verifier for verifier in verify.VERIFIERS}
+    verifiers = {verifier.name: verifier for verifier in verify.REPLAYED}
     replayed = 0
     hindered: Counter[Hindrance] = Counter()
     with _reporting_malformed("verdicts", problems):

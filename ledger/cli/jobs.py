@@ -9,14 +9,14 @@ from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say, table
 
 if TYPE_CHECKING:
-    from ledger.records.jobs import Backlog, JobReport, WorkReport
+    from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
 
 app = typer.Typer()
 
 
 @app.command()
 def status(as_json: Json = False) -> None:
-    """Show the backlog and the workers' jobs. Exit 1 if work is stuck."""
+    """Show the backlog, the workers' jobs and failing models. Exit 1 if work is stuck."""
     with open_ledger() as ledger:
         report = ledger.status()
     (print_json if as_json else _show)(report)
@@ -39,13 +39,16 @@ def retry(
 
 def _show(report: "WorkReport") -> None:
     _show_backlog(report.backlog)
+    say(f"{count(report.awaiting_review, 'step')} awaiting `ledger review`")
+    say(f"{count(report.queued_questions, 'question')} queued")
     say()
-    if not report.jobs:
+    if report.jobs:
+        rows = ((job.name, _when(job.last_success_at), _when(job.next_due_at), _state(job)) for job in report.jobs)
+        table(("job", "last success", "due", "state"), rows)
+    else:
         say("No worker has run on this ledger. `reason-worker` starts one, and `ledger reason` makes a single pass.")
-        return
-    rows = ((job.name, _when(job.last_success_at), _when(job.next_due_at), _state(job)) for job in report.jobs)
-    table(("job", "last success", "due", "state"), rows)
     notes = [(note, "yellow") for job in report.jobs for note in _warnings(job)]
+    notes += [(_fault(model), "yellow") for model in report.failing_models]
     for note in notes + [(f"Stuck: {problem}", "red") for problem in report.problems]:
         say()
         say(note)
@@ -56,7 +59,7 @@ def _show_backlog(backlog: "Backlog") -> None:
     if backlog.window_ended:
         say("A window that a rule was waiting out has ended")
     say(f"{count(backlog.awaiting_checker, 'formal step')} awaiting the checkers or the solver")
-    say(f"{count(backlog.awaiting_grader, 'step')} awaiting a grader that no worker has")
+    say(f"{count(backlog.awaiting_grader, 'step')} awaiting a model or a person")
 
 
 def _state(job: "JobReport") -> str:
@@ -75,6 +78,13 @@ def _warnings(job: "JobReport") -> list[str]:
             "If this goes on, look for a rule that concludes without end or joins too much, and retract it."
         )
     return notes
+
+
+def _fault(model: "FailingModel") -> str:
+    return (
+        f"The {model.role}, {model.model} at {model.provider}, has had {count(model.failed_calls, 'failed call')} "
+        f"since it last answered: {model.fault} at {_when(model.failed_at)}."
+    )
 
 
 def _when(moment: datetime | None) -> str:

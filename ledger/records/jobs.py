@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from ledger.records.model_calls import ModelFault, ModelRole
+
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
-    """What waits for a worker and, in `awaiting_grader`, the pending steps that no worker can decide.
+    """What waits for a worker and, in `awaiting_grader`, the pending steps that no exact verifier can decide.
 
     `window_ended` says that a window of time which a rule was waiting out is over.
     """
@@ -35,6 +37,18 @@ class JobReport:
 
 
 @dataclass(frozen=True, slots=True)
+class FailingModel:
+    """A role whose last call failed, and how many have failed since one succeeded."""
+
+    role: ModelRole
+    provider: str
+    model: str
+    fault: ModelFault
+    failed_at: datetime
+    failed_calls: int
+
+
+@dataclass(frozen=True, slots=True)
 class WorkReport:
     """Work is `stuck` if there are `problems`. Each says what is wrong and what to do."""
 
@@ -42,3 +56,6 @@ class WorkReport:
     problems: tuple[str, ...]
     backlog: Backlog
     jobs: tuple[JobReport, ...]
+    queued_questions: int
+    awaiting_review: int
+    failing_models: tuple[FailingModel, ...]

@@ -21,6 +21,7 @@ class Known:
     status: Status
     source: str | None
     timestamp: datetime | None
+    formula: str | None = None
 
 
 class QuestionState(StrEnum):

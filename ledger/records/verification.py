@@ -30,11 +30,14 @@ class Parent:
 
 @dataclass(frozen=True, slots=True)
 class StepToCheck:
+    """`proposed_by` is the `model_version` of the record that first stored it. Only graders of prose are told."""
+
     node_id: int
     claim: str
     formula: Formula | None
     parents: tuple[Parent, ...]
     assumptions: tuple[str, ...] = ()
+    proposed_by: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,3 +66,16 @@ class Verdict:
     failure: Failure | None = None
     reason: str | None = None
     watches: tuple[Watch, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class KnownVerifier:
+    """A version of a verifier, and its verdicts in this ledger. It has no `grader_tier` until it has given one."""
+
+    name: str
+    version: str
+    grader_tier: Grader | None
+    passes: int
+    fails: int
+    trusted: bool
+    revoked: bool

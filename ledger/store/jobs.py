@@ -10,13 +10,21 @@ from uuid import UUID
 import psycopg
 
 from ledger.errors import NotAllowed, Unavailable
-from ledger.records.jobs import Backlog, JobReport, WorkReport
+from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
+from ledger.records.model_calls import ModelFault
 from ledger.store.connection import connect, translate
 from ledger.store.session import Session
 from ledger.store.verdicts import Chain, columns
 
 # SQLSTATEs: a lost connection, a server going down or coming up, no free connection, a full disk, a standby.
 _OUTAGES = ("08", "57P", "53300", "53100", "25006")
+
+# As many failed calls in a row as there are failed tries before a job is parked.
+_FAILED_CALLS = 3
+_REMEDIES = {
+    ModelFault.SPENDING_CAP: "Raise its cap, or wait for the last 24 hours' spending to fall.",
+    ModelFault.RATE_LIMITED: "The endpoint is limiting its rate: wait, or raise that limit.",
+}
 
 
 class Refusal(StrEnum):
@@ -42,8 +50,22 @@ def report(session: Session, verifier: str, version: str, later: Chain = ()) -> 
     with session.transaction("reader", snapshot=True):
         backlog = Backlog(*session.call("reader", "ledger_client.backlog", *chain)[0])
         jobs = tuple(JobReport(*row) for row in session.call("reader", "ledger_client.jobs"))
-    problems = tuple(problem for job in jobs if (problem := _problem(job, backlog)))
-    return WorkReport(bool(problems), problems, backlog, jobs)
+        ((queued, to_review, ungraded),) = session.call("reader", "ledger_client.prose_backlog")
+        failing = tuple(
+            FailingModel(role, provider, model, ModelFault(fault), *rest)
+            for role, provider, model, fault, *rest in session.call("reader", "ledger_client.model_faults")
+        )
+    waiting = {
+        "verify": backlog.awaiting_checker > 0,
+        "reason": backlog.unread_changes > 0 or backlog.window_ended,
+        "answer": queued > 0,
+        "propose": False,  # Nobody has asked for it.
+    }
+    # A job whose work is not counted is taken to have some.
+    found = [_problem(job, waiting.get(job.name, True)) for job in jobs]
+    found += [_model_problem(model, queued, ungraded) for model in failing]
+    problems = tuple(filter(None, found))
+    return WorkReport(bool(problems), problems, backlog, jobs, queued, to_review, failing)
 
 
 def retry(session: Session, job: str) -> None:
@@ -126,16 +148,24 @@ def is_outage(error: BaseException) -> bool:
     return code.startswith(_OUTAGES) if code else isinstance(error, Unavailable)
 
 
-def _problem(job: JobReport, backlog: Backlog) -> str | None:
+def _problem(job: JobReport, has_work: bool) -> str | None:
     if job.parked:
         return (
             f"{job.name} is parked after {job.failed_tries} failed tries: {job.error}. "
             f"See the worker's log, mend the cause, and run `ledger retry {job.name}`."
         )
-    waiting = {"verify": backlog.awaiting_checker, "reason": backlog.unread_changes or backlog.window_ended}
-    if job.overdue and waiting.get(job.name, True):  # A job whose work is not counted is taken to have some.
+    if job.overdue and has_work:
         return (
             f"{job.name} is overdue and has work waiting, but no worker has taken it. "
             "Start `reason-worker` for this ledger, or one more if those that run are busy."
         )
     return None
+
+
+def _model_problem(model: FailingModel, queued: int, ungraded: int) -> str | None:
+    """A question needs the judge as well as the proposer."""
+    work = "steps" if ungraded and model.role == "judge" else "questions" if queued else None
+    if work is None or model.failed_calls < _FAILED_CALLS:
+        return None
+    remedy = _REMEDIES.get(model.fault, f"Check the endpoint and the LEDGER_{model.role.upper()}_* settings.")
+    return f"the {model.role} keeps failing ({model.fault}) while {work} wait for it. {remedy}"

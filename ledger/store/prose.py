@@ -38,5 +38,6 @@ def mark_read(session: Session, node_id: int) -> None:
 
 
 def _known(row: Row) -> Known:
-    node_id, claim, excerpt, label, status, source, stamped = row
-    return Known(node_id, claim, excerpt, Label(label), Status(status), source, stamped and stamped.astimezone(UTC))
+    node_id, claim, excerpt, label, status, source, stamped, formula = row
+    stamped = stamped and stamped.astimezone(UTC)
+    return Known(node_id, claim, excerpt, Label(label), Status(status), source, stamped, formula)

@@ -23,7 +23,7 @@ def waiting(session: Session, limit: int, *, after: int = 0) -> list[Question]:
 def finish(
     session: Session, question_id: int, answer: Mapping[str, Any], derivation_id: int | None, shown: Sequence[int] = ()
 ) -> bool:
-    """Store an answer, unless the question has one or was erased. Erasing a node that the model was `shown` erases it."""
+    """Store an answer, if the question still waits. Erasing a node that the model was `shown` will erase it."""
     args = question_id, _json(answer), derivation_id, list(shown)
     return bool(session.call("verifier", "ledger_client.finish_question", *args)[0][0])
 
@@ -31,6 +31,11 @@ def finish(
 def get(session: Session, question_id: int) -> Question:
     """For the login that asked, an auditor or a verifier. Raises `BadInput` if there is no such question."""
     return _question(session.call("reader", "ledger_client.question", question_id)[0])
+
+
+def listed(session: Session) -> list[Question]:
+    """All that `get` would show this login, oldest first."""
+    return [_question(row) for row in session.call("reader", "ledger_client.questions")]
 
 
 def erase(session: Session, question_id: int) -> None:

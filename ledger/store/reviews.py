@@ -11,3 +11,7 @@ def queue(session: Session, after: Review | None = None, limit: int = 100, *, ve
     rows = session.call("reader", "ledger_client.review_queue", vetoes, *place, limit)
     steps = ((step_from(shown), ReviewCause(why), tier) for shown, why, tier in rows)
     return [Review(step.node_id, step.claim, step.parents, step.assumptions, why, tier) for step, why, tier in steps]
+
+
+def login(session: Session) -> str:
+    return str(session.query("reader", "SELECT session_user")[0][0])

@@ -231,6 +231,7 @@ table(
     required("derivation_id", BigInteger),
     required("position", BigInteger),
     required("producer", Text),
+    Column("model_version", Text, comment="It outlives erasure, so that a model never passes its own step."),
     required("consequence_tier", SmallInteger),
     required("status", Text),
     Column("failure", Text),

@@ -6,10 +6,10 @@ from typing import Any
 
 from ledger.formula import from_tree, to_tree
 from ledger.records.results import Outcome
-from ledger.records.verification import Parent, StepToCheck, Verdict
-from ledger.records.vocabulary import Label, Role
+from ledger.records.verification import KnownVerifier, Parent, StepToCheck, Verdict
+from ledger.records.vocabulary import Grader, Label, Role
 from ledger.store.connection import instant, to_json
-from ledger.store.session import Session
+from ledger.store.session import DatabaseRole, Session
 from ledger.store.writes import outcome_from
 
 _PAGE = 1000
@@ -55,6 +55,12 @@ def revoked(session: Session) -> frozenset[tuple[str, str]]:
     return frozenset((name, version) for name, version in session.call("verifier", "ledger_client.revoked_verifiers"))
 
 
+def known_verifiers(session: Session) -> list[KnownVerifier]:
+    role: DatabaseRole = "verifier" if "verifier" in session.roles else "auditor"
+    rows = session.call(role, "ledger_client.known_verifiers")
+    return [KnownVerifier(name, version, tier and Grader(tier), *rest) for name, version, tier, *rest in rows]
+
+
 def columns(chain: Chain) -> tuple[list[str], list[str | None]]:
     return [name for name, _ in chain], [version for _, version in chain]
 
@@ -86,7 +92,9 @@ def step_from(row: dict[str, Any]) -> StepToCheck:
         for parent in row["parents"]
     )
     formula = row["tree"] and from_tree(row["tree"])
-    return StepToCheck(row["node_id"], row["claim"], formula, parents, tuple(row["assumptions"]))
+    return StepToCheck(
+        row["node_id"], row["claim"], formula, parents, tuple(row["assumptions"]), row.get("proposed_by")
+    )
 
 
 def _fields(verdict: Verdict) -> dict[str, object]:

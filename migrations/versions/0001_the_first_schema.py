@@ -95,6 +95,12 @@ def upgrade() -> None:
         sa.Column("derivation_id", sa.BigInteger(), nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.Column("producer", sa.Text(), nullable=False),
+        sa.Column(
+            "model_version",
+            sa.Text(),
+            nullable=True,
+            comment="It outlives erasure, so that a model never passes its own step.",
+        ),
         sa.Column("consequence_tier", sa.SmallInteger(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("failure", sa.Text(), nullable=True),

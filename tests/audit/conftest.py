@@ -1,12 +1,14 @@
 """A ledger with something in every table, in a database that tests may copy and spoil."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import psycopg
 import pytest
 
 from ledger import Ledger
+from ledger.store import changes, questions
+from ledger.store.prose import index_words
 from ledger.store.session import Session
 from records import add_sources, derive, fact, prose, prose_step, rule, step
 
@@ -46,7 +48,7 @@ def ingest(tmp_path_factory):
     return read
 
 
-def _write_history(ledger, owner, ingest):
+def _write_history(url, ledger, owner, ingest):
     add_sources(ledger)
     ingest(ledger)
     ledger.reason()
@@ -84,6 +86,10 @@ def _write_history(ledger, owner, ingest):
             [ledger.name, said.nodes["D"], version],
         )
     ledger.revoke_verifier("nli", "2")
+    with closing(Session(url, ledger.name)) as session:
+        changes.trust_verifier(session, "llm", "1", True)
+        questions.enqueue(session, "Is it slow?", 1, {})
+        index_words(session)
 
     rivals = derive(ledger, fact("A", "up(db)"), fact("B", "not up(db)"), fact("G", "idle(db)"), fact("H", "busy(db)"))
     ledger.contradict(rivals.nodes["G"], rivals.nodes["H"])
@@ -100,7 +106,7 @@ def history(server, ingest):
     """The name of a template database, whose ledger `default` has had every kind of write."""
     url = server.create_database("history", template="migrated")
     with Ledger.open(url) as ledger, psycopg.connect(url, autocommit=True) as owner:
-        _write_history(ledger, owner, ingest)
+        _write_history(url, ledger, owner, ingest)
         with Ledger.open(url, name="other") as other:
             add_sources(other)
             derive(other, fact("E", "elsewhere"))

@@ -3,7 +3,7 @@
 import pytest
 
 from ledger import BadInput, Grader, NotAllowed
-from ledger.records.verification import Verdict
+from ledger.records.verification import KnownVerifier, Verdict
 from ledger.store import changes, reviews, verdicts
 from records import derive, fact, node, prose, prose_step, statuses, step
 
@@ -127,3 +127,20 @@ def test_a_trusted_pass_is_reviewed_only_when_tier_4_rests_on_it(ledger, session
 def test_a_veto_is_reviewed_on_request(session, slow):
     judge(session, slow, passed=False)
     assert (queued(session), queued(session, vetoes=True)) == ([], [(slow, "model_veto", 1)])
+
+
+def test_graders_are_told_who_proposed_a_step_even_after_its_record_is_erased(ledger, session, write):
+    ids = write(
+        prose("X", "private"), prose("E", "it timed out"), prose_step("D", "it was slow", "E"), model_version="m"
+    )
+    ledger.erase(ids["X"], reason="on request")
+    assert [found.proposed_by for found in verdicts.steps_to_grade(session, "chain")] == ["m"]
+
+
+def test_verifiers_are_listed_whether_they_have_judged_or_only_been_named(session, session_of, slow):
+    judge(session, slow)
+    changes.trust_verifier(session, "llm", "2", True)
+    assert verdicts.known_verifiers(session_of("admin")) == [
+        KnownVerifier("llm", "2", None, 0, 0, trusted=True, revoked=False),
+        KnownVerifier("nli", "1", Grader.MODEL, 1, 0, trusted=False, revoked=False),
+    ]

@@ -26,6 +26,7 @@ def test_another_writer_can_neither_read_nor_answer_it(session, session_of):
     asked, other = questions.enqueue(session, "Why?", 1, {}), session_of("writer")
     with pytest.raises(NotAllowed, match="another login"):
         questions.get(other, asked)
+    assert (questions.listed(other), len(questions.listed(session))) == ([], 1)
     with pytest.raises(NotAllowed):
         other.call("writer", "ledger_client.finish_question", asked, "{}", None, [])
 

@@ -8,6 +8,8 @@ from psycopg.errors import InsufficientPrivilege
 from psycopg.types.json import Jsonb
 
 from ledger import Ledger, NotAllowed
+from ledger.records.model_calls import ModelCall
+from ledger.store import model_calls, questions
 from records import add_sources, derive, fact, node, prose, prose_step, record, rule, statuses, step
 
 SCHEMAS = ["ledger", "ledger_client", "ledger_private", "audit"]
@@ -182,9 +184,12 @@ def test_a_temporary_table_does_not_stand_in_for_ours(ledger, login):
     assert outcome["failure"] == "R-14"
 
 
-def test_an_auditor_can_read_every_column_of_every_view(owner, ledger, login):
+def test_an_auditor_can_read_every_column_of_every_view(owner, ledger, login, session):
+    questions.enqueue(session, "Why?", 1, {})
+    model_calls.log(session, ModelCall("judge", "grade", "localhost", "small", 1, 1, None, 1))
     derive(ledger, *CHAIN, fact("E2", "not timeout(db1)", "probe"))
     ledger.record_use(3, "alert")
+    derive(ledger, prose("P1", "db2 timed out"), prose_step("D1", "db2 was slow", "P1"))
     ledger.route("1 + 1")
     ledger.solve({"id": "p", "constraints": [{"id": "c", "source_span": "a", "formula": "a"}]})
     connection = login("auditor").sql()

@@ -29,7 +29,9 @@ def write(ledger, *texts):
 
 
 def entries(owner, ledger):
-    count = "SELECT count(*) FROM ledger_private.search_terms JOIN ledger_private.ledgers USING (ledger_id) WHERE name = %s"
+    count = (
+        "SELECT count(*) FROM ledger_private.search_terms JOIN ledger_private.ledgers USING (ledger_id) WHERE name = %s"
+    )
     return owner.execute(count, [ledger.name]).fetchone()[0]
 
 

@@ -58,7 +58,7 @@ BEGIN ATOMIC
           WHERE spans ? 'change' AND h.ledger_id = lid AND h.change_id BETWEEN span(spans, 'change', 0) AND span(spans, 'change', 1)
           UNION ALL
           SELECT 'derivation', d.derivation_id, jsonb_build_array(
-              d.position, d.producer, d.consequence_tier, d.status, d.failure, d.node_ids, d.conclusion_id,
+              d.position, d.producer, d.model_version, d.consequence_tier, d.status, d.failure, d.node_ids, d.conclusion_id,
               words_seal(words_of(d), d.erased_seal))
           FROM derivations d
           WHERE spans ? 'derivation' AND d.ledger_id = lid

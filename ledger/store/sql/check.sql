@@ -257,7 +257,8 @@ BEGIN
     SELECT why.hindrance, v.verdict_id, v.node_id, v.verifier, v.version, v.passed, v.failure,
            (SELECT show_time(c.written_at) FROM chain c WHERE c.position = v.position AND c.ledger_id = lid),
            coalesce(v.watches, '[]')::text,
-           CASE WHEN why.hindrance IS NULL THEN (SELECT shown::text FROM steps_shown(lid, ARRAY[v.node_id]) shown) END
+           CASE WHEN why.hindrance IS NULL THEN (
+               SELECT shown::text FROM node_at(lid, v.node_id) n, steps_shown(lid, ARRAY[n.node_id], n.tree IS NULL) shown) END
     FROM verdicts v
     LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version),
          LATERAL (SELECT CASE WHEN v.erased_seal IS NOT NULL THEN 'erased'

@@ -35,7 +35,11 @@ BEGIN
         among := ARRAY(SELECT DISTINCT id FROM unnest(among) id, state_at(lid, id) s, node_at(lid, id) n
                        WHERE s.awaits_verdict AND awaits_graders(n, s, graders));
     END IF;
-    RETURN QUERY SELECT steps_shown(lid, among, with_excerpts => true);
+    RETURN QUERY
+    SELECT shown || jsonb_build_object('proposed_by', (
+        SELECT d.model_version FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid))
+    FROM steps_shown(lid, among, with_excerpts => true) shown, node_at(lid, (shown -> 'node_id')::bigint) n
+    ORDER BY n.node_id;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.revoked_verifiers(ledger_name text) RETURNS TABLE (name text, version text)
@@ -44,6 +48,24 @@ DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN QUERY SELECT r.name, r.version FROM verifiers r WHERE r.ledger_id = lid AND r.revoked;
+END $$;
+
+-- Every version that has judged, or that an administrator has named.
+CREATE OR REPLACE FUNCTION ledger_client.known_verifiers(ledger_name text)
+RETURNS TABLE (name text, version text, grader text, passes bigint, fails bigint, trusted boolean, revoked boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT coalesce(given.verifier, r.name), coalesce(given.version, r.version), given.grader, coalesce(given.passes, 0),
+           coalesce(given.fails, 0), coalesce(r.trusted AND NOT r.revoked, false), coalesce(r.revoked, false)
+    FROM (SELECT v.verifier, v.version, v.grader, count(*) FILTER (WHERE v.passed) AS passes,
+                 count(*) FILTER (WHERE NOT v.passed) AS fails
+          FROM verdicts v WHERE v.verdict_id BETWEEN 1 AND head.last_verdict_id AND v.ledger_id = head.ledger_id
+          GROUP BY 1, 2, 3) given
+    FULL JOIN (SELECT * FROM verifiers x WHERE x.ledger_id = head.ledger_id) r ON (r.name, r.version) = (given.verifier, given.version)
+    ORDER BY 1, 2, 3;
 END $$;
 
 -- A step's tier is the highest among the derivations that rest on it, however much later they were written.

@@ -44,7 +44,7 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.solve_goals, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
     ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
     ledger_client.jobs, ledger_client.backlog, ledger_client.prose_backlog, ledger_client.review_queue,
-    ledger_client.relevant, ledger_client.index_words, ledger_client.new_evidence, ledger_client.question,
+    ledger_client.relevant, ledger_client.index_words, ledger_client.new_evidence, ledger_client.question, ledger_client.questions,
     ledger_client.model_spending, ledger_client.model_faults
 TO ledger_reader;
 
@@ -65,8 +65,8 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.judge, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
     ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
     ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls, ledger_client.log_model_call,
-    ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.waiting_questions,
-    ledger_client.finish_question, ledger_client.mark_read
+    ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.known_verifiers,
+    ledger_client.waiting_questions, ledger_client.finish_question, ledger_client.mark_read
 TO ledger_verifier;
 
 GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses,
@@ -75,7 +75,7 @@ TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
     ledger_client.check_dates, ledger_client.check_settings, ledger_client.check_erasures, ledger_client.check_nodes,
-    ledger_client.check_states, ledger_client.check_indexes
+    ledger_client.check_states, ledger_client.check_indexes, ledger_client.known_verifiers
 TO ledger_auditor;
 
 GRANT EXECUTE ON FUNCTION

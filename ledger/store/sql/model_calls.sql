@@ -13,7 +13,8 @@ BEGIN
     lid := ledger_to_log_in(ledger_name);
     call := checked_object(call, 'call', '{
         "role": ["proposer", "judge"], "purpose": "text", "provider": "text", "model": "text", "prompt_tokens": "count",
-        "completion_tokens": "count", "cost": "amount", "latency_ms": "amount", "error": "name"}',
+        "completion_tokens": "count", "cost": "amount", "latency_ms": "amount",
+        "error": ["outage", "timeout", "rate_limited", "cut_off", "refusal", "unreadable", "rejected", "spending_cap"]}',
         '{role,purpose,provider,model,latency_ms}');
     INSERT INTO model_calls (ledger_id, call_id, logged_at, login, role, purpose, provider, model, prompt_tokens,
                              completion_tokens, cost, latency_ms, error)
@@ -54,14 +55,13 @@ END $$;
 
 -- What waits for a model or a person.
 CREATE OR REPLACE FUNCTION ledger_client.prose_backlog(ledger_name text, OUT queued_questions bigint, OUT awaiting_review bigint,
-                                                       OUT ungraded_steps bigint, OUT unread_evidence boolean)
+                                                       OUT ungraded_steps bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     SELECT count(*) INTO queued_questions FROM questions q WHERE q.ledger_id = lid AND q.answered_at IS NULL AND q.text IS NOT NULL;
     SELECT count(*), count(*) FILTER (WHERE r.why = 'pending') INTO awaiting_review, ungraded_steps FROM steps_to_review(lid, false) r;
-    unread_evidence := EXISTS (SELECT FROM ledger_client.new_evidence(ledger_name, 1));
 END $$;
 
 CREATE OR REPLACE VIEW audit.model_calls WITH (security_barrier) AS

@@ -5,6 +5,11 @@ CREATE OR REPLACE FUNCTION question_state(q questions) RETURNS text
 LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN q.text IS NULL THEN 'erased' WHEN q.answered_at IS NULL THEN 'waiting' ELSE 'answered' END;
 
+CREATE OR REPLACE FUNCTION may_read_question(q questions) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN q.login = session_user::text OR pg_has_role(session_user, 'ledger_auditor', 'MEMBER')
+                                    OR pg_has_role(session_user, 'ledger_verifier', 'MEMBER');
+
 CREATE OR REPLACE FUNCTION existing_question(lid integer, id bigint) RETURNS questions
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -40,12 +45,25 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     q constant questions := existing_question(granted_ledger(ledger_name), id);
 BEGIN
-    IF q.login <> session_user AND NOT pg_has_role(session_user, 'ledger_auditor', 'MEMBER')
-                               AND NOT pg_has_role(session_user, 'ledger_verifier', 'MEMBER') THEN
+    IF NOT may_read_question(q) THEN
         PERFORM forbid(format('question %s was asked by another login', id), 'An auditor can read it in audit.questions.');
     END IF;
     RETURN QUERY
     SELECT q.question_id, question_state(q), q.text, q.tier, q.options, q.asked_at, q.answered_at, q.answer, q.derivation_id;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.questions(ledger_name text)
+RETURNS TABLE (question_id bigint, state text, words text, tier smallint, options jsonb, asked_at timestamptz,
+               answered_at timestamptz, answer jsonb, derivation_id bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT q.question_id, question_state(q), q.text, q.tier, q.options, q.asked_at, q.answered_at, q.answer, q.derivation_id
+    FROM questions q
+    WHERE q.question_id <= counter_at(lid, 'asked') AND q.ledger_id = lid AND may_read_question(q)
+    ORDER BY q.question_id;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.waiting_questions(ledger_name text, after_id bigint, most integer)

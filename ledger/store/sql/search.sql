@@ -112,17 +112,19 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION known_node(lid integer, id bigint)
-RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz)
+RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz,
+               formula text)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT n.node_id, n.claim, n.excerpt, label_at(n, s, statement_timestamp()), status_at(n, s, statement_timestamp()),
-           n.source, n.stamped_at
+           n.source, n.stamped_at, n.formula
     FROM node_at(lid, id) n, state_at(lid, id) s
     WHERE stands(status_at(n, s, statement_timestamp()));
 END;
 
 CREATE OR REPLACE FUNCTION ledger_client.relevant(ledger_name text, words text, most integer)
-RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz)
+RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz,
+               formula text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
@@ -140,7 +142,8 @@ END $$;
 
 -- A summary or an echo is always speculative, so the worker never reasons from what a model has written.
 CREATE OR REPLACE FUNCTION ledger_client.new_evidence(ledger_name text, most integer)
-RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz)
+RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz,
+               formula text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);

@@ -216,6 +216,7 @@ BEGIN
     d.ledger_id := head.ledger_id;
     d.position := head.position;
     d.producer := sent ->> 'producer';
+    d.model_version := sent ->> 'model_version';
     d.consequence_tier := coalesce((sent ->> 'consequence_tier')::numeric, 1);
     d.salt := gen_random_uuid();
     d.node_ids := '{}';
