@@ -3,17 +3,33 @@
 from collections.abc import Sequence
 
 from ledger.verify.guards.clauses import clauses
-from ledger.verify.guards.inferences import cause_from_sequence, converse, invalid_join, one_side, part_to_whole
+from ledger.verify.guards.inferences import (
+    cause_from_sequence,
+    converse,
+    invalid_join,
+    one_side,
+    part_to_whole,
+    some_to_all,
+)
 from ledger.verify.guards.objections import Objection
 from ledger.verify.guards.particulars import normalized, unfounded
-from ledger.verify.guards.weakened import strengthened
+from ledger.verify.guards.weakened import strengthened, unmet_condition
 
 __all__ = ["NAME", "VERSION", "Objection", "objection"]
 
 NAME = "guards"
 VERSION = "1"
 
-_GUARDS = (strengthened, part_to_whole, cause_from_sequence, one_side, converse, invalid_join)
+_GUARDS = (
+    strengthened,
+    unmet_condition,
+    part_to_whole,
+    some_to_all,
+    cause_from_sequence,
+    one_side,
+    converse,
+    invalid_join,
+)
 # Each clause of the claim is held against every clause of the parents, so their number is bounded.
 _CLAIM_CLAUSES = 16
 

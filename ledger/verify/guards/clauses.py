@@ -40,9 +40,12 @@ class Clause:
 
 
 _QUOTATION = re.compile(r"\S+ says '.*'", re.DOTALL)
+_MONTH_OF_MAY = re.compile(r"(?<=\w )May\b|\b[Mm]ay(?= \d)")  # Once in lower case, it would be a hedge.
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<![ap]\.m\.)(?<!\b[dm]r\.)\s+|\n\s*\n|\n(?=\W|\d)|;")
 _ASIDE = re.compile(r", (?:which|who) ([^,]*)(?:,|$)")
-_BREAK = re.compile(r",? \b(?:but|so(?! that| far)|therefore|hence|thus|whereas|although|though|however|while)\b,? |, (?:and|yet) ")
+_BREAK = re.compile(
+    r",? \b(?:but|so(?! that| far)|therefore|hence|thus|whereas|although|though|however|while)\b,? |, (?:and|yet) "
+)
 _IF_FIRST = re.compile(r"(?:if|when|whenever|every time|as long as|provided that) (.+?)(?:, then |,| then )(.+)")
 _IF_LAST = re.compile(r"(.+?) (?:if|when|whenever|every time|as long as|provided that) (.+)")
 _ARROW = re.compile(r"(.+?)(?:->|→| implies )(.+)")
@@ -50,6 +53,7 @@ _FRAMES = frozenset({Mark.REPORTED, Mark.NO_RECORD})
 
 
 def clauses(text: str) -> list[Clause]:
+    text = _MONTH_OF_MAY.sub("maytime", text)
     text = text.lower().replace("can't", "cannot").replace("won't", "will not").replace("n't", " not")
     # All that a source is quoted as saying is reported, however many sentences it has.
     quoted = _QUOTATION.fullmatch(text) is not None
@@ -74,7 +78,8 @@ def _of_sentence(sentence: str, quoted: bool) -> Iterator[Clause]:
         head = sentence[: aside.start()]
         yield _clause(f"{' '.join(head.split()[-3:])} {aside[1]}", always | (_clause(head).marks & _FRAMES))
         sentence = head + sentence[aside.end() :]
-    if rule := _IF_FIRST.fullmatch(sentence) or _ARROW.match(sentence):
+    rule = _IF_FIRST.fullmatch(sentence) or _ARROW.match(sentence)
+    if rule and not (sentence.startswith("when ") and lexicon.PAST.search(rule[2])):
         yield _clause(rule[2], always, condition=rule[1])
         return
     for part in _BREAK.split(sentence):
@@ -94,10 +99,15 @@ def _conjuncts(text: str) -> Iterator[str]:
     for part in rest:
         if lexicon.VERB.search(part) and lexicon.VERB.search(current):
             yield current
-            current = part
+            current = _subject(current) + part if lexicon.VERB.match(part) else part
         else:
             current += f" and {part}"
     yield current
+
+
+def _subject(text: str) -> str:
+    verb = lexicon.VERB.search(text)
+    return text[: verb.start()] if verb else ""
 
 
 def _clause(text: str, inherited: frozenset[Mark] = frozenset(), condition: str = "") -> Clause:

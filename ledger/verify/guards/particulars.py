@@ -45,8 +45,11 @@ _PARTICULAR = re.compile(
 )
 _LETTERS = re.compile(r"[^\W\d_]+")
 _NAMED_NUMBER = re.compile(r"\b([^\W\d_]+)[ (#'\"]{1,2}(\d+)\b")
-_NEXT_WORD = re.compile(r" ([^\W\d_]+)")
-_UNITS = {"", "am", "pm", "percent", "times", "seconds", "minutes", "hours", "days", "weeks", "months", "years"}
+_NEXT_WORD = re.compile(r" ?([^\W\d_]+)")
+_UNITS = """ms millisecond, s sec second, min minute, h hr hour, day, week, month, year, time, percent, kb kilobyte,
+    mb megabyte, gb gigabyte, tb terabyte, mg milligram, g gram, kg kilogram, km kilometre kilometer, mile,
+    dollar, euro"""
+_UNIT_OF = {name + plural: unit for unit in _UNITS.split(",") for name in unit.split() for plural in ("", "s")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,11 +71,18 @@ def unfounded(claim: str, parents: Sequence[str]) -> Objection | None:
         return None
     given = {key for parent in parents for key in _given(parent)}
     for found in used:
+        unit = _UNIT_OF.get(found.next_word)
+        if unit and ("measure", found.value) in given and (unit, found.value) not in given:
+            return Objection(
+                "number",
+                Failure.UNSUPPORTED_BRIDGE,
+                f"the parents give {found.written[:60]} in another unit. Use theirs",
+            )
         if (found.kind, found.value) in given or found.written.lower() == "one":
             continue
         # "Two probes agree" may count the parents themselves, unless a parent has counted the probes.
         counts_parents = found.written.isalpha() and found.value == str(len(parents))
-        if counts_parents and found.next_word not in _UNITS and ("counted", found.next_word) not in given:
+        if counts_parents and found.next_word and not unit and ("counted", found.next_word) not in given:
             continue
         return Objection(
             found.kind,
@@ -89,6 +99,8 @@ def _given(parent: str) -> Iterator[tuple[str, str]]:
         if found.kind == "number":
             yield "number", found.value.lstrip("-")
             yield "counted", found.next_word
+            if found.next_word in _UNIT_OF:
+                yield from (("measure", found.value), (_UNIT_OF[found.next_word], found.value))
             yield "date", f"{found.value}:00"
         elif found.kind == "identifier":
             yield from (("number", _plain(digits)) for digits in re.findall(r"\d+", found.value))

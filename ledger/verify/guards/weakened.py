@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ledger.records.vocabulary import Failure
 from ledger.verify.guards import lexicon
-from ledger.verify.guards.clauses import Clause, Mark
+from ledger.verify.guards.clauses import Clause, Mark, clauses
 from ledger.verify.guards.objections import Objection
 from ledger.verify.guards.words import content
 
@@ -27,7 +27,7 @@ _PLAN = Objection(
     Failure.OVERREACH,
     "a parent says only that this was planned or tried. Say that, or cite evidence that it was done",
 )
-_SOME = Objection(
+SOME_MADE_ALL = Objection(
     "some",
     Failure.QUANTIFIER_ERROR,
     'a parent says this of only some. Keep its quantity, or say "at least one"',
@@ -53,7 +53,7 @@ _GUARDS = (
             "a parent says only that someone said this. Say who said it, or cite evidence of the thing itself",
         ),
     ),
-    _Guard(Mark.PLANNED, _HEDGES | {Mark.FUTURE, Mark.CAN}, lambda claim: True, _PLAN),
+    _Guard(Mark.PLANNED, _HEDGES | {Mark.FUTURE, Mark.CAN}, lambda claim: not claim.has(lexicon.NEGATIVE), _PLAN),
     _Guard(Mark.FUTURE, _HEDGES | {Mark.PLANNED}, lambda claim: claim.has(lexicon.PAST), _PLAN),
     _Guard(Mark.MAYBE, _HEDGES | {Mark.CAN}, lambda claim: True, _MAYBE),
     _Guard(Mark.CAN, _HEDGES, lambda claim: claim.has(lexicon.ALWAYS), _MAYBE),
@@ -67,11 +67,13 @@ _GUARDS = (
             'a parent says only that this happens at times. Keep its "usually" or "sometimes"',
         ),
     ),
-    _Guard(Mark.SOME, _HEDGES | {Mark.CAN, Mark.USUALLY}, lambda claim: not claim.has(lexicon.EXISTENTIAL), _SOME),
+    _Guard(
+        Mark.SOME, _HEDGES | {Mark.CAN, Mark.USUALLY}, lambda claim: not claim.has(lexicon.EXISTENTIAL), SOME_MADE_ALL
+    ),
 )
 # Degrees within one mark: the claim has the stronger word, and no parent does.
 _DEGREES = (
-    (Mark.SOME, lexicon.MOST, _SOME),
+    (Mark.SOME, lexicon.MOST, SOME_MADE_ALL),
     (Mark.MAYBE, lexicon.PROBABLY, _MAYBE),
     (Mark.USUALLY, lexicon.MOST_TIMES, _GUARDS[-2].objection),
 )
@@ -79,38 +81,69 @@ _DEGREES = (
 
 def strengthened(claim: Clause, parents: Sequence[Clause]) -> Objection | None:
     for guard in _GUARDS:
-        if guard.mark in claim.marks or claim.marks & guard.kept_by or not guard.applies(claim):
+        if guard.mark in claim.marks or not guard.applies(claim):
             continue
-        if _rests_on(claim, parents, guard.mark) and not _bridged(claim, parents, guard.mark):
+        if _rests_on(claim, parents, guard.mark, claim.marks & guard.kept_by) and not _bridged(
+            claim, parents, guard.mark
+        ):
             return guard.objection
     for mark, stronger, objection in _DEGREES:
         if not claim.has(stronger) or any(parent.has(lexicon.STRONG) for parent in parents):
             continue
-        if _rests_on(claim, parents, mark):
+        if _rests_on(claim, parents, mark, frozenset()):
             return objection
     return None
 
 
-def _rests_on(claim: Clause, parents: Sequence[Clause], mark: Mark) -> bool:
-    """Whether the claim repeats a clause that has the mark, in words that no clause without the mark gives."""
-    plain = {parent.words & claim.words for parent in parents if mark not in parent.marks}
-    if mark is Mark.NO_RECORD:  # Only a denial can give a denial.
-        plain = {p.words & claim.words for p in parents if mark not in p.marks and p.has(lexicon.NEGATIVE)}
-    stated = frozenset().union(*plain)
+def unmet_condition(claim: Clause, parents: Sequence[Clause]) -> Objection | None:
+    """The claim is what a rule concludes, and the rule's condition is only reported, hedged or planned."""
+    giving = [
+        parent for parent in parents if parent.words and len(parent.words & claim.words) > 0.6 * len(parent.words)
+    ]
+    if len(giving) != 1 or not giving[0].condition or claim.condition or claim.marks:
+        return None
+    rest = [parent for parent in parents if parent is not giving[0]]
+    for condition in clauses(giving[0].condition)[:4]:
+        # "Some disks are full" does meet "if a disk is full".
+        if (found := strengthened(condition, rest)) and found.failure is not Failure.QUANTIFIER_ERROR:
+            return found
+    return None
+
+
+def _rests_on(claim: Clause, parents: Sequence[Clause], mark: Mark, hedges: frozenset[Mark]) -> bool:
+    """Whether the claim repeats a clause that has the mark, in words that no clause without the mark gives.
+
+    The claim's `hedges` stand in for the mark, unless the parent has them too: "Sam says some" is not "Sam says all".
+    """
     qualified = [parent for parent in parents if mark in parent.marks]
+    if not qualified:
+        return False
+    weak = {mark} | (_HEDGES | {Mark.PLANNED}) - claim.marks
+    plain = [parent for parent in parents if parent.words & claim.words and not parent.marks & weak]
+    if mark is Mark.NO_RECORD:  # Only a denial can give a denial.
+        plain = [parent for parent in plain if parent.has(lexicon.NEGATIVE)]
+    stated = claim.words & frozenset().union(*(parent.words for parent in plain))
     # The claim's own words, which no parent has: "the rotation was scheduled" made "the rotation happened".
     novel = claim.words.difference(stated, *(parent.words for parent in qualified))
+    past = {parent.words & claim.words for parent in plain if parent.has(lexicon.PAST)}
     for parent in qualified:
         shared = parent.words & claim.words
-        if not shared or (mark is Mark.SOME and not _quantifies(parent, claim)):
+        if not shared or hedges - parent.marks or (mark is Mark.SOME and not _quantifies(parent, claim)):
             continue
         repeats = len(shared) >= 0.6 * len(parent.words) or len(shared) >= max(2, 0.6 * len(claim.words))
         if shared <= stated:
-            if mark is Mark.PLANNED and novel & lexicon.DONE:
+            if mark is Mark.PLANNED and novel & lexicon.DONE and not any(shared <= words for words in past):
                 return True
         elif repeats or claim.words - stated - lexicon.DONE <= shared:
             return True
+        elif mark is Mark.NO_RECORD or (mark in _HEDGES and not stated and not claim.words & _frame(parent)):
+            return True  # The claim is in other words, but it has nothing else to rest on.
     return False
+
+
+def _frame(parent: Clause) -> frozenset[str]:
+    """The words around what a clause reports or hedges. A claim that has them is about the report itself."""
+    return content(parent.text) - parent.words
 
 
 def _quantifies(parent: Clause, claim: Clause) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 _FUNCTION_WORDS = """
     a an the this that these those it its they them their he she him his her we us our you your i me my who whom whose
     which what there here is are was were be been being am has have had having do does did done will would shall must
-    can cannot of in on at to for from by with as into onto about over under than then and or but nor so if when while
+    can cannot of in on at to for from by with as into onto about under than then and or but nor so if when while
     because also too very just only still already now yet indeed really actually certainly definitely always not no
     never all every each both any either neither s out up whether something successfully therefore thus since
 """
@@ -20,7 +20,8 @@ _SAME = """
     win won; eat ate eaten; speak spoke; drive drove driven; keep kept; bring brought; choose chose; tell told;
     deploy deployment; ship shipment; replace replacement; approve approval; renew renewal; deliver delivery;
     recover recovery; install installation; restart reboot; login log; down offline; withdraw withdrew; die dead;
-    person people; child children; expire expiry; rebuild rebuilt; hire recruit; happen occur; cancel cancellation
+    person people; child children; expire expiry; rebuild rebuilt; hire recruit; happen occur;
+    end over; cancel cancellation
 """
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|(?<=[ts])ion|ly)$")
 WORD = re.compile(r"[^\W_]+(?:[.:]\d+)*")
