@@ -1,0 +1,228 @@
+"""Joins the ladder to the store: questions asked now, questions left for the worker, and new prose evidence."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from ledger import limits, llm
+from ledger.api import deriving, grading
+from ledger.api.metering import model_for
+from ledger.errors import BadInput, Unavailable
+from ledger.formula.text import storable
+from ledger.propose.prose import prompts
+from ledger.propose.prose.effort import HIGHEST_TIER
+from ledger.propose.prose.gathering import gather, lead_of
+from ledger.propose.prose.ladder import Stopped, climb
+from ledger.propose.prose.parties import Brief
+from ledger.propose.prose.proposer import ModelProposer
+from ledger.propose.prose.serving import as_it_stands
+from ledger.records.answers import Ladder, ProseAnswer, Rung, require_between
+from ledger.records.model_calls import ModelFault
+from ledger.records.questions import Known, Question
+from ledger.records.record import Record
+from ledger.records.results import Outcome, Proof
+from ledger.records.vocabulary import Status
+from ledger.store import prose, questions, reads
+from ledger.store.session import Session
+
+_Item = TypeVar("_Item")
+
+NEW_EVIDENCE_PER_RUN = 10
+_QUEUE_PAGE = 50
+_EVERY_RUNG = Ladder()
+# Nothing was asked, so there is nothing for the evidence to be sufficient for.
+_UNASKED = Ladder(frozenset({Rung.SUFFICIENCY}))
+
+
+@dataclass(frozen=True, slots=True)
+class StoreDesk:
+    """The door that every producer writes through, and the graders that this process is set up with."""
+
+    session: Session
+
+    def submit(self, record: Record) -> Outcome:
+        (outcome,) = deriving.derive(self.session, [record])
+        if outcome.status is Status.PENDING and "verifier" in self.session.roles:
+            self._raise_if_a_grader_is_down(outcome.nodes[record.derived_nodes[-1].node_id])
+        return outcome
+
+    def would_pass(self, claim: str, parents: Sequence[str]) -> bool | None:
+        return grading.would_pass(self.session, claim, parents)
+
+    def why(self, node_id: int) -> Proof:
+        return reads.proof(self.session, node_id)
+
+    def _raise_if_a_grader_is_down(self, conclusion_id: int) -> None:
+        """`derive` leaves a step pending if there is no grader, or if one fails. Only the first is an answer."""
+        nodes = {node.node_id: node for node in self.why(conclusion_id).nodes}
+        for node in nodes.values():
+            if node.transform_type and node.claim and not node.grader_tier and not node.formula:
+                parents = [nodes[parent].claim or "" for parent in node.parent_node_ids]
+                self.would_pass(node.claim, [*parents, *node.assumptions])
+                return
+
+
+def ask_prose(session: Session, question: str, *, tier: int = 1, ladder: Ladder = _EVERY_RUNG) -> ProseAnswer:
+    question = _checked(question, tier)
+    session.require("writer")
+    model = model_for(session, "proposer")
+    if model is None:
+        raise Unavailable(
+            "a question in prose needs a proposer: set LEDGER_PROPOSER_URL and LEDGER_PROPOSER_MODEL, "
+            "or leave it with --queue for a reason-worker that has one."
+        )
+    return climb(_brief(session, question), ModelProposer(model), StoreDesk(session), tier=tier, ladder=ladder)
+
+
+def queue_question(session: Session, question: str, tier: int = 1, ladder: Ladder = _EVERY_RUNG) -> int:
+    return questions.enqueue(session, _checked(question, tier), tier, _ladders().dump_python(ladder, mode="json"))
+
+
+def queued_answer(session: Session, question_id: int) -> ProseAnswer | None:
+    """None while it waits, and once it is erased. The conclusion is read as it stands now, not as it stood then."""
+    question = questions.get(session, question_id)
+    if question.answer is None:
+        return None
+    answer = _answers().validate_python(question.answer)
+    return answer if answer.node_id is None else as_it_stands(answer, reads.proof(session, answer.node_id))
+
+
+def answer_queued(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
+    """Returns how many were answered. One that fails stays queued, and its error is raised after the rest are tried."""
+    model = model_for(session, "proposer")
+    if model is None:
+        return 0
+    return _work_through(session, model, _waiting(session), partial(_answer, session, model, should_stop), should_stop)
+
+
+def derive_from_new_prose(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
+    """Proposes from the oldest unread prose evidence, and returns how many conclusions were stored and not refused.
+
+    Only inputs are ever new evidence, so nothing that this derives can set it off again. The bookmark is one id:
+    evidence that fails twice is passed over once later evidence has been read, and until then it is tried at each run.
+    """
+    model = model_for(session, "proposer")
+    if model is None:
+        return 0
+
+    def derive(known: Known) -> bool:
+        try:
+            return _derive_from(session, model, should_stop, known)
+        except llm.ModelError as error:
+            if _affects_all(session, model, error):
+                raise
+        return _derive_from(session, model, should_stop, known)
+
+    return _work_through(session, model, iter(prose.new_evidence(session, NEW_EVIDENCE_PER_RUN)), derive, should_stop)
+
+
+def _work_through(
+    session: Session,
+    model: llm.Model,
+    items: Iterator[_Item],
+    do: Callable[[_Item], bool],
+    should_stop: Callable[[], bool],
+) -> int:
+    done = 0
+    failure: llm.ModelError | None = None
+    last_failed = False
+    for item in items:
+        if should_stop() or (failure and last_failed and _affects_all(session, model, failure)):
+            break
+        try:
+            done += do(item)
+            last_failed = False
+        except llm.ModelError as error:
+            failure, last_failed = error, True
+        except Stopped:
+            break
+    if failure:
+        raise failure
+    return done
+
+
+def _affects_all(session: Session, proposer: llm.Model, error: llm.ModelError) -> bool:
+    """An endpoint may fail on one text alone, and in any way. A call that holds no text of ours tells which it is."""
+    if error.fault in (ModelFault.CUT_OFF, ModelFault.REFUSAL, ModelFault.UNREADABLE):
+        return False
+    if error.fault in (ModelFault.SPENDING_CAP, ModelFault.RATE_LIMITED):
+        return True
+    model = proposer if proposer.calls and proposer.calls[-1].error else model_for(session, "judge") or proposer
+    try:
+        model.ask(prompts.PROBE, "ready?", purpose="probe")
+    except llm.ModelError:
+        return True
+    return False
+
+
+def _waiting(session: Session) -> Iterator[Question]:
+    after = 0
+    while page := questions.waiting(session, _QUEUE_PAGE, after=after):
+        yield from page
+        after = page[-1].question_id
+
+
+def _answer(session: Session, model: llm.Model, should_stop: Callable[[], bool], listed: Question) -> bool:
+    question = questions.get(session, listed.question_id)  # It may have been erased since its page was read.
+    if question.text is None or question.answer is not None:
+        return False
+    brief, ladder = _brief(session, question.text), _ladder(question.options)
+    answer = climb(
+        brief, ModelProposer(model), StoreDesk(session), tier=question.tier, ladder=ladder, should_stop=should_stop
+    )
+    # A node's words are kept in the node alone, and read from there.
+    kept = _answers().dump_python(replace(answer, claim=None, candidate=None, conditions=()), mode="json")
+    return questions.finish(session, question.question_id, kept, answer.derivation_id, sorted(brief.node_ids))
+
+
+def _derive_from(session: Session, model: llm.Model, should_stop: Callable[[], bool], known: Known) -> bool:
+    evidence = gather(partial(prose.relevant, session), lead_of(known), [known])
+    stored = False
+    if len(evidence) > 1:  # From one node alone there would only be rewordings.
+        answer = climb(
+            Brief(prompts.NEW_EVIDENCE.format(node_id=known.node_id), evidence),
+            ModelProposer(model),
+            StoreDesk(session),
+            tier=1,
+            ladder=_UNASKED,
+            trigger=f"new evidence [ledger:{known.node_id}]",
+            should_stop=should_stop,
+        )
+        stored = answer.node_id is not None and answer.attempts[-1].status is not Status.RECORDED
+    prose.mark_read(session, known.node_id)
+    return stored
+
+
+def _brief(session: Session, question: str) -> Brief:
+    return Brief(question, gather(partial(prose.relevant, session), question))
+
+
+def _checked(question: str, tier: int) -> str:
+    require_between("tier", tier, 0, HIGHEST_TIER)
+    if not isinstance(question, str) or not question.strip():
+        raise BadInput("question: expected text that is not blank")
+    question = storable(question)
+    if (size := len(question.encode())) > limits.CLAIM_BYTES:
+        raise BadInput(f"question: {size:,} bytes is past the limit of {limits.CLAIM_BYTES:,}")
+    return question
+
+
+def _ladder(options: Mapping[str, Any]) -> Ladder:
+    """A writer in plain SQL may queue any JSON. Options that cannot be read switch nothing off."""
+    try:
+        return _ladders().validate_python(options)
+    except ValidationError:
+        return _EVERY_RUNG
+
+
+@cache
+def _ladders() -> TypeAdapter[Ladder]:
+    return TypeAdapter(Ladder)
+
+
+@cache
+def _answers() -> TypeAdapter[ProseAnswer]:
+    return TypeAdapter(ProseAnswer)
