@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ledger import verify
-from ledger.api.verifying import verdicts_on, verify_pending
+from ledger.api import grading, verifying
 from ledger.reason.engine import Engine
 from ledger.records.jobs import WorkReport
 from ledger.records.record import Record
@@ -16,37 +16,61 @@ from ledger.records.results import Outcome, Pass
 from ledger.store import jobs, verdicts, writes
 from ledger.store.session import Session
 
-__all__ = ["apply_rules", "derive", "reason", "status", "verify_pending"]
 
-
-def derive(session: Session, records: Sequence[Record], *, log_repeats: bool = True) -> list[Outcome]:
+def derive(
+    session: Session, records: Sequence[Record], *, log_repeats: bool = True, prose: bool = True
+) -> list[Outcome]:
+    """Without `prose`, no model is asked: a caller that holds a transaction must say so."""
     outcomes = writes.submit(session, records, log_repeats=log_repeats)
     with_steps = [outcome for outcome in outcomes if outcome.belief_id is not None]
     if "verifier" not in session.roles or not with_steps:
         return outcomes
     node_ids = [node_id for outcome in with_steps for node_id in outcome.nodes.values()]
-    found = verdicts_on(session, node_ids)
-    if not found:
-        return outcomes
-    judged = verdicts.judge(session, found, [outcome.derivation_id for outcome in with_steps])
+    submitted = [outcome.derivation_id for outcome in with_steps]
+    found = verifying.verdicts_on(session, node_ids)
+    judged = verdicts.judge(session, found, submitted) if found else []
+    decided = {verdict.node_id for verdict in found}
+    steps = (
+        outcome.nodes.get(step.node_id)
+        for record, outcome in zip(records, outcomes, strict=True)
+        for step in record.derived_nodes
+    )
+    if prose and (left := [node_id for node_id in steps if node_id is not None and node_id not in decided]):
+        judged += grading.grade(session, left, submitted)
     by_id = {outcome.derivation_id: outcome for outcome in judged}
     return [by_id.get(outcome.derivation_id, outcome) for outcome in outcomes]
 
 
+def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
+    """Check the steps that await a verdict, and return how many got one. A model's fault is not raised."""
+    judged = verifying.verify_formal(session, should_stop)
+    for graded in grading.grade_pending(session, should_stop):
+        # Models are slow, so formal steps that have come meanwhile do not wait for the rest of the prose.
+        judged += graded + (verifying.verify_formal(session, should_stop) if graded else 0)
+    return judged
+
+
 def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:
     def write(records: Sequence[Record]) -> int:
-        return sum(not outcome.refused for outcome in derive(session, records, log_repeats=False))
+        return sum(not outcome.refused for outcome in derive(session, records, log_repeats=False, prose=False))
 
     return Engine(session, write, should_stop).run()
 
 
-def reason(session: Session) -> Pass:
-    """One pass. Pending steps come first, since rules may apply to them."""
-    verified = verify_pending(session) if "verifier" in session.roles else 0
+def reason(session: Session, *, prose: bool = True) -> Pass:
+    """One pass. Pending steps come first, since rules may apply to them. Without `prose`, no model is asked."""
+    check = verify_pending if prose else verifying.verify_formal
+    verified = check(session, lambda: False) if "verifier" in session.roles else 0
     return replace(apply_rules(session), verified=verified)
 
 
 def status(session: Session) -> WorkReport:
+    report = _report(session)
+    problem = grading.setup_problem()
+    return replace(report, stuck=True, problems=(*report.problems, problem)) if problem else report
+
+
+def _report(session: Session) -> WorkReport:
     """The later verifiers' versions are read only if some step may be waiting for them."""
     later = verify.VERIFIERS[1:]
     report = jobs.report(session, verify.NAME, verify.VERSION, [(each.name, None) for each in later])

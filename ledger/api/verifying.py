@@ -1,4 +1,4 @@
-"""Shows stored steps to each verifier in turn. The database keeps whose turn it is, so a crash loses nothing."""
+"""Shows formal steps to each verifier in turn. The database keeps whose turn it is, so a crash loses nothing."""
 
 import time
 from collections import defaultdict
@@ -30,7 +30,7 @@ def verdicts_on(session: Session, node_ids: Sequence[int]) -> list[Verdict]:
     return found
 
 
-def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
+def verify_formal(session: Session, should_stop: Callable[[], bool]) -> int:
     """Check the formal steps that await a verdict, and return how many got one."""
     judged = 0
     for turn in range(len(verify.VERIFIERS)):

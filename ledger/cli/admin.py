@@ -16,6 +16,7 @@ app.add_typer(source, name="source")
 app.add_typer(verifier, name="verifier")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
+Version = Annotated[str, typer.Argument(metavar="VERSION", help="As `ledger verifier list` shows it.")]
 Login = Annotated[str, typer.Argument(metavar="LOGIN", help="A PostgreSQL login.")]
 
 
@@ -62,10 +63,30 @@ def trust_source(name: Name, withdraw: Withdraw = False, as_json: Json = False) 
         report(ledger.trust_source(name, withdraw=withdraw), as_json)
 
 
+@verifier.command("list")
+def list_verifiers(as_json: Json = False) -> None:
+    """List the names and versions of the verifiers, and their verdicts."""
+    with open_ledger() as ledger:
+        verifiers = ledger.verifiers()
+    if as_json:
+        for known in verifiers:
+            print_json(known)
+    else:
+        table(
+            ("name", "version", "tier", "passes", "fails", "trusted", "revoked"),
+            ((v.name, v.version, v.grader_tier, v.passes, v.fails, v.trusted, v.revoked) for v in verifiers),
+        )
+
+
+@verifier.command("trust")
+def trust_verifier(name: Name, version: Version, withdraw: Withdraw = False, as_json: Json = False) -> None:
+    """Take the passes of one version of a model as supported, those already given too."""
+    with open_ledger() as ledger:
+        report(ledger.trust_verifier(name, version, withdraw=withdraw), as_json)
+
+
 @verifier.command("revoke")
-def revoke_verifier(
-    name: Name, version: Annotated[str, typer.Argument(metavar="VERSION")], as_json: Json = False
-) -> None:
+def revoke_verifier(name: Name, version: Version, as_json: Json = False) -> None:
     """Void every verdict of one version of a verifier, for good."""
     with open_ledger() as ledger:
         report(ledger.revoke_verifier(name, version), as_json)

@@ -1,0 +1,61 @@
+"""A person as the last grader of prose."""
+
+from collections.abc import Iterator
+
+from ledger.errors import BadInput, NotAllowed
+from ledger.records.questions import Review
+from ledger.records.results import Node
+from ledger.records.verification import KnownVerifier, Verdict
+from ledger.records.vocabulary import Failure, Grader
+from ledger.store import reads, reviews, verdicts
+from ledger.store.session import Session
+
+# The version is the person's login, so that one person's verdicts can be revoked.
+NAME = "review"
+
+
+def queue(session: Session, vetoes: bool) -> Iterator[Review]:
+    last = None
+    while page := reviews.queue(session, last, vetoes=vetoes):
+        yield from page
+        last = page[-1]
+
+
+def review(session: Session, node_id: int, passed: bool, failure: Failure | str | None, reason: str | None) -> Node:
+    """Record a person's verdict, and return the step as it then stands. A verdict that could not count is refused."""
+    if not isinstance(passed, bool):
+        raise BadInput("passed: expected True or False")
+    if passed and failure is not None:
+        raise BadInput("a step that passes has no failure tag")
+    reason = (reason or "").strip() or None
+    if not passed and reason is None:
+        raise BadInput("reason: say why the step fails")
+    tag = None if failure is None else _tag(failure)
+    session.require("verifier")
+    login = reviews.login(session)
+    if (NAME, login) in verdicts.revoked(session):
+        raise NotAllowed(f"the reviews of {login} have been revoked")
+    step = _node(session, node_id)
+    if step.claim is None:
+        raise BadInput(f"node {node_id} was erased")
+    if step.source is not None:
+        raise BadInput(f"node {node_id} is an input, and only a step takes a verdict")
+    if step.grader_tier is Grader.EXACT:
+        raise BadInput(f"node {node_id} has an exact verdict, which outranks a person's")
+    verdicts.judge(session, [Verdict(node_id, NAME, login, Grader.HUMAN, passed, failure=tag, reason=reason)])
+    return _node(session, node_id)
+
+
+def verifiers(session: Session) -> list[KnownVerifier]:
+    return verdicts.known_verifiers(session)
+
+
+def _node(session: Session, node_id: int) -> Node:
+    return next(node for node in reads.proof(session, node_id).nodes if node.node_id == node_id)
+
+
+def _tag(text: str) -> Failure:
+    try:
+        return Failure(str(text).strip().upper())
+    except ValueError:
+        raise BadInput(f"{text!r} is not a failure tag: expected one from R-1 to R-{len(Failure)}") from None
