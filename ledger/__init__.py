@@ -10,16 +10,25 @@ from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
+    from ledger.records.abductions import Abduction, AbductionOptions, Library
+    from ledger.records.answers import ProseAnswer
     from ledger.records.checking import CheckReport, Fault, Problem, Replays
+    from ledger.records.formalizations import Formalization
     from ledger.records.jobs import Backlog, JobReport, WorkReport
+    from ledger.records.model_calls import Usage
     from ledger.records.problems import Contract, Script
+    from ledger.records.questions import Review, ReviewCause
+    from ledger.records.queued import QueuedQuestion
     from ledger.records.record import Input, Packet, Record, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
     from ledger.records.routes import Route, TaskClass
     from ledger.records.solutions import Diagnostic, Solution, SolverStatus
+    from ledger.records.verification import KnownVerifier
     from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
 
 __all__ = [
+    "Abduction",
+    "AbductionOptions",
     "Answer",
     "Backlog",
     "BadInput",
@@ -31,13 +40,16 @@ __all__ = [
     "Event",
     "Failure",
     "Fault",
+    "Formalization",
     "Grader",
     "Ingested",
     "Input",
     "JobReport",
+    "KnownVerifier",
     "Label",
     "Ledger",
     "LedgerError",
+    "Library",
     "Node",
     "NotAllowed",
     "Outcome",
@@ -45,8 +57,12 @@ __all__ = [
     "Pass",
     "Problem",
     "Proof",
+    "ProseAnswer",
+    "QueuedQuestion",
     "Record",
     "Replays",
+    "Review",
+    "ReviewCause",
     "Role",
     "Route",
     "Script",
@@ -60,6 +76,7 @@ __all__ = [
     "Transform",
     "Truth",
     "Unavailable",
+    "Usage",
     "Use",
     "UseKind",
     "WorkReport",
@@ -73,8 +90,15 @@ _HOMES = (
     "records.jobs",
     "records.routes",
     "records.solutions",
+    "records.model_calls",
+    "records.answers",
+    "records.verification",
+    "records.questions",
+    "records.queued",
     "records.record",
     "records.problems",
+    "records.formalizations",
+    "records.abductions",
     "api.ledger",
 )
 

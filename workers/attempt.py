@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from ledger.errors import LedgerError
+from ledger.llm import ModelError
 from ledger.store import jobs
 from ledger.store.jobs import Lease
 from ledger.store.session import Session
@@ -27,7 +28,14 @@ class Interrupted:
     why: str
 
 
-Ending = Done | Failed | Interrupted
+@dataclass(frozen=True, slots=True)
+class Postponed:
+    """A model gave no answer. Calls cost money, so the job waits for its next tick; and an outage must not park it."""
+
+    error: ModelError
+
+
+Ending = Done | Failed | Interrupted | Postponed
 
 
 class Attempt:
@@ -64,6 +72,8 @@ class Attempt:
     def _work(self, session: Session) -> None:
         try:
             self._ending = self._job(Turn(session, self._should_stop))
+        except ModelError as error:
+            self._ending = Postponed(error)
         except Exception as error:
             self._ending = Interrupted(str(error).partition("\n")[0]) if jobs.is_outage(error) else Failed(error)
 

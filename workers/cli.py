@@ -16,7 +16,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 @app.command(
     epilog="Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. Exit status: 0 stopped "
     "or done, 1 the login lacks a role, 2 bad usage. With --once also: 1 a job failed or is parked, 3 the database "
-    "is unavailable.",
+    "or a model is unavailable.",
     context_settings={"max_content_width": 110},
 )
 def reason_worker(
@@ -35,7 +35,10 @@ def reason_worker(
         str, typer.Option(metavar="DURATION", help="How long a job waits for a worker that has fallen silent.")
     ] = "1m",
 ) -> None:
-    """Check pending steps and apply the rules, on a schedule. Any number of workers may share a ledger."""
+    """Check pending steps and apply the rules, on a schedule. Any number of workers may share a ledger.
+
+    With LEDGER_PROPOSER_URL and LEDGER_PROPOSER_MODEL, also answer queued questions and reason from new prose.
+    """
     if (every is not None) + (cron is not None) + once > 1:
         raise BadInput("give only one of --every, --cron and --once")
     if not all(name.strip() and len(name.encode(errors="replace")) <= limits.NAME_BYTES for name in ledgers or ()):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from ledger.api import deriving
 from ledger.cli.output import count
+from ledger.llm import Settings
+from ledger.store import prose
 from ledger.store.session import Session
 
 
@@ -33,8 +35,28 @@ def verify(turn: Turn) -> Done:
 
 def reason(turn: Turn) -> Done:
     done = deriving.apply_rules(turn.session, turn.should_stop)
+    prose.index_words(turn.session, turn.should_stop)  # So that the next search need not.
     return Done(f"derived {count(done.derived, 'step')}", done.reason)
 
 
-# In the order in which they run: rules may apply to what has just been checked.
-JOBS: Mapping[str, Job] = {"verify": verify, "reason": reason}
+def answer(turn: Turn) -> Done:
+    from ledger.api import asking  # A worker with no proposer should not wait for its imports.
+
+    return Done(f"answered {count(asking.answer_queued(turn.session, turn.should_stop), 'question')}")
+
+
+def propose(turn: Turn) -> Done:
+    from ledger.api import asking
+
+    return Done(f"drew {count(asking.derive_from_new_prose(turn.session, turn.should_stop), 'conclusion')}")
+
+
+# In the order in which they run: rules may apply to what has just been checked, and answers may cite what they derive.
+JOBS: Mapping[str, Job] = {"verify": verify, "reason": reason, "answer": answer, "propose": propose}
+_NEED_A_PROPOSER = ("answer", "propose")
+
+
+def within_reach() -> list[str]:
+    """A worker with no proposer does not lease the jobs that need one, or it would use up another worker's tick."""
+    has_proposer = Settings.from_env("proposer") is not None
+    return [name for name in JOBS if has_proposer or name not in _NEED_A_PROPOSER]

@@ -22,12 +22,16 @@ _RECONNECT_SECONDS = 1
 
 
 def run_once(names: Sequence[str], term: timedelta, stopping: threading.Event) -> bool:
-    """Returns whether all went well."""
+    """Returns whether all went well. A model's fault is raised only once every other job has had its run."""
     jobs.require_worker_roles(database_url())
     well = True
+    postponed: list[str] = []
     for name in names:
         with closing(Worker(name, None, term, stopping)) as worker:
             well &= worker.run_once()
+        postponed += (f"{name} {job}" for job in sorted(worker.postponed))
+    if postponed:
+        raise Unavailable(f"a model gave no answer, so work is left for the next run: {', '.join(postponed)}")
     return well
 
 

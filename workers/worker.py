@@ -13,8 +13,8 @@ from ledger.errors import BadInput, LedgerError, Unavailable
 from ledger.store import jobs
 from ledger.store.jobs import Lease, Refusal
 from ledger.store.session import Session
-from workers.attempt import Attempt, Ending, Failed, Interrupted
-from workers.jobs import JOBS, Done
+from workers.attempt import Attempt, Ending, Failed, Interrupted, Postponed
+from workers.jobs import JOBS, Done, within_reach
 from workers.schedule import Schedule
 
 log = logging.getLogger("workers")
@@ -41,10 +41,12 @@ class Worker:
         self._stopping = stopping
         self._session: Session | None = None
         self._started_at: datetime | None = None
-        self._owed = set(JOBS) if schedule is None or schedule.interval else set()
+        self._jobs = within_reach()
+        self._owed = set(self._jobs) if schedule is None or schedule.interval else set()
         self._unsettled: tuple[Lease, Ending] | None = None
         self._last_said: dict[str | None, object] = {}
         self._trouble = False
+        self.postponed: set[str] = set()
 
     @property
     def pause(self) -> timedelta:
@@ -82,7 +84,7 @@ class Worker:
         session.require("writer")
         self._started_at = self._started_at or jobs.now(session)
         self._settle(session)
-        for job in JOBS:
+        for job in self._jobs:
             if self._stopping.is_set() or not self._offer(session, job):
                 break
 
@@ -110,6 +112,8 @@ class Worker:
             return False
         self._owed.discard(job)
         self._trouble |= isinstance(ending, Failed)
+        if isinstance(ending, Postponed):
+            self.postponed.add(job)
         return True
 
     def _heed(self, job: str, refusal: Refusal) -> bool:
@@ -128,6 +132,8 @@ class Worker:
         match self._unsettled:
             case lease, Done(bound=bound):
                 jobs.finish(session, lease, bound)
+            case lease, Postponed(error):  # The message may quote the endpoint, which may quote stored words.
+                jobs.finish(session, lease, f"a model gave no answer ({error.fault})")
             case lease, Failed(error):
                 if jobs.fail(session, lease, _fault(error)):
                     self._say_parked(lease.job)
@@ -144,6 +150,8 @@ class Worker:
                 log.warning("%s %s: %s in %.2fs and is not complete: %s", self.name, job, summary, seconds, bound)
             case Interrupted(why):
                 log.warning("%s %s: stopped after %.2fs: %s", self.name, job, seconds, why)
+            case Postponed(error):
+                log.warning("%s %s: postponed after %.2fs: %s", self.name, job, seconds, error)
             case Failed(error):
                 bug = None if isinstance(error, LedgerError) else error
                 log.error("%s %s: failed after %.2fs: %s", self.name, job, seconds, error, exc_info=bug)

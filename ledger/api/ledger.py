@@ -8,20 +8,26 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-from ledger.api import deriving, ingesting, packets, routing
+from ledger.api import deriving, ingesting, packets, reviewing, routing
 from ledger.audit import check
 from ledger.errors import BadInput
 from ledger.formula import parse_pattern, parse_query
 from ledger.reason.answers import answer
+from ledger.records.abductions import Abduction, AbductionOptions, Library
+from ledger.records.answers import Ladder, ProseAnswer
 from ledger.records.checking import CheckReport
+from ledger.records.formalizations import Formalization
 from ledger.records.jobs import WorkReport
 from ledger.records.problems import Contract, Script
+from ledger.records.questions import Review
+from ledger.records.queued import QueuedQuestion
 from ledger.records.record import Packet, Record, as_instant
-from ledger.records.results import Answer, Belief, Change, Event, Ingested, Outcome, Pass, Proof, Source, Use
+from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
 from ledger.records.routes import Route
 from ledger.records.solutions import Solution
-from ledger.records.vocabulary import SourceKind, UseKind
-from ledger.store import changes, jobs, premises, reads, writes
+from ledger.records.verification import KnownVerifier
+from ledger.records.vocabulary import Failure, SourceKind, UseKind
+from ledger.store import changes, jobs, premises, questions, reads, writes
 from ledger.store.session import Session
 
 _T = TypeVar("_T")
@@ -110,7 +116,9 @@ class Ledger:
     def ask(self, query: str) -> Answer:
         """True, false, or unknown with what is missing. If this login may write, the rules are applied first."""
         formula = _read("query", parse_query, query)
-        caught_up = self._session.may_write and self.reason().complete and "verifier" in self._session.roles
+        # A formal question never waits for a model.
+        reasoned = self._session.may_write and deriving.reason(self._session, prose=False).complete
+        caught_up = reasoned and "verifier" in self._session.roles
         with self._session.transaction("reader", snapshot=True):
             mark = premises.bookmark(self._session)
             return replace(answer(self._session, formula), complete=caught_up or mark.change_id >= mark.last_change_id)
@@ -149,6 +157,68 @@ class Ledger:
 
         checked = problem if isinstance(problem, Script) else Contract.of(problem)
         return solving.solve(self._session, checked, validate, record, source)
+
+    def formalize(
+        self, text: str, *, solve: bool = False, record: bool = False, source: str | None = None
+    ) -> Formalization:
+        """Have the proposer model turn a text into a contract. `record` solves it too, and is as for `solve`."""
+        from ledger.api import formalizing
+
+        return formalizing.formalize(self._session, text, solve, record, source)
+
+    def abduce(
+        self,
+        problem: Contract | Mapping[str, Any],
+        *,
+        library: Library | Mapping[str, Any] | None = None,
+        options: AbductionOptions | None = None,
+        record: bool = False,
+        source: str | None = None,
+    ) -> Abduction:
+        """Look in a `library`, or else ask the proposer, for rules that settle a query, if only conditionally."""
+        from ledger.api import abducing
+
+        return abducing.abduce(self._session, problem, library=library, options=options, record=record, source=source)
+
+    # Questions in prose
+
+    def ask_prose(
+        self, question: str, *, tier: int = 1, without: Iterable[str] = (), paths: int | None = None
+    ) -> ProseAnswer:
+        """Have the proposer model answer from stored evidence, and check its steps. `without` names rungs to skip."""
+        from ledger.api import asking
+
+        return asking.ask_prose(self._session, question, tier=tier, ladder=Ladder.of(without, paths))
+
+    def queue_question(
+        self, question: str, *, tier: int = 1, without: Iterable[str] = (), paths: int | None = None
+    ) -> int:
+        """Leave a question for the reason-worker, and return its id. Only the worker needs a model."""
+        from ledger.api import asking
+
+        return asking.queue_question(self._session, question, tier, Ladder.of(without, paths))
+
+    def questions(self, question_id: int | None = None) -> list[QueuedQuestion]:
+        """The queued questions that this login may see, oldest first, or just one."""
+        from ledger.api import queued
+
+        return queued.queued(self._session, None if question_id is None else _id(question_id))
+
+    def erase_question(self, question_id: int) -> None:
+        """Remove for good the words of a queued question and of its answer."""
+        questions.erase(self._session, _id(question_id))
+
+    # A person's verdicts
+
+    def review_queue(self, *, vetoes: bool = False) -> Iterator[Review]:
+        """The steps that want a person, highest tier first. `vetoes` adds those that a model failed."""
+        return reviewing.queue(self._session, vetoes)
+
+    def review(
+        self, node_id: int, *, passed: bool, failure: Failure | str | None = None, reason: str | None = None
+    ) -> Node:
+        """Record this login's verdict on a step, as a person's."""
+        return reviewing.review(self._session, _id(node_id), passed, failure, reason)
 
     # Changing one's mind. Each returns the nodes whose status changed.
 
@@ -219,6 +289,13 @@ class Ledger:
     def grant(self, login: str, *, source: str | None = None, withdraw: bool = False) -> None:
         """Let a PostgreSQL login use this ledger and, if one is named, write inputs from a source."""
         changes.set_grant(self._session, login, source, not withdraw)
+
+    def verifiers(self) -> list[KnownVerifier]:
+        return reviewing.verifiers(self._session)
+
+    def trust_verifier(self, name: str, version: str, *, withdraw: bool = False) -> list[Change]:
+        """Accept the passes of one version of a model, those already given too, or `withdraw` that trust."""
+        return changes.trust_verifier(self._session, name, version, not withdraw)
 
     def revoke_verifier(self, name: str, version: str) -> list[Change]:
         """Void every verdict of one version of a verifier, for good."""

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli import render
+from ledger.cli import asking, render
 from ledger.cli.options import Json, NodeId, open_ledger
 from ledger.cli.output import cell, count, print_json, say, status, table
 from ledger.errors import BadInput
@@ -14,6 +14,10 @@ from ledger.errors import BadInput
 app = typer.Typer()
 
 _FOLLOW_SECONDS = 1.0
+_WITHOUT = (
+    "For --prose: leave out sufficiency, minimal-support, counter-derivation, repair, paths or effort. "
+    "Repeat it for more."
+)
 
 
 @app.command()
@@ -48,20 +52,47 @@ def why(node_id: NodeId, as_json: Json = False) -> None:
 
 @app.command()
 def ask(
-    query: Annotated[str | None, typer.Argument(metavar="[QUERY]", help="A formula, such as 'down(db1)'.")] = None,
+    query: Annotated[
+        str | None,
+        typer.Argument(metavar="[QUERY]", help="A formula, such as 'down(db1)', or with --prose a question."),
+    ] = None,
     packets: Annotated[
         str | None, typer.Option(metavar="FILE", help="Answer each packet of a file from its own evidence alone.")
     ] = None,
+    prose: Annotated[bool, typer.Option("--prose", help="Have the proposer model answer, and check it.")] = False,
+    tier: Annotated[
+        int | None, typer.Option(metavar="N", help="For --prose: how much hangs on it, from 0 to 4.  [default: 1]")
+    ] = None,
+    queue: Annotated[bool, typer.Option("--queue", help="For --prose: leave it to the reason-worker.")] = False,
+    without: Annotated[list[str] | None, typer.Option(metavar="RUNG", help=_WITHOUT)] = None,
+    paths: Annotated[
+        int | None, typer.Option(metavar="N", help="For --prose: how many proposals to try.  [default: by tier]")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Answer true, false, or "cannot tell" with what is missing."""
-    if packets is not None and query is None:
+    """Answer true, false, or "cannot tell" with what is missing. With --prose, answer a question in words."""
+    if prose:
+        if query is None or packets is not None:
+            raise BadInput("--prose needs a question, and does not go with --packets")
+        asking.ask_prose(query, 1 if tier is None else tier, without or (), paths, queue, as_json)
+    elif queue or without or tier is not None or paths is not None:
+        raise BadInput("--tier, --queue, --without and --paths need --prose")
+    elif packets is not None and query is None:
         _ask_packets(packets, as_json)
     elif query is not None and packets is None:
-        with open_ledger() as ledger:
-            (print_json if as_json else render.answer)(ledger.ask(query))
+        _ask_formula(query, as_json)
     else:
         raise BadInput("give either a QUERY or --packets FILE")
+
+
+def _ask_formula(query: str, as_json: bool) -> None:
+    with open_ledger() as ledger:
+        try:
+            answer = ledger.ask(query)
+        except BadInput as error:
+            in_words = " " in query.strip() and "(" not in query
+            raise BadInput(f"{error}\nTo ask in words, add --prose.") if in_words else error from None
+    (print_json if as_json else render.answer)(answer)
 
 
 def _ask_packets(file: str, as_json: bool) -> None:

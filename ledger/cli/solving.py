@@ -9,11 +9,15 @@ import typer
 from ledger.cli import render
 from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import print_json, say, visible
+from ledger.errors import BadInput
 
 if TYPE_CHECKING:
     from ledger import Solution
 
 app = typer.Typer()
+
+RecordIt = Annotated[bool, typer.Option("--record", help="Store what follows, with the premises it needs.")]
+SourceName = Annotated[str | None, typer.Option(metavar="NAME", help="For --record: whose words these are.")]
 
 
 @app.command()
@@ -22,8 +26,8 @@ def solve(
         str, typer.Argument(metavar="FILE", help="Contracts in TOML or JSON, DIMACS, or SMT-LIB. - is standard input.")
     ],
     validate: Annotated[bool, typer.Option("--validate", help="Also test the formulas against their words.")] = False,
-    record: Annotated[bool, typer.Option("--record", help="Store what follows, with the premises it needs.")] = False,
-    source: Annotated[str | None, typer.Option(metavar="NAME", help="For --record: whose words these are.")] = None,
+    record: RecordIt = False,
+    source: SourceName = None,
     timeout_ms: Annotated[
         int | None, typer.Option(min=1, max=86_400_000, metavar="N", help="Each problem's time limit.")
     ] = None,
@@ -31,13 +35,11 @@ def solve(
 ) -> None:
     """Solve logic problems. Exits 2 if a formula has an error, and 1 if validation or a record fails."""
     from ledger.cli.problemfile import read_problems
-    from ledger.errors import BadInput
     from ledger.logic.compiling import compile
     from ledger.records.problems import Contract, Script
     from ledger.records.solutions import SolverStatus
 
-    if record != (source is not None):
-        raise BadInput("--record and --source go together: the source is whose words the constraints are")
+    require_source(record, source)
     problems = read_problems(file, timeout_ms)
     if not problems:
         print(f"{visible(file)} holds no problem.", file=sys.stderr)
@@ -57,7 +59,7 @@ def solve(
             if as_json:
                 print_json(solution)
             else:
-                _show(solution, first=not place)
+                show(solution, first=not place)
             sys.stdout.flush()
             failed = solution.status is SolverStatus.FORMALIZATION_FAILED
             refused = solution.recorded is not None and solution.recorded.refused
@@ -65,7 +67,12 @@ def solve(
     raise typer.Exit(exit_status)
 
 
-def _show(solution: "Solution", *, first: bool) -> None:
+def require_source(record: bool, source: str | None) -> None:
+    if record != (source is not None):
+        raise BadInput("--record and --source go together: the source is whose words the constraints are")
+
+
+def show(solution: "Solution", *, first: bool) -> None:
     headline, *details = solution.text.split("\n")
     if not first:
         say()

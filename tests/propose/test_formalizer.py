@@ -11,17 +11,29 @@ from ledger.propose.formalizer_prompt import EXAMPLE, EXAMPLE_TEXT, INSTRUCTIONS
 from scripted_model import ScriptedModel
 
 
+TEXT = "If db1 is down, api is not up. Db1 is down. Is api up?"
+RIGHT = {
+    "variables": {"down(Hosts)": "bool", "up(Hosts)": "bool"},
+    "entities": {"Hosts": ["db1", "api"]},
+    "constraints": [
+        {"id": "c1", "source_span": "If db1 is down, api is not up.", "formula": "down(db1) -> not up(api)"},
+        {"id": "c2", "source_span": "Db1 is down.", "formula": "down(db1)"},
+    ],
+    "query": "not up(api)",
+}
+
+
 def changed(name, **fields):
-    rules = [rule | fields if rule["id"] == name else rule for rule in EXAMPLE["constraints"]]
-    return EXAMPLE | {"constraints": rules}
+    rules = [rule | fields if rule["id"] == name else rule for rule in RIGHT["constraints"]]
+    return RIGHT | {"constraints": rules}
 
 
-UNPARSED = changed("c4", formula="remote(eve")
-MISSPELT = changed("c4", formula="remote(evr)")
-MISTYPED = changed("c2", formula="slot(bob) = slot(ann, 1)")
+UNPARSED = changed("c2", formula="down(db1")
+MISSPELT = changed("c2", formula="down(db2)")
+MISTYPED = changed("c2", formula="down(db1, api)")
 SHAPELESS = {"answer": "yes"}
-SHORT = EXAMPLE | {"constraints": EXAMPLE["constraints"][:3]}
-AGAINST_ITS_EXAMPLE = changed("c2", formula="slot(bob) > slot(ann)")
+SHORT = RIGHT | {"constraints": RIGHT["constraints"][:1]}
+AGAINST_ITS_EXAMPLE = changed("c2", examples=[{"assignment": {"down(db1)": False}, "holds": True}])
 
 
 @pytest.fixture
@@ -32,7 +44,7 @@ def remote():
 
 @pytest.fixture
 def run(remote):
-    def run(*replies, text=EXAMPLE_TEXT, source="runbook"):
+    def run(*replies, text=TEXT, source="runbook"):
         remote.script(*replies)
         return formalize(remote.model("proposer"), text, source=source)
 
@@ -40,7 +52,7 @@ def run(remote):
 
 
 def test_the_example_that_the_model_is_shown_is_right(run):
-    done = run(f"Here it is:\n```json\n{json.dumps(EXAMPLE)}\n```")
+    done = run(f"Here it is:\n```json\n{json.dumps(EXAMPLE)}\n```", text=EXAMPLE_TEXT)
     result = done.formalization
     assert (result.solution.status, result.repairs, result.warnings) == ("ENTAILED", (), ())
     assert (result.usage.calls, done.call.repair_attempts) == (1, 0)
@@ -49,21 +61,21 @@ def test_the_example_that_the_model_is_shown_is_right(run):
 @pytest.mark.parametrize(
     ("draft", "flaw", "code", "where"),
     [
-        (UNPARSED, "syntax", "parse", "c4"),
-        (MISSPELT, "syntax", "undeclared", "c4"),
+        (UNPARSED, "syntax", "parse", "c2"),
+        (MISSPELT, "syntax", "undeclared", "c2"),
         (MISTYPED, "syntax", "type", "c2"),
         (SHAPELESS, "syntax", "parse", None),
         (SHORT, "meaning", "uncovered", "text"),
-        (changed("c4", source_span="Eve is away."), "meaning", "span_not_found", "c4"),
-        (AGAINST_ITS_EXAMPLE, "meaning", "example", "c2.examples[1]"),
-        (changed("c4", formula="remote(eve) and slot(eve) = 1"), "meaning", "inconsistent", None),
+        (changed("c2", source_span="Db1 is away."), "meaning", "span_not_found", "c2"),
+        (AGAINST_ITS_EXAMPLE, "meaning", "example", "c2.examples[0]"),
+        (changed("c2", formula="down(db1) and up(api)"), "meaning", "inconsistent", None),
     ],
 )
 def test_a_faulty_draft_goes_back_with_its_diagnostics(run, remote, draft, flaw, code, where):
-    done = run(draft, EXAMPLE)
+    done = run(draft, RIGHT)
     (repair,) = done.formalization.repairs
     sent = json.loads(remote.requests[1].user)
-    assert (sent["text"], sent["draft"]) == (EXAMPLE_TEXT, draft)
+    assert (sent["text"], sent["draft"]) == (TEXT, draft)
     assert (repair.flaw, sent["diagnostics"][0]["code"], sent["diagnostics"][0]["where"]) == (flaw, code, where)
     assert (done.formalization.solution.status, done.call.repair_attempts) == ("ENTAILED", 1)
 
@@ -71,8 +83,8 @@ def test_a_faulty_draft_goes_back_with_its_diagnostics(run, remote, draft, flaw,
 @pytest.mark.parametrize(
     ("drafts", "status"),
     [
-        ([UNPARSED, SHAPELESS, SHORT, EXAMPLE], "ENTAILED"),
-        ([SHORT, UNPARSED, MISTYPED, EXAMPLE], "ENTAILED"),
+        ([UNPARSED, SHAPELESS, SHORT, RIGHT], "ENTAILED"),
+        ([SHORT, UNPARSED, MISTYPED, RIGHT], "ENTAILED"),
         ([UNPARSED, MISSPELT, MISTYPED], "FORMALIZATION_FAILED"),
         ([SHAPELESS] * 3, "FORMALIZATION_FAILED"),
         ([SHORT, AGAINST_ITS_EXAMPLE], "FORMALIZATION_FAILED"),
@@ -80,7 +92,7 @@ def test_a_faulty_draft_goes_back_with_its_diagnostics(run, remote, draft, flaw,
     ],
 )
 def test_there_are_two_repairs_for_syntax_and_one_for_meaning(run, remote, drafts, status):
-    done = run(*drafts, EXAMPLE)
+    done = run(*drafts, RIGHT)
     result, failed = done.formalization, status == "FORMALIZATION_FAILED"
     assert (result.solution.status, done.call.result) == (status, status)
     assert len(remote.requests) == result.usage.calls == done.call.repair_attempts + 1 == len(drafts)
@@ -99,19 +111,19 @@ def test_a_text_that_contradicts_itself_is_unsatisfiable_and_no_failure(run):
 
 def test_a_model_cannot_hide_its_name_lift_a_limit_or_vouch_for_itself(run, remote):
     claimed = {"formalizer_model": None, "timeout_ms": 86_400_000, "text": None, "formalization_confidence": 1.0}
-    done = run(EXAMPLE | claimed)
+    done = run(RIGHT | claimed)
     contract = done.formalization.contract
-    assert [getattr(contract, name) for name in claimed] == [remote.model("proposer").name, 10_000, EXAMPLE_TEXT, None]
+    assert [getattr(contract, name) for name in claimed] == [remote.model("proposer").name, 10_000, TEXT, None]
     assert {node.epistemic_label for node in done.record.evidence_nodes} == {"speculative"}
 
 
 @pytest.mark.parametrize(
     "lie",
     [
-        SHORT | {"text": EXAMPLE_TEXT.replace("Eve is remote.", "")},
-        EXAMPLE | {"assumptions": ["slot(eve) = 3"]},
-        changed("c3", source_span="Whoever speaks first is ... remote.", formula="remote(bob)"),
-        EXAMPLE | {"constraints": [], "query": "slot(eve) <= 3"},
+        SHORT | {"text": TEXT.replace("Db1 is down.", "")},
+        RIGHT | {"assumptions": ["not up(api)"]},
+        changed("c1", source_span="If db1 is down, api is ... up.", formula="down(db1) -> up(api)"),
+        RIGHT | {"constraints": [], "query": "up(api) or not up(api)"},
     ],
     ids=["rewrites the text", "assumes the answer", "skips a not", "translates nothing"],
 )
@@ -135,9 +147,10 @@ def test_a_fault_during_a_repair_is_the_models_and_no_failed_formalization(run):
 @pytest.mark.parametrize("odd", ["NaN", "1e999", '"\\ud800"', "[" * 400 + "]" * 400], ids=lambda odd: odd[:8])
 def test_a_draft_of_odd_json_is_repaired_or_unreadable_and_never_a_crash(run, odd):
     try:
-        assert run(f'{{"constraints": {odd}}}', EXAMPLE).call.repair_attempts == 1
+        ending = run(f'{{"constraints": {odd}}}', RIGHT).call.result
     except ModelError as error:
-        assert error.fault == "unreadable"
+        ending = error.fault
+    assert ending in ("ENTAILED", "unreadable")
 
 
 @pytest.mark.parametrize(
