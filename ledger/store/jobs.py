@@ -21,6 +21,8 @@ _OUTAGES = ("08", "57P", "53300", "53100", "25006")
 
 # As many failed calls in a row as there are failed tries before a job is parked.
 _FAILED_CALLS = 3
+# A model that is taken out of use never succeeds again, and must not keep work stuck for ever.
+_FAULTS_LAPSE = timedelta(hours=24)
 _REMEDIES = {
     ModelFault.SPENDING_CAP: "Raise its cap, or wait for the last 24 hours' spending to fall.",
     ModelFault.RATE_LIMITED: "The endpoint is limiting its rate: wait, or raise that limit.",
@@ -51,6 +53,7 @@ def report(session: Session, verifier: str, version: str, later: Chain = ()) -> 
         backlog = Backlog(*session.call("reader", "ledger_client.backlog", *chain)[0])
         jobs = tuple(JobReport(*row) for row in session.call("reader", "ledger_client.jobs"))
         ((queued, to_review, ungraded),) = session.call("reader", "ledger_client.prose_backlog")
+        since = now(session) - _FAULTS_LAPSE
         failing = tuple(
             FailingModel(role, provider, model, ModelFault(fault), *rest)
             for role, provider, model, fault, *rest in session.call("reader", "ledger_client.model_faults")
@@ -63,7 +66,7 @@ def report(session: Session, verifier: str, version: str, later: Chain = ()) -> 
     }
     # A job whose work is not counted is taken to have some.
     found = [_problem(job, waiting.get(job.name, True)) for job in jobs]
-    found += [_model_problem(model, queued, ungraded) for model in failing]
+    found += [_model_problem(model, queued, ungraded) for model in failing if model.failed_at > since]
     problems = tuple(filter(None, found))
     return WorkReport(bool(problems), problems, backlog, jobs, queued, to_review, failing)
 

@@ -84,6 +84,19 @@ def test_a_step_waits_for_the_judge_and_not_the_proposer(ledger, session):
     assert ledger.status().stuck
 
 
+def test_a_day_old_call_neither_counts_against_the_cap_nor_keeps_work_stuck(ledger, session, owner):
+    questions.enqueue(session, "Why?", 1, {})
+    for _ in range(3):
+        model_calls.log(
+            session, ModelCall("judge", "test", "localhost", ledger.name, 5, 2, None, 1, ModelFault.CUT_OFF)
+        )
+    assert (ledger.status().stuck, model_calls.spent(session, "judge")) == (True, (21, 0))
+    aged = "UPDATE ledger_private.model_calls SET logged_at = logged_at - interval '25 hours' WHERE model = %s"
+    owner.execute(aged, [ledger.name])
+    report = ledger.status()
+    assert (report.stuck, len(report.failing_models), model_calls.spent(session, "judge")) == (False, 1, (0, 0))
+
+
 def test_a_derivation_keeps_its_usage(ledger):
     derive(ledger, usage=Usage(2, 300, None, Decimal("0.000012"), 41.5))
     (row,) = ledger.sql("SELECT model_calls, prompt_tokens, completion_tokens, cost, latency_ms FROM audit.derivations")
