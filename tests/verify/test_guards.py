@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from ledger.records.vocabulary import Failure
 from ledger.verify.guards import objection
 
-
 CASES = Path(__file__).with_name("guard_cases.txt")
 
 

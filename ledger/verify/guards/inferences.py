@@ -172,13 +172,10 @@ def invalid_join(claim: Clause, parents: Sequence[Clause]) -> Objection | None:
     linked: set[str] = set()
     for parent in parents:
         names = _names(parent.text)
-        said = parent.words & claim.words
-        if said:
-            said -= content(" ".join(match[0] for match in _naming(parent.text)))
         for kind, values in names.items():
             if len(values) > 1:
                 linked.add(kind)
-            about[kind][min(values)] |= said
+            about[kind][min(values)] |= (parent.words & claim.words) - values - {kind + value for value in values}
         if not names:
             general |= parent.words
     named = _names(claim.text)

@@ -122,7 +122,8 @@ def _rests_on(claim: Clause, parents: Sequence[Clause], mark: Mark, hedges: froz
     plain = [parent for parent in parents if parent.words & claim.words and not parent.marks & weak]
     if mark is Mark.NO_RECORD:  # Only a denial can give a denial.
         plain = [parent for parent in plain if parent.has(lexicon.NEGATIVE)]
-    stated = claim.words & frozenset().union(*(parent.words for parent in plain))
+    described = frozenset().union(*(parent.words for parent in plain))
+    stated = claim.words & described
     # The claim's own words, which no parent has: "the rotation was scheduled" made "the rotation happened".
     novel = claim.words.difference(stated, *(parent.words for parent in qualified))
     past = {parent.words & claim.words for parent in plain if parent.has(lexicon.PAST)}
@@ -131,6 +132,8 @@ def _rests_on(claim: Clause, parents: Sequence[Clause], mark: Mark, hedges: froz
         if not shared or hedges - parent.marks or (mark is Mark.SOME and not _quantifies(parent, claim)):
             continue
         repeats = len(shared) >= 0.6 * len(parent.words) or len(shared) >= max(2, 0.6 * len(claim.words))
+        # "Checkout is broken" is repeated too by "a service that uses the API is broken", if checkout uses the API.
+        repeats = repeats or (mark is not Mark.SOME and parent.words <= shared | described)
         if shared <= stated:
             if mark is Mark.PLANNED and novel & lexicon.DONE and not any(shared <= words for words in past):
                 return True
