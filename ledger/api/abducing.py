@@ -42,6 +42,4 @@ def abduce(
 def proposer(session: Session) -> Model:
     if model := metering.model_for(session, "proposer"):
         return model
-    raise BadInput(
-        "there is nowhere to get rules: give a library, or set LEDGER_PROPOSER_URL and LEDGER_PROPOSER_MODEL"
-    )
+    raise BadInput("rules need a source: give a library, or set LEDGER_PROPOSER_URL and LEDGER_PROPOSER_MODEL")

@@ -20,15 +20,13 @@ def clutrr(
     relations: Annotated[str, typer.Option(metavar="FILE", help="CLUTRR's relations_store.yaml.")],
     rules: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="CLUTRR's rules_store.yaml. Without it, the proposer is measured."),
+        typer.Option(metavar="FILE", help="CLUTRR's rules_store.yaml. Omit it to measure the proposer."),
     ] = None,
     ablations: Annotated[
         bool, typer.Option("--ablations", help="Also simulate a noisy proposer, with each part of the search off.")
     ] = False,
     seed: Annotated[int, typer.Option(metavar="N", help="For the simulation.")] = 0,
-    limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Take the first N problems of each file.")
-    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Take only each file's first N.")] = None,
     max_rules: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Rules to keep, a problem.")] = 100,
     max_tries: Annotated[int, typer.Option(min=0, max=10_000, metavar="N", help="Requests for rules, a problem.")] = 50,
     as_json: Json = False,

@@ -29,7 +29,7 @@ Searcher = Callable[[Compiled, Sequence[Formula]], RuleSearch]
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
-    """Each problem is in one of the four rates. `unconfirmed` ones, which the solver did not bear out, have no answer."""
+    """Each problem is in one of the four rates. An answer that the solver left `unconfirmed` counts as none."""
 
     run: str
     simulated: bool
@@ -56,7 +56,7 @@ def _kind(name: str) -> str:
 
 def library_of(kinship: Kinship, relations: Sequence[Relation]) -> Library:
     formulas = dict.fromkeys(_formulas(kinship, relations))
-    return Library(rules=[LibraryRule(id=f"clutrr-{n}", formula=formula) for n, formula in enumerate(formulas, 1)])
+    return Library(rules=tuple(LibraryRule(id=f"clutrr-{n}", formula=text) for n, text in enumerate(formulas, 1)))
 
 
 def _formulas(kinship: Kinship, relations: Sequence[Relation]) -> Iterator[str]:
@@ -85,10 +85,10 @@ def contract_of(story: Story) -> Contract:
     facts = [(f"{predicate(name)}(p{a}, p{b})", f"p{b} is the {name} of p{a}.") for a, name, b in story.edges]
     facts += [(f"{gender}(p{person})", f"p{person} is {gender}.") for person, gender in enumerate(story.genders)]
     return Contract(
-        constraints=[
+        constraints=tuple(
             Constraint(id=f"fact-{number}", formula=formula, source_span=words)
             for number, (formula, words) in enumerate(facts, 1)
-        ]
+        )
     )
 
 

@@ -48,7 +48,7 @@ def _with_wrong_rules(kinship: Kinship, relations: Sequence[Relation], chance: r
             formula = clutrr.composition(first, second, chance.choice(others))
             rules.append(LibraryRule(id=f"{_WRONG}{number}", formula=formula))
     chance.shuffle(rules)
-    return Library(rules=rules)
+    return Library(rules=tuple(rules))
 
 
 class _NoisyScores(FromLibrary):

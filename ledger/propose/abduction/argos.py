@@ -5,7 +5,6 @@ The search only chooses rules. The answer is whatever the Logic Gate makes of th
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 from ledger.errors import BadInput
 from ledger.formula.syntax import Formula
@@ -73,12 +72,12 @@ def _run(
     search: RuleSearch, query: Formula, voter: FromModel | None, options: AbductionOptions
 ) -> tuple[Stop, Guess | None]:
     """With each rule that fails to settle the query, a vote needs less agreement to end the search."""
-    for rounds in count():
+    while True:
         guess, voted = None, False
         try:
             if search.theory.decides(query) is not None:
                 return Stop.DECIDED, None
-            bar = round(1 - options.decay * rounds, 9)
+            bar = round(1 - options.decay * len(search.kept), 9)
             if voter and bar < 1:  # No share is above 1, so the calls would be wasted.
                 guess, voted = voter.vote(search.kept, options.votes), True
                 if guess and round(guess.share, 9) > bar:
@@ -87,8 +86,7 @@ def _run(
         except OutOfReach:
             stopped = Stop.SOLVER_LIMIT
         if stopped:
-            break
-    return stopped, voter.vote(search.kept, options.votes) if voter and not voted else guess
+            return stopped, voter.vote(search.kept, options.votes) if voter and not voted else guess
 
 
 def _assumption(rule: AbducedRule) -> Constraint:
