@@ -1,5 +1,6 @@
 """The local entailment model's opinion of steps in prose."""
 
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -8,15 +9,20 @@ from functools import cache
 
 from ledger.records.vocabulary import Failure
 from ledger.verify.entailment_model import SETTING, Classifier, Scores
+from ledger.verify.entailment_words import new_words
 
 NAME = "entailment"
 RULE = 1  # Raise it with any change to what passes: an administrator's trust is given to one version.
-THRESHOLD = 0.9
+# The least score that passes a claim with no new word, with one, and with more. These models supply a missing premise
+# from what they know of the world, and a word that no parent has is the sign of one. A plain synonym still passes,
+# since they are surer of that than of a fact.
+THRESHOLDS = (0.7, 0.98, 0.99)
+_WORDS_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """`passed` and `score` are None where the step is too long to read whole."""
+    """`passed` and `score` are None where the step cannot be read whole."""
 
     passed: bool | None
     score: float | None
@@ -38,7 +44,7 @@ class Entailment:
     def version(self) -> str:
         """The weights and the decision rule. It is the same wherever the model is kept."""
         with self._lock:
-            return f"{self._loaded().digest[:12]}.{RULE}"
+            return f"{self._loaded().digest[:16]}/{RULE}"
 
     def judge(self, steps: Sequence[tuple[str, Sequence[str]]]) -> list[Judgement]:
         """For each claim and the texts of its parents."""
@@ -64,12 +70,22 @@ def configured() -> Entailment | None:
 
 
 def decide(claim: str, parents: Sequence[str], scores: Scores | None) -> Judgement:
+    """A reason quotes the claim at most, so that erasing a parent leaves none of its words in a verdict."""
     if scores is None:
-        return Judgement(None, None, None, "the step is too long for the entailment model to read whole")
-    score = scores.entailment
-    if score >= THRESHOLD:
-        return Judgement(True, score, None, f"the entailment model scores it {score:.3f}")
-    return Judgement(False, score, Failure.UNSUPPORTED_BRIDGE, f"the entailment model scores it {score:.3f}")
+        reason = "The entailment model cannot read the step whole: it is too long, or has symbols that the model lacks."
+        return Judgement(None, None, None, reason)
+    score, new = scores.entailment, new_words(claim, parents)
+    needed = THRESHOLDS[min(len(new), len(THRESHOLDS) - 1)]
+    scored = f"The entailment model scores it {math.floor(score * 1000) / 1000:.3f}"  # Never rounded up to a pass.
+    if score >= needed:
+        return Judgement(True, score, None, f"{scored}.")
+    if scores.contradiction > 0.5:
+        return Judgement(False, score, Failure.CONTRADICTION_BLINDNESS, f"{scored}: its parents seem to contradict it.")
+    reason = f"{scored}, and it needs {needed}."
+    if new:
+        words = ", ".join(f"'{word[:40]}'" for word in new[:_WORDS_SHOWN])
+        reason += f" No parent has {words}: keep to the parents' words, or cite a node that makes the link."
+    return Judgement(False, score, Failure.UNSUPPORTED_BRIDGE, reason)
 
 
 def _sentence(text: str) -> str:

@@ -1,6 +1,8 @@
 """Runs a natural-language-inference classifier. It gives probabilities, and decides nothing."""
 
 import hashlib
+import math
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +15,8 @@ from ledger.errors import Unavailable
 SETTING = "LEDGER_ENTAILMENT_MODEL"
 _BATCH_TOKENS = 1024  # Bounds memory. Larger batches are no faster on a CPU.
 _USUAL_WINDOW = 512
+_LONGEST_TOKEN = 32  # In characters. It spares tokenizing a megabyte only to find that it does not fit.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,15 +55,25 @@ class Classifier:
 
         found: list[Scores | None] = [None] * len(pairs)
         with _quiet(), torch.inference_mode():
-            # "[SEP]" in someone's text is text, and must not move the border between premise and hypothesis.
-            encoded = [self._tokenizer(*pair, truncation=False, split_special_tokens=True) for pair in pairs]
-            lengths = {place: len(pair["input_ids"]) for place, pair in enumerate(encoded)}
-            for batch in _batches({place: length for place, length in lengths.items() if length <= self.window}):
+            encoded = {place: tokens for place, pair in enumerate(pairs) if (tokens := self._encode(*pair))}
+            for batch in _batches({place: len(tokens["input_ids"]) for place, tokens in encoded.items()}):
                 padded = self._tokenizer.pad([encoded[place] for place in batch], return_tensors="pt")
                 for place, row in zip(batch, self._model(**padded).logits.softmax(-1).tolist(), strict=True):
+                    if math.isnan(row[self._entailment]):
+                        raise Unavailable("the entailment model gives no number for a score: its weights are damaged.")
                     against = 0.0 if self._contradiction is None else row[self._contradiction]
                     found[place] = Scores(row[self._entailment], against)
         return found
+
+    def _encode(self, premise: str, hypothesis: str) -> Any | None:
+        if len(premise) + len(hypothesis) > self.window * _LONGEST_TOKEN or _SURROGATE.search(premise + hypothesis):
+            return None
+        tokens = self._tokenizer(premise, hypothesis, truncation=False)
+        # All characters outside the vocabulary look alike to the model, and a "[SEP]" in someone's text would move
+        # the border between premise and hypothesis. Each shows as a special token too many.
+        special = sum(map(set(self._tokenizer.all_special_ids).__contains__, tokens["input_ids"]))
+        legible = special == self._tokenizer.num_special_tokens_to_add(pair=True)
+        return tokens if legible and len(tokens["input_ids"]) <= self.window else None
 
     def _digest(self) -> str:
         """A name or a folder can come to hold another model, so what was loaded is identified by its content."""

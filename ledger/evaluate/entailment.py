@@ -1,0 +1,59 @@
+"""How often a grader of prose passes valid steps, and how often it passes the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ledger.evaluate.entailment_steps import Kind, Step
+from ledger.evaluate.rates import Rate
+from ledger.verify.entailment import Entailment, Judgement
+from ledger.verify.guards import objection
+from ledger.verify.judge import Judge
+
+ALL_CORRUPT = "all_corrupt"
+_BARE_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Passes:
+    """Of one kind of step. Those that the model could not read are in each total, and did not pass."""
+
+    kind: str
+    bare_model: Rate
+    guards_and_model: Rate
+    vetoed_by_guards: int
+    unread: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Outcome:
+    kind: Kind
+    bare: bool
+    vetoed: bool
+    passed: bool | None
+
+
+def measure(steps: Sequence[Step], grader: Entailment | Judge) -> list[Passes]:
+    """A row for each kind that is present, and one for the corruptions together."""
+    judgements = grader.judge([(step.claim, step.parents) for step in steps])
+    outcomes = [
+        _Outcome(step.kind, _bare(found, grader), objection(step.claim, step.parents) is not None, found.passed)
+        for step, found in zip(steps, judgements, strict=True)
+    ]
+    groups = {kind.value: [each for each in outcomes if each.kind is kind] for kind in Kind}
+    groups[ALL_CORRUPT] = [each for each in outcomes if each.kind not in (Kind.VALID, Kind.INVALID)]
+    return [_passes(kind, group) for kind, group in groups.items() if group]
+
+
+def _bare(found: Judgement, grader: Entailment | Judge) -> bool:
+    """The model's own answer, before the ledger asks anything more of it."""
+    return (found.score or 0) >= _BARE_THRESHOLD if isinstance(grader, Entailment) else bool(found.passed)
+
+
+def _passes(kind: str, outcomes: Sequence[_Outcome]) -> Passes:
+    return Passes(
+        kind,
+        bare_model=Rate.of(each.bare for each in outcomes),
+        guards_and_model=Rate.of(bool(each.passed) and not each.vetoed for each in outcomes),
+        vetoed_by_guards=sum(each.vetoed for each in outcomes),
+        unread=sum(each.passed is None for each in outcomes),
+    )
