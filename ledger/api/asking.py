@@ -171,7 +171,13 @@ def _answer(session: Session, model: llm.Model, should_stop: Callable[[], bool],
         return False
     brief, ladder = _brief(session, question.text), _ladder(question.options)
     answer = climb(
-        brief, ModelProposer(model), StoreDesk(session), tier=question.tier, ladder=ladder, should_stop=should_stop
+        brief,
+        ModelProposer(model),
+        StoreDesk(session),
+        tier=question.tier,
+        ladder=ladder,
+        trigger=f"queued question {question.question_id}",  # Not its words, which must go when it is erased.
+        should_stop=should_stop,
     )
     # A node's words are kept in the node alone, and read from there.
     kept = _answers().dump_python(replace(answer, claim=None, candidate=None, conditions=()), mode="json")

@@ -23,7 +23,7 @@ from ledger.records.answers import Ladder
 from ledger.records.verification import Verdict
 from ledger.records.vocabulary import Grader
 from ledger.store import verdicts
-from records import believed, derive, fact, node, rule
+from records import believed, derive, fact, node, prose, rule
 from scripted_model import cut_off, outage, refusal
 
 ONLY_THE_COUNTER = {"tier": 3, "without": ["sufficiency", "minimal-support", "paths"]}
@@ -109,6 +109,24 @@ def test_the_gate_stops_before_anything_is_proposed(scene):
     assert (answer.status, answer.missing_evidence) == ("insufficient", ("when the job ran",))
     assert len(scene.proposer.requests) == 1
     assert [(row["status"], row["prompt_tokens"]) for row in scene.log()] == [("insufficient", 100)]
+
+
+def test_erasing_a_node_reaches_what_the_model_said_about_it(scene):
+    scene.ask({"sufficient": False, "missing_evidence": ["why they emptied Borealis"]})
+    scene.ledger.erase(scene.drained, reason="private")
+    assert [row["record"] for row in scene.log()] == [None]
+
+
+def test_a_chain_is_found_among_more_matches_than_can_be_shown(scene):
+    noise = [prose(f"N{n}", f"The export job printed line {n}.") for n in range(100)]
+    derive(scene.ledger, *noise)
+    chain = ["Borealis draws power from Tamarack.", "Tamarack belongs to Quillon.", "Quillon went bankrupt."]
+    for claim in chain:
+        scene.add(claim)
+    scene.ask({"sufficient": False}, question="Is the cluster of the export job at risk?")
+    shown = [each["claim"] for each in scene.sent()["evidence"]]
+    assert len(shown) == 40
+    assert {RUNS, *chain} <= set(shown)
 
 
 def test_with_no_evidence_no_model_is_asked(scene):

@@ -21,6 +21,7 @@ def test_a_queued_question_is_answered_once_and_read_as_it_stands_now(scene):
     assert [asking.answer_queued(scene.session) for _ in range(2)] == [1, 0]
     answer = asking.queued_answer(scene.session, number)
     assert (answer.claim, answer.status, answer.usage.calls) == (DELAYED, "conditional", 1)
+    assert [row["record"]["question_or_trigger"] for row in scene.log()] == [f"queued question {number}"]
     scene.ledger.retract(scene.drained, reason="a false alarm")
     answer = asking.queued_answer(scene.session, number)
     assert (answer.claim, answer.status) == (None, "undermined")
@@ -86,4 +87,4 @@ def test_evidence_is_kept_through_an_outage_but_one_piece_that_always_fails_is_p
         asking.derive_from_new_prose(scene.session)
     assert asking.derive_from_new_prose(scene.session) == 0
     read = [f"new evidence [ledger:{node_id}]" for node_id in (scene.runs, scene.policy, scene.lunch)]
-    assert [row["record"]["question_or_trigger"] for row in scene.log()] == read
+    assert [row["record"]["question_or_trigger"].splitlines()[0] for row in scene.log()] == read

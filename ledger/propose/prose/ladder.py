@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ledger import limits
 from ledger.propose.prose import challenges, drafts
 from ledger.propose.prose.challenges import Contest
 from ledger.propose.prose.effort import effort_for
@@ -185,7 +186,7 @@ class _Climb:
                 model_provider=self._proposer.provider,
                 model_version=self._proposer.name,
                 usage=Usage.of(calls),
-                question_or_trigger=self._trigger,
+                question_or_trigger=_marked(self._trigger, self._brief) if missing or alternatives else self._trigger,
                 consequence_tier=self._tier,
                 missing_evidence=missing,
                 alternative_conclusions=alternatives,
@@ -227,6 +228,14 @@ class _Climb:
             agreeing=votes[belief_id or 0],
             other_node_ids=tuple(node_id for node_id in others.values() if node_id),
         )
+
+
+def _marked(trigger: str, brief: Brief) -> str:
+    """A proposer's remarks may reword any node that it was shown. With these marks, erasing one reaches the record."""
+    if not brief.evidence:
+        return trigger
+    marks = "\nShown: " + " ".join(f"[ledger:{node_id}]" for node_id in sorted(brief.node_ids))
+    return trigger.encode()[: limits.CLAIM_BYTES - len(marks)].decode(errors="ignore") + marks
 
 
 def _conclusion(draft: Draft, brief: Brief) -> str:
