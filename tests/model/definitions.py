@@ -116,8 +116,14 @@ class Definitions:
 
     def confidence(self, node_id):
         lineage = self.lineage(node_id)
-        verdicts = filter(None, map(self.verdict, lineage))
-        scores = [it.score for it in verdicts if it.grader == "model" and it.score is not None]
+        deciding = [it for it in map(self.verdict, lineage) if it and it.grader == "model"]
+        passes = [
+            it
+            for it in self.state.verdicts
+            if it.grader == "model" and it.passed and it.verifier not in self.state.revoked_verifiers
+            if any(it.node_id == other.node_id for other in deciding)
+        ]
+        scores = [it.score for it in deciding + passes if it.score is not None]
         return min([self.nodes[other].confidence for other in lineage] + scores)
 
     def label(self, node_id):

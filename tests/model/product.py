@@ -8,7 +8,7 @@ from psycopg.types.json import Jsonb
 
 from harness import with_settings
 from ledger import Ledger
-from ledger.api import deriving
+from ledger.api import deriving, verifying
 from ledger.records.record import Record
 from ledger.store import writes
 from ledger.store.session import Session
@@ -44,11 +44,12 @@ class Product:
         add_sources(self.ledger)
 
     def derive(self, nodes, checked, **fields):
-        sent = record(*(_sent(name, node) for name, node in nodes.items()), **fields)
-        return self.ledger.derive(sent) if checked else writes.submit(self._session, [Record.of(sent)])[0]
+        """The guards read English, which the model does not. Histories give prose their own verdicts, by `judge`."""
+        sent = [Record.of(record(*(_sent(name, node) for name, node in nodes.items()), **fields))]
+        return (deriving.derive(self._session, sent, prose=False) if checked else writes.submit(self._session, sent))[0]
 
     def verify(self):
-        deriving.verify_pending(self._session)
+        verifying.verify_formal(self._session, lambda: False)
 
     def judge(self, verdict):
         sent = {
