@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from ledger.records.answers import ProseAnswer
     from ledger.records.checking import CheckReport, Fault, Problem, Replays
     from ledger.records.formalizations import Formalization
-    from ledger.records.jobs import Backlog, JobReport, WorkReport
+    from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
     from ledger.records.model_calls import Usage
     from ledger.records.problems import Contract, Script
     from ledger.records.questions import Review, ReviewCause
     from ledger.records.queued import QueuedQuestion
-    from ledger.records.record import Input, Packet, Record, Step
+    from ledger.records.record import Input, Packet, Record, RecordUsage, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
     from ledger.records.routes import Route, TaskClass
     from ledger.records.solutions import Diagnostic, Solution, SolverStatus
@@ -38,6 +38,7 @@ __all__ = [
     "Contract",
     "Diagnostic",
     "Event",
+    "FailingModel",
     "Failure",
     "Fault",
     "Formalization",
@@ -60,6 +61,7 @@ __all__ = [
     "ProseAnswer",
     "QueuedQuestion",
     "Record",
+    "RecordUsage",
     "Replays",
     "Review",
     "ReviewCause",

@@ -13,7 +13,7 @@ def queued(session: Session, question_id: int | None) -> list[QueuedQuestion]:
 
 
 def _with_answer(session: Session, asked: Question) -> QueuedQuestion:
-    answer = asking.answer_to(session, asked)
+    answer = None if asked.answer is None else asking.queued_answer(session, asked.question_id)
     return QueuedQuestion(
         asked.question_id, asked.state, asked.text, asked.tier, asked.asked_at, asked.answered_at, answer
     )

@@ -90,15 +90,15 @@ def _show(answer: "ProseAnswer") -> None:
         say(f"  proposed, but not established: {answer.candidate}")
     if answer.failure:
         say(f"  {answer.failure} {answer.failure.description}", f": {answer.reason}" if answer.reason else "")
-    elif answer.reason:
+    elif answer.reason and answer.reason not in (each.why for each in answer.conditions):
         say(f"  {answer.reason}")
     if answer.claim and answer.assurance and answer.confidence is not None:
         roots = ", ".join(map(str, answer.root_evidence_ids)) or "none"
         say(f"  weakest check: {answer.assurance}; confidence {answer.confidence:g}; roots: {roots}")
     sections = {
         "conditional on": [f"[{each.node_id}] {each.claim or _ERASED} ({each.why})" for each in answer.conditions],
-        "missing evidence, in the model's words": answer.missing_evidence,
-        "alternatives, in the model's words": answer.alternatives,
+        "missing evidence (not checked)": answer.missing_evidence,
+        "alternatives (not checked)": answer.alternatives,
         "other conclusions that passed": [f"node {node_id}" for node_id in answer.other_node_ids],
         "other attempts that failed": [
             f"derivation {each.derivation_id}: {each.failure} {each.failure.description}"

@@ -10,7 +10,6 @@ from ledger.propose.formalizer import formalize
 from ledger.propose.formalizer_prompt import EXAMPLE, EXAMPLE_TEXT, INSTRUCTIONS
 from scripted_model import ScriptedModel
 
-
 TEXT = "If db1 is down, api is not up. Db1 is down. Is api up?"
 RIGHT = {
     "variables": {"down(Hosts)": "bool", "up(Hosts)": "bool"},
