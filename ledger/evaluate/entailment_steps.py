@@ -52,7 +52,7 @@ def _labelled(fields: Mapping[str, Any]) -> Step:
 def _tree(fields: Mapping[str, Any]) -> Tree:
     _, *parts = re.split(r"\b(sent\d+): ", _text(fields.get("context"), "context"))
     sentences = {name: _text(text, "context") for name, text in zip(parts[::2], parts[1::2], strict=True)}
-    known, cited, steps = dict(sentences), set(), []
+    known, steps = dict(sentences), []
     # A conclusion may hold a semicolon, so a step ends only where the next begins.
     proof = _text(fields.get("proof"), "proof").rstrip("; ")
     for written in re.split(r";\s*(?=(?:sent|int)\d+\b)", proof):
@@ -63,9 +63,9 @@ def _tree(fields: Mapping[str, Any]) -> Tree:
             raise BadInput(f"proof: {unknown[0][:80]!r} is neither in the context nor concluded earlier")
         claim = _text(found[3], "proof") if found[2] else _text(fields.get("hypothesis"), "hypothesis")
         steps.append(Step(claim, tuple(known[name] for name in names)))
-        cited.update(steps[-1].parents)
         if found[2]:
             known[found[2]] = claim
+    cited = {parent for step in steps for parent in step.parents}
     return Tree(tuple(steps), tuple(text for text in sentences.values() if text not in cited))
 
 
