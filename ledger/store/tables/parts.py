@@ -1,4 +1,4 @@
-"""What the definitions in `tables.py` are built from."""
+"""What the tables are built from."""
 
 from collections.abc import Iterable
 from typing import Any

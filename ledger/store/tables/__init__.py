@@ -1,0 +1,13 @@
+"""The tables as they are today. `migrations/` builds them, and a test holds the two together.
+
+Every key ends with the ledger id rather than beginning with it. A new ledger has no statistics, so the planner takes
+"all rows of this ledger" for one row, and would scan them all through any index that let it.
+
+Words are the columns that erasure empties. They are hashed with the row's `salt`; erasure destroys the salt and keeps
+the hash as `erased_seal`, so the chain stays whole.
+"""
+
+from ledger.store.tables import derived, logs, record, settings, work  # noqa: F401 - Each adds its tables.
+from ledger.store.tables.parts import SCHEMA, metadata
+
+__all__ = ["SCHEMA", "metadata"]

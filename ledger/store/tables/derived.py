@@ -1,0 +1,60 @@
+"""Derived from the record, for speed. `ledger check` computes them again."""
+
+from sqlalchemy import (
+    BigInteger,
+    Index,
+    LargeBinary,
+    text,
+)
+
+from ledger.store.tables.parts import Instant, refers, required, table
+from ledger.store.tables.record import state_columns
+
+table(
+    "states",
+    "Each node's latest row of history.",
+    "node_id ledger_id",
+    *state_columns(),
+    refers("node_id", "nodes", "node_id"),
+    Index("states_by_change", "change_id", "ledger_id"),
+    Index("states_due", "ledger_id", "due_at", postgresql_where=text("due_at IS NOT NULL")),
+    Index("states_awaiting", "ledger_id", "node_id", postgresql_where=text("awaits_verdict")),
+)
+
+table(
+    "edges",
+    "nodes.parent_ids, the other way round.",
+    "parent_id ledger_id node_id",
+    required("parent_id", BigInteger),
+    required("node_id", BigInteger),
+    refers("parent_id", "nodes", "node_id"),
+)
+
+table(
+    "lookups",
+    "Finds rules, and finds facts by predicate or by any one argument.",
+    "key ledger_id node_id",
+    required("key", BigInteger),
+    required("node_id", BigInteger),
+)
+
+table(
+    "series",
+    "The evidence for each latest_by key.",
+    "series_key ledger_id stamped_at node_id",
+    required("series_key", LargeBinary),
+    required("stamped_at", Instant),
+    required("node_id", BigInteger),
+    required("value_key", LargeBinary),
+    Index("series_by_node", "node_id", "ledger_id", unique=True),
+)
+
+table(
+    "watchers",
+    "Finds the steps whose windows a new fact may fall in.",
+    "key ledger_id ends_at starts_at node_id",
+    required("key", BigInteger),
+    required("ends_at", Instant),
+    required("starts_at", Instant),
+    required("node_id", BigInteger),
+)
