@@ -124,7 +124,7 @@ def test_a_queued_question_outlasts_an_outage_that_stops_no_other_job(cli, worke
     done = worker.run("--once")
     assert (done.returncode, "answer: answered 1 question" in done.stderr) == (0, True), done.stderr
     assert [job.bound for job in ledger.status().jobs] == [None] * 4
-    assert cli.run("questions").stdout.splitlines()[1].split("  ")[-3:] == ["conditional", QUESTION, CLAIM]
+    assert cli.run("questions").stdout.splitlines()[1].endswith(f"conditional  {QUESTION}  {CLAIM}")
 
     ledger.retract(evidence[0], reason="It is a frontend.")
     assert ledger.questions()[0].answer.claim is None
