@@ -74,7 +74,7 @@ def _bare(name: str) -> str:
 def _read(reply: dict[str, Any]) -> Judgement:
     """Only a plain `true`, with no tag and no doubt beside it, is a pass."""
     follows, confidence, reason = reply.get("follows"), reply.get("confidence"), reply.get("reason")
-    score = float(confidence) if type(confidence) in (int, float) and 0 <= reply["confidence"] <= 1 else None
+    score = float(reply["confidence"]) if type(confidence) in (int, float) and 0 <= reply["confidence"] <= 1 else None
     failure = next((each for each in _FAILURES if each == reply.get("failure")), None)
     reason = reason.strip() if isinstance(reason, str) else ""
     if follows is False:

@@ -69,7 +69,7 @@ class Panel:
         if (guards.NAME, guards.VERSION) in self.revoked:
             return None
         objection = guards.objection(*_as_words(step))
-        return objection and _veto(step, guards.NAME, guards.VERSION, objection.failure, objection.reason)
+        return _veto(step, guards.NAME, guards.VERSION, objection.failure, objection.reason) if objection else None
 
     def _ask_entailment(self, steps: Sequence[StepToCheck]) -> list[list[_Heard]]:
         if steps and (model := self.entailment) and not self.outage:
