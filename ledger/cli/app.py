@@ -10,18 +10,24 @@ import typer
 from ledger.cli import (
     abducing,
     admin,
+    agent,
     asking,
     database,
     demo,
     evaluating,
     formalizing,
+    importing,
     jobs,
+    packs,
     proving,
     reading,
     reviewing,
     revising,
     routing,
+    searching,
+    serving,
     solving,
+    tokens,
     writing,
 )
 from ledger.cli.output import visible
@@ -40,7 +46,10 @@ app = typer.Typer(
 for commands in (
     demo,
     writing,
+    importing,
+    packs,
     reading,
+    searching,
     asking,
     routing,
     solving,
@@ -50,7 +59,10 @@ for commands in (
     reviewing,
     proving,
     jobs,
+    serving,
+    agent,
     admin,
+    tokens,
 ):
     app.add_typer(commands.app)
 app.add_typer(evaluating.app, name="eval")

@@ -49,6 +49,8 @@ SQL_FILES = (
     "reasoning",
     "jobs",
     "check",
+    "principals",
+    "paging",
     "audit_views",
     "logic_calls",
     "grading",

@@ -1,0 +1,1 @@
+-- Beliefs, a page at a time.
