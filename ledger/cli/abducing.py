@@ -12,7 +12,7 @@ from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say, status, visible
 
 if TYPE_CHECKING:
-    from ledger.records.abductions import Abduction, Library
+    from ledger.records.abductions import Abduction
 
 app = typer.Typer()
 
@@ -44,17 +44,18 @@ def abduce(
     as_json: Json = False,
 ) -> None:
     """Assume plausible rules until a query is settled. Exits 2 if a formula has an error, and 1 if a record fails."""
-    from ledger.cli.problemfile import read_problems
+    from ledger.cli.jsonfile import read_text
+    from ledger.cli.problemfile import from_toml, read_problems
     from ledger.errors import BadInput
     from ledger.logic.compiling import compile
-    from ledger.records.abductions import AbductionOptions
+    from ledger.records.abductions import AbductionOptions, Library
     from ledger.records.problems import Contract
     from ledger.records.solutions import SolverStatus
 
     if record != (source is not None):
         raise BadInput("--record and --source go together: the source is whose words the constraints are")
     options = AbductionOptions(threshold=threshold, max_rules=max_rules, max_tries=max_tries, votes=votes, decay=decay)
-    rules = None if library is None else _read_library(library)
+    rules = None if library is None else from_toml(*read_text(library), Library.of)
     problems = []
     for problem in read_problems(file, None):
         if not isinstance(problem, Contract) or not problem.query:
@@ -79,28 +80,6 @@ def abduce(
             failed = found.solution.status is SolverStatus.FORMALIZATION_FAILED
             exit_status = max(exit_status, 2 if failed else int(found.recorded is not None and found.recorded.refused))
     raise typer.Exit(exit_status)
-
-
-def _read_library(file: str) -> "Library":
-    import tomllib
-
-    from ledger.cli.jsonfile import field_path, read_text
-    from ledger.errors import BadInput
-    from ledger.ingest.schema import Misdeclared
-    from ledger.records.abductions import Library
-
-    text, name = read_text(file)
-    text = text.replace("\r\n", "\n")
-    try:
-        document = tomllib.loads(text)
-    except (RecursionError, ValueError) as error:
-        problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise BadInput(f"{name}: malformed TOML: {problem}") from None
-    try:
-        return Library.of(document)
-    except BadInput as error:
-        location = tuple(int(part) if part.isdecimal() else part for part in field_path(error))
-        raise BadInput(f"{name}, line {Misdeclared(location, str(error)).line(text)}: {error}") from None
 
 
 def _show(found: "Abduction", *, first: bool) -> None:

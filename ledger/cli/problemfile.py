@@ -1,13 +1,17 @@
-"""Reads the files that `ledger solve` takes."""
+"""Reads the files that `ledger solve` and `ledger abduce` take."""
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ledger.cli.jsonfile import field_path, items_in, read_text
 from ledger.errors import BadInput
 from ledger.ingest.schema import Misdeclared
 from ledger.records.problems import Contract, Script
+
+_Value = TypeVar("_Value")
 
 _SUFFIXES = {".toml": "toml", ".cnf": "dimacs", ".smt2": "smtlib", ".json": "json", ".jsonl": "json"}
 # For standard input and other names. The first that matches the beginning of the text decides.
@@ -27,7 +31,7 @@ def read_problems(file: str, timeout_ms: int | None) -> list[Contract | Script]:
     limit = {"timeout_ms": timeout_ms} if timeout_ms else {}
     if language in ("dimacs", "smtlib"):
         return [Script(name, "dimacs" if language == "dimacs" else "smtlib", text, **limit)]
-    contracts = [_from_toml(text, name)] if language == "toml" else _from_json(text, name)
+    contracts = [from_toml(text, name, Contract.of)] if language == "toml" else _from_json(text, name)
     return [contract.model_copy(update=limit) for contract in contracts]
 
 
@@ -39,7 +43,8 @@ def _from_json(text: str, name: str) -> list[Contract]:
     return contracts
 
 
-def _from_toml(text: str, name: str) -> Contract:
+def from_toml(text: str, name: str, build: Callable[[dict[str, Any]], _Value]) -> _Value:
+    """Any `BadInput` from `build` is begun with the file, and the line of the field that it names."""
     text = text.replace("\r\n", "\n")
     try:
         document = tomllib.loads(text)
@@ -47,7 +52,7 @@ def _from_toml(text: str, name: str) -> Contract:
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise BadInput(f"{name}: malformed TOML: {problem}") from None
     try:
-        return Contract.of(document)
+        return build(document)
     except BadInput as error:
         location = tuple(int(part) if part.isdecimal() else part for part in field_path(error))
         raise BadInput(f"{name}, line {Misdeclared(location, str(error)).line(text)}: {error}") from None
