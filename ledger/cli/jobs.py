@@ -73,10 +73,10 @@ def _warnings(job: "JobReport") -> list[str]:
     if job.error and not job.parked:
         notes.append(f"{job.name} has had {count(job.failed_tries, 'failed try', 'failed tries')}: {job.error}.")
     if job.bound:
-        notes.append(
-            f"{job.name} ended early ({count(job.bounded_runs, 'run')} in a row): {job.bound}. "
-            "If this goes on, look for a rule that concludes without end or joins too much, and retract it."
-        )
+        note = f"{job.name} ended early ({count(job.bounded_runs, 'run')} in a row): {job.bound.rstrip('.')}."
+        if job.name == "reason":  # The other jobs end early when a model fails.
+            note += " If this goes on, look for a rule that concludes without end or joins too much, and retract it."
+        notes.append(note)
     return notes
 
 
