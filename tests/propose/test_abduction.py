@@ -210,6 +210,13 @@ def test_a_model_that_lies_cannot_overturn_a_premise_or_smuggle_in_a_formula(end
     assert sorted(objections(found)) == ["begs_the_question", *["inconsistent"] * 2, *["unreadable"] * 4]
 
 
+def test_a_reply_of_the_wrong_shape_is_a_fault_and_not_a_lack_of_rules(endpoint):
+    endpoint.answer_with(lambda request: {"error": "overloaded"})
+    with pytest.raises(ModelError, match="gave no list of conclusions"):
+        run(contract("flies(p)", "penguin(p)"), endpoint.model())
+    assert len(endpoint.requests) == 1
+
+
 def test_a_vote_ends_the_search_only_once_it_passes_the_decaying_threshold(endpoint):
     endless = {f"step({n})": [f"step({n + 1})"] for n in range(20)}
     endpoint.answer_with(proposer(endless, ballot={"answer": True, "confidence": 0.7}))

@@ -1,18 +1,19 @@
 """Rules, scores and votes from a model. It only ever names a conclusion: the premises are the search's own."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ledger import limits
 from ledger.errors import BadInput
 from ledger.formula import is_fact, parse, show
 from ledger.formula.syntax import Formula
 from ledger.formula.text import storable
-from ledger.llm import Model, quote
+from ledger.llm import Model, ModelError, quote
 from ledger.logic.compiling import Compiled
 from ledger.propose.abduction.literals import Implication, Literal
 from ledger.propose.abduction.searching import Exhausted, Suggestion
 from ledger.records.abductions import AbducedRule, Guess, Objection, SetAside
+from ledger.records.model_calls import ModelFault
 
 MOST_CONCLUSIONS = 3
 _MOST_CHARACTERS = limits.CLAIM_BYTES // 16
@@ -49,8 +50,8 @@ class FromModel:
                 raise Exhausted
             self._tried.add(frozenset(premises))
             asked = self._context(kept) | {"if": [show(premise.formula) for premise in premises]}
-            replies = self._model.ask_json(_GENERATE, quote(asked), purpose="abduce").get("conclusions")
-            listed = replies[:MOST_CONCLUSIONS] if isinstance(replies, list) else [replies]
+            given = self._model.ask_json(_GENERATE, quote(asked), purpose="abduce", check=_require_conclusions)
+            listed = given["conclusions"][:MOST_CONCLUSIONS]
             self._waiting.extend(dict.fromkeys(self._read(premises, reply) for reply in listed))
 
     def commonsense(self, suggestion: Suggestion) -> float:
@@ -91,6 +92,12 @@ class FromModel:
         except BadInput:
             pass
         return SetAside(ascii(reply)[:_MOST_CHARACTERS], Objection.UNREADABLE)
+
+
+def _require_conclusions(reply: Mapping[str, object]) -> None:
+    """Otherwise a model that cannot follow the form would use up every try, and seem to know of no rule."""
+    if not isinstance(reply.get("conclusions"), list):
+        raise ModelError(ModelFault.UNREADABLE, "gave no list of conclusions")
 
 
 def _premise_sets(literals: Sequence[Literal]) -> Iterator[tuple[Literal, ...]]:
