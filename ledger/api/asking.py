@@ -1,6 +1,6 @@
 """Joins the ladder to the store: questions asked now, questions left for the worker, and new prose evidence."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -25,13 +25,14 @@ from ledger.records.questions import Known, Question
 from ledger.records.record import Record
 from ledger.records.results import Outcome, Proof
 from ledger.records.vocabulary import Status
-from ledger.store import prose, questions, reads
+from ledger.store import model_calls, prose, questions, reads
 from ledger.store.session import Session
 
 _Item = TypeVar("_Item")
 
 NEW_EVIDENCE_PER_RUN = 10
 _QUEUE_PAGE = 50
+_OF_ONE_TEXT = (ModelFault.CUT_OFF, ModelFault.REFUSAL, ModelFault.UNREADABLE)
 _EVERY_RUNG = Ladder()
 # Nothing was asked, so there is nothing for the evidence to be sufficient for.
 _UNASKED = Ladder(frozenset({Rung.SUFFICIENCY}))
@@ -91,18 +92,23 @@ def queued_answer(session: Session, question_id: int) -> ProseAnswer | None:
 
 
 def answer_queued(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
-    """Returns how many were answered. One that fails stays queued, and its error is raised after the rest are tried."""
+    """Returns how many were answered. The error of one that fails is raised after the rest are tried."""
     model = model_for(session, "proposer")
     if model is None:
         return 0
-    return _work_through(session, model, _waiting(session), partial(_answer, session, model, should_stop), should_stop)
+
+    def failed(question: Question, fault: ModelFault) -> None:
+        questions.fail(session, question.question_id, fault)
+
+    answer = partial(_answer, session, model, should_stop)
+    return _work_through(session, model, _waiting(session), answer, failed, should_stop)
 
 
 def derive_from_new_prose(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
     """Proposes from the oldest unread prose evidence, and returns how many conclusions were stored and not refused.
 
-    Only inputs are ever new evidence, so nothing that this derives can set it off again. The bookmark is one id:
-    evidence that fails twice is passed over once later evidence has been read, and until then it is tried at each run.
+    Only inputs are ever new evidence, so nothing that this derives can set it off again. Evidence that fails twice
+    while the models are up is passed over.
     """
     model = model_for(session, "proposer")
     if model is None:
@@ -116,27 +122,35 @@ def derive_from_new_prose(session: Session, should_stop: Callable[[], bool] = la
                 raise
         return _derive_from(session, model, should_stop, known)
 
-    return _work_through(session, model, iter(prose.new_evidence(session, NEW_EVIDENCE_PER_RUN)), derive, should_stop)
+    def failed(known: Known, _: ModelFault) -> None:
+        prose.mark_read(session, known.node_id)
+
+    return _work_through(session, model, prose.new_evidence(session, NEW_EVIDENCE_PER_RUN), derive, failed, should_stop)
 
 
 def _work_through(
     session: Session,
     model: llm.Model,
-    items: Iterator[_Item],
+    items: Iterable[_Item],
     do: Callable[[_Item], bool],
+    failed: Callable[[_Item, ModelFault], None],
     should_stop: Callable[[], bool],
 ) -> int:
+    """A fault that any item would meet ends the run, and is held against none."""
     done = 0
     failure: llm.ModelError | None = None
-    last_failed = False
-    for item in items:
-        if should_stop() or (failure and last_failed and _affects_all(session, model, failure)):
+    for place, item in enumerate(items):
+        if should_stop():
             break
+        if not place:
+            _raise_if_the_judge_is_still_down(session)
         try:
             done += do(item)
-            last_failed = False
         except llm.ModelError as error:
-            failure, last_failed = error, True
+            if _affects_all(session, model, error):
+                raise
+            failed(item, error.fault)
+            failure = error
         except Stopped:
             break
     if failure:
@@ -144,18 +158,33 @@ def _work_through(
     return done
 
 
+def _raise_if_the_judge_is_still_down(session: Session) -> None:
+    """Or each run would pay the proposer for a draft that cannot be graded."""
+    judge = model_for(session, "judge")
+    if judge and model_calls.last_fault(session, "judge") not in (None, *_OF_ONE_TEXT):
+        _probe(judge)
+
+
 def _affects_all(session: Session, proposer: llm.Model, error: llm.ModelError) -> bool:
     """An endpoint may fail on one text alone, and in any way. A call that holds no text of ours tells which it is."""
-    if error.fault in (ModelFault.CUT_OFF, ModelFault.REFUSAL, ModelFault.UNREADABLE):
+    if error.fault in _OF_ONE_TEXT:
         return False
     if error.fault in (ModelFault.SPENDING_CAP, ModelFault.RATE_LIMITED):
         return True
-    model = proposer if proposer.calls and proposer.calls[-1].error else model_for(session, "judge") or proposer
     try:
-        model.ask(prompts.PROBE, "ready?", purpose="probe")
+        _probe(proposer if proposer.calls and proposer.calls[-1].error else model_for(session, "judge") or proposer)
     except llm.ModelError:
         return True
     return False
+
+
+def _probe(model: llm.Model) -> None:
+    """Raises unless the endpoint is up. A poor reply shows that it is."""
+    try:
+        model.ask(prompts.PROBE, "ready?", purpose="probe")
+    except llm.ModelError as error:
+        if error.fault not in _OF_ONE_TEXT:
+            raise
 
 
 def _waiting(session: Session) -> Iterator[Question]:
@@ -220,7 +249,7 @@ def _ladder(options: Mapping[str, Any]) -> Ladder:
     """A writer in plain SQL may queue any JSON. Options that cannot be read switch nothing off."""
     try:
         return _ladders().validate_python(options)
-    except ValidationError:
+    except (BadInput, ValidationError):
         return _EVERY_RUNG
 
 

@@ -79,6 +79,9 @@ def _show_queued(asked: "QueuedQuestion") -> None:
     say((f"question {asked.question_id}, tier {asked.tier}: {asked.question or _ERASED}", "dim"))
     if asked.answer:
         _show(asked.answer)
+    elif asked.state == "failed":
+        say("A model failed on it three times, which says nothing of the answer. `audit.questions` has the faults.")
+        say("It will not be tried again unless you ask it again.")
     elif asked.question:
         say("It waits for a reason-worker that has a proposer. `ledger status` shows how the workers stand.")
 

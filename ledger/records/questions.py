@@ -27,6 +27,7 @@ class Known:
 class QuestionState(StrEnum):
     WAITING = "waiting"
     ANSWERED = "answered"
+    FAILED = "failed"
     ERASED = "erased"
 
 

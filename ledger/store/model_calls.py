@@ -4,7 +4,7 @@ from dataclasses import asdict
 from decimal import Decimal
 
 from ledger.formula.text import storable
-from ledger.records.model_calls import ModelCall, ModelRole
+from ledger.records.model_calls import ModelCall, ModelFault, ModelRole
 from ledger.store.connection import to_json
 from ledger.store.session import DatabaseRole, Session
 
@@ -23,3 +23,9 @@ def spent(session: Session, role: ModelRole) -> tuple[int, Decimal]:
     """Tokens and cost in the last 24 hours, by every login of the ledger."""
     ((tokens, cost),) = session.call("reader", "ledger_client.model_spending", role)
     return int(tokens), cost
+
+
+def last_fault(session: Session, role: ModelRole) -> ModelFault | None:
+    """None unless the role's latest call failed."""
+    rows = session.call("reader", "ledger_client.model_faults")
+    return next((ModelFault(fault) for failing, _, _, fault, *_ in rows if failing == role), None)

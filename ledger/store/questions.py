@@ -5,6 +5,7 @@ from datetime import UTC
 from typing import Any
 
 from ledger.formula.text import storable
+from ledger.records.model_calls import ModelFault
 from ledger.records.questions import Question, QuestionState
 from ledger.store.connection import to_json
 from ledger.store.session import Row, Session
@@ -26,6 +27,11 @@ def finish(
     """Store an answer, if the question still waits. Erasing a node that the model was `shown` will erase it."""
     args = question_id, _json(answer), derivation_id, list(shown)
     return bool(session.call("verifier", "ledger_client.finish_question", *args)[0][0])
+
+
+def fail(session: Session, question_id: int, fault: ModelFault) -> None:
+    """Count a try that failed through the question itself. After three, it waits no longer."""
+    session.call("verifier", "ledger_client.fail_question", question_id, fault.value)
 
 
 def get(session: Session, question_id: int) -> Question:

@@ -337,6 +337,12 @@ def upgrade() -> None:
         sa.Column("answer", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
         sa.Column("derivation_id", sa.BigInteger(), nullable=True),
         sa.Column(
+            "faults",
+            sa.ARRAY(sa.Text()),
+            nullable=True,
+            comment="The fault of each try that failed while the models were up.",
+        ),
+        sa.Column(
             "shown_ids",
             sa.ARRAY(sa.BigInteger()),
             nullable=True,

@@ -117,7 +117,8 @@ def test_a_queued_question_outlasts_an_outage_that_stops_no_other_job(cli, worke
         done = worker.run("--once", **down.env("proposer"))
     assert (done.returncode, "answer: postponed" in done.stderr, "propose: postponed" in done.stderr) == (3, True, True)
     assert "q(1)" in believed(ledger)
-    assert "a model gave no answer (outage)" in cli.run("status").stdout
+    shown = cli.run("status").stdout
+    assert ("a model gave no answer (outage)" in shown, "look for a rule" in shown) == (True, False)
     assert [(job.failed_tries, job.holder) for job in ledger.status().jobs] == [(0, None)] * 4
     assert [(asked.state, asked.answer) for asked in ledger.questions()] == [("waiting", None)]
 

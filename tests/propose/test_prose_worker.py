@@ -8,6 +8,7 @@ from ladder_scene import DELAYED, ENOUGH, QUESTION, says, steps
 from ledger.api import asking
 from ledger.llm import ModelError
 from ledger.records.answers import Ladder
+from ledger.store import questions
 from scripted_model import http_error, outage, refusal
 
 NO_GATE = Ladder.of(["sufficiency"])
@@ -37,6 +38,46 @@ def test_questions_that_always_fail_stay_queued_and_do_not_block_the_rest(scene,
     with pytest.raises(ModelError):
         asking.answer_queued(scene.session)
     assert [asking.queued_answer(scene.session, number) is None for number in numbers] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("fault", [refusal(), outage(500)])
+def test_a_question_that_fails_three_times_costs_no_more(scene, cli, fault):
+    scene.proposer.answer_with(lambda request: fault if "export" in request.user else "Yes")
+    number = asking.queue_question(scene.session, QUESTION)
+    for _ in range(3):
+        with pytest.raises(ModelError):
+            asking.answer_queued(scene.session)
+    calls = len(scene.proposer.requests)
+    assert (asking.answer_queued(scene.session), len(scene.proposer.requests)) == (0, calls)
+    (asked,) = scene.ledger.questions(number)
+    assert (asked.state, asked.answer, scene.ledger.status().queued_questions) == ("failed", None, 0)
+    assert scene.ledger.sql("SELECT cardinality(faults) AS tries FROM audit.questions") == [{"tries": 3}]
+    assert "A model failed on it three times" in cli.run("questions", str(number)).stdout
+
+
+def test_while_the_judge_is_down_the_proposer_is_paid_once_and_no_try_is_used_up(scene):
+    asking.queue_question(scene.session, QUESTION, 1, NO_GATE)
+    scene.proposer.answer_with(lambda request: scene.sound())
+    scene.judge.answer_with(lambda request: outage())
+    for _ in range(4):
+        with pytest.raises(ModelError):
+            asking.answer_queued(scene.session)
+    assert len(scene.proposer.requests) == 1
+    scene.judge.answer_with(lambda request: {"follows": True})
+    assert asking.answer_queued(scene.session) == 1
+
+
+def test_options_past_their_limits_buy_no_more_calls(scene):
+    questions.enqueue(scene.session, QUESTION, 1, {"paths": 10_000, "repairs": 10_000})
+    scene.proposer.script(ENOUGH, scene.sound())
+    assert (asking.answer_queued(scene.session), len(scene.proposer.requests)) == (1, 2)
+
+
+def test_the_newest_evidence_is_not_paid_for_at_every_run(scene):
+    scene.proposer.answer_with(lambda request: refusal())
+    with pytest.raises(ModelError):
+        asking.derive_from_new_prose(scene.session)
+    assert (asking.derive_from_new_prose(scene.session), len(scene.proposer.requests)) == (0, 8)
 
 
 def test_an_outage_ends_the_run_and_loses_no_question(scene):

@@ -60,7 +60,8 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    SELECT count(*) INTO queued_questions FROM questions q WHERE q.ledger_id = lid AND q.answered_at IS NULL AND q.text IS NOT NULL;
+    SELECT count(*) INTO queued_questions FROM questions q
+    WHERE q.ledger_id = lid AND q.answered_at IS NULL AND q.text IS NOT NULL AND question_state(q) = 'waiting';
     SELECT count(*), count(*) FILTER (WHERE r.why = 'pending') INTO awaiting_review, ungraded_steps FROM steps_to_review(lid, false) r;
 END $$;
 

@@ -3,7 +3,8 @@
 
 CREATE OR REPLACE FUNCTION question_state(q questions) RETURNS text
 LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN q.text IS NULL THEN 'erased' WHEN q.answered_at IS NULL THEN 'waiting' ELSE 'answered' END;
+RETURN CASE WHEN q.text IS NULL THEN 'erased' WHEN q.answered_at IS NOT NULL THEN 'answered'
+            WHEN cardinality(q.faults) >= 3 THEN 'failed' ELSE 'waiting' END;
 
 CREATE OR REPLACE FUNCTION may_read_question(q questions) RETURNS boolean
 LANGUAGE sql STABLE
@@ -77,6 +78,7 @@ BEGIN
     SELECT q.question_id, question_state(q), q.text, q.tier, q.options, q.asked_at, q.answered_at, q.answer, q.derivation_id
     FROM questions q
     WHERE q.ledger_id = lid AND q.question_id > after_id AND q.answered_at IS NULL AND q.text IS NOT NULL
+      AND question_state(q) = 'waiting'
     ORDER BY q.question_id LIMIT most;
 END $$;
 
@@ -98,6 +100,20 @@ BEGIN
     RETURN FOUND;
 END $$;
 
+-- Each try is paid for, so a question that makes a model fail is not tried for ever.
+CREATE OR REPLACE FUNCTION ledger_client.fail_question(ledger_name text, id bigint, fault text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    PERFORM existing_question(lid, id);
+    PERFORM checked_object(jsonb_build_object('fault', fault), NULL,
+                           '{"fault": ["outage", "timeout", "cut_off", "refusal", "unreadable", "rejected"]}', '{fault}');
+    PERFORM take_counter(lid, 'asked');
+    UPDATE questions q SET faults = array_append(q.faults, fault)
+    WHERE q.question_id = id AND q.ledger_id = lid AND question_state(q) = 'waiting';
+END $$;
+
 CREATE OR REPLACE FUNCTION ledger_client.erase_question(ledger_name text, id bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -109,7 +125,8 @@ END $$;
 
 CREATE OR REPLACE VIEW audit.questions WITH (security_barrier) AS
 SELECT l.name AS ledger, q.question_id, q.asked_at, q.login, question_state(q) AS state, q.text AS question,
-       q.tier AS consequence_tier, q.options, q.answered_at, q.answer, q.derivation_id, q.erased_at, q.erased_by
+       q.tier AS consequence_tier, q.options, q.answered_at, q.answer, q.derivation_id, q.erased_at, q.erased_by,
+       coalesce(q.faults, '{}') AS faults
 FROM visible_ledgers l
 JOIN questions q ON q.ledger_id = l.ledger_id;
 
@@ -117,7 +134,8 @@ COMMENT ON VIEW audit.questions IS 'Every question that was queued for the reaso
 COMMENT ON COLUMN audit.questions.question_id IS 'Its id, in order of asking.';
 COMMENT ON COLUMN audit.questions.asked_at IS 'When it was queued.';
 COMMENT ON COLUMN audit.questions.login IS 'Who asked.';
-COMMENT ON COLUMN audit.questions.state IS 'waiting, answered or erased.';
+COMMENT ON COLUMN audit.questions.state IS 'waiting, answered, failed or erased.';
+COMMENT ON COLUMN audit.questions.faults IS 'The fault of each try that failed while the models were up. After three, it has failed.';
 COMMENT ON COLUMN audit.questions.question IS 'Its words. NULL once erased.';
 COMMENT ON COLUMN audit.questions.consequence_tier IS 'From 0 to 4.';
 COMMENT ON COLUMN audit.questions.options IS 'The checks that the asker chose.';

@@ -82,6 +82,7 @@ table(
     Column("answered_at", Instant),
     Column("answer", JSONB),
     Column("derivation_id", BigInteger),
+    Column("faults", ARRAY(Text), comment="The fault of each try that failed while the models were up."),
     Column("shown_ids", Ids, comment="The nodes that the model saw, and so may have quoted."),
     Column("erased_at", Instant),
     Column("erased_by", Text),
