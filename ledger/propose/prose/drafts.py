@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ledger.propose.prose.parties import Brief, Draft
 from ledger.records.record import Step
+from ledger.records.vocabulary import Transform
 
 
 def words_of(step: Step) -> str:
@@ -57,7 +58,7 @@ def settled(draft: Draft, brief: Brief) -> Draft:
     if draft.answer_id is None or draft.answer_id in brief.node_ids:
         return draft
     claim = f"Node {draft.answer_id} answers the question."
-    return Draft((Step(node_id="D1", claim=claim, parent_node_ids=[draft.answer_id], transform_type="other"),))
+    return Draft((Step(node_id="D1", claim=claim, parent_node_ids=(draft.answer_id,), transform_type=Transform.OTHER),))
 
 
 def without_dead_ends(steps: Sequence[Step]) -> tuple[Step, ...]:

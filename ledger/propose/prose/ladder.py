@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from ledger import limits
 from ledger.propose.prose import challenges, drafts
@@ -13,7 +13,7 @@ from ledger.propose.prose.serving import SERVED, as_it_stands
 from ledger.records.answers import Attempt, Ladder, ProseAnswer, Rung
 from ledger.records.model_calls import Usage
 from ledger.records.questions import Known
-from ledger.records.record import Record, Step
+from ledger.records.record import Record, RecordUsage, Step
 from ledger.records.results import Outcome
 from ledger.records.vocabulary import Label, Status
 
@@ -185,7 +185,7 @@ class _Climb:
                 producer_version=VERSION,
                 model_provider=self._proposer.provider,
                 model_version=self._proposer.name,
-                usage=Usage.of(calls),
+                usage=RecordUsage.of(asdict(Usage.of(calls))),
                 question_or_trigger=_marked(self._trigger, self._brief) if missing or alternatives else self._trigger,
                 consequence_tier=self._tier,
                 missing_evidence=missing,

@@ -61,16 +61,16 @@ def _step(item: object) -> Step:
         raise BadInput('node_id: expected a short name, such as "D1"')
     transform = item.get("transform_type")
     said = {"formula": item["formula"]} if item.get("formula") else {"claim": item.get("claim")}
-    return Step(
-        node_id=name,
-        parent_node_ids=[
+    fields = {
+        "node_id": name,
+        "parent_node_ids": [
             int(cited) if isinstance(cited, str) and _ID.fullmatch(cited) else cited
             for cited in _items(item, "parent_node_ids")
         ],
-        transform_type=transform if transform in list(Transform) else Transform.OTHER,
-        assumptions=_texts(item, "assumptions"),
-        **said,
-    )
+        "transform_type": transform if transform in list(Transform) else Transform.OTHER,
+        "assumptions": _texts(item, "assumptions"),
+    }
+    return Step.of(fields | said)
 
 
 def _items(reply: Reply, field: str, most: int = _MOST_ITEMS) -> list[object]:
