@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ledger.records.record import Input, Packet, Record, RecordUsage, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
     from ledger.records.routes import Route, TaskClass
+    from ledger.records.searching import Found, Match, Recall
     from ledger.records.solutions import Diagnostic, Solution, SolverStatus
     from ledger.records.verification import KnownVerifier
     from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
@@ -42,6 +43,7 @@ __all__ = [
     "Failure",
     "Fault",
     "Formalization",
+    "Found",
     "Grader",
     "Ingested",
     "Input",
@@ -51,6 +53,7 @@ __all__ = [
     "Ledger",
     "LedgerError",
     "Library",
+    "Match",
     "Node",
     "NotAllowed",
     "Outcome",
@@ -60,6 +63,7 @@ __all__ = [
     "Proof",
     "ProseAnswer",
     "QueuedQuestion",
+    "Recall",
     "Record",
     "RecordUsage",
     "Replays",
@@ -88,6 +92,7 @@ __all__ = [
 _HOMES = (
     "records.vocabulary",
     "records.results",
+    "records.searching",
     "records.checking",
     "records.jobs",
     "records.routes",

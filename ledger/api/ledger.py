@@ -24,6 +24,7 @@ from ledger.records.queued import QueuedQuestion
 from ledger.records.record import Packet, Record, as_instant
 from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
 from ledger.records.routes import Route
+from ledger.records.searching import Found, Recall
 from ledger.records.solutions import Solution
 from ledger.records.verification import KnownVerifier
 from ledger.records.vocabulary import Failure, SourceKind, UseKind
@@ -96,10 +97,13 @@ class Ledger:
         all: bool = False,
         as_of: datetime | str | None = None,
         valid_at: datetime | str | None = None,
+        after: int = 0,
+        limit: int | None = None,
     ) -> list[Belief]:
         """The supported beliefs, or `all`, that match a pattern such as `down(_)`.
 
         `as_of` reads the ledger as it stood at a moment. `valid_at` judges each belief for a moment in the world.
+        They come in order of `belief_id`: for the next page, give the last one seen as `after`.
         """
         return reads.beliefs(
             self._session,
@@ -107,7 +111,21 @@ class Ledger:
             not all,
             None if as_of is None else _read("as_of", as_instant, as_of),
             None if valid_at is None else _read("valid_at", as_instant, valid_at),
+            _read("after", _id, after),
+            None if limit is None else _read("limit", _id, limit),
         )
+
+    def search(self, query: str, *, all: bool = False, limit: int = 20) -> Found:
+        """The supported beliefs, or `all`, whose claim or evidence has some of the words, the best match first."""
+        from ledger.api import recalling
+
+        return recalling.search(self._session, query, all, limit)
+
+    def recall(self, query: str, *, conditional: bool = False, budget: int = 4000) -> Recall:
+        """A search as text for an agent, in at most `budget` characters. `conditional` adds beliefs of that status."""
+        from ledger.api import recalling
+
+        return recalling.recall(self._session, query, conditional, budget)
 
     def why(self, node_id: int) -> Proof:
         """A node and all that it rests on. For a belief, give its `node_id`."""

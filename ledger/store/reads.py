@@ -22,25 +22,31 @@ def beliefs(
     supported_only: bool,
     as_of: datetime | None,
     valid_at: datetime | None,
+    after: int,
+    limit: int | None,
 ) -> list[Belief]:
     tree = pattern and to_json(to_tree(pattern))
-    rows = session.call("reader", "ledger_client.beliefs", tree, supported_only, as_of, valid_at)
-    return [
-        Belief(
-            session.name,
-            belief_id,
-            node_id,
-            claim,
-            formula,
-            Label(label),
-            Status(status),
-            confidence,
-            assurance and Grader(assurance),
-            tuple(roots),
-            confirmations,
-        )
-        for belief_id, node_id, claim, formula, label, status, confidence, assurance, roots, confirmations in rows
-    ]
+    rows = session.call("reader", "ledger_client.belief_page", tree, supported_only, as_of, valid_at, after, limit)
+    return [Belief(session.name, *belief_fields(row)) for row in rows]
+
+
+def belief_fields(
+    row: Row,
+) -> tuple[int, int, str | None, str | None, Label, Status, float, Grader | None, tuple[int, ...], int]:
+    belief_id, node_id, claim, formula, label, status, confidence, assurance, roots, confirmations = row
+    graded = assurance and Grader(assurance)
+    return (
+        belief_id,
+        node_id,
+        claim,
+        formula,
+        Label(label),
+        Status(status),
+        confidence,
+        graded,
+        tuple(roots),
+        confirmations,
+    )
 
 
 def proof(session: Session, node_id: int) -> Proof:
@@ -87,6 +93,7 @@ def sources(session: Session) -> list[Source]:
 
 def run_query(session: Session, query: str) -> Iterator[dict[str, Any]]:
     """One statement, read-only, as an auditor of this ledger alone."""
+    session.require_login("run SQL")  # A statement could change the settings that narrow the session.
     if not query.strip(" \t\r\n;"):
         raise BadInput("query: it is empty")
     with session.transaction("auditor", keep=False, snapshot=True) as connection:

@@ -1,1 +1,57 @@
--- Beliefs, a page at a time.
+-- Beliefs a page at a time, by id.
+
+-- The beliefs that began in a span of ids and, if there is a pattern, are facts that match it.
+CREATE OR REPLACE FUNCTION beliefs_between(lid integer, pattern jsonb, after_id bigint, through_id bigint) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF pattern IS NULL THEN
+        RETURN QUERY
+        SELECT n.node_id FROM generate_series(after_id + 1, through_id) id, node_at(lid, id) n WHERE n.belief_id = n.node_id;
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT n.node_id FROM matching(lid, pattern, '{}', after_id, through_id) m, node_at(lid, m.node_id) n
+    WHERE n.belief_id = n.node_id;
+    -- A belief whose first node was erased still has that node's id, and only its other nodes have its words.
+    IF EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid) THEN
+        RETURN QUERY
+        SELECT n.node_id FROM generate_series(after_id + 1, through_id) id, node_at(lid, id) n
+        WHERE n.erased_seal IS NOT NULL AND EXISTS (
+            SELECT FROM nodes x
+            WHERE x.belief_id = n.node_id AND x.ledger_id = lid AND x.is_fact AND unify(pattern, x.tree, '{}') IS NOT NULL
+            OFFSET 0);
+    END IF;
+END $$;
+
+-- At most `most` beliefs (NULL: all) with ids above `after_id`. The span of ids doubles until the page is full, so the
+-- work is in proportion to what the page holds and passes over.
+CREATE OR REPLACE FUNCTION ledger_client.belief_page(ledger_name text, pattern jsonb, supported_only boolean, as_of timestamptz,
+                                                     valid_at timestamptz, after_id bigint, most bigint)
+RETURNS TABLE (belief_id bigint, node_id bigint, claim text, formula text, epistemic_label text, status text,
+               confidence double precision, assurance text, root_evidence_ids bigint[], independent_confirmations integer)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    wanted bigint := least(most, head.last_node_id);
+    span bigint := wanted;
+    ids bigint[];
+    served bigint;
+BEGIN
+    IF pattern IS NOT NULL THEN
+        pattern := canonical_pattern(pattern, 'pattern');
+    END IF;
+    WHILE wanted > 0 AND after_id < head.last_node_id LOOP
+        ids := ARRAY(SELECT beliefs_between(lid, pattern, after_id, least(after_id + span, head.last_node_id)) ORDER BY 1);
+        RETURN QUERY
+        SELECT x.id, b.* FROM unnest(ids) x (id), belief_row(lid, x.id, as_of, valid_at) b
+        WHERE b.status = 'supported' OR NOT supported_only
+        LIMIT wanted;
+        GET DIAGNOSTICS served = ROW_COUNT;
+        wanted := wanted - served;
+        after_id := after_id + span;
+        span := span * 2;
+    END LOOP;
+END $$;
+
+GRANT EXECUTE ON FUNCTION ledger_client.belief_page TO ledger_reader;

@@ -38,7 +38,9 @@ DECLARE
     token constant text := '[\u3040-\u9fff\U00020000-\U0003ffff]|' || letters || '(?:[-._]' || letters || ')*';
     word text;
 BEGIN
-    FOR word IN SELECT DISTINCT m[1] FROM regexp_matches(plain_letters(words) COLLATE "C", token, 'g') m LOOP
+    -- A day is found within a time.
+    words := regexp_replace(plain_letters(words) COLLATE "C", '(-[0-9]{2}-[0-9]{2})t([0-9])', '\1 \2', 'g');
+    FOR word IN SELECT DISTINCT m[1] FROM regexp_matches(words COLLATE "C", token, 'g') m LOOP
         IF octet_length(word) <> length(word) THEN  -- These letters have no accent to take off.
             word := replace(replace(translate(fold_case(word), 'øłđı', 'oldi'), 'æ', 'ae'), 'œ', 'oe');
         END IF;
@@ -89,27 +91,37 @@ BEGIN
     RETURN goal - done;
 END $$;
 
--- Every node with one of the keys, best first, by BM25 with each term counted once. GIN serves only bitmap scans.
-CREATE OR REPLACE FUNCTION ranked_matches(head ledgers, sought bigint[]) RETURNS SETOF bigint
+-- A row for each key and node that has it, with the node's number of terms. GIN serves only bitmap scans.
+CREATE OR REPLACE FUNCTION hits_of(head ledgers, sought bigint[]) RETURNS TABLE (key bigint, node_id bigint, size integer)
 LANGUAGE plpgsql STABLE SET enable_bitmapscan = on AS $$
 BEGIN
     RETURN QUERY
     WITH unindexed AS MATERIALIZED (
         SELECT * FROM search_rows(head.ledger_id, counter_at(head.ledger_id, 'indexed'), head.last_node_id)
-    ), hits AS (
-        SELECT t.node_id, t.size, count(*) OVER (PARTITION BY k) AS holders, avg(t.size::real) OVER () AS usual_size
-        FROM unnest(sought) k,
-             LATERAL (SELECT x.ledger_id, x.node_id, cardinality(x.keys) FROM search_terms x WHERE x.keys @> ARRAY[k]
-                      UNION ALL
-                      SELECT x.ledger_id, x.node_id, cardinality(x.keys) FROM unindexed x WHERE k = ANY (x.keys)
-                      OFFSET 0) t (ledger_id, node_id, size)
-        WHERE t.ledger_id = head.ledger_id
     )
-    SELECT h.node_id FROM hits h GROUP BY h.node_id
-    ORDER BY sum(ln(1 + (head.last_node_id - h.holders + 0.5::float8) / (h.holders + 0.5::float8))
-                 / (1 + 1.2 * (0.25 + 0.75 * h.size / h.usual_size)))::real DESC,
-             h.node_id DESC;
+    SELECT k, t.node_id, t.size
+    FROM unnest(sought) k,
+         LATERAL (SELECT x.ledger_id, x.node_id, cardinality(x.keys) FROM search_terms x WHERE x.keys @> ARRAY[k]
+                  UNION ALL
+                  SELECT x.ledger_id, x.node_id, cardinality(x.keys) FROM unindexed x WHERE k = ANY (x.keys)
+                  OFFSET 0) t (ledger_id, node_id, size)
+    WHERE t.ledger_id = head.ledger_id;
 END $$;
+
+-- What one term adds to a node's rank: BM25, with each term counted once.
+CREATE OR REPLACE FUNCTION term_weight(nodes bigint, holders bigint, size integer, usual_size float8) RETURNS float8
+LANGUAGE sql IMMUTABLE
+RETURN ln(1 + (nodes - holders + 0.5::float8) / (holders + 0.5::float8)) / (1 + 1.2 * (0.25 + 0.75 * size / usual_size));
+
+-- Every node with one of the keys, best first.
+CREATE OR REPLACE FUNCTION ranked_matches(head ledgers, sought bigint[]) RETURNS SETOF bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT h.node_id
+    FROM (SELECT x.node_id, term_weight(head.last_node_id, count(*) OVER (PARTITION BY x.key), x.size, avg(x.size::real) OVER ())
+          FROM hits_of(head, sought) x) h (node_id, weight)
+    GROUP BY h.node_id ORDER BY sum(h.weight)::real DESC, h.node_id DESC;
+END;
 
 CREATE OR REPLACE FUNCTION known_node(lid integer, id bigint)
 RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz,
@@ -122,6 +134,14 @@ BEGIN ATOMIC
     WHERE stands(status_at(n, s, statement_timestamp()));
 END;
 
+CREATE OR REPLACE FUNCTION check_query(words text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF octet_length(words) > @CLAIM_BYTES@ THEN
+        PERFORM bad_input('search', format('%s bytes is past the limit of @CLAIM_BYTES@', octet_length(words)));
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION ledger_client.relevant(ledger_name text, words text, most integer)
 RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz,
                formula text)
@@ -130,9 +150,7 @@ DECLARE
     head constant ledgers := head_of(ledger_name);
     id bigint;
 BEGIN
-    IF octet_length(words) > @CLAIM_BYTES@ THEN
-        PERFORM bad_input('search', format('%s bytes is past the limit of @CLAIM_BYTES@', octet_length(words)));
-    END IF;
+    PERFORM check_query(words);
     FOR id IN SELECT * FROM ranked_matches(head, term_keys(head.ledger_id, words, false)) LOOP
         EXIT WHEN most <= 0;
         RETURN QUERY SELECT * FROM known_node(head.ledger_id, id);
@@ -163,3 +181,106 @@ BEGIN
     PERFORM existing_node(lid, id);
     INSERT INTO progress AS p VALUES (lid, 'read', id) ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, id);
 END $$;
+
+-- J-41, db1 and 4117 name things. 5, 2nd and 24h seldom do.
+CREATE OR REPLACE FUNCTION is_identifier(term text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN term COLLATE "C" ~ '[0-9]' AND term COLLATE "C" !~ '^[0-9]{1,2}[a-z]{0,3}$';
+
+-- Whether a claim has, in place of an identifier that was sought, another of its kind: J-14 for J-41.
+CREATE OR REPLACE FUNCTION names_another(claim text, sought text[], held text[]) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        (SELECT regexp_replace(t, '[0-9]+', '0', 'g') FROM unnest(sought) t
+         EXCEPT SELECT regexp_replace(t, '[0-9]+', '0', 'g') FROM unnest(held) t WHERE is_identifier(t))
+        INTERSECT SELECT regexp_replace(t, '[0-9]+', '0', 'g') FROM terms_in(claim, true) t WHERE is_identifier(t));
+END $$;
+
+-- Each belief that matches, by its strongest matching node. `held` is the terms that the node has, rarest first.
+-- A term's rarity is judged among the hits that are not echoes, so no number of those changes a rank.
+CREATE OR REPLACE FUNCTION belief_matches(head ledgers, words text)
+RETURNS TABLE (belief_id bigint, node_id bigint, status text, is_echo boolean, rank real, held text[])
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    terms constant text[] := ARRAY(SELECT DISTINCT terms_in(words, false));
+    keys constant bigint[] := ARRAY(SELECT short_key(lid || ' ' || t) FROM unnest(terms) t);
+    named constant text[] := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t));
+BEGIN
+    RETURN QUERY
+    WITH hits AS (
+        SELECT n.belief_id, h.node_id, status_at(n, s, statement_timestamp()) AS status, h.key, h.size,
+               n.source IS NOT NULL AND n.parent_ids <> '{}' AS is_echo
+        FROM hits_of(head, keys) h, node_at(lid, h.node_id) n, state_at(lid, h.node_id) s
+    ), weighed AS (
+        SELECT h.*, term_weight(count(*) FILTER (WHERE NOT h.is_echo) OVER (),
+                                count(*) FILTER (WHERE NOT h.is_echo) OVER (PARTITION BY h.key), h.size,
+                                coalesce(avg(h.size::real) FILTER (WHERE NOT h.is_echo) OVER (), h.size)) AS weight
+        FROM hits h
+    ), matched AS (
+        SELECT w.belief_id, w.node_id, w.status, w.is_echo, sum(w.weight)::real AS rank,
+               array_agg(terms[array_position(keys, w.key)] ORDER BY w.weight DESC) AS held
+        FROM weighed w GROUP BY 2, 1, 3, 4
+    )
+    SELECT DISTINCT ON (m.belief_id) m.* FROM matched m
+    WHERE CASE WHEN m.held @> named THEN true
+               WHEN m.held && named THEN NOT names_another((SELECT n.claim FROM node_at(lid, m.node_id) n), named, m.held) END
+    ORDER BY m.belief_id, status_rank(m.status), m.is_echo, m.rank DESC, m.node_id;
+END $$;
+
+-- In words, the first few things that a conditional node takes for granted, its own claim aside.
+CREATE OR REPLACE FUNCTION assumed_by(s states) RETURNS text[]
+LANGUAGE sql STABLE
+RETURN ARRAY(SELECT said FROM unnest(conditions_of(s)) id, node_at(s.ledger_id, id) n,
+                              unnest(coalesce(nullif(n.assumptions, '{}'), ARRAY[n.claim])) said
+             WHERE said IS NOT NULL AND (id <> s.node_id OR n.assumptions <> '{}') LIMIT 5);
+
+-- The best matches whose status is `weakest` or stronger: supported ones first, and echoes last. Every row has the
+-- counts, and where nothing matches there is one row with those alone. `excerpt` is given if it has terms that the
+-- claim lacks, which are `unexplained`.
+--
+-- Words found only in a node weaker than its belief do not make a match, unless every status is wanted: anyone could
+-- otherwise have a text served as supported, by writing it as the excerpt of a true claim.
+CREATE OR REPLACE FUNCTION ledger_client.search(ledger_name text, words text, weakest text, most integer)
+RETURNS TABLE (wanted bigint, left_out bigint, conditional_left_out bigint, place bigint,
+               belief_id bigint, node_id bigint, claim text, formula text, epistemic_label text, status text,
+               confidence double precision, assurance text, root_evidence_ids bigint[], independent_confirmations integer,
+               rank real, matched_node_id bigint, source text, created_at timestamptz, stamped_at timestamptz, reason text,
+               conditions bigint[], assumes text[], excerpt text, unexplained text[])
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+BEGIN
+    PERFORM check_query(words);
+    RETURN QUERY
+    WITH matches AS MATERIALIZED (
+        SELECT m.*, weakest IS NULL OR status_rank(m.status) <= status_rank(weakest) AS is_wanted
+        FROM belief_matches(head, words) m
+        WHERE weakest IS NULL OR m.status = 'supported' OR NOT EXISTS (
+            SELECT FROM nodes x, state_at(lid, x.node_id) s
+            WHERE x.belief_id = m.belief_id AND x.ledger_id = lid
+              AND status_rank(status_at(x, s, statement_timestamp())) < status_rank(m.status) OFFSET 0)
+    ), counts AS (
+        SELECT count(*) FILTER (WHERE m.is_wanted), count(*) FILTER (WHERE NOT m.is_wanted),
+               count(*) FILTER (WHERE NOT m.is_wanted AND m.status = 'conditional')
+        FROM matches m
+    ), best AS (
+        SELECT row_number() OVER (ORDER BY m.is_echo, m.status <> 'supported', m.rank DESC, m.belief_id DESC) AS place, m.*
+        FROM matches m WHERE m.is_wanted ORDER BY 1 LIMIT most
+    )
+    SELECT counts.*, shown.* FROM counts LEFT JOIN (
+        SELECT m.place, m.belief_id, b.*, m.rank, m.node_id, n.source,
+               (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid), n.stamped_at,
+               status_reason(n, s, statement_timestamp()), conditions_of(s), assumed_by(s),
+               CASE WHEN rest.terms <> '{}' THEN hit.excerpt END, rest.terms
+        FROM best m, belief_row(lid, m.belief_id) b, node_at(lid, b.node_id) n, state_at(lid, b.node_id) s,
+             node_at(lid, m.node_id) hit,
+             LATERAL (SELECT ARRAY(SELECT t FROM unnest(m.held) t WHERE t NOT IN (SELECT terms_in(hit.claim, true)))
+                      OFFSET 0) rest (terms)
+    ) shown ON true
+    ORDER BY shown.place;
+END $$;
+
+GRANT EXECUTE ON FUNCTION ledger_client.search TO ledger_reader;
