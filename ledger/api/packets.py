@@ -25,6 +25,7 @@ _MOST_CONNECTIONS = 4
 
 
 def ask_packets(session: Session, packets: Sequence[Packet]) -> Iterator[Answer]:
+    session.require_login("ask packets, each of which gets a ledger of its own")
     if not {"admin", "verifier"} <= session.roles:
         raise NotAllowed("a packet gets a ledger of its own, so this needs the roles ledger_admin and ledger_verifier")
     known = {source.name: source for source in reads.sources(session)}

@@ -31,6 +31,7 @@ def review(session: Session, node_id: int, passed: bool, failure: Failure | str 
     if not passed and reason is None:
         raise BadInput("reason: say why the step fails")
     tag = None if failure is None else _tag(failure)
+    session.require_login("give a verdict")
     session.require("verifier")
     login = reviews.login(session)
     if (NAME, login) in verdicts.revoked(session):

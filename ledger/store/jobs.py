@@ -72,7 +72,7 @@ def report(session: Session, verifier: str, version: str, later: Chain = ()) -> 
 
 
 def retry(session: Session, job: str) -> None:
-    session.call("verifier" if "verifier" in session.roles else "admin", "ledger_client.retry_job", job)
+    session.call(session.either("admin"), "ledger_client.retry_job", job)
 
 
 def require_worker_roles(url: str) -> None:

@@ -6,13 +6,12 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, Literal
 
 import psycopg
-from psycopg import errors
 
 from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.formula.text import storable
 from ledger.store.address import configured_url, ledger_name
-from ledger.store.connection import REVISION, connect, refuse_newer, translate
-from ledger.store.embedded import EmbeddedServer
+from ledger.store.connection import translate
+from ledger.store.link import Link
 
 DatabaseRole = Literal["reader", "writer", "verifier", "auditor", "admin"]
 Row = tuple[Any, ...]
@@ -25,15 +24,36 @@ class Session:
     """
 
     def __init__(self, url: str | None = None, name: str | None = None) -> None:
-        self._url = url or configured_url()
-        self.name = storable(ledger_name() if name is None else name)
-        if not self.name.strip():
-            raise BadInput("a ledger's name cannot be blank")
+        name = checked_name(ledger_name() if name is None else name)
+        self._attach(Link(url or configured_url()), name)
+        try:
+            self._connection.execute("SELECT ledger_client.require_ledger(%s)", [name])
+        except psycopg.Error as error:
+            self.close()
+            raise translate(error) from error
+
+    @staticmethod
+    def on(link: Link, name: str) -> "Session":
+        """A session on a link that is already open."""
+        session = Session.__new__(Session)
+        session._attach(link, name)
+        return session
+
+    def _attach(self, link: Link, name: str) -> None:
+        self.name = name
+        self._link = link
         self._lock = threading.RLock()
         self._in_transaction = False
         self._role: DatabaseRole | None = None
         self._closed = False
-        self._connection, self.roles = self._connect()
+
+    @property
+    def _connection(self) -> psycopg.Connection[Any]:
+        return self._link.connection
+
+    @property
+    def roles(self) -> frozenset[str]:
+        return self._link.roles
 
     def close(self) -> None:
         self._closed = True
@@ -41,15 +61,22 @@ class Session:
 
     def another(self, name: str) -> "Session":
         """A connection of its own to a ledger in the same database."""
-        return Session(self._url, name)
+        return Session(self._link.url, name)
 
     @property
     def may_write(self) -> bool:
-        return "writer" in self.roles and not self._read_only
+        return "writer" in self.roles and not self._link.read_only
 
     def require(self, role: DatabaseRole) -> None:
         if role not in self.roles:
             raise NotAllowed(f"this needs the role ledger_{role}. Grant it with: GRANT ledger_{role} TO <login>")
+
+    def require_login(self, what: str) -> None:
+        """Refuse `what` to a token or an agent."""
+
+    def either(self, role: DatabaseRole) -> DatabaseRole:
+        """The role for a call that is open both to `role` and to a verifier."""
+        return "verifier" if "verifier" in self.roles else role
 
     def call(self, role: DatabaseRole, function: str, *args: object) -> list[Row]:
         """Call one of the functions in `sql/`. Each takes the ledger's name first."""
@@ -91,14 +118,7 @@ class Session:
         if self._closed:
             raise Unavailable("this Ledger has been closed")
         try:
-            try:
-                self._connection.execute(begin, prepare=False)
-            except (
-                psycopg.OperationalError
-            ):  # The server went away while idle. Nothing was sent, so nothing is in doubt.
-                self._connection.close()
-                self._connection, self.roles = self._connect()
-                self._connection.execute(begin, prepare=False)
+            self._link.execute_first(begin.encode() + self._scope())
             self._in_transaction, self._role = True, role
             yield
             if keep:
@@ -108,36 +128,12 @@ class Session:
             with suppress(psycopg.OperationalError):
                 self._connection.rollback()
 
-    def _connect(self) -> tuple[psycopg.Connection[Any], frozenset[str]]:
-        url = self._url or EmbeddedServer().start()
-        connection = connect(url)
-        try:
-            revision, roles = _introduce(connection)
-            refuse_newer(revision)
-            if revision != REVISION:
-                if self._url:
-                    state = "has no ledger schema" if revision is None else f"has an older schema ({revision})"
-                    raise Unavailable(f"the database {state}. Run `ledger db upgrade` as its owner.")
-                from ledger.store.migrate import upgrade  # Alembic is slow to import, and seldom needed.
-
-                upgrade(url)
-                revision, roles = _introduce(connection)
-            connection.execute("SELECT ledger_client.require_ledger(%s)", [self.name])
-        except BaseException as error:
-            connection.close()
-            if isinstance(error, psycopg.Error):
-                raise translate(error) from error
-            raise
-        settings = ("in_hot_standby", "default_transaction_read_only")
-        self._read_only = any(connection.info.parameter_status(name) == "on" for name in settings)
-        return connection, frozenset(roles)
+    def _scope(self) -> bytes:
+        """More statements to begin each transaction with."""
+        return b""
 
 
-def _introduce(connection: psycopg.Connection[Any]) -> Row:
-    try:
-        return connection.execute("SELECT * FROM ledger_client.session()").fetchall()[0]  # type: ignore[no-any-return]
-    except (errors.InvalidSchemaName, errors.UndefinedFunction):
-        return None, []
-    except errors.InsufficientPrivilege:
-        user = connection.info.user
-        raise NotAllowed(f"{user} has no ledger role. Grant one with: GRANT ledger_reader TO {user}") from None
+def checked_name(name: str) -> str:
+    if not storable(name).strip():
+        raise BadInput("a ledger's name cannot be blank")
+    return storable(name)

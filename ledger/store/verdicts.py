@@ -9,7 +9,7 @@ from ledger.records.results import Outcome
 from ledger.records.verification import KnownVerifier, Parent, StepToCheck, Verdict
 from ledger.records.vocabulary import Grader, Label, Role
 from ledger.store.connection import instant, to_json
-from ledger.store.session import DatabaseRole, Session
+from ledger.store.session import Session
 from ledger.store.writes import outcome_from
 
 _PAGE = 1000
@@ -56,7 +56,7 @@ def revoked(session: Session) -> frozenset[tuple[str, str]]:
 
 
 def known_verifiers(session: Session) -> list[KnownVerifier]:
-    role: DatabaseRole = "verifier" if "verifier" in session.roles else "auditor"
+    role = session.either("auditor")
     rows = session.call(role, "ledger_client.known_verifiers")
     return [KnownVerifier(name, version, tier and Grader(tier), *rest) for name, version, tier, *rest in rows]
 

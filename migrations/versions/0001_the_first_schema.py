@@ -316,6 +316,21 @@ def upgrade() -> None:
         comment="What packs have declared about predicates.",
     )
     op.create_table(
+        "principals",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column(
+            "token_hash", sa.LargeBinary(), nullable=True, comment="The SHA-256 of the token. An agent has none."
+        ),
+        sa.Column("revoked", sa.Boolean(), nullable=False),
+        sa.CheckConstraint("role IN ('reader', 'writer', 'auditor', 'admin')", name=op.f("principals_role_check")),
+        sa.PrimaryKeyConstraint("name", "ledger_id", name=op.f("principals_pkey")),
+        sa.UniqueConstraint("token_hash", name=op.f("principals_token_hash_key")),
+        schema="ledger_private",
+        comment="Tokens and agents. A row is never removed, so a name is never used twice.",
+    )
+    op.create_table(
         "progress",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),

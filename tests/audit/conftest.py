@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from ledger import Ledger
+from ledger.api import access
 from ledger.store import changes, questions
 from ledger.store.prose import index_words
 from ledger.store.session import Session
@@ -90,6 +91,8 @@ def _write_history(url, ledger, owner, ingest):
         changes.trust_verifier(session, "llm", "1", True)
         questions.enqueue(session, "Is it slow?", 1, {})
         index_words(session)
+        access.create_token(session, "writer", ["log"])
+        access.revoke_token(session, access.create_token(session, "reader").name)
 
     rivals = derive(ledger, fact("A", "up(db)"), fact("B", "not up(db)"), fact("G", "idle(db)"), fact("H", "busy(db)"))
     ledger.contradict(rivals.nodes["G"], rivals.nodes["H"])

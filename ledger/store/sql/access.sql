@@ -26,15 +26,61 @@ BEGIN
     END LOOP;
 END $$;
 
--- session_user is the login. Neither SET ROLE nor SECURITY DEFINER changes it.
+-- An administrator's login narrows itself to a token or an agent by setting ledger.name and ledger.principal.
+CREATE OR REPLACE FUNCTION narrowed_to() RETURNS text
+LANGUAGE sql STABLE
+RETURN nullif(current_setting('ledger.principal', true), '');
+
+CREATE OR REPLACE FUNCTION role_includes(held text, wanted text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN wanted IN (held, 'reader') OR held = 'admin' AND wanted IN ('writer', 'auditor');
+
+-- The principal of a narrowed session. Anyone can change a setting, so it counts only for a login that could do all
+-- that the principal can. Any doubt raises: nothing falls back to the login's own rights.
+--
+-- SET ROLE decides which functions and views are open, so the role in force must be one that the principal holds.
+-- Under ledger_verifier it is the login that acts, to check a writer's steps, and it stays in the principal's ledger.
+CREATE OR REPLACE FUNCTION principal() RETURNS principals
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    in_force constant text := current_setting('role');
+    p principals;
+BEGIN
+    IF NOT pg_has_role(session_user, 'ledger_admin', 'MEMBER') THEN
+        PERFORM forbid(format('%s may not act for a token or an agent', session_user), 'That takes the role ledger_admin.');
+    END IF;
+    SELECT x.* INTO p FROM ledgers l JOIN principals x ON (x.name, x.ledger_id) = (narrowed_to(), l.ledger_id)
+    WHERE l.name = current_setting('ledger.name', true);
+    IF p.revoked IS NOT FALSE THEN
+        PERFORM forbid(format('%s is unknown in this ledger, or was revoked', narrowed_to()),
+                       'An administrator can run `ledger token create`.');
+    ELSIF NOT (starts_with(in_force, 'ledger_')
+               AND role_includes(p.role, CASE in_force WHEN 'ledger_verifier' THEN 'writer' ELSE substr(in_force, 8) END)) THEN
+        PERFORM forbid(format('%s has the role %s, which does not allow this', p.name, p.role),
+                       'An administrator can run `ledger token create` with another role.');
+    END IF;
+    RETURN p;
+END $$;
+
+-- Who is acting. session_user is the login: neither SET ROLE nor SECURITY DEFINER changes it.
+CREATE OR REPLACE FUNCTION actor() RETURNS text
+LANGUAGE sql STABLE
+RETURN CASE WHEN narrowed_to() IS NULL THEN session_user::text COLLATE "default" ELSE (principal()).name END;
+
+CREATE OR REPLACE FUNCTION holds_role(wanted text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN CASE WHEN narrowed_to() IS NULL THEN pg_has_role(session_user, 'ledger_' || wanted, 'MEMBER')
+            ELSE role_includes((principal()).role, wanted) END;
+
 CREATE OR REPLACE FUNCTION is_admin() RETURNS boolean
 LANGUAGE sql STABLE
-RETURN pg_has_role(session_user, 'ledger_admin', 'MEMBER');
+RETURN holds_role('admin');
 
 CREATE OR REPLACE VIEW granted_ledgers AS
 SELECT l.*
 FROM ledgers l
-WHERE is_admin() OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = session_user::text AND g.ledger_id = l.ledger_id);
+WHERE CASE WHEN narrowed_to() IS NOT NULL THEN l.ledger_id = (SELECT (principal()).ledger_id)
+           ELSE is_admin() OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = session_user::text AND g.ledger_id = l.ledger_id) END;
 
 -- A session can narrow the audit views to one of its ledgers with SET ledger.name.
 CREATE OR REPLACE VIEW visible_ledgers AS
@@ -60,7 +106,10 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid integer := (SELECT l.ledger_id FROM granted_ledgers l WHERE l.name = ledger_name);
 BEGIN
-    IF lid IS NULL AND NOT is_admin() THEN
+    IF lid IS NULL AND narrowed_to() IS NOT NULL THEN
+        PERFORM forbid(format('ledger %L does not exist, or is not open to %s', ledger_name, actor()),
+                       'A token or an agent is for one ledger.');
+    ELSIF lid IS NULL AND NOT is_admin() THEN
         PERFORM forbid(format('ledger %L does not exist, or is not granted to %s', ledger_name, session_user),
                        format('An administrator can run `ledger grant %s` in that ledger.', session_user));
     END IF;
@@ -71,7 +120,7 @@ CREATE OR REPLACE FUNCTION may_write_from(lid integer, source_name text) RETURNS
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN is_admin() OR EXISTS (
-        SELECT FROM source_grants g WHERE g.source = source_name AND g.ledger_id = lid AND g.login = session_user::text);
+        SELECT FROM source_grants g WHERE g.source = source_name AND g.ledger_id = lid AND g.login = actor());
 END $$;
 
 -- What a client asks first. Its name and its columns never change, so that old code can tell a newer schema.

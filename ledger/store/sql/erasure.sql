@@ -4,7 +4,7 @@
 CREATE OR REPLACE FUNCTION erase_questions(lid integer, ids bigint[]) RETURNS void
 LANGUAGE sql
 BEGIN ATOMIC
-    UPDATE questions q SET text = NULL, answer = NULL, erased_at = statement_timestamp(), erased_by = session_user
+    UPDATE questions q SET text = NULL, answer = NULL, erased_at = statement_timestamp(), erased_by = actor()
     WHERE q.question_id = ANY (ids) AND q.ledger_id = lid AND q.text IS NOT NULL;
 END;
 
@@ -136,7 +136,7 @@ BEGIN
             WHERE quotes(words #>> '{}', traces, passages)))));
     PERFORM take_counter(lid, 'indexed');
     DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
-    UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = session_user
+    UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = actor()
     WHERE r.ledger_id = lid AND r.text IS NOT NULL AND quotes(r.text, traces, passages);
     UPDATE verdicts v SET erased_seal = hash_of(words_of(v)), salt = NULL, reason = NULL, watches = NULL
     WHERE v.verdict_id = ANY (judged) AND v.ledger_id = lid;

@@ -50,14 +50,16 @@ TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
 GRANT EXECUTE ON FUNCTION
-    is_admin, has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
+    narrowed_to, principal, role_includes, holds_role, is_admin,
+    has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
     walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state
 TO ledger_reader;
 
 GRANT EXECUTE ON FUNCTION
     ledger.submit, ledger.retract, ledger.record_use,
     ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest,
-    ledger_client.log_route, ledger_client.log_calls, ledger_client.log_model_call, ledger_client.enqueue_question
+    ledger_client.log_route, ledger_client.log_calls, ledger_client.log_model_call, ledger_client.enqueue_question,
+    ledger_client.agent
 TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
@@ -82,7 +84,8 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.add_source, ledger_client.trust_source, ledger_client.set_grant, ledger_client.revoke_verifier,
     ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
     ledger_client.erase_derivation, ledger_client.erase_route_text, ledger_client.erase_question, ledger_client.retry_job,
-    ledger_client.trust_verifier
+    ledger_client.trust_verifier, ledger_client.create_token, ledger_client.revoke_token, ledger_client.tokens,
+    ledger_client.authenticate, ledger_client.login_is_known
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger

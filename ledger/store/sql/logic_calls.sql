@@ -25,7 +25,7 @@ BEGIN
         '{"task_id": "name", "reasons": "text", "tier": [0, 1, 2, 3, 4], "router_version": "name", "text": "excerpt"}',
         '{task_id,reasons,tier,router_version}');
     INSERT INTO routes (ledger_id, route_id, logged_at, login, task_id, task_class, reasons, candidate, tier, router_version, text)
-    VALUES (lid, id, statement_timestamp(), session_user, task_id, task_class, reasons, candidate, tier, router_version, words);
+    VALUES (lid, id, statement_timestamp(), actor(), task_id, task_class, reasons, candidate, tier, router_version, words);
     RETURN id;
 END $$;
 
@@ -43,7 +43,7 @@ BEGIN
     INSERT INTO solver_calls (ledger_id, call_id, logged_at, login, task_id, result, solver_name, solver_version, logic_fragment,
                               latency_ms, formalizer_model, source_constraint_count, formal_constraint_count, parse_ok,
                               type_ok, witness_checks, witness_failures, repair_attempts, derivation_id)
-    SELECT lid, gen_random_uuid(), statement_timestamp(), session_user, left(c.task_id, @NAME_BYTES@), left(c.result, @NAME_BYTES@),
+    SELECT lid, gen_random_uuid(), statement_timestamp(), actor(), left(c.task_id, @NAME_BYTES@), left(c.result, @NAME_BYTES@),
            left(c.solver_name, @NAME_BYTES@), left(c.solver_version, @NAME_BYTES@), left(c.logic_fragment, @NAME_BYTES@),
            round(c.latency_ms, 3), left(c.formalizer_model, @NAME_BYTES@), c.source_constraint_count,
            c.formal_constraint_count, c.parse_ok, c.type_ok, c.witness_checks, c.witness_failures, c.repair_attempts,
@@ -58,7 +58,7 @@ DECLARE
     lid constant integer := granted_ledger(ledger_name);
     erased integer;
 BEGIN
-    UPDATE routes r SET text = NULL, erased_at = statement_timestamp(), erased_by = session_user
+    UPDATE routes r SET text = NULL, erased_at = statement_timestamp(), erased_by = actor()
     WHERE r.task_id = task AND r.ledger_id = lid AND r.text IS NOT NULL;
     GET DIAGNOSTICS erased = ROW_COUNT;
     IF erased = 0 THEN

@@ -18,7 +18,7 @@ BEGIN
         '{role,purpose,provider,model,latency_ms}');
     INSERT INTO model_calls (ledger_id, call_id, logged_at, login, role, purpose, provider, model, prompt_tokens,
                              completion_tokens, cost, latency_ms, error)
-    SELECT lid, gen_random_uuid(), clock_timestamp(), session_user, c.role, left(c.purpose, @NAME_BYTES@),
+    SELECT lid, gen_random_uuid(), clock_timestamp(), actor(), c.role, left(c.purpose, @NAME_BYTES@),
            left(c.provider, @NAME_BYTES@), left(c.model, @NAME_BYTES@), c.prompt_tokens, c.completion_tokens, c.cost,
            round(c.latency_ms, 3), c.error
     FROM jsonb_populate_record(NULL::model_calls, call) c;

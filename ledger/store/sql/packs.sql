@@ -122,7 +122,7 @@ DECLARE
     result record;
 BEGIN
     IF NOT may_write_from(head.ledger_id, source_name) THEN
-        PERFORM forbid(format('source %L is not granted to %s', source_name, session_user),
+        PERFORM forbid(format('source %L is not granted to %s', source_name, actor()),
                        'An administrator can grant it with `ledger source grant`.');
     END IF;
     result := store_readings(head, 'pack:' || source_name, source_name, inputs, origins);

@@ -23,8 +23,8 @@ DECLARE
     n constant nodes := existing_node(head.ledger_id, id);
     author constant text := (SELECT c.login FROM chain c WHERE c.position = n.position AND c.ledger_id = n.ledger_id);
 BEGIN
-    IF NOT is_admin() AND (author <> session_user::text OR n.source IS NOT NULL AND NOT may_write_from(n.ledger_id, n.source)) THEN
-        PERFORM forbid(format('node %s is not for %s to retract', id, session_user),
+    IF NOT is_admin() AND (author <> actor() OR n.source IS NOT NULL AND NOT may_write_from(n.ledger_id, n.source)) THEN
+        PERFORM forbid(format('node %s is not for %s to retract', id, actor()),
                        'A writer retracts only what it wrote, from sources that it still holds. Ask an administrator.');
     ELSIF NOT is_admin() AND n.source IS NULL AND n.tree IS NOT NULL THEN
         -- The worker never writes a retracted step again, so this would let a writer suppress what the evidence implies.

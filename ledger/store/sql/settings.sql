@@ -6,6 +6,9 @@ LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT 'ledger grant', g.login, 'true'::jsonb FROM ledger_grants g WHERE g.ledger_id = lid
     UNION ALL
+    SELECT 'principal', p.name, jsonb_build_object('role', p.role, 'token', hex(p.token_hash), 'revoked', p.revoked)
+    FROM principals p WHERE p.ledger_id = lid
+    UNION ALL
     SELECT 'source', s.name, jsonb_build_object('kind', s.kind, 'trusted', s.trusted, 'pack', hex(s.pack_digest))
     FROM sources s WHERE s.ledger_id = lid
     UNION ALL
@@ -120,22 +123,34 @@ BEGIN ATOMIC
 END;
 
 -- Grants the ledger to a login and, if one is named, a source. Withdrawing the ledger withdraws its sources too.
+-- A token or an agent belongs to its ledger, so it can be granted only sources.
 CREATE OR REPLACE FUNCTION ledger_client.set_grant(ledger_name text, grantee text, source_name text, granted boolean)
 RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head ledgers := begin_write(ledger_name);
     lid constant integer := head.ledger_id;
+    holder constant principals := principal_called(lid, grantee);
     sources_changed text[];
 BEGIN
+    IF holder.name IS NOT NULL THEN
+        grantee := holder.name;
+        IF source_name IS NULL THEN
+            PERFORM bad_input(grantee, 'it is for this ledger alone. Grant it a source, or end a token with `ledger token revoke`');
+        ELSIF granted AND holder.revoked THEN
+            PERFORM bad_input(grantee, 'it was revoked');
+        ELSIF granted AND holder.role <> 'writer' THEN
+            PERFORM bad_input(grantee, format('its role is %s, and only a writer is granted sources', holder.role));
+        END IF;
+    END IF;
     IF source_name IS NOT NULL THEN
         PERFORM existing_source(lid, source_name);
     END IF;
     IF granted THEN
-        IF NOT EXISTS (SELECT FROM pg_roles r WHERE r.rolname::text = grantee AND r.rolcanlogin) THEN
-            PERFORM bad_input(format('login %L', grantee), 'PostgreSQL has no such login. Make it with CREATE ROLE ... LOGIN');
+        IF holder.name IS NULL AND NOT EXISTS (SELECT FROM pg_roles r WHERE r.rolname::text = grantee AND r.rolcanlogin) THEN
+            PERFORM bad_input(format('login %L', grantee), 'PostgreSQL has no such login. Make it with `ledger login add`, or CREATE ROLE ... LOGIN');
         END IF;
-        INSERT INTO ledger_grants VALUES (lid, grantee) ON CONFLICT DO NOTHING;
+        INSERT INTO ledger_grants SELECT lid, grantee WHERE holder.name IS NULL ON CONFLICT DO NOTHING;
         INSERT INTO source_grants SELECT lid, source_name, grantee WHERE source_name IS NOT NULL ON CONFLICT DO NOTHING;
         sources_changed := array_remove(ARRAY[source_name], NULL);
     ELSE

@@ -114,6 +114,9 @@ DECLARE
 BEGIN
     FOR item IN SELECT jsonb_array_elements(given) LOOP
         v := read_verdict(lid, item, 'verdict');
+        IF v.grader = 'human' AND narrowed_to() IS NOT NULL THEN
+            PERFORM forbid(format('%s cannot give a verdict', actor()), 'A person reviews with a login of their own.');
+        END IF;
         n := existing_node(lid, v.node_id);
         IF n.source IS NOT NULL THEN
             PERFORM bad_input('verdict.node_id', format('node %s is an input, and only a step takes a verdict', v.node_id));
@@ -138,7 +141,7 @@ BEGIN
         SELECT own.*
         FROM unnest(submitted) id,
              LATERAL (SELECT * FROM derivations x WHERE x.derivation_id = id AND x.ledger_id = lid OFFSET 0) own
-        WHERE (SELECT c.login FROM chain c WHERE c.position = own.position AND c.ledger_id = lid) = session_user::text
+        WHERE (SELECT c.login FROM chain c WHERE c.position = own.position AND c.ledger_id = lid) = actor()
     LOOP
         outcome := outcome_of(d, head.written_at);
         IF outcome ->> 'status' <> d.status THEN
@@ -156,5 +159,8 @@ END $$;
 CREATE OR REPLACE FUNCTION ledger.judge(ledger_name text, verdict jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
+    IF narrowed_to() IS NOT NULL THEN
+        PERFORM forbid(format('%s cannot give a verdict', actor()), 'That takes a login with the role ledger_verifier.');
+    END IF;
     PERFORM ledger_client.judge(ledger_name, jsonb_build_array(verdict), '{}');
 END $$;

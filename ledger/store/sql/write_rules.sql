@@ -84,7 +84,7 @@ BEGIN
                                        'register it with `ledger source add`.', names[i], n.source);
             ELSIF NOT may_write_from(n.ledger_id, n.source) THEN
                 RETURN refusal('R-14', 'input %s is from %L, which is not granted to %s. An administrator can grant it '
-                                       'with `ledger source grant`.', names[i], n.source, session_user::text);
+                                       'with `ledger source grant`.', names[i], n.source, actor());
             END IF;
         END IF;
         IF n.label = 'inferred' THEN

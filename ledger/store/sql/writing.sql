@@ -25,7 +25,7 @@ BEGIN
     entry.ledger_id := head.ledger_id;
     entry.position := head.position;
     entry.written_at := head.written_at;
-    entry.login := session_user;
+    entry.login := CASE WHEN what = 'verify' THEN session_user::text ELSE actor() END;  -- A verdict is never a principal's.
     entry.action := what;
     entry.reason := why;
     entry.seals := (SELECT string_agg(r.seal, '' ORDER BY r.kind COLLATE "C", r.id) FROM seals_in(head.ledger_id, entry.spans) r);
@@ -55,6 +55,9 @@ BEGIN
         lid := granted_ledger(ledger_name);
     END IF;
     UPDATE ledgers l SET position = l.position WHERE l.ledger_id = lid RETURNING * INTO STRICT head;
+    IF narrowed_to() IS NOT NULL THEN
+        PERFORM principal();  -- It may have been revoked while this write waited for its turn.
+    END IF;
     head.position := head.position + 1;
     head.written_at := greatest(clock_timestamp(), head.written_at + interval '1 microsecond');
 

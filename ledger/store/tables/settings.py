@@ -13,6 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
+from ledger.records.access import AccessRole
 from ledger.records.vocabulary import SourceKind
 from ledger.store.tables.parts import Instant, metadata, one_of, refers, required, table
 
@@ -40,6 +41,17 @@ Table(
 
 
 table("ledger_grants", "Who may use a ledger.", "login ledger_id", required("login", Text))
+
+table(
+    "principals",
+    "Tokens and agents. A row is never removed, so a name is never used twice.",
+    "name ledger_id",
+    required("name", Text),
+    required("role", Text),
+    Column("token_hash", LargeBinary, unique=True, comment="The SHA-256 of the token. An agent has none."),
+    required("revoked", Boolean),
+    one_of("role", AccessRole),
+)
 
 table(
     "sources",
