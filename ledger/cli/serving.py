@@ -1,3 +1,28 @@
+"""The command that serves the ledger over HTTP."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
 import typer
 
+from ledger.errors import BadInput, Unavailable
+
 app = typer.Typer()
+
+_NEEDED = ("fastapi", "mcp", "prometheus_client", "uvicorn")
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    worker: Annotated[bool, typer.Option("--worker", help="Also run a reason-worker for LEDGER_NAME.")] = False,
+) -> None:
+    """Serve the HTTP API and MCP, to holders of a token."""
+    if not host.strip():  # To a socket, no address means every address.
+        raise BadInput("--host: expected an address, such as 127.0.0.1")
+    if not all(map(find_spec, _NEEDED)):
+        raise Unavailable("serving needs the server extra: pip install 'belief-ledger[server]'")
+    from ledger.service import server
+
+    server.serve(host, port, with_worker=worker, announce=lambda url: print(f"Serving on {url}", flush=True))
