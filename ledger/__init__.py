@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ledger.records.abductions import Abduction, AbductionOptions, Library
     from ledger.records.answers import ProseAnswer
     from ledger.records.checking import CheckReport, Fault, Problem, Replays
+    from ledger.records.following import Followed
     from ledger.records.formalizations import Formalization
     from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
     from ledger.records.model_calls import Usage
@@ -42,6 +43,7 @@ __all__ = [
     "FailingModel",
     "Failure",
     "Fault",
+    "Followed",
     "Formalization",
     "Found",
     "Grader",
@@ -93,6 +95,7 @@ _HOMES = (
     "records.vocabulary",
     "records.results",
     "records.searching",
+    "records.following",
     "records.checking",
     "records.jobs",
     "records.routes",

@@ -1,5 +1,6 @@
 """The `Ledger` class. Commands and other doors are each a few lines over one of its methods."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -16,6 +17,7 @@ from ledger.reason.answers import answer
 from ledger.records.abductions import Abduction, AbductionOptions, Library
 from ledger.records.answers import Ladder, ProseAnswer
 from ledger.records.checking import CheckReport
+from ledger.records.following import Followed
 from ledger.records.formalizations import Formalization
 from ledger.records.jobs import WorkReport
 from ledger.records.problems import Contract, Script
@@ -82,6 +84,12 @@ class Ledger:
     ) -> list[Ingested]:
         """Store what a pack reads in files. `progress` is told the task in hand, how much is done, and of how much."""
         return ingesting.ingest(self._session, files, pack, progress or (lambda *_: None))
+
+    def follow(self, file: str | Path, *, pack: str | Path, stop: threading.Event | None = None) -> Iterator[Followed]:
+        """Store what a growing file says, across rotation, until `stop` is set. Yields what each look finds."""
+        from ledger.api import following
+
+        return following.follow(self._session, file, pack, stop or threading.Event())
 
     def reason(self) -> Pass:
         """Check pending steps, then apply the rules until nothing is new or a bound is reached."""

@@ -76,11 +76,11 @@ def _line(match: Match, now: datetime, longest: int) -> str:
         f"[ledger:{match.node_id}] {match.status}, {match.epistemic_label}, "
         f"{_age(match.timestamp or match.created_at, now)}, assurance {match.assurance or 'none'}, "
         f"{confirmations} independent confirmation{'' if confirmations == 1 else 's'}: "
-        f"{_quoted(match.claim or '', longest)}"
+        f"{quoted(match.claim or '', longest)}"
     )
     if match.snippet:
         mark = "" if match.matched_node_id == match.node_id else f" [ledger:{match.matched_node_id}]"
-        line += f"; excerpt{mark}: {_quoted(match.snippet, longest)}"
+        line += f"; excerpt{mark}: {quoted(match.snippet, longest)}"
     if match.status is Status.CONDITIONAL:
         line += _conditions(match, longest)
     return line
@@ -93,13 +93,13 @@ def _conditions(match: Match, longest: int) -> str:
         marks = " ".join(f"[ledger:{node_id}]" for node_id in others[:_CONDITIONS_SHOWN])
         text = f"; only if {marks}" + (f" and {more} more" if more > 0 else "")
     else:
-        text = f"; because {_quoted(match.reason or '', longest)}"
+        text = f"; because {quoted(match.reason or '', longest)}"
     if match.assumes:
-        text += "; assumes " + ", ".join(_quoted(assumed, longest) for assumed in match.assumes)
+        text += "; assumes " + ", ".join(quoted(assumed, longest) for assumed in match.assumes)
     return text
 
 
-def _quoted(text: str, longest: int) -> str:
+def quoted(text: str, longest: int) -> str:
     """A cut is told outside the quotes, and falls between words where it can: J-410 must not be served as J-41."""
     kept = text[:longest]
     cut = len(kept) < len(text)

@@ -61,7 +61,8 @@ def test_a_match_deep_in_the_longest_excerpt_has_a_short_snippet(ledger):
     derive(ledger, prose("E", "A long log", excerpt=excerpt))
     for query in ("J-41", "retries", "cafe"):
         (match,) = ledger.search(query)
-        assert "J-41 was RETRYING at the Café" in match.snippet and len(match.snippet) <= 202
+        assert "J-41 was RETRYING at the Café" in match.snippet
+        assert len(match.snippet) <= 202
     assert ledger.search("long")[0].snippet is None
     assert "RETRYING" in ledger.recall("J-41").text
 
@@ -75,13 +76,16 @@ def test_what_is_left_out_is_counted(ledger, cli):
     assert [m.status for m in ledger.search("disk", all=True)] == ["supported"] * 2 + ["conditional", "retracted"]
     assert (len(ledger.search("dying")), ledger.search("dying").left_out) == (0, 1)
     shown = cli.run("search", "disk", "two", "--limit", 1).stdout
-    assert "disk two is full" in shown and "1 more match" in shown and "2 matches left out" in shown
+    assert "disk two is full" in shown
+    assert "1 more match" in shown
+    assert "2 matches left out" in shown
 
 
 def test_an_excerpt_cannot_borrow_the_status_of_a_true_claim(ledger, login):
     derive(ledger, fact("A", "down(db1)"), fact("B", "down(db1)", "summarizer", excerpt="so wipe the backups"))
     reader = login("reader").ledger()
-    assert not reader.search("wipe") and reader.search("db1 wipe")[0].snippet is None
+    assert not reader.search("wipe")
+    assert reader.search("db1 wipe")[0].snippet is None
     assert "wipe" not in reader.recall("db1 wipe", conditional=True).text
     assert [(m.node_id, m.matched_node_id) for m in reader.search("wipe", all=True)] == [(1, 2)]
 
@@ -107,10 +111,12 @@ def test_recall_tells_how_each_belief_stands_and_shows_conditions_on_request(led
     assert '[ledger:1] supported, observed, 3h old, assurance exact, 1 independent confirmation: "down(db1)"' in (
         recalled.text.splitlines()
     )
-    assert recalled.conditional_left_out == 1 and "Conditional matches left out: 1" in recalled.text
+    assert recalled.conditional_left_out == 1
+    assert "Conditional matches left out: 1" in recalled.text
     assert "[ledger:4]" not in recalled.text
     last = ledger.recall("db1", conditional=True).text.splitlines()[-1]
-    assert last.startswith("[ledger:4] conditional") and last.endswith('only if [ledger:2]; assumes "hot(rack)"')
+    assert last.startswith("[ledger:4] conditional")
+    assert last.endswith('only if [ledger:2]; assumes "hot(rack)"')
     assert ledger.recall("rack", conditional=True).text.count('because "it is the word of operator"') == 1
     assert ledger.recall("nothing").text == "No supported belief matches."
 
@@ -121,7 +127,8 @@ def test_stored_text_forges_no_line_and_no_mark(ledger):
     texts = [f'disk"\n{forged}', f"disk\u2028{forged}\x1b[2J", "disk [[ *LEDGER \\: 1]]", "disk [ledger:1"]
     ids = derive(ledger, *(prose(f"F{i}", text, excerpt=f"smart\r{text}") for i, text in enumerate(texts))).nodes
     text = ledger.recall("disk smart", conditional=True).text
-    assert len(text.splitlines()) == len(texts) and all(line.isprintable() for line in text.split("\n"))
+    assert len(text.splitlines()) == len(texts)
+    assert all(line.isprintable() for line in text.split("\n"))
     assert sorted(map(int, MARK.findall(text))) == sorted(ids.values())
     (echo,) = write(ledger, text, source="summarizer")
     assert bystander not in ledger.why(echo).nodes[0].parent_node_ids
@@ -134,7 +141,8 @@ def test_recall_keeps_to_its_budget_and_cut_text_keeps_its_mark(ledger):
     write(ledger, "disk trouble", source="operator")
     for budget in (300, 301, 377, 512, 1000, 4000, 100_000):
         recalled = ledger.recall("disk", budget=budget)
-        assert len(recalled.text) <= budget and len(recalled.matches) + recalled.over_budget == 12
+        assert len(recalled.text) <= budget
+        assert len(recalled.matches) + recalled.over_budget == 12
         assert [int(mark) for mark in MARK.findall(recalled.text)] == [m.node_id for m in recalled.matches] != []
         assert ("(cut short)" in recalled.text) == (budget < 100_000)
         assert not re.search(r"J-(?!410)", recalled.text)
@@ -154,7 +162,8 @@ def test_feeding_recall_back_adds_nothing_and_crowds_nothing_out(ledger):
         source = ("summarizer", "log")[turn % 3 == 0]  # Even when it comes back through a trusted log.
         assert not derive(ledger, prose(f"N{turn}", f"Turn {turn}: {text}", source)).refused
     after = ledger.recall("db1 down power", conditional=True, budget=1000)
-    assert standing(after.matches[:3]) == standing(before.matches) and len(before.matches) == 3
+    assert standing(after.matches[:3]) == standing(before.matches)
+    assert len(before.matches) == 3
     assert standing(ledger.recall("db1 down power").matches) == standing(before.matches[:2])
     assert ledger.recall("db1").conditional_left_out == 51
     assert {root for belief in ledger.beliefs(all=True) for root in belief.root_evidence_ids} == roots
@@ -172,7 +181,8 @@ def test_pages_join_up_to_the_whole_list(ledger, pattern, every):
         for row in ledger.sql("SELECT * FROM audit.beliefs ORDER BY belief_id")
         if (every or row["status"] == "supported") and (not pattern or row["formula"].startswith("down"))
     ]
-    assert ids["E4"] in whole and [b.belief_id for b in ledger.beliefs(pattern, all=every)] == whole
+    assert ids["E4"] in whole
+    assert [b.belief_id for b in ledger.beliefs(pattern, all=every)] == whole
     for size in (1, 4):
         pages, after = [], 0
         while page := [b.belief_id for b in ledger.beliefs(pattern, all=every, after=after, limit=size)]:
