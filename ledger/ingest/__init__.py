@@ -2,5 +2,6 @@
 
 from ledger.ingest.pack import Pack
 from ledger.ingest.reader import read
+from ledger.ingest.survey import Survey
 
-__all__ = ["Pack", "read"]
+__all__ = ["Pack", "Survey", "read"]

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 
 from ledger import limits
 from ledger.formula import show
 from ledger.formula.syntax import Atom, Not, Number, Text, Time, Value, Variable
 from ledger.ingest.clock import Clock
 from ledger.ingest.entry import TIMESTAMP, Entry, answers_to, fold
-from ledger.ingest.numbers import read_number
+from ledger.ingest.formats import TimeFormats
+from ledger.ingest.matching import search
+from ledger.ingest.numbers import Notation
+from ledger.ingest.patterns import Match, Pattern
 from ledger.ingest.problems import Unreadable
+from ledger.ingest.redact import MARK
 from ledger.records.reading import Predicate
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -23,11 +28,12 @@ class Extract:
 
     name: str
     field: str
-    match: re.Pattern[str] | None
+    match: Pattern | None
     groups: tuple[tuple[str, int], ...]
     predicate: Predicate
     args: tuple[Value | Variable, ...]
     negated: bool
+    where: tuple[tuple[str, Pattern], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,22 +44,34 @@ class Need:
     purpose: str
     extract: int
     key: str
+    aliases: tuple[str, ...] = ()
 
     def met_by(self, names: Sequence[str]) -> bool:
-        return any(answers_to(name, self.field) for name in names)
+        return any(answers_to(name, field) for name in names for field in (self.field, *self.aliases))
 
 
 @dataclass(frozen=True, slots=True)
 class Extractor:
-    """`timestamp` holds the fields that the pack names for an entry's time: none, if it leaves that to the default."""
+    """`timestamp` holds the fields that the pack names for an entry's time: none, if it leaves that to the default.
+
+    `aliases` pairs a field with the others that may stand in for it. `formats`, if any, read times in place of `clock`.
+    """
 
     extracts: tuple[Extract, ...]
     timestamp: tuple[str, ...]
     clock: Clock
+    aliases: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    formats: TimeFormats | None = None
+    decimal: str | None = None
 
     def needs(self) -> Iterator[Need]:
         """Yield the fields that must come from the entries themselves."""
+        aliases = dict(self.aliases)
+        return (replace(need, aliases=aliases.get(need.field, ())) for need in self._needs())
+
+    def _needs(self) -> Iterator[Need]:
         for index, extract in enumerate(self.extracts):
+            yield from (Need(field, f"the where of {extract.name}", index, "where") for field, _ in extract.where)
             if extract.match is not None:
                 yield Need(extract.field, f"the match of {extract.name}", index, "match")
             wanted = [(fold(arg.name), f"?{arg.name}") for arg in extract.args if isinstance(arg, Variable)]
@@ -65,17 +83,25 @@ class Extractor:
             groups = dict(extract.groups)
             yield from (Need(field, purpose, index, "formula") for field, purpose in wanted if field not in groups)
 
-    def apply(self, entry: Entry) -> tuple[tuple[Atom | Not, ...], datetime | None]:
+    def apply(self, entry: Entry, notation: Notation | None = None) -> tuple[tuple[Atom | Not, ...], datetime | None]:
         """Return the entry's facts, each once, and its time. Where there is no fact the time is not read."""
         if entry.is_preamble:
             return (), None
         facts: dict[Atom | Not, None] = {}
         timestamp = None
+        notation = notation or Notation(self.decimal)
+        entry = self._with_aliases(entry) if self.aliases else entry
         for extract in self.extracts:
-            found = None if extract.match is None else _search(extract.match, entry, extract.field)
-            if extract.match is not None and found is None:
+            if extract.where and not all(_search(pattern, entry, field, notation) for field, pattern in extract.where):
                 continue
-            scope = _Scope(self, extract, entry, found)
+            found = None if extract.match is None else _search(extract.match, entry, extract.field, notation)
+            if extract.match is not None and found is None:
+                if extract.where and entry.value(extract.field) is None and not entry.within(extract.field):
+                    raise Unreadable(
+                        entry.line, f"{extract.name} needs a value here, but it is missing or null", extract.field
+                    )
+                continue
+            scope = _Scope(self, extract, entry, found, notation)
             stamped = scope.timestamp()
             if timestamp and stamped and stamped != timestamp:
                 raise Unreadable(entry.line, f"{extract.name} gives the entry a second, different time", TIMESTAMP)
@@ -83,17 +109,30 @@ class Extractor:
             facts[scope.fact(stamped)] = None
         return tuple(facts), timestamp
 
+    def _with_aliases(self, entry: Entry) -> Entry:
+        added = []
+        for field, others in self.aliases:
+            if entry.value(field) is None:
+                values = (value for value in map(entry.value, others) if value is not None)
+                added += [(field, value) for value in islice(values, 1)]
+        return Entry(entry.line, entry.excerpt, [*entry.fields, *added]) if added else entry
 
-def _search(pattern: re.Pattern[str], entry: Entry, field: str) -> re.Match[str] | None:
+
+def _search(pattern: Pattern, entry: Entry, field: str, notation: Notation) -> Match | None:
     if (value := entry.value(field)) is not None:
-        return pattern.search(value)
-    return next(filter(None, map(pattern.search, entry.within(field))), None)
+        return search(pattern, value, notation, entry.line, field)
+    return next(
+        filter(None, (search(pattern, value, notation, entry.line, field) for value in entry.within(field))), None
+    )
 
 
 class _Scope:
     """An entry as one extract sees it: the groups of its match hide fields of the same name."""
 
-    def __init__(self, extractor: Extractor, extract: Extract, entry: Entry, found: re.Match[str] | None) -> None:
+    def __init__(
+        self, extractor: Extractor, extract: Extract, entry: Entry, found: Match | None, notation: Notation
+    ) -> None:
+        self._notation = notation
         self._extractor = extractor
         self._extract = extract
         self._entry = entry
@@ -115,6 +154,10 @@ class _Scope:
             self._fill(fold(arg.name), kind, timestamp) if isinstance(arg, Variable) else arg
             for arg, (_, kind) in zip(self._extract.args, predicate.args, strict=True)
         ]
+        for (name, _), value in zip(predicate.args, values, strict=True) if predicate.latest_by else ():
+            if name in (predicate.latest_by or ()) and isinstance(value, Text) and MARK in value.value:
+                reason = f"the latest_by of {predicate.name} cannot tell redacted values apart"
+                raise Unreadable(self._entry.line, reason, name)
         atom = Atom(predicate.name, tuple(values))
         fact = Not(atom) if self._extract.negated else atom
         self._check_size(fact, values)
@@ -129,7 +172,7 @@ class _Scope:
         if kind == "time":
             return Time(self._time(field, text))
         try:
-            return Number(read_number(text))
+            return Number(self._notation.read(text))
         except ValueError as error:
             raise Unreadable(self._entry.line, str(error), field) from None
 
@@ -139,7 +182,7 @@ class _Scope:
 
     def _time(self, field: str, text: str) -> datetime:
         try:
-            return self._extractor.clock.instant(text)
+            return (self._extractor.formats or self._extractor.clock).instant(text)
         except ValueError as error:
             raise Unreadable(self._entry.line, str(error), field) from None
 

@@ -1,24 +1,35 @@
 """The entries of a log."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from ledger import limits
-from ledger.ingest.entry import MESSAGE, Entry, fold, nfc
+from ledger.ingest.entry import MESSAGE, Entry, nfc
 from ledger.ingest.lines import Line, too_long
+from ledger.ingest.patterns import Pattern
+from ledger.ingest.problems import Report, Unreadable, stop
 
-EVERY_LINE = re.compile(rf"(?P<{MESSAGE}>.+)")
+EVERY_LINE = Pattern.compile("input.entry", rf"(?P<{MESSAGE}>.+)")
 
 
-def log_entries(lines: Iterable[Line], pattern: re.Pattern[str]) -> Iterator[Entry]:
+def log_entries(lines: Iterable[Line], pattern: Pattern, report: Report = stop) -> Iterator[Entry]:
     """Yield an entry for each line that `pattern` matches. Lines before the first make a preamble."""
-    groups = [(fold(name), index) for name, index in pattern.groupindex.items()]
+    groups = pattern.groups
     draft: _Draft | None = None
     for line in lines:
         if not line.text or line.text.isspace():
             if draft is not None:
                 draft.hold(line)
-        elif found := pattern.match(nfc(line.text)):
+            continue
+        try:
+            found = pattern.match(nfc(line.text), line.number)
+        except Unreadable as problem:
+            report(problem)
+            # The line may have started an entry, so what follows it must not join the one before.
+            if draft is not None:
+                yield draft.finish()
+            draft = None
+            continue
+        if found:
             if draft is not None:
                 yield draft.finish()
             draft = _Draft(line, [(name, found[index]) for name, index in groups if found[index] is not None])
@@ -59,4 +70,5 @@ class _Draft:
             rest = "\n" + "\n".join(self._rest[: self._kept])
             excerpt += rest
             fields = [(name, value + nfc(rest) if name == MESSAGE else value) for name, value in fields]
+        fields = [(name, value.rstrip() if name == MESSAGE else value) for name, value in fields]
         return Entry(self._first.number, excerpt, fields, is_preamble=self._fields is None)

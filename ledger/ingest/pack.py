@@ -2,21 +2,25 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from ledger import limits
 from ledger.errors import BadInput
 from ledger.formula import atom_of, parse, parse_pattern, show
 from ledger.formula.syntax import Atom, Formula, Not, Number, Term, Text, Time, Value, Variable
+from ledger.ingest.builtin import BUILT_IN, extended
 from ledger.ingest.clock import Clock, make_clock, read_zone
+from ledger.ingest.decoding import codec, decode_document, parse_toml
 from ledger.ingest.entry import fold, nfc
 from ledger.ingest.extract import PLACEHOLDER, Extract, Extractor
+from ledger.ingest.formats import ISO, TimeFormats
 from ledger.ingest.log import EVERY_LINE
+from ledger.ingest.patterns import Pattern
 from ledger.ingest.problems import choices, quoted
+from ledger.ingest.redact import Redactor, names_field
 from ledger.ingest.schema import ExtractTable, Format, InputTable, Misdeclared, PackFile, PredicateTable, at, validate
 from ledger.records.reading import Declarations, Predicate
 
@@ -29,55 +33,66 @@ class Pack:
 
     declarations: Declarations
     format: Format | None
-    entry: re.Pattern[str] | None
+    entry: Pattern | None
     delimiter: str | None
     extractor: Extractor
+    redactor: Redactor
+    encoding: str | None
+    header_row: int | None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read and check the pack at `path`. Any fault is a BadInput that names its line and its field."""
-        toml, document = _read_toml(Path(path))
+        """Read and check the pack at `path`, or the built-in one if `path` is a str that names one.
+
+        Any fault is a BadInput that names its line and its field.
+        """
+        built_in = path if isinstance(path, str) and path in BUILT_IN else None
+        toml, document = _read_toml(BUILT_IN[built_in] if built_in else Path(path))
         try:
-            return cls._build(validate(document))
+            return cls._build(validate(extended(document)), built_in)
         except Misdeclared as fault:
             raise BadInput(f"{Path(path)}, line {fault.line(toml)}, field {fault.field}: {fault}") from None
 
     @classmethod
-    def _build(cls, file: PackFile) -> Self:
+    def _build(cls, file: PackFile, built_in: str | None) -> Self:
         with at("source", "name"):
             # The rules come from a second source, whose name must fit too.
             source = _name(file.source.name, limits.NAME_BYTES - len("pack:"))
         predicates = {nfc(name): _predicate(name, table) for name, table in file.predicates.items()}
         rules = tuple(_rule(name, text) for name, text in file.rules.items())
         extracts = tuple(_extract(index, table, predicates) for index, table in enumerate(file.extract))
-        extractor = Extractor(extracts, tuple(map(fold, file.input.timestamp)), _clock(file.input))
+        extractor = Extractor(
+            extracts, tuple(map(fold, file.input.timestamp)), _clock(file.input), decimal=file.input.decimal
+        )
+        aliases = tuple((fold(name), tuple(map(fold, others))) for name, others in file.input.aliases.items())
+        extractor = replace(extractor, aliases=aliases, formats=_formats(file.input, extractor.clock, built_in))
         file_format = _format(file.input)
         with at("input", "entry"):
-            entry = None if file.input.entry is None else _regex(file.input.entry)
+            entry = None if file.input.entry is None else Pattern.compile("input.entry", file.input.entry)
         if file_format == "log":
             _check_log_fields(entry or EVERY_LINE, extractor)
+        redactor = _redactor(file, entry or EVERY_LINE, file_format)
+        with at("input", "encoding"):
+            encoding = None if file.input.encoding is None else codec(file.input.encoding)
+        if file.input.header_row is not None and file_format not in (None, "csv"):
+            raise Misdeclared(("input", "header_row"), f"only CSV has a header, and the format is {file_format}")
         declarations = Declarations(source, file.source.kind, tuple(predicates.values()), rules)
-        return cls(declarations, file_format, entry, file.input.delimiter, extractor)
+        return cls(
+            declarations, file_format, entry, file.input.delimiter, extractor, redactor, encoding, file.input.header_row
+        )
 
 
-def _read_toml(path: Path) -> tuple[str, object]:
+def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:
     try:
         with path.open("rb") as stream:
             data = stream.read(limits.RECORD_BYTES + 1)
     except OSError as error:
-        raise BadInput(f"{path}: the pack cannot be read: {error.strerror}") from None
+        hint = "" if path.suffix else f". The built-in packs are {', '.join(BUILT_IN)}"
+        raise BadInput(f"{path}: the pack cannot be read: {error.strerror}{hint}") from None
     if len(data) > limits.RECORD_BYTES:
         raise BadInput(f"{path}: the pack passes the limit of {limits.RECORD_BYTES} bytes")
-    try:
-        toml = data.decode().removeprefix("\ufeff").replace("\r\n", "\n")
-        return toml, tomllib.loads(toml)
-    except UnicodeDecodeError as error:
-        line = 1 + error.object.count(b"\n", 0, error.start)
-        raise BadInput(f"{path}, line {line}: a pack must be UTF-8") from None
-    except ValueError as error:
-        raise BadInput(f"{path}: malformed TOML: {error}") from None
-    except RecursionError:
-        raise BadInput(f"{path}: the TOML is nested too deeply") from None
+    toml = decode_document(data, str(path))
+    return toml, parse_toml(toml, str(path))
 
 
 def _name(name: str, most_bytes: int = limits.NAME_BYTES) -> str:
@@ -86,16 +101,6 @@ def _name(name: str, most_bytes: int = limits.NAME_BYTES) -> str:
     if len(nfc(name).encode()) > most_bytes:
         raise ValueError(f"the name passes the limit of {most_bytes} bytes")
     return nfc(name)
-
-
-def _regex(text: str) -> re.Pattern[str]:
-    try:
-        pattern = re.compile(nfc(text))
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"bad regular expression: {error}") from None
-    if len(set(map(fold, pattern.groupindex))) < len(pattern.groupindex):
-        raise ValueError("two groups have names that differ only in case")
-    return pattern
 
 
 def _format(table: InputTable) -> Format | None:
@@ -114,7 +119,37 @@ def _clock(table: InputTable) -> Clock:
     with at("input", "timezone"):
         zone = None if table.timezone is None else read_zone(table.timezone)
     with at("input", "time_format"):
-        return make_clock(table.time_format, zone, table.year)
+        return make_clock(
+            None if isinstance(table.time_format, list) or table.time_format == ISO else table.time_format,
+            zone,
+            table.year,
+            table.day_first,
+        )
+
+
+def _formats(table: InputTable, clock: Clock, built_in: str | None) -> TimeFormats | None:
+    if not isinstance(table.time_format, list):
+        return None
+    example = f'extends = "{built_in}", input.year = YYYY, input.timezone = "Area/City"'
+    advice = f" in a file of your own, and give that as the pack. Its three lines: {example}" if built_in else ""
+    with at("input", "time_format"):
+        return TimeFormats.of(table.time_format, clock, table.year, advice)
+
+
+def _redactor(file: PackFile, entry: Pattern, file_format: Format | None) -> Redactor:
+    patterns, fields = [], []
+    groups = [name for name, _ in entry.groups]
+    for index, table in enumerate(file.redact):
+        if (table.match is None) != bool(table.field):
+            raise Misdeclared(("redact", index), "give either match or field")
+        if table.match is not None:
+            with at("redact", index, "match"):
+                patterns.append(Pattern.compile(f"redact[{index + 1}].match", table.match))
+        for field in map(fold, table.field):
+            if file_format == "log" and not any(names_field(field, name) for name in groups):
+                raise Misdeclared(("redact", index, "field"), f"no group is named {field}; {choices(field, groups)}")
+            fields.append(field)
+    return Redactor(tuple(patterns), tuple(fields), entry)
 
 
 def _predicate(name: str, table: PredicateTable) -> Predicate:
@@ -166,9 +201,14 @@ def _rule(name: str, text: str) -> tuple[str, Formula]:
 
 
 def _extract(index: int, table: ExtractTable, predicates: Mapping[str, Predicate]) -> Extract:
+    name = f"extract[{index + 1}]"
     with at("extract", index, "match"):
-        match = None if table.match is None else _regex(table.match)
-    groups = () if match is None else tuple((fold(name), number) for name, number in match.groupindex.items())
+        match = None if table.match is None else Pattern.compile(f"{name}.match", table.match)
+    where = []
+    for field, text in table.where.items():
+        with at("extract", index, "where", field):
+            where.append((fold(field), Pattern.compile(f"{name}.where.{field}", text)))
+    groups = () if match is None else match.groups
     with at("extract", index, "formula"):
         formula = parse_pattern(table.formula)
         atom = atom_of(formula)
@@ -178,7 +218,7 @@ def _extract(index: int, table: ExtractTable, predicates: Mapping[str, Predicate
         if len(atom.args) != len(predicate.args):
             raise ValueError(f"{predicate.name} is declared with {len(predicate.args)} arguments, not {len(atom.args)}")
         args = tuple(_argument(term, *declared) for term, declared in zip(atom.args, predicate.args, strict=True))
-    return Extract(f"extract[{index + 1}]", fold(table.field), match, groups, predicate, args, isinstance(formula, Not))
+    return Extract(name, fold(table.field), match, groups, predicate, args, isinstance(formula, Not), tuple(where))
 
 
 def _argument(term: Term, name: str, kind: str) -> Value | Variable:
@@ -187,8 +227,8 @@ def _argument(term: Term, name: str, kind: str) -> Value | Variable:
     raise ValueError(f"the argument {name} must be a variable or a {kind}, not {show(term)}")
 
 
-def _check_log_fields(entry: re.Pattern[str], extractor: Extractor) -> None:
-    names = [fold(name) for name in entry.groupindex]
+def _check_log_fields(entry: Pattern, extractor: Extractor) -> None:
+    names = [name for name, _ in entry.groups]
     for need in extractor.needs():
         if not need.met_by(names):
             groups = [name for name, _ in extractor.extracts[need.extract].groups]

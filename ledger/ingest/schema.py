@@ -25,6 +25,12 @@ _REASONS = {
 }
 
 
+def _formats(value: object) -> object:
+    if isinstance(value, str) or (isinstance(value, list) and value and all(isinstance(item, str) for item in value)):
+        return value
+    raise ValueError("must be a format, or an array of formats")
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
@@ -39,9 +45,14 @@ class InputTable(_Table):
     entry: _Name | None = None
     delimiter: str | None = None
     timestamp: _Names = []
-    time_format: str | None = None
+    time_format: Annotated[str | list[str] | None, BeforeValidator(_formats)] = None
+    aliases: dict[str, _Names] = {}
     timezone: str | None = None
     year: int | None = Field(default=None, ge=1, le=9999)
+    encoding: _Name | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    header_row: int | None = Field(default=None, ge=1)
 
 
 class PredicateTable(_Table):
@@ -53,14 +64,22 @@ class PredicateTable(_Table):
 class ExtractTable(_Table):
     field: _Name = "message"
     match: str | None = None
+    where: dict[str, str] = {}
     formula: str
 
 
+class RedactTable(_Table):
+    field: _Names = []
+    match: _Name | None = None
+
+
 class PackFile(_Table):
+    extends: str | None = None
     source: SourceTable
     input: InputTable = InputTable()
     predicates: dict[str, PredicateTable] = {}
     extract: list[ExtractTable] = []
+    redact: list[RedactTable] = []
     rules: dict[str, str] = {}
 
 
@@ -115,7 +134,7 @@ def validate(document: object) -> PackFile:
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        reason = _REASONS.get(first["type"], first["msg"].replace("Input should", "must"))
-        if first["loc"] == ("extract",):
-            reason += ": write [[extract]]"
+        reason = _REASONS.get(first["type"], first["msg"].replace("Input should", "must").removeprefix("Value error, "))
+        if first["loc"] in (("extract",), ("redact",)):
+            reason += f": write [[{first['loc'][0]}]]"
         raise Misdeclared(first["loc"], reason) from None

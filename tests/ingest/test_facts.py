@@ -37,7 +37,7 @@ def test_numbers_are_read_exactly(reader, text, number):
 
 
 @pytest.mark.parametrize(
-    "value", ["1,234", "1_000", "1 000", "", "NaN", float("inf"), True, "٣", "1e100", "1e-100", "1e" + "9" * 30]
+    "value", ["1,234", "1_000", "", "NaN", float("inf"), True, "٣", "1e100", "1e-100", "1e" + "9" * 30]
 )
 def test_what_is_not_plainly_a_number_is_refused(reader, value):
     with pytest.raises(BadInput, match=r"line 1, field n: .* a number"):

@@ -76,7 +76,7 @@ def test_a_fault_is_named_by_file_line_and_field(load, toml, line, field, cause)
     [
         (b"", "line 1, field source: this key is required"),
         (b"[source]\nname = \n", "malformed TOML.*line 2"),
-        (b"[source]\nname = '\xff'\n", "line 2: a pack must be UTF-8"),
+        (b"[source]\nname = '\xff'\n", "line 2: .*save it as UTF-8"),
         (b"[source]\nname = 'a'\nkind = 'robot'\n", "line 3, field source.kind"),
         (b"[source]\nname = '%s'\nkind = 'system'\n" % (b"a" * 252), "line 2, field source.name: .* limit"),
     ],

@@ -1,0 +1,181 @@
+"""Takes secrets out of entries, before anything is hashed, extracted, quoted or written down.
+
+Every secret becomes the same mark, so that neither its length nor a digest of it is left to test a guess against.
+"""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from ledger import limits
+from ledger.ingest.entry import MESSAGE, Entry, answers_to, fold, nfc
+from ledger.ingest.jsonl import json_entries
+from ledger.ingest.lines import Line, too_long
+from ledger.ingest.patterns import Pattern
+from ledger.ingest.problems import Unreadable
+from ledger.ingest.schema import Format
+
+MARK = "[redacted]"
+SECRET = "secret"
+
+_Span = tuple[int, int]
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
+_JSON_ESCAPE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|.)")
+_QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
+
+
+@dataclass(frozen=True, slots=True)
+class Redactor:
+    """`fields` are folded names, in which `*` is any text. `start` is a log's `input.entry`."""
+
+    patterns: tuple[Pattern, ...]
+    fields: tuple[str, ...]
+    start: Pattern
+
+    def entry(self, entry: Entry, file_format: Format) -> Entry:
+        if not self.patterns and not self.fields:
+            return entry
+        redacted = {"log": self._log_entry, "csv": self._row, "jsonl": self._object}[file_format](entry)
+        if redacted is not entry and len(redacted.excerpt.encode()) > limits.EXCERPT_BYTES:
+            raise too_long(entry.line, ", once it is redacted")
+        return redacted
+
+    def unquoted(self, problem: Unreadable) -> Unreadable:
+        """Word a fault in text that is not yet redacted: what was taken for a header may be a row of secrets."""
+        if self.patterns or self.fields:
+            problem.args = (_QUOTATION.sub(lambda found: found[0] if len(found[0]) <= 4 else MARK, str(problem)),)
+        return problem
+
+    def text(self, text: str, line: int = 1) -> str:
+        composed = nfc(text)
+        spans = self._spans(composed, line)
+        return _masked(composed, spans) if spans else text
+
+    def _spans(self, text: str, line: int) -> list[_Span]:
+        # Every pattern sees the original, so none can hide from another the words that announce a secret.
+        return [span for pattern in self.patterns for _, span in _secrets(pattern, text, line)]
+
+    def _hides(self, name: str) -> bool:
+        return any(names_field(wanted, name) for wanted in self.fields)
+
+    def _log_entry(self, entry: Entry) -> Entry:
+        text = nfc(entry.excerpt)
+        spans = self._spans(text, entry.line)
+        if not spans and not self.fields:
+            return entry
+        # Fields are cut from the original, since the mark may not be what `entry` expects in a secret's place.
+        found = None if entry.is_preamble else self.start.match(text.partition("\n")[0], entry.line)
+        places = {name: found.span(i) for name, i in self.start.groups if found[i] is not None} if found else {}
+        rest = (len(text.partition("\n")[0]), len(text))
+        pieces = {name: [place, rest] if name == MESSAGE else [place] for name, place in places.items()}
+        spans += [span for name in pieces if self._hides(name) for span in pieces[name] if span[0] < span[1]]
+        if not spans:
+            return entry
+        fields = [(name, "".join(_masked(text, spans, *span) for span in pieces[name])) for name in pieces]
+        fields = [(name, value.rstrip() if name == MESSAGE else value) for name, value in fields]
+        return Entry(entry.line, _masked(text, spans), fields, is_preamble=entry.is_preamble)
+
+    def _row(self, entry: Entry) -> Entry:
+        for wanted in self.fields:
+            if "*" not in wanted and not any(names_field(wanted, name) for name, _ in entry.fields):
+                raise Unreadable(entry.line, "no column has this name, which the pack redacts", wanted)
+        fields = [
+            (name, MARK if value and self._hides(name) else self.text(value, entry.line))
+            for name, value in entry.fields
+        ]
+        if fields == list(entry.fields):
+            return entry
+        excerpt = io.StringIO()
+        csv.writer(excerpt).writerow(value for _, value in fields)
+        return Entry(entry.line, excerpt.getvalue().removesuffix("\r\n"), fields)
+
+    def _object(self, entry: Entry) -> Entry:
+        text, pieces, done = entry.excerpt, [], 0
+        for (start, end), replacement in self._json_edits(text, entry.line):
+            pieces += [text[done:start], json.dumps(replacement, ensure_ascii=False)]
+            done = end
+        if not pieces:
+            return entry
+        # An escape may have spelt half a surrogate pair, which goes back to being an escape.
+        data = ("".join(pieces) + text[done:]).encode(errors="backslashreplace")
+        return next(json_entries([Line(entry.line, data.decode(), len(data))]))
+
+    def _json_edits(self, text: str, line: int) -> Iterator[tuple[_Span, str]]:
+        """Yield the place of each key or value to replace, and its new text. `text` is known to be well formed."""
+        tokens = _JSON_TOKEN.finditer(text)
+        # The path of each open object or array, and for an array the number of its items so far.
+        opened: list[tuple[str, int | None]] = []
+        key, path = None, ""
+        for token in tokens:
+            if token[0] in ("}", "]"):
+                opened.pop()
+                continue
+            prefix, items = opened[-1] if opened else ("", 0)
+            if items is None and key is None:
+                key, word = token, _json_text(token[0])
+                path = prefix + fold(word)
+                if (redacted := self.text(word, line)) != word:
+                    yield token.span(), redacted
+                continue
+            if opened and items is not None:
+                path, opened[-1] = f"{prefix}{items}", (prefix, items + 1)
+            if opened and token[0] != "null" and (self._hides(path) or self._announces(key, token, line)):
+                yield (token.start(), _end_of_value(token, tokens)), MARK
+            elif token[0] in ("{", "["):
+                opened.append((path + "." if opened else "", None if token[0] == "{" else 0))
+            elif (redacted := self.text(word := _json_text(token[0]), line)) != word:
+                yield token.span(), redacted
+            key = None
+
+    def _announces(self, key: re.Match[str] | None, value: re.Match[str], line: int) -> bool:
+        """Whether a pattern for the file's own text, such as `"pin": \\d+`, runs from the key into the value."""
+        if key is None:
+            return False
+        member, split = key.string[key.start() : value.end()], value.start() - key.start()
+        return any(
+            start <= split < end for pattern in self.patterns for start, (_, end) in _secrets(pattern, member, line)
+        )
+
+
+def names_field(wanted: str, name: str) -> bool:
+    """Whether a `redact.field` takes the field `name`: by its whole path, or by its last key at any depth."""
+    if "*" in wanted:
+        return fnmatchcase(name, wanted) or fnmatchcase(name, "*." + wanted)
+    return answers_to(name, wanted) or name.endswith("." + wanted) or answers_to(name.rpartition(".")[2], wanted)
+
+
+def _secrets(pattern: Pattern, text: str, line: int) -> Iterator[tuple[int, _Span]]:
+    """Yield where each match starts, and the place of its secret."""
+    for found in pattern.every(text, line):
+        spans = found.spans(dict(pattern.groups).get(SECRET, 0)) or [found.span()]
+        yield from ((found.start(), span) for span in spans if span[0] < span[1])
+
+
+def _masked(text: str, spans: Sequence[_Span], start: int = 0, end: int | None = None) -> str:
+    """Return `text[start:end]`, with one mark for each run of spans that touch."""
+    end = len(text) if end is None else end
+    pieces: list[str] = []
+    for first, last in sorted(spans):
+        if max(first, start) < min(last, end):
+            if first > start or not pieces:
+                pieces += [text[start:first], MARK]
+            start = last
+    return "".join(pieces) + text[start:end]
+
+
+def _json_text(token: str) -> str:
+    if "\\" not in token:
+        return token.strip('"')
+    # An invalid byte was decoded as `\xff`, which JSON lacks.
+    return str(json.loads(_JSON_ESCAPE.sub(lambda found: "\\" + found[0] if len(found[0]) > 2 else found[0], token)))
+
+
+def _end_of_value(token: re.Match[str], rest: Iterator[re.Match[str]]) -> int:
+    depth = 0
+    while depth := depth + (token[0] in ("{", "[")) - (token[0] in ("}", "]")):
+        token = next(rest)
+    return token.end()
