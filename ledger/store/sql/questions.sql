@@ -8,8 +8,7 @@ RETURN CASE WHEN q.text IS NULL THEN 'erased' WHEN q.answered_at IS NOT NULL THE
 
 CREATE OR REPLACE FUNCTION may_read_question(q questions) RETURNS boolean
 LANGUAGE sql STABLE
-RETURN q.login = session_user::text OR pg_has_role(session_user, 'ledger_auditor', 'MEMBER')
-                                    OR pg_has_role(session_user, 'ledger_verifier', 'MEMBER');
+RETURN q.login = actor() OR holds_role('auditor') OR holds_role('verifier');
 
 CREATE OR REPLACE FUNCTION existing_question(lid integer, id bigint) RETURNS questions
 LANGUAGE plpgsql AS $$
@@ -35,7 +34,7 @@ BEGIN
     id := take_counter(lid, 'asked') + 1;
     UPDATE progress p SET last_id = id WHERE p.name = 'asked' AND p.ledger_id = lid;
     INSERT INTO questions (ledger_id, question_id, asked_at, login, tier, options, text)
-    VALUES (lid, id, statement_timestamp(), session_user, tier, options, words);
+    VALUES (lid, id, statement_timestamp(), actor(), tier, options, words);
     RETURN id;
 END $$;
 
