@@ -300,3 +300,34 @@ def test_a_new_login_has_its_grants_and_the_server_is_never_sent_its_password(se
 def test_adding_a_login_takes_the_right_to_make_roles(login, ledger):
     with closing(Session(login("admin").url, ledger.name)) as session, pytest.raises(NotAllowed, match="CREATEROLE"):
         access.add_login(session, "someone", "reader")
+
+
+def test_a_queued_question_is_for_its_asker_and_for_auditors(pool, holder):
+    asker = holder("writer")
+    with pool.ledger(asker) as theirs:
+        theirs.queue_question("Is it slow?")
+    for principal, seen in ((asker, 1), (holder("writer"), 0), (holder("reader"), 0), (holder("auditor"), 1)):
+        with pool.ledger(principal) as theirs:
+            assert len(theirs.questions()) == seen
+
+
+def test_a_grant_says_when_its_holder_is_unclear_or_cannot_use_it(pool, session, ledger):
+    pool.agent(ledger.name, "twin")
+    access.create_token(session, "reader", name="twin")
+    for name, source, message in (
+        ("twin", "log", "say which"),
+        ("token:twin", "log", "only a writer"),
+        ("agent:twin", None, "this ledger alone"),
+        ("agent:nobody", "log", "no such token or agent"),
+    ):
+        with pytest.raises(BadInput, match=message):
+            ledger.grant(name, source=source)
+
+
+def test_the_commands_show_a_secret_once_and_say_when_a_role_is_wide(cli, pool):
+    token = cli.run("token", "create", "--role", "admin", "--name", "ops").stdout.strip()
+    assert pool.authenticate(token).name == "token:ops"
+    assert cli("token", "revoke", "token:ops") == [{"name": "token:ops", "revoked": True}]
+    (listed,) = cli("token", "list")
+    assert (listed["name"], listed["revoked_at"] is None, token in str(listed)) == ("token:ops", False, False)
+    assert "EVERY ledger" in cli.run("login", "add", f"sql_{uuid4().hex}", "--role", "admin").stdout

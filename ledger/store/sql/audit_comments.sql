@@ -101,7 +101,7 @@ COMMENT ON VIEW audit.sources IS 'Where inputs may come from.';
 COMMENT ON COLUMN audit.sources.name IS 'The source''s name.';
 COMMENT ON COLUMN audit.sources.kind IS 'system, document, person or model. It never changes.';
 COMMENT ON COLUMN audit.sources.trusted IS 'Whether a person''s word is supported rather than conditional.';
-COMMENT ON COLUMN audit.sources.granted_to IS 'The logins, besides administrators, that may write from it.';
+COMMENT ON COLUMN audit.sources.granted_to IS 'The logins, tokens and agents, besides administrators, that may write from it.';
 
 COMMENT ON VIEW audit.transform_types IS 'The kinds of step.';
 COMMENT ON COLUMN audit.transform_types.name IS 'The value of transform_type.';
@@ -118,7 +118,7 @@ COMMENT ON COLUMN audit.conflicts.kind IS 'negation, two values (for one latest_
 COMMENT ON VIEW audit.chain IS 'One row for each write, in commit order.';
 COMMENT ON COLUMN audit.chain.position IS '1, 2, 3 and so on, with no gaps.';
 COMMENT ON COLUMN audit.chain.written_at IS 'When it was made.';
-COMMENT ON COLUMN audit.chain.login IS 'Who made it.';
+COMMENT ON COLUMN audit.chain.login IS 'Who made it: a login, token:NAME or agent:NAME.';
 COMMENT ON COLUMN audit.chain.action IS 'What kind of write it was.';
 COMMENT ON COLUMN audit.chain.reason IS 'The reason given for it.';
 COMMENT ON COLUMN audit.chain.hash IS 'SHA-256 over the hash before it, this row and every row that it added.';
