@@ -9,6 +9,8 @@ from typing import Any
 
 from ledger.api.ingesting import opened
 from ledger.errors import BadInput
+from ledger.ingest.decoding import decode_text, unfenced
+from ledger.ingest.problems import syntax_hint
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _PATH = re.compile(r"(?:\w+(?:\[\d+\])*\.?)+(?=: )")
@@ -57,16 +59,12 @@ def read_items(file: str) -> list[Item]:
 def read_text(file: str) -> tuple[str, str]:
     """A file's text, and its name in messages."""
     with opened(file) as (stream, name):
-        raw = stream.read()
-    try:
-        return raw.decode(json.detect_encoding(raw)), name
-    except UnicodeDecodeError as error:
-        raise BadInput(f"{name}, line {raw.count(10, 0, error.start) + 1}: this is not {error.encoding} text") from None
+        return decode_text(stream.read(), name), name
 
 
 def items_in(text: str, name: str) -> list[Item]:
     """One object, an array of them, or JSON Lines."""
-    items = []
+    text, items = unfenced(text), []
     start = _skip(text, 0)
     while start < len(text):
         value, end = _decode(name, text, start)
@@ -85,7 +83,7 @@ def _decode(name: str, text: str, start: int) -> tuple[Any, int]:
         first = _line(text, start)
         within = f", in the value that starts on line {first}" if first != error.lineno else ""
         problem = f"malformed JSON at column {error.colno}{within}: {error.msg.removesuffix(' at')}"
-        raise BadInput(f"{name}, line {error.lineno}: {problem}") from None
+        raise BadInput(f"{name}, line {error.lineno}: {problem}{syntax_hint(text, error.pos)}") from None
     except (RecursionError, ValueError) as error:
         problem = "the JSON is nested too deeply" if isinstance(error, RecursionError) else str(error).partition(";")[0]
         raise BadInput(f"{name}, line {_line(text, start)}: {problem}") from None

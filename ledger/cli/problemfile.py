@@ -1,13 +1,13 @@
 """Reads the files that `ledger solve` and `ledger abduce` take."""
 
 import re
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ledger.cli.jsonfile import field_path, items_in, read_text
 from ledger.errors import BadInput
+from ledger.ingest.decoding import parse_toml, unfenced
 from ledger.ingest.schema import Misdeclared
 from ledger.records.problems import Contract, Script
 
@@ -25,7 +25,8 @@ _BEGINNINGS = {
 def read_problems(file: str, timeout_ms: int | None) -> list[Contract | Script]:
     """A `timeout_ms` overrides each problem's own."""
     text, name = read_text(file)
-    language = _SUFFIXES.get(Path(file).suffix.lower()) or next(
+    text = unfenced(text)
+    language = _SUFFIXES.get(Path(file.lower().removesuffix(".gz")).suffix) or next(
         (language for language, beginning in _BEGINNINGS.items() if beginning.match(text)), "json"
     )
     limit = {"timeout_ms": timeout_ms} if timeout_ms else {}
@@ -45,12 +46,8 @@ def _from_json(text: str, name: str) -> list[Contract]:
 
 def from_toml(text: str, name: str, build: Callable[[dict[str, Any]], _Value]) -> _Value:
     """Any `BadInput` from `build` is begun with the file, and the line of the field that it names."""
-    text = text.replace("\r\n", "\n")
-    try:
-        document = tomllib.loads(text)
-    except (RecursionError, ValueError) as error:
-        problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise BadInput(f"{name}: malformed TOML: {problem}") from None
+    text = unfenced(text)
+    document = parse_toml(text, name)
     try:
         return build(document)
     except BadInput as error:

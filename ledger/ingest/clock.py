@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from fractions import Fraction
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from ledger.ingest.dates import as_iso
 from ledger.ingest.numbers import read_number
 from ledger.ingest.problems import quoted
 
@@ -25,6 +26,8 @@ _ISO = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _FINER_THAN_MICROSECONDS = re.compile(r"([.,:]\d{6})\d+")
+_YEAR_DAY_MONTH = re.compile(r"%Y\W*%d\W*%m")
+_SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
 _OFFSET = re.compile(r"[+-](?:[01][0-9]|2[0-3]):[0-5][0-9]")
 _DIRECTIVE = re.compile(r"%(.?)", re.DOTALL)
 _DIRECTIVES = "YymbBdjaAHIpMSfz"
@@ -39,11 +42,12 @@ _INSTEAD = {
 
 @dataclass(frozen=True, slots=True)
 class Clock:
-    """`format` is None for ISO 8601. `year` is set only where the format has none."""
+    """`format` is None for ISO 8601 and the common spellings. `year` is set only where the format has none."""
 
     format: str | None = None
     zone: tzinfo | None = None
     year: int | None = None
+    day_first: bool | None = None
 
     def instant(self, text: str) -> datetime:
         """Return the one instant that `text` names, in UTC."""
@@ -52,11 +56,9 @@ class Clock:
             if self.format in _EPOCH_UNITS:
                 seconds = Fraction(read_number(text)) / _EPOCH_UNITS[self.format]
                 return _EPOCH + timedelta(microseconds=math.floor(seconds * 10**6))
-            time = _from_iso(text) if self.format is None else self._from_format(text)
+            time = (_from_iso(text) if self.format is None else self._from_format(text)) or self._respelled(text)
             if time is None:
-                expected = "ISO 8601; set input.time_format" if self.format is None else f"the format {self.format!r}"
-                year = "" if self.year is None else f" of {self.year}"
-                raise ValueError(f"{quoted(text)} is not a time{year} in {expected}")
+                raise ValueError(f"{quoted(text)} is not a time{self._expected(text)}")
             return (time if time.tzinfo else self._in_zone(time, text)).astimezone(UTC)
         except OverflowError:
             raise ValueError(f"{quoted(text)} is outside the years 1 to 9999") from None
@@ -67,7 +69,10 @@ class Clock:
         It is the time on the pack's wall clock rather than in UTC. So a time written with no zone keeps its spelling
         when the pack's zone is corrected, and the new reading of its row replaces the old.
         """
-        time = _from_iso(text) or self._from_format(text)
+        try:
+            time = _from_iso(text) or self._from_format(text) or self._respelled(text)
+        except ValueError:
+            return None
         if time is None:
             return None
         if time.tzinfo is not None:
@@ -76,6 +81,26 @@ class Clock:
             except OverflowError:
                 return None
         return time.replace(tzinfo=None).isoformat() + (" again" if time.fold else "")
+
+    def _respelled(self, text: str) -> datetime | None:
+        # Where the pack puts the day before the month, 2026-01-31 shows that 2026-01-02 has been misread.
+        if self.format is not None and _YEAR_DAY_MONTH.search(self.format):
+            return None
+        try:
+            iso = as_iso(text, self.day_first)
+        except ValueError:
+            if self.format is None:
+                raise
+            return None  # The fault to name is that it is not in the pack's format.
+        return None if iso is None else _from_iso(iso)
+
+    def _expected(self, text: str) -> str:
+        if self.format is not None:
+            return f"{'' if self.year is None else f' of {self.year}'} in the format {self.format!r}"
+        if _SERIAL.fullmatch(text):
+            return "; if it is a spreadsheet's count of days, format the column as a date and save it again"
+        order = "" if self.day_first is None else f" with the {'day' if self.day_first else 'month'} first"
+        return f" in ISO 8601 or a common spelling{order}; set input.time_format"
 
     def _from_format(self, text: str) -> datetime | None:
         if self.format is None or self.format in _EPOCH_UNITS:
@@ -123,10 +148,10 @@ def read_zone(name: str) -> tzinfo:
         raise ValueError(f"{quoted(name)} is not a time zone such as UTC, Europe/Berlin or +02:00") from None
 
 
-def make_clock(time_format: str | None, zone: tzinfo | None, year: int | None) -> Clock:
+def make_clock(time_format: str | None, zone: tzinfo | None, year: int | None, day_first: bool | None = None) -> Clock:
     """Return the clock for these settings, if they name whole instants. strptime would make up what they lack."""
     if time_format is None or time_format in _EPOCH_UNITS:
-        return Clock(time_format, zone)
+        return Clock(time_format, zone, None, day_first)
     directives = [letter for letter in _DIRECTIVE.findall(time_format) if letter != "%"]
     for letter in directives:
         if not letter or letter not in _DIRECTIVES:
@@ -147,7 +172,7 @@ def make_clock(time_format: str | None, zone: tzinfo | None, year: int | None) -
     if "z" not in used and zone is None:
         raise ValueError("the format has no time zone (%z); set input.timezone")
     if used & set("Yy"):
-        return Clock(time_format, zone)
+        return Clock(time_format, zone, None, day_first)
     if year is None:
         raise ValueError("the format has no year; set input.year")
-    return Clock(time_format, zone, year)
+    return Clock(time_format, zone, year, day_first)

@@ -1,4 +1,4 @@
-"""The entries of a JSON Lines file."""
+"""The entries of a file of JSON objects: one a line, spread over lines, or in an array."""
 
 import json
 import re
@@ -7,36 +7,133 @@ from collections.abc import Iterable, Iterator
 from ledger import limits
 from ledger.formula.text import storable
 from ledger.ingest.entry import Entry, fold, nfc
-from ledger.ingest.lines import Line
-from ledger.ingest.problems import Unreadable
+from ledger.ingest.lines import Line, too_long
+from ledger.ingest.problems import Report, Unreadable, stop, syntax_hint
 
+_ESCAPE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|.)")
+# A string, which may be left open, or else one character.
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|\S')
+_NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
 # Numbers stay as they are spelled, so none passes through a float. Objects become tuples, which keep repeated keys.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=tuple)
-_ESCAPE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|.)")
+_COMMA_DECODER = json.JSONDecoder(
+    parse_float=lambda text: text.replace(".", ","), parse_int=str, parse_constant=str, object_pairs_hook=tuple
+)
 
 
-def json_entries(lines: Iterable[Line]) -> Iterator[Entry]:
-    """Yield an entry for each line that is not blank."""
+def json_entries(lines: Iterable[Line], report: Report = stop) -> Iterator[Entry]:
+    """Yield an entry for each object. Only one is held at a time, even from an array."""
+    cutter = _Cutter(report)
     for line in lines:
-        if line.text.strip():
-            yield Entry(line.number, line.text, _flatten(line, _parse(line)))
+        if line.text.startswith("{") and line.text.endswith("}") and (entry := _whole(line)):
+            if not cutter.size:
+                yield entry
+                continue
+            if not cutter.awaits_an_item():
+                cutter.give_up()
+                yield entry
+                continue
+        for text in cutter.feed(line):
+            try:
+                yield _entry(text)
+            except Unreadable as problem:
+                report(problem)
+    cutter.finish()
 
 
-def _parse(line: Line) -> object:
+def with_decimal_commas(entry: Entry) -> Entry:
+    """JSON's own numbers have a point, whatever a pack says of those in strings. Respell them to agree with it."""
+    return _entry(Line(entry.line, entry.excerpt, 0), _COMMA_DECODER)
+
+
+def _whole(line: Line) -> Entry | None:
+    try:
+        return _entry(line)
+    except Unreadable:
+        return None
+
+
+def _entry(line: Line, decoder: json.JSONDecoder = _DECODER) -> Entry:
+    return Entry(line.number, line.text, _flatten(line, _parse(line, decoder)))
+
+
+class _Cutter:
+    """Finds where objects begin and end by counting brackets. What is inside them is for the decoder to judge."""
+
+    def __init__(self, report: Report) -> None:
+        self.size = 0
+        self._report = report
+        self._array_line: int | None = None
+        self._first = self._depth = 0
+        self._held: list[str] = []
+
+    def feed(self, line: Line) -> Iterator[Line]:
+        """Yield each object that ends on this line, as if it were one line."""
+        start = 0
+        for token in _TOKEN.finditer(line.text):
+            if self._depth:
+                self._depth += _NESTING.get(token[0], 0)
+                if not self._depth and self._hold(line.text[start : token.end()]):
+                    yield self._take()
+            elif token[0] == "{":
+                self._first, self._depth, start = line.number, 1, token.start()
+            elif token[0] == ("[" if self._array_line is None else "]"):
+                self._array_line = line.number if self._array_line is None else None
+            elif token[0] != ",":
+                reason = f"malformed JSON: each entry must be an object, and none starts at column {token.start() + 1}"
+                self._report(Unreadable(line.number, reason + syntax_hint(line.text, token.start())))
+                if self._array_line == line.number:
+                    self._array_line = None
+                return
+        if self._depth:
+            self._hold(line.text[start:])
+
+    def awaits_an_item(self) -> bool:
+        """Whether a whole object on a line of its own is part of the open one. If not, that one was cut short."""
+        return self._held[-1].rstrip().endswith(("[", ",") if len(self._held) > 1 else "[")
+
+    def give_up(self, *, unfinished: bool = False) -> None:
+        try:
+            _parse(self._take())
+        except Unreadable as problem:
+            problem.unfinished = unfinished
+            self._report(problem)
+
+    def finish(self) -> None:
+        if self._held:
+            self.give_up(unfinished=True)
+        elif self._array_line is not None:
+            reason = "malformed JSON: the array is never closed; is the file cut short?"
+            self._report(Unreadable(self._array_line, reason, unfinished=True))
+
+    def _hold(self, text: str) -> bool:
+        self.size += len(text.encode()) + bool(self._held)
+        self._held.append(text)
+        if self.size <= limits.EXCERPT_BYTES:
+            return True
+        hint = "; is a bracket left open? If the object wraps the entries, save their array alone"
+        self._report(too_long(self._take().number, hint))
+        return False
+
+    def _take(self) -> Line:
+        text = Line(self._first, "\n".join(self._held), self.size)
+        self._held, self.size, self._depth = [], 0, 0
+        return text
+
+
+def _parse(line: Line, decoder: json.JSONDecoder = _DECODER) -> object:
     text = line.text
     if "\\x" in text:
         # An invalid byte was decoded as `\xff`, which JSON lacks. With its backslash escaped, it stays visible.
         text = _ESCAPE.sub(lambda found: "\\" + found[0] if len(found[0]) > 2 else found[0], text)
     try:
-        parsed = _DECODER.decode(text)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
-        reason = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        raise Unreadable(line.number, f"malformed JSON: {reason}; each line must hold one whole object") from None
+        place = f"column {error.colno}" + (f" of line {line.number + error.lineno - 1}" if error.lineno > 1 else "")
+        hint = "; is the object cut short?" if error.pos == len(text) else syntax_hint(text, error.pos)
+        raise Unreadable(line.number, f"malformed JSON: {error.msg.removesuffix(' at')} at {place}{hint}") from None
     except RecursionError:
         raise Unreadable(line.number, "the JSON is nested too deeply") from None
-    if not isinstance(parsed, tuple):
-        raise Unreadable(line.number, "the line is JSON, but not an object")
-    return parsed
 
 
 def _flatten(line: Line, parsed: object) -> list[tuple[str, str]]:

@@ -12,35 +12,35 @@ from contextlib import suppress
 from ledger.errors import Unavailable
 from ledger.ingest.clock import Clock
 from ledger.ingest.entry import Entry, nfc
-from ledger.ingest.numbers import NUMBER, read_number
+from ledger.ingest.numbers import plain_number, read_number
 
 _ZERO_PADDED = re.compile(r"[+-]?0[0-9]")
 _TIME_OF_DAY = re.compile(r"([0-9]{1,2})(:[0-9]{2})(:[0-9]{2})?(?:(?<=:..:..)[.,]([0-9]+))?")
-_DIGIT = re.compile("[0-9]")
+_DIGIT = re.compile(r"\d")
 # Longer values are taken as text, unexamined.
 _LONGEST_SPELLING = 256
 
 
 def line_identity(entry: Entry) -> str:
     """The first line alone, since the lines that continue an entry may not all have been written yet."""
-    return nfc(entry.excerpt.partition("\n")[0])
+    return nfc(entry.excerpt.partition("\n")[0]).rstrip()
 
 
-def row_identity(entry: Entry, clock: Clock) -> str:
+def row_identity(entry: Entry, clock: Clock, decimal: str | None = None) -> str:
     """The fields that have a value. Each is normalised by its look: declared types change as a pack is edited."""
-    fields = ((name, _normalised(value.strip(), clock)) for name, value in entry.fields)
+    fields = ((name, _normalised(value.strip(), clock, decimal)) for name, value in entry.fields)
     return json.dumps(sorted(field for field in fields if field[1]))
 
 
-def _normalised(value: str, clock: Clock) -> str:
+def _normalised(value: str, clock: Clock, decimal: str | None) -> str:
     if len(value) > _LONGEST_SPELLING or not _DIGIT.search(value):
         # Spreadsheets write TRUE for true.
         return value.lower() if value.lower() in ("true", "false") else value
-    if NUMBER.fullmatch(value):
+    if (number := plain_number(value, decimal)) is not None:
         # 007 is an identifier, and another one than 7.
-        if not _ZERO_PADDED.match(value):
+        if not _ZERO_PADDED.match(number):
             with suppress(ValueError):
-                return f"{read_number(value):f}"
+                return f"{read_number(number):f}"
         return value
     if found := _TIME_OF_DAY.fullmatch(value):
         hour, minute, second, fraction = found.groups("")
