@@ -16,6 +16,7 @@ from typing import IO, BinaryIO
 from ledger import limits
 from ledger.errors import BadInput, Unavailable
 from ledger.ingest import Pack, read
+from ledger.ingest.survey import Survey
 from ledger.records.reading import Reading
 from ledger.records.results import Ingested
 from ledger.store import writes
@@ -32,13 +33,12 @@ _CHARACTERS_AT_ONCE = limits.RECORD_BYTES // 16  # JSON may spend six bytes on a
 @dataclass(frozen=True, slots=True)
 class _Spooled:
     file: str
-    entries: int
-    matched: int
+    survey: Survey
     batches: int
 
 
 def ingest(session: Session, files: Sequence[str | Path], pack_file: str | Path, progress: Progress) -> list[Ingested]:
-    pack = Pack.load(Path(pack_file))
+    pack = Pack.load(pack_file)
     try:
         with tempfile.TemporaryFile() as spool:
             spooled = [_spool(pack, str(file), spool, progress) for file in files]
@@ -64,15 +64,14 @@ def opened(file: str) -> Iterator[tuple[BinaryIO, str]]:
 
 
 def _spool(pack: Pack, file: str, spool: IO[bytes], progress: Progress) -> _Spooled:
-    entries = matched = batches = 0
+    survey, written = Survey(pack), 0
     with opened(file) as (stream, name):
         size = Path(file).stat().st_size if file != "-" else 0
-        for batch in _batches(read(pack, stream, name, lambda done: progress(f"reading {name}", done, size or None))):
+        readings = read(pack, stream, name, lambda done: progress(f"reading {name}", done, size or None))
+        for batch in batches(readings, survey):
             pickle.dump(batch, spool)
-            entries += len(batch)
-            matched += sum(bool(reading.facts) for reading in batch)
-            batches += 1
-    return _Spooled(file, entries, matched, batches)
+            written += 1
+    return _Spooled(file, survey, written)
 
 
 def _store(session: Session, pack: Pack, file: _Spooled, spool: IO[bytes], progress: Progress) -> Ingested:
@@ -81,13 +80,17 @@ def _store(session: Session, pack: Pack, file: _Spooled, spool: IO[bytes], progr
         counts = writes.store_readings(session, pack.declarations.source, pickle.load(spool))
         totals = [total + count for total, count in zip(totals, counts, strict=True)]
         progress(f"storing {file.file}", done, file.batches)
-    return Ingested(file.file, file.entries, file.matched, *totals)
+    stored, erased, superseded = totals
+    survey = file.survey
+    return Ingested(file.file, survey.entries, survey.matched, stored, erased, superseded, survey.warnings())
 
 
-def _batches(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+def batches(readings: Iterable[Reading], survey: Survey) -> Iterator[list[Reading]]:
+    """Cut readings into short writes. The survey sees each before an excerpt that no fact needs is dropped."""
     batch: list[Reading] = []
     facts = characters = 0
     for reading in readings:
+        survey.see(reading)
         batch.append(reading if reading.facts else replace(reading, excerpt=""))
         facts += len(reading.facts)
         characters += len(reading.facts) * len(reading.excerpt)

@@ -1,16 +1,23 @@
 """Commands that add to the ledger."""
 
+import shlex
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ledger.cli import render
 from ledger.cli.options import Json, NodeId, open_ledger
-from ledger.cli.output import print_json, say, status, visible
+from ledger.cli.output import count, print_json, say, status, visible
+from ledger.errors import BadInput
 from ledger.records.vocabulary import UseKind
+
+if TYPE_CHECKING:
+    from ledger.records.results import Ingested
 
 app = typer.Typer()
 
@@ -20,14 +27,68 @@ def ingest(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Logs, CSV or JSON Lines. - is standard input.")
     ],
-    pack: Annotated[str, typer.Option("--pack", metavar="PACK", help="The TOML file that says how to read them.")],
+    pack: Annotated[
+        str, typer.Option("--pack", metavar="PACK", help="How to read them: a TOML file, or a built-in pack's name.")
+    ],
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Go on reading one file as it grows and is rotated, until interrupted.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Read files with a pack, and store their facts as evidence."""
+    if follow:
+        if len(files) > 1 or files == ["-"]:
+            raise BadInput("--follow takes one file, by its name. Run a command for each file.")
+        raise typer.Exit(_follow(files[0], pack, as_json))
     with open_ledger() as ledger, _progress_bar() as progress:
         results = ledger.ingest(*files, pack=pack, progress=progress)
     for result in results:
         (print_json if as_json else render.ingested)(result)
+        _warn(result, pack)
+
+
+def _follow(file: str, pack: str, as_json: bool) -> int:
+    """Return the exit status."""
+    unreadable = 0
+    with _stop_on_signal() as stop, open_ledger() as ledger:
+        for found in ledger.follow(file, pack=pack, stop=stop):
+            for message in (*found.notices, *(f"error: {problem}" for problem in found.unreadable)):
+                print(visible(message), file=sys.stderr)
+            if as_json or found.entries:
+                (print_json if as_json else render.ingested)(found)
+            sys.stdout.flush()
+            _warn(found, pack)
+            unreadable += len(found.unreadable)
+    if unreadable:
+        print(f"{count(unreadable, 'entry', 'entries')} could not be read.", file=sys.stderr)
+    return int(bool(unreadable))
+
+
+def _warn(result: "Ingested", pack: str) -> None:
+    if result.warnings:
+        sys.stdout.flush()
+        for warning in result.warnings:
+            print(visible(f"warning: {result.file}: {warning}"), file=sys.stderr)
+        print(visible(f"To see why: ledger pack check {shlex.join([pack, result.file])}"), file=sys.stderr)
+
+
+@contextmanager
+def _stop_on_signal() -> Iterator[threading.Event]:
+    """The first SIGINT or SIGTERM sets the event. A second ends the process, should the database not answer."""
+    stop = threading.Event()
+    numbers = signal.SIGINT, signal.SIGTERM
+
+    def handle(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        threading.Thread(target=stop.set).start()  # The interrupted thread may hold the event's lock.
+
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @app.command()

@@ -115,6 +115,7 @@ class Ingested:
     """One file: entries read, entries that gave a fact, and new evidence nodes.
 
     `erased` entries were left out. `superseded` counts earlier readings of these entries that no longer come out.
+    `warnings` are signs that the pack does not fit the file.
     """
 
     file: str
@@ -123,6 +124,7 @@ class Ingested:
     stored: int
     erased: int
     superseded: int
+    warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

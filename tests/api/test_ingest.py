@@ -112,3 +112,12 @@ def test_a_writer_may_use_a_pack_only_as_an_administrator_registered_it(ledger, 
 def test_a_pack_cannot_change_the_kind_of_a_source(ingest):
     with pytest.raises(BadInput, match="a kind never changes"):
         ingest(pack=PACK.replace('"api"', '"summarizer"'))
+
+
+def test_a_file_in_which_nothing_matches_draws_a_warning_that_points_to_pack_check(ingest, cli, tmp_path):
+    assert ingest().warnings == ()
+    (tmp_path / "api.log").write_text(LOG.replace("took", "needed"))
+    done = cli.run("ingest", tmp_path / "api.log", "--pack", tmp_path / "pack.toml")
+    assert done.returncode == 0
+    assert "no extract matches" in done.stderr
+    assert f"ledger pack check {tmp_path / 'pack.toml'} {tmp_path / 'api.log'}" in done.stderr
