@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ledger.records.checking import CheckReport, Fault, Problem, Replays
     from ledger.records.following import Followed
     from ledger.records.formalizations import Formalization
+    from ledger.records.importing import Imported
     from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
     from ledger.records.model_calls import Usage
     from ledger.records.problems import Contract, Script
@@ -47,6 +48,7 @@ __all__ = [
     "Formalization",
     "Found",
     "Grader",
+    "Imported",
     "Ingested",
     "Input",
     "JobReport",
@@ -96,6 +98,7 @@ _HOMES = (
     "records.results",
     "records.searching",
     "records.following",
+    "records.importing",
     "records.checking",
     "records.jobs",
     "records.routes",

@@ -19,6 +19,7 @@ from ledger.records.answers import Ladder, ProseAnswer
 from ledger.records.checking import CheckReport
 from ledger.records.following import Followed
 from ledger.records.formalizations import Formalization
+from ledger.records.importing import Imported
 from ledger.records.jobs import WorkReport
 from ledger.records.problems import Contract, Script
 from ledger.records.questions import Review
@@ -90,6 +91,21 @@ class Ledger:
         from ledger.api import following
 
         return following.follow(self._session, file, pack, stop or threading.Event())
+
+    def import_beliefs(
+        self,
+        file: str | Path,
+        *,
+        source: str,
+        columns: Mapping[str, str] | None = None,
+        labels: Mapping[str, str] | None = None,
+        timezone: str | None = None,
+        day_first: bool | None = None,
+    ) -> Imported:
+        """Bring in another system's table of beliefs, as speculative inputs of a `model` source."""
+        from ledger.api import importing
+
+        return importing.import_beliefs(self._session, file, source, columns, labels, timezone, day_first)
 
     def reason(self) -> Pass:
         """Check pending steps, then apply the rules until nothing is new or a bound is reached."""

@@ -23,6 +23,8 @@ _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
 # Wider than what a write takes for a mark, since a model is a less exact reader.
 _OPENERS = r"\[\uff3b\u27e6\u3010\u3014"
 _MARK = re.compile(rf"[{_OPENERS}](?:[^\w{_OPENERS}]|_)*(ledger)(?:([^\]{_OPENERS}]{{0,300}})\])?", re.IGNORECASE)
+# `quote` escapes every <, lest it open a tag. In a formula's <, <= and <-> it cannot, and an agent has to copy those.
+_OPERATOR = re.compile(r"(\\\\)|\\u003c(?== |-> | [\w'(-])")
 
 
 def search(session: Session, query: str, every_status: bool, limit: int) -> Found:
@@ -78,6 +80,8 @@ def _line(match: Match, now: datetime, longest: int) -> str:
         f"{confirmations} independent confirmation{'' if confirmations == 1 else 's'}: "
         f"{quoted(match.claim or '', longest)}"
     )
+    if match.formula and match.formula != match.claim:
+        line += f"; formula: {quoted(match.formula, longest)}"
     if match.snippet:
         mark = "" if match.matched_node_id == match.node_id else f" [ledger:{match.matched_node_id}]"
         line += f"; excerpt{mark}: {quoted(match.snippet, longest)}"
@@ -105,7 +109,8 @@ def quoted(text: str, longest: int) -> str:
     cut = len(kept) < len(text)
     if cut:
         kept = re.sub(r"(?<=[^\w.-])[\w.-]{1,64}$", "", kept)
-    return quote(_MARK.sub(r"(\1\2)", kept)) + (" (cut short)" if cut else "")
+    shown = _OPERATOR.sub(lambda found: found[1] or "<", quote(_MARK.sub(r"(\1\2)", kept)))
+    return shown + (" (cut short)" if cut else "")
 
 
 def _age(moment: datetime, now: datetime) -> str:

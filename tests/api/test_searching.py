@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from harness import ROOT
 from ledger import BadInput, limits
 from records import derive, fact, prose, rule, step
 
@@ -119,6 +120,17 @@ def test_recall_tells_how_each_belief_stands_and_shows_conditions_on_request(led
     assert last.endswith('only if [ledger:2]; assumes "hot(rack)"')
     assert ledger.recall("rack", conditional=True).text.count('because "it is the word of operator"') == 1
     assert ledger.recall("nothing").text == "No supported belief matches."
+
+
+def test_recall_gives_formulas_that_an_agent_can_copy(ledger):
+    ledger.add_source("api", "system")
+    ledger.ingest(ROOT / "examples/api.log", pack=ROOT / "examples/api.toml")
+    worded = next(belief for belief in ledger.beliefs() if belief.formula != belief.claim)
+    assert f'; formula: "{worded.formula}"' in ledger.recall(worded.claim).text
+    derive(ledger, rule("R", "spare(X, N) and N < 3 -> scarce(X)"), prose("P", "scarce <system> \\u003c 3"))
+    text = ledger.recall("scarce").text
+    assert " < 3" in text
+    assert r'"scarce \u003csystem> \\u003c 3"' in text
 
 
 def test_stored_text_forges_no_line_and_no_mark(ledger):
