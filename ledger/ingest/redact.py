@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from ledger import limits
 from ledger.ingest.entry import MESSAGE, Entry, answers_to, fold, nfc
@@ -60,7 +61,8 @@ class Redactor:
         return [span for pattern in self.patterns for _, span in _secrets(pattern, text, line)]
 
     def _hides(self, name: str) -> bool:
-        return any(names_field(wanted, name) for wanted in self.fields)
+        # Short names recur on every row. Long ones would let a file decide how much the cache holds.
+        return (_cached_among if len(name) < 100 else _among)(self.fields, name)
 
     def _log_entry(self, entry: Entry) -> Entry:
         text = nfc(entry.excerpt)
@@ -146,6 +148,13 @@ def names_field(wanted: str, name: str) -> bool:
     if "*" in wanted:
         return fnmatchcase(name, wanted) or fnmatchcase(name, "*." + wanted)
     return answers_to(name, wanted) or name.endswith("." + wanted) or answers_to(name.rpartition(".")[2], wanted)
+
+
+def _among(fields: tuple[str, ...], name: str) -> bool:
+    return any(names_field(wanted, name) for wanted in fields)
+
+
+_cached_among = lru_cache(maxsize=4096)(_among)
 
 
 def _secrets(pattern: Pattern, text: str, line: int) -> Iterator[tuple[int, _Span]]:
