@@ -7,7 +7,7 @@ quoted on one line, so they cannot pass for a line of the reply.
 import json
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ledger.api import recalling
 from ledger.records.results import Answer, Change, Node, Outcome, Proof, Use
@@ -23,7 +23,7 @@ _LISTED = 20
 # Where the database's sentences name stored nodes. A bare "node 3" may be a user's own words.
 _NAMED = re.compile(
     r"(^|\b(?:cites|rests on|conditional on|Cite|aggregates|applies) |\] and )node ([0-9]+(?:, [0-9]+)*)\b"
-    r"(?!, which does not exist)"
+    r"(?!, which does not exist|: there is no such)"
 )
 
 
@@ -47,19 +47,20 @@ def _node(node: Node) -> str:
         checked = f"{node.grader_tier} check" if node.grader_tier else "not checked"
         made = f"{node.epistemic_label} by {node.transform_type}, {checked}"
     else:
-        made = f"{node.epistemic_label} {node.role} from {quoted(node.source)}"
+        made = f"{node.epistemic_label} {node.role} from {_quoted(node.source)}"
     details = (
         _standing(node.status, node.reason),
+        node.formula and node.formula != node.claim and f"formula {_quoted(node.formula)}",
         made,
         node.parent_node_ids and f"rests on {_marks(node.parent_node_ids)}",
         node.rival_ids and f"conflicts with {_marks(node.rival_ids)}",
         node.confidence < 1 and f"confidence {node.confidence:g}",
-        node.assumptions and f"assumes {quoted('; '.join(node.assumptions))}",
+        node.assumptions and f"assumes {_quoted('; '.join(node.assumptions))}",
         node.timestamp and f"at {node.timestamp.isoformat()}",
-        node.source_ref and f"see {quoted(node.source_ref, 200)}",
-        node.excerpt and node.excerpt != node.claim and f"excerpt {quoted(node.excerpt, 300)}",
+        node.source_ref and f"see {_quoted(node.source_ref, 200)}",
+        node.excerpt and node.excerpt != node.claim and f"excerpt {_quoted(node.excerpt, 300)}",
     )
-    return f"{_marks([node.node_id])} {quoted(node.claim)}: " + "; ".join(
+    return f"{_marks([node.node_id])} {_quoted(node.claim)}: " + "; ".join(
         d for d in details if isinstance(d, str) and d
     )
 
@@ -67,40 +68,42 @@ def _node(node: Node) -> str:
 def answer(found: Answer) -> str:
     known = found.answer is not Truth.UNKNOWN
     sections = {"established": found.established, "missing evidence": found.missing_evidence, "not met": found.unmet}
-    premises = [f"{title}: {quoted(formula)}" for title, formulas in sections.items() for formula in formulas]
+    premises = [f"{title}: {_quoted(formula)}" for title, formulas in sections.items() for formula in formulas]
     return _lines(
         f"{found.answer if known else 'cannot tell'} ({found.status}) {_marks(found.node_ids)}".rstrip(),
         *_within_budget(premises, "premises"),
         not found.complete and "The rules have yet to meet the latest changes, so `ask` again later.",
-        "Unknown is not false. Say that you cannot tell, and what is missing. `recall` shows the predicates in use."
+        "Unknown is not false. Say that you cannot tell, and what is missing. `why` shows a belief's formula."
         if found.status is Status.INSUFFICIENT
         else advice.on_status(found.status),
     )
 
 
 def noted(node: Node) -> str:
+    headline = f"{_marks([node.node_id])} is your note, and is {_standing(node.status, node.reason)}."
+    if node.status is not Status.CONDITIONAL:
+        return _lines(headline, advice.on_status(node.status))
     return _lines(
-        f"{_marks([node.node_id])} is your note: {node.epistemic_label}, {_standing(node.status, node.reason)}.",
+        headline,
         f"It rests on {_marks(node.parent_node_ids)}, falls if any of them does, and confirms nothing."
         if node.parent_node_ids
         else "It rests on nothing. If it came from the ledger, `retract` it and `note` it with its marks.",
-        node.status is not Status.CONDITIONAL and advice.on_status(node.status),
     )
 
 
 def outcome(result: Outcome) -> str:
-    named = [f"{_marks([node_id])} is {quoted(name, 80)}" for name, node_id in result.nodes.items()]
+    named = [f"{_marks([node_id])} is {_quoted(name, 80)}" for name, node_id in result.nodes.items()]
     nodes = _within_budget(named, "nodes")
     if result.refused:
         what = "Rejected, and no node was stored" if result.status is Status.REJECTED else "The check failed"
-        where = f" at step {quoted(result.failed_node, 80)}" if result.failed_node else ""
+        where = f" at step {_quoted(result.failed_node, 80)}" if result.failed_node else ""
         failure = f"{result.failure} {result.failure.description}: " if result.failure else ""
         return refusal(
             _lines(f"{what}{where}. {failure}{sentence(result.reason or '')}", *nodes), advice.on_refusal(result)
         )
     if result.belief_id is None:
-        own = "Nothing was concluded. An input from your own source is speculative; `why` shows how each stands."
-        return _lines(f"{result.status}.", *nodes, own)
+        own = nodes and "An input from your own source is speculative. `why` shows how each stands."
+        return _lines(f"The record has no steps, so nothing was concluded ({result.status}).", *nodes, own)
     headline = f"The conclusion is {_standing(result.status, result.reason)}."
     return _lines(headline, *nodes, advice.on_status(result.status))
 
@@ -121,7 +124,7 @@ def solution(found: Solution) -> str:
 
 
 def changes(changed: Sequence[Change], dry_run: bool) -> str:
-    listed = [f"{_marks([c.node_id])} {quoted(c.claim, 200)}: was {c.was}, now {c.status}" for c in changed]
+    listed = [f"{_marks([c.node_id])} {_quoted(c.claim, 200)}: was {c.was}, now {c.status}" for c in changed]
     headline = "Nothing was written. These would change:" if dry_run else "Retracted. These changed:"
     return (
         _lines(headline, *_within_budget(listed, "nodes")) if changed else "No status changes: it is already retracted."
@@ -158,7 +161,7 @@ def _marks(node_ids: Sequence[int]) -> str:
     return " ".join(f"[ledger:{node_id}]" for node_id in node_ids[:_LISTED]) + more
 
 
-def quoted(words: str | None, most: int = _WORDS) -> str:
+def _quoted(words: str | None, most: int = _WORDS) -> str:
     if words is None:
         return "(erased)"
     while len(shown := recalling.quoted(words, most)) > 2 * _WORDS:  # An escape is longer than its character.
@@ -171,7 +174,7 @@ def _printable(text: str, most: int) -> str:
     return shown if len(shown) <= most else shown[:most] + "…"
 
 
-def _within_budget(lines: Sequence[str], what: str) -> Iterable[str]:
+def _within_budget(lines: Sequence[str], what: str) -> Sequence[str]:
     spent = 0
     for place, line in enumerate(lines):
         spent += len(line) + 1

@@ -52,7 +52,7 @@ class _Tools:
 
     def why(self, call: Call, node_id: NodeId) -> str:
         """Show how a node stands now, and all that it rests on, down to the evidence and its sources. Use it to explain
-        a belief, or to see whether one that you saw earlier has fallen."""
+        a belief, to get its formula for `ask` or `derive`, or to see whether it has fallen."""
         with self._ledger(call) as ledger:
             return text.proof(ledger.why(node_id))
 

@@ -10,7 +10,7 @@ from anyio.from_thread import start_blocking_portal
 from jsonschema import Draft202012Validator
 from mcp import Client, StdioServerParameters
 
-from harness import BIN
+from harness import BIN, ROOT
 from ledger.api.pool import Pool
 from ledger.records.problems import Constraint, Contract, Goal
 from ledger.records.record import Input, Record, Step
@@ -209,6 +209,26 @@ def test_a_step_in_words_is_pending_and_the_agent_is_told_how_to_have_it_checked
     assert "`derive` it again with a `formula`" in said
 
 
+def test_why_gives_the_formula_behind_a_packs_wording(ledger, agent):
+    ledger.ingest(ROOT / "examples/api.log", pack=ROOT / "examples/api.toml")
+    (limited,) = marks(agent("ask", query="rate_limited('J-41')"))
+    first = agent("why", node_id=limited).split("\n")[0]
+    assert '"job J-41 was rate limited": supported' in first
+    assert "formula \"rate_limited('J-41')\"" in first
+
+
+def test_a_plain_writers_login_acts_as_itself_and_its_steps_wait(ledger, login, outage, stack):
+    def connect(*sources):
+        pool = stack.enter_context(closing(Pool(login("writer", sources=sources).url, size=1)))
+        principal = pool.agent(ledger.name, "scout")
+        return Agent(stack, create_server(pool, lambda _: principal))
+
+    assert "model source of its own" in connect("log").refused("note", words="This is no log line.")
+    agent = connect("log", "summarizer")
+    assert node(ledger, marks(agent("note", words="A thought."))[0])["source"] == "summarizer"
+    assert "look again later with `why`" in agent("derive", record=steps(step("D", "down(db1)", 1, 2)))
+
+
 def test_bad_input_names_the_field(agent):
     cases = [
         ("derive", {"record": steps(step("D", "down(", 1))}, "derived_nodes[0].formula"),
@@ -216,7 +236,7 @@ def test_bad_input_names_the_field(agent):
         ("derive", {"record": {"verdict": "pass"}}, "verdict: there is no such field"),
         ("derive", {}, "record"),
         ("ask", {"query": "Is the database down?"}, "use `recall`"),
-        ("why", {"node_id": 99}, "99"),
+        ("why", {"node_id": 99}, "node 99: there is no such node"),
         ("why", {"node_id": True}, "node_id"),
         ("why", {"node_id": 10**30}, "not an id"),
         ("note", {"words": " "}, "words: "),

@@ -45,7 +45,7 @@ def test_a_writer_derives_and_notes_and_sees_the_belief_fall(service, ledger, mo
     assert derived.startswith("The conclusion is supported")
     assert noted.startswith("[ledger:4] is your note")
     assert (node(ledger, 4)["source"], node(ledger, 5)["source"]) == (token.name, "log")
-    assert granted.startswith("recorded")
+    assert granted.startswith("The record has no steps")
     assert forbidden.startswith("refused: Rejected")
 
     ledger.retract(1, reason="wrong")
