@@ -36,7 +36,11 @@ def log_entries(lines: Iterable[Line], pattern: Pattern, report: Report = stop) 
         elif draft is None:
             draft = _Draft(line, None)
         else:
-            draft.extend(line)
+            try:
+                draft.extend(line)
+            except Unreadable as problem:
+                report(problem)
+                draft = None
     if draft is not None:
         yield draft.finish()
 
