@@ -79,8 +79,10 @@ class Follower:
         return self._backlog.entries
 
     def close(self) -> None:
-        for part in (self._tail, self._backlog, *self._files.values()):
-            part.close()
+        self._tail.close()
+        self._backlog.close()
+        for file in self._files.values():
+            file.close()
 
     def look(self, *, finish: bool = False) -> Followed:
         """Read what is new, and store some of what has been read: all of it, to `finish`."""
