@@ -30,6 +30,9 @@ def as_iso(text: str, day_first: bool | None) -> str | None:
 
     Even 31/01/2026 needs it: a file that could be read in late January would otherwise fail in February.
     """
+    # Every cell with a digit is tried, for its origin. Identifiers end here.
+    if " " not in text and not text[:1].isdigit():
+        return None
     if not (found := next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)):
         return None
     parts = found.groupdict("")

@@ -16,7 +16,7 @@ _NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u2009\u202f]")
 
 
 def nfc(text: str) -> str:
-    """Return `text` as it is compared, which is as it looks: in NFC, with plain spaces for no-break ones, and no colour codes."""
+    """Return `text` as it is compared: in NFC, with plain spaces for no-break ones, and no colour codes."""
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     return text if text.isascii() else unicodedata.normalize("NFC", _NO_BREAK_SPACE.sub(" ", text))

@@ -15,7 +15,7 @@ _ZERO_FRACTION = re.compile(r"\.0*$")
 def search(pattern: Pattern, value: str, notation: Notation, line: int, field: str) -> Match | None:
     """Search `value` as it is written and, if all of it is a number or a boolean, as it is plainly written too."""
     written = pattern.search(value, line)
-    if len(value) > _LONGEST_SPELLING:
+    if len(value) > _LONGEST_SPELLING or (value.isascii() and value.isdigit()):
         return written
     if written is None and is_ambiguous(value, notation.decimal):
         _refuse_if_in_doubt(pattern, value, notation, line, field)

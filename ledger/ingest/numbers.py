@@ -27,6 +27,8 @@ def plain_number(text: str, decimal: str | None = None) -> str | None:
 
     Where `decimal` is not given, 1.234 has decimals, as in any programming language, and 1,234 is not read.
     """
+    if text[:1].isalpha():
+        return None
     if not text.isascii():
         text = text.translate(_TYPOGRAPHY)
     if decimal != "," and NUMBER.fullmatch(text):

@@ -16,6 +16,7 @@ from ledger.ingest.numbers import plain_number, read_number
 
 _ZERO_PADDED = re.compile(r"[+-]?0[0-9]")
 _TIME_OF_DAY = re.compile(r"([0-9]{1,2})(:[0-9]{2})(:[0-9]{2})?(?:(?<=:..:..)[.,]([0-9]+))?")
+_PLAIN_INTEGER = re.compile("[0-9]+")
 _DIGIT = re.compile(r"\d")
 # Longer values are taken as text, unexamined.
 _LONGEST_SPELLING = 256
@@ -36,6 +37,8 @@ def _normalised(value: str, clock: Clock, decimal: str | None) -> str:
     if len(value) > _LONGEST_SPELLING or not _DIGIT.search(value):
         # Spreadsheets write TRUE for true.
         return value.lower() if value.lower() in ("true", "false") else value
+    if _PLAIN_INTEGER.fullmatch(value):
+        return value
     if (number := plain_number(value, decimal)) is not None:
         # 007 is an identifier, and another one than 7.
         if not _ZERO_PADDED.match(number):
