@@ -229,8 +229,11 @@ def test_only_a_kept_head_shows_a_ledger_put_back_to_an_earlier_copy(tamperer, h
 def test_a_deep_chain_is_checked_to_its_end_in_flat_memory(ledger, owner, monkeypatch):
     monkeypatch.setattr("ledger.store.checking._PAGE", 4)  # So that a small ledger fills its pages.
 
+    def said(number):  # In letters, since a guard fails a step that brings in a number.
+        return f"step x{number}".translate(str.maketrans("0123456789", "abcdefghij"))
+
     def grow(start, stop, parent):
-        steps = [prose_step(f"S{i}", f"step {i}", f"S{i - 1}" if i > start else parent) for i in range(start, stop)]
+        steps = [prose_step(f"S{i}", said(i), f"S{i - 1}" if i > start else parent) for i in range(start, stop)]
         return derive(ledger, *steps).nodes[f"S{stop - 1}"]
 
     def peak():

@@ -105,8 +105,9 @@ def test_a_statement_that_times_out_is_a_failed_try(site, worker):
     assert site.job("verify").error.startswith("QueryCanceled")
 
 
-def test_of_a_bug_only_its_kind_and_place_are_kept(site, worker, monkeypatch):
+def test_of_a_bug_only_its_kind_and_place_are_kept(site, request, monkeypatch):
     monkeypatch.setitem(JOBS, "extra", lambda turn: {}["private words"])
+    worker = request.getfixturevalue("worker")
     worker.look()
     let_pass(site, "30m")
     worker.look()
