@@ -1,0 +1,77 @@
+"""Brings in another system's table of beliefs.
+
+As with ingest, the whole file is read and validated first, and waits in a temporary file. So a bad row stores nothing,
+and neither memory nor the ledger's head is held for a whole table.
+"""
+
+import pickle
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from types import MappingProxyType
+
+from ledger.api.ingesting import opened
+from ledger.errors import BadInput, Unavailable
+from ledger.ingest.beliefs import BeliefTable, Row
+from ledger.records.importing import Imported
+from ledger.records.record import Input, Record
+from ledger.records.vocabulary import SourceKind
+from ledger.store import changes, reads, writes
+from ledger.store.importing import store_rows
+from ledger.store.session import Session
+
+_ROWS_AT_ONCE = 250  # A row has four texts of at most 16 KiB, so these fit in a record.
+_PLACE = re.compile(r"evidence_nodes\[(\d+)\]\.?")
+
+
+def import_beliefs(
+    session: Session,
+    file: str | Path,
+    source: str,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    day_first: bool | None = None,
+) -> Imported:
+    session.require("writer")
+    source = Input(evidence_id="E", source=source, claim="A name is checked even if the table is empty.").source
+    table = BeliefTable(source, columns or {}, labels or {}, timezone, day_first)
+    kind = next((known.kind for known in reads.sources(session) if known.name == source), None)
+    if kind is None and "admin" not in session.roles:
+        raise BadInput(f"source: {source!r} is not registered. An administrator can add it with `ledger source add`")
+    if kind not in (None, SourceKind.MODEL):
+        raise BadInput(f"source: {source!r} is a {kind} source. Beliefs of unknown lineage need a model source")
+    totals, batches = [0, 0, 0], 0
+    try:
+        with tempfile.TemporaryFile() as spool:
+            with opened(str(file)) as (stream, name):
+                for batch in _validated(session, table.rows(stream, name), name):
+                    pickle.dump(batch, spool)
+                    batches += 1
+            spool.seek(0)
+            if kind is None and batches:
+                changes.add_source(session, source, SourceKind.MODEL, False)
+            for _ in range(batches):
+                counts = store_rows(session, source, pickle.load(spool))
+                totals = [total + count for total, count in zip(totals, counts, strict=True)]
+    except OSError as error:
+        raise Unavailable(f"cannot keep a temporary file: {error.strerror}. Free some space, or set TMPDIR.") from error
+    stored, erased, superseded = totals
+    used, unread = MappingProxyType(table.used), tuple(table.unread)
+    return Imported(str(file), source, table.count, stored, table.skipped, erased, superseded, used, unread)
+
+
+def _validated(session: Session, rows: Iterator[Row], name: str) -> Iterator[tuple[Input, ...]]:
+    """Some faults only PostgreSQL can see, such as a fact with no time where its predicate needs one."""
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        inputs = tuple(row.input for row in batch)
+        try:
+            writes.validate(session, Record(producer="import", evidence_nodes=inputs))
+        except BadInput as error:
+            if found := _PLACE.match(str(error)):
+                line = batch[int(found[1])].line
+                raise BadInput(f"{name}, line {line}, field {str(error)[found.end() :]}") from None
+            raise
+        yield inputs
