@@ -23,13 +23,13 @@ def create_app(pool: Pool) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         separate_input_output_schemas=False,
-        lifespan=lambda _: mcp,
+        lifespan=lambda built: built.state.mcp,
     )
     app.state.pool, app.state.turns, app.state.stopping = pool, Turns(), threading.Event()
     problems.install(app)
     monitoring.install(app)
     for router in _ROUTERS:
         app.include_router(router)
-    mcp = mcp_http.mount(app, pool)
+    app.state.mcp = mcp_http.mount(app, pool)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     return app

@@ -3,6 +3,7 @@
 PostgreSQL decides what a principal may do. The roles here only refuse sooner, and say so in the OpenAPI document.
 """
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -72,7 +73,7 @@ class ForReaders(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         parameters = [each.alias for each in self.dependant.query_params]
-        model = self.body_field.field_info.annotation if self.body_field else None
+        model: Any = self.body_field.field_info.annotation if self.body_field else None
         most_bytes = limits.RECORD_BYTES if model is Record else BODY_BYTES
 
         async def guarded(request: Request) -> Response:
@@ -82,7 +83,12 @@ class ForReaders(APIRoute):
                     f"this needs the role {' or '.join(self.roles)}; the token's is {caller.principal.role}"
                 )
             _require_known(request, parameters)
-            return await handle(await bodies.parsed(request, model, most_bytes))
+            try:
+                return await handle(await bodies.parsed(request, model, most_bytes))
+            except asyncio.CancelledError:
+                if not request.app.state.stopping.is_set():
+                    raise
+                raise HTTPException(503, "the server stopped before this was finished", {"Retry-After": "1"}) from None
 
         return guarded
 

@@ -24,13 +24,29 @@ _ERRORS = {
     "415": "The body is not marked as application/json.",
     "422": "A parameter or a field is unknown or wrong. Nothing was stored.",
     "429": "Too much is under way. Nothing was stored.",
-    "503": "The database is down or busy.",
+    "503": "The database is down or busy, or the server is stopping.",
 }
 _OF_BODIES = {"400", "408", "413", "415"}
 # Two classes have each name, so pydantic spells out their modules.
 _NAMES = {
     "ledger__records__results__Change": "Change",
     "ledger__records__validations__Change": "Slip",
+}
+_EXAMPLES = {
+    "Record": {
+        "producer": "my-agent",
+        "evidence_nodes": [
+            {"evidence_id": "E1", "source": "log", "source_ref": "db.log:7", "formula": "slow(db1)"},
+            {"evidence_id": "R1", "source": "runbook", "source_ref": "page 2", "formula": "slow(?h) -> down(?h)"},
+        ],
+        "derived_nodes": [
+            {"node_id": "D1", "formula": "down(db1)", "parent_node_ids": ["E1", "R1"], "transform_type": "other"}
+        ],
+    },
+    "Contract": {
+        "variables": {"replicas": "1..5"},
+        "constraints": [{"id": "C1", "source_span": "more than three replicas", "formula": "replicas > 3"}],
+    },
 }
 
 
@@ -51,10 +67,15 @@ def document(app: FastAPI) -> dict[str, Any]:
 
 def _correct_schemas(schemas: dict[str, Any]) -> None:
     # Of a field that has a validator of its own, pydantic knows the type only on the way out.
-    own = [each for each in vars(shapes).values() if isinstance(each, type) and issubclass(each, _Strict)]
-    bodies = [each for each in (Record, Contract, *own) if each.__name__ in schemas]
+    own: list[Any] = [each for each in vars(shapes).values() if isinstance(each, type) and issubclass(each, _Strict)]
+    bodies: list[Any] = [each for each in (Record, Contract, *own) if each.__name__ in schemas]
     _, typed = models_json_schema([(each, "serialization") for each in bodies], ref_template=_SCHEMAS + "{model}")
-    schemas |= typed["$defs"]
+    for name, schema in typed["$defs"].items():
+        for field in schema.get("properties", {}).values():
+            for choice in field.get("anyOf", [field.get("items", field)]):
+                if choice.get("type") == "string":
+                    choice["minLength"] = 1
+        schemas[name] = schema | ({"examples": [_EXAMPLES[name]]} if name in _EXAMPLES else {})
     schemas["Contract"]["properties"]["timeout_ms"]["maximum"] = SOLVER_MS
     schemas["Usage"]["properties"]["cost"] = {"type": ["number", "string", "null"], "title": "Cost"}
     schemas["Route"]["properties"]["value"] = {"type": ["string", "null"], "title": "Value", "examples": ["1/3"]}

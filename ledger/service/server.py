@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import threading
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from types import FrameType
@@ -46,6 +47,8 @@ class _Server(uvicorn.Server):
 def serve(host: str, port: int, *, with_worker: bool, announce: Callable[[str], None]) -> None:
     """Returns after SIGTERM or SIGINT. `announce` is told the URL once connections are taken."""
     logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+    # FastAPI silences this as it builds a body's validator, but ours are built later, at their first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         pool = stack.enter_context(closing(Pool()))

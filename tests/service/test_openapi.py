@@ -20,6 +20,13 @@ def test_every_field_of_a_body_has_a_type(http):
     ] == []
 
 
+def test_the_examples_work(http):
+    writer = http("writer")
+    schemas = writer.get("/openapi.json").json()["components"]["schemas"]
+    assert writer.post("/v1/derivations", json=schemas["Record"]["examples"][0]).json()["status"] == "supported"
+    assert writer.post("/v1/solve", json=schemas["Contract"]["examples"][0]).json()["status"] == "SAT"
+
+
 def test_schemathesis_finds_no_server_error_and_no_reply_that_the_document_denies(service, ledger, tmp_path):
     derive(ledger, fact("E", "slow(db1)"), rule("R", "slow(?h) -> down(?h)"), step("D", "down(db1)", "E", "R"))
     token = service.token(ledger.name, "admin").token
