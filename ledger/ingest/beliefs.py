@@ -137,7 +137,9 @@ class BeliefTable:
             raise Unreadable(entry.line, reason, "id")
         given = {"source": self._source, "origin": origin, "source_ref": _unmarked(place), **said}
         try:
-            return Row(entry.line, Input(evidence_id=f"E{self.count}", epistemic_label=Label.SPECULATIVE, **given))
+            return Row(
+                entry.line, Input.of({"evidence_id": f"E{self.count}", "epistemic_label": Label.SPECULATIVE, **given})
+            )
         except BadInput as fault:
             raise Unreadable(entry.line, str(fault)) from None
 
