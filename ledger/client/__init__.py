@@ -1,1 +1,5 @@
-"""An async client for `ledger serve`."""
+"""An asyncio client for `ledger serve`. It loads no database driver."""
+
+from ledger.client.ledger import AsyncLedger
+
+__all__ = ["AsyncLedger"]
