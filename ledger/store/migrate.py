@@ -57,6 +57,12 @@ SQL_FILES = (
     "questions",
     "model_calls",
     "audit_comments",
+    "samples",
+    "dashboard",
+    "browsing",
+    "details",
+    "certificates",
+    "moving",
     "grants",
 )
 
