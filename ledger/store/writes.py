@@ -59,7 +59,15 @@ def store_readings(session: Session, source: str, readings: Sequence[Reading]) -
         for reading in readings
         for fact in reading.facts
     ]
-    origins = [reading.origin for reading in readings]
+    return _ingest(session, source, inputs, [reading.origin for reading in readings])
+
+
+def store_rows(session: Session, source: str, rows: Sequence[Input]) -> tuple[int, int, int]:
+    """Imported rows take the path of a pack's readings, and are counted as they are."""
+    return _ingest(session, source, [_fields(row) for row in rows], [row.origin for row in rows])
+
+
+def _ingest(session: Session, source: str, inputs: object, origins: Sequence[str | None]) -> tuple[int, int, int]:
     ((stored, erased, superseded),) = session.call("writer", "ledger_client.ingest", source, to_json(inputs), origins)
     return stored, erased, superseded
 
