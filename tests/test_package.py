@@ -13,6 +13,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout_on_a_server_that_it_sta
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     assert (site / "ledger/py.typed").exists()
+    assert {path.stem for path in site.glob("ledger/packs/*.toml")} == {"access-log", "json-log", "syslog"}
 
     def run(*args):
         script = f"import ledger.cli; assert ledger.cli.__file__.startswith({str(site)!r}); ledger.cli.main()"

@@ -15,7 +15,8 @@ from pathlib import Path
 from ledger.api.ingesting import batches
 from ledger.errors import BadInput, Unavailable
 from ledger.ingest import Pack
-from ledger.ingest.growing import Growing, line_of
+from ledger.ingest.growing import Growing
+from ledger.ingest.reader import line_of
 from ledger.ingest.survey import Survey
 from ledger.ingest.tail import Tail
 from ledger.records.following import Followed

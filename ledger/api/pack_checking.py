@@ -11,9 +11,9 @@ from ledger.formula.syntax import Atom, Not
 from ledger.ingest import Pack, read
 from ledger.ingest.entry import Entry
 from ledger.ingest.extract import Extractor
-from ledger.ingest.growing import line_of
 from ledger.ingest.numbers import Notation
 from ledger.ingest.problems import Unreadable
+from ledger.ingest.reader import line_of
 from ledger.ingest.survey import Survey
 from ledger.reason.lint import rule_warnings
 from ledger.records.pack_checks import ExtractCount, NotedLine, PackCheck, PackWarning, SampleFact

@@ -16,7 +16,7 @@ from ledger.ingest.belief_names import SKIP, column_names, key, label_meanings
 from ledger.ingest.clock import Clock, read_zone
 from ledger.ingest.entry import Entry, nfc
 from ledger.ingest.extract import Need
-from ledger.ingest.jsonl import json_entries
+from ledger.ingest.jsonl import JSON_START, json_entries
 from ledger.ingest.lines import read_lines
 from ledger.ingest.numbers import plain_number, read_number
 from ledger.ingest.origin import Origins
@@ -29,7 +29,6 @@ _T = TypeVar("_T")
 
 # The opening of whatever PostgreSQL would take for a [ledger:14] mark, even one that closes in another field.
 _MARK = re.compile(r"\[(?=[\s*_`]*ledger[\s\\]*:)", re.IGNORECASE)
-_JSON = re.compile(r"\s*(\{|\[\s*([{\]]|$))")
 # The readers advise a change to the pack, and an import has none.
 _PACK_ADVICE = re.compile(r"; (?:to skip it, )?set input\.(\w+).*")
 _ADVICE = {
@@ -95,7 +94,7 @@ class BeliefTable:
         lines = dropwhile(lambda line: not line.text.strip(), read_lines(stream, None))
         if (first := next(lines, None)) is None:
             return iter(())
-        if _JSON.match(first.text):
+        if JSON_START.match(first.text):
             return json_entries(chain([first], lines))
         claim, *others = self._names["claim"] + self._names["formula"]
         need = Need(claim, "an import (see --column)", 0, "claim", tuple(others))

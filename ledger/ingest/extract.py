@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
 
 from ledger import limits
 from ledger.formula import show
@@ -114,7 +113,9 @@ class Extractor:
         for field, others in self.aliases:
             if entry.value(field) is None:
                 values = (value for value in map(entry.value, others) if value is not None)
-                added += [(field, value) for value in islice(values, 1)]
+                # Loggers write "msg": "" beside the key that says what happened.
+                if (first := next(values, None)) is not None:
+                    added.append((field, first or next(filter(None, values), "")))
         return Entry(entry.line, entry.excerpt, [*entry.fields, *added]) if added else entry
 
 

@@ -15,7 +15,7 @@ from ledger.ingest.decoding import text_of
 from ledger.ingest.origin import Origins
 from ledger.ingest.pack import Pack
 from ledger.ingest.problems import Unreadable
-from ledger.ingest.reader import read
+from ledger.ingest.reader import line_of, read
 from ledger.ingest.table import HEADER_LINES
 from ledger.records.reading import Reading
 
@@ -137,10 +137,6 @@ class Growing:
             self._head += self._open[: end - self._first]
         del self._open[: starts[-1] - self._first]
         self._first = starts[-1]
-
-
-def line_of(reading: Reading) -> int:
-    return int(reading.source_ref.rpartition(":")[2])
 
 
 def _line_pattern(start: bytes, declared: str | None) -> re.Pattern[bytes]:

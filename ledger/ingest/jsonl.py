@@ -10,6 +10,8 @@ from ledger.ingest.entry import Entry, fold, nfc
 from ledger.ingest.lines import Line, too_long
 from ledger.ingest.problems import Report, Unreadable, stop, syntax_hint
 
+JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:\{|\]?\s*$))")
+
 _ESCAPE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|.)")
 # A string, which may be left open, or else one character.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|\S')
@@ -70,6 +72,8 @@ class _Cutter:
     def feed(self, line: Line) -> Iterator[Line]:
         """Yield each object that ends on this line, as if it were one line."""
         start = 0
+        if line.is_lost and self._depth:
+            self.size += line.size
         for token in _TOKEN.finditer(line.text):
             if self._depth:
                 self._depth += _NESTING.get(token[0], 0)
@@ -121,11 +125,15 @@ class _Cutter:
         return text
 
 
+def decodable(text: str) -> str:
+    """An invalid byte was decoded as `\\xff`, which JSON lacks. With its backslash escaped, it stays visible."""
+    if "\\x" not in text:
+        return text
+    return _ESCAPE.sub(lambda found: "\\" + found[0] if len(found[0]) > 2 else found[0], text)
+
+
 def _parse(line: Line, decoder: json.JSONDecoder = _DECODER) -> object:
-    text = line.text
-    if "\\x" in text:
-        # An invalid byte was decoded as `\xff`, which JSON lacks. With its backslash escaped, it stays visible.
-        text = _ESCAPE.sub(lambda found: "\\" + found[0] if len(found[0]) > 2 else found[0], text)
+    text = decodable(line.text)
     try:
         return decoder.decode(text)
     except json.JSONDecodeError as error:

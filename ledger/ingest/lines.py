@@ -21,6 +21,11 @@ class Line(NamedTuple):
     text: str
     size: int
 
+    @property
+    def is_lost(self) -> bool:
+        """It was too long, and has been reported. It has no text, but what lies on each side must not be joined."""
+        return self.size > limits.EXCERPT_BYTES
+
 
 def read_lines(
     stream: BinaryIO, on_progress: Callable[[int], None] | None, encoding: str | None = None, report: Report = stop
@@ -33,13 +38,13 @@ def read_lines(
             while text := decoded.readline(limits.EXCERPT_BYTES + 2):
                 is_whole = text.endswith("\n")
                 line = _line(number, text, report)
-                if line.size <= limits.EXCERPT_BYTES:
-                    yield line
-                else:
+                if line.is_lost:
                     is_array = line.text.startswith("[{")
                     report(too_long(number, "; put each object on a line, as jq -c '.[]' does" if is_array else ""))
                     while not is_whole and (text := decoded.readline(limits.EXCERPT_BYTES)):
                         is_whole = text.endswith("\n")
+                    line = line._replace(text="")
+                yield line
                 number += 1
     except (*BROKEN_STREAM, UnicodeError) as error:
         raise Unreadable(number, f"cannot be read: {error}") from None

@@ -16,20 +16,22 @@ def log_entries(lines: Iterable[Line], pattern: Pattern, report: Report = stop) 
     groups = pattern.groups
     draft: _Draft | None = None
     for line in lines:
-        if not line.text or line.text.isspace():
+        if not line.is_lost and (not line.text or line.text.isspace()):
             if draft is not None:
                 draft.hold(line)
             continue
+        is_lost, found = line.is_lost, None
         try:
             found = pattern.match(nfc(line.text), line.number)
         except Unreadable as problem:
             report(problem)
+            is_lost = True
+        if is_lost:
             # The line may have started an entry, so what follows it must not join the one before.
             if draft is not None:
                 yield draft.finish()
             draft = None
-            continue
-        if found:
+        elif found:
             if draft is not None:
                 yield draft.finish()
             draft = _Draft(line, [(name, found[index]) for name, index in groups if found[index] is not None])

@@ -130,8 +130,10 @@ def _clock(table: InputTable) -> Clock:
 def _formats(table: InputTable, clock: Clock, built_in: str | None) -> TimeFormats | None:
     if not isinstance(table.time_format, list):
         return None
-    example = f'extends = "{built_in}", input.year = YYYY, input.timezone = "Area/City"'
-    advice = f" in a file of your own, and give that as the pack. Its three lines: {example}" if built_in else ""
+    has_years = all("%" not in one or "%y" in one.lower() for one in table.time_format)
+    year = "" if has_years else "input.year = YYYY, "
+    example = f'extends = "{built_in}", {year}input.timezone = "Area/City"'
+    advice = f" in a file of your own, and give that as the pack. Its lines: {example}" if built_in else ""
     with at("input", "time_format"):
         return TimeFormats.of(table.time_format, clock, table.year, advice)
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from ledger.formula.text import storable
 from ledger.ingest.decoding import FENCE
 from ledger.ingest.entry import MESSAGE, Entry
-from ledger.ingest.jsonl import json_entries, with_decimal_commas
+from ledger.ingest.jsonl import JSON_START, json_entries, with_decimal_commas
 from ledger.ingest.lines import Line, read_lines
 from ledger.ingest.log import EVERY_LINE, log_entries
 from ledger.ingest.numbers import Notation
@@ -23,7 +23,6 @@ from ledger.records.reading import Reading
 
 # `.log` and `.txt` say nothing: many a service writes JSON Lines to app.log.
 _EXTENSIONS: dict[str, Format] = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-_JSON = re.compile(r"\s*(?:\{|\[\s*(?:\{|\]?\s*$))")
 _FIRST_ITEM = re.compile(r".+?\.0\.(.+)")
 
 
@@ -56,6 +55,10 @@ def read(
         yield from _readings(pack, file_format, body, pack.redactor.text(base_name), report)
     except Unreadable as problem:
         raise problem.in_file(pack.redactor.text(name)) from None
+
+
+def line_of(reading: Reading) -> int:
+    return int(reading.source_ref.rpartition(":")[2])
 
 
 def _readings(pack: Pack, file_format: Format, lines: Iterator[Line], name: str, report: Report) -> Iterator[Reading]:
@@ -127,7 +130,7 @@ def _by_extension(name: str) -> Format | None:
 
 def _by_content(pack: Pack, head: list[Line]) -> Format:
     first = head[0].text.strip()
-    if _JSON.match(first):
+    if JSON_START.match(first):
         return "jsonl"
     if pack.header_row is not None or SEP_LINE.fullmatch(first):
         return "csv"

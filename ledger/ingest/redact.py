@@ -14,7 +14,7 @@ from functools import lru_cache
 
 from ledger import limits
 from ledger.ingest.entry import MESSAGE, Entry, answers_to, fold, nfc
-from ledger.ingest.jsonl import json_entries
+from ledger.ingest.jsonl import decodable, json_entries
 from ledger.ingest.lines import Line, too_long
 from ledger.ingest.patterns import Pattern
 from ledger.ingest.problems import Unreadable
@@ -25,7 +25,6 @@ SECRET = "secret"
 
 _Span = tuple[int, int]
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
-_JSON_ESCAPE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|.)")
 _QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
 
 
@@ -177,10 +176,7 @@ def _masked(text: str, spans: Sequence[_Span], start: int = 0, end: int | None =
 
 
 def _json_text(token: str) -> str:
-    if "\\" not in token:
-        return token.strip('"')
-    # An invalid byte was decoded as `\xff`, which JSON lacks.
-    return str(json.loads(_JSON_ESCAPE.sub(lambda found: "\\" + found[0] if len(found[0]) > 2 else found[0], token)))
+    return str(json.loads(decodable(token))) if "\\" in token else token.strip('"')
 
 
 def _end_of_value(token: re.Match[str], rest: Iterator[re.Match[str]]) -> int:

@@ -5,6 +5,7 @@ import re
 from ledger.ingest.entry import nfc
 from ledger.ingest.pack import Pack
 from ledger.ingest.problems import Unreadable
+from ledger.ingest.reader import line_of
 from ledger.ingest.redact import MARK
 from ledger.records.reading import Reading
 
@@ -37,7 +38,7 @@ class Survey:
         if self._only_preamble:
             self.preamble += 1 + sum(bool(line.strip()) for line in rest)
             return
-        for number, line in enumerate(rest, int(reading.source_ref.rpartition(":")[2]) + 1):
+        for number, line in enumerate(rest, line_of(reading) + 1):
             self.continued += bool(line.strip())
             if _looks_like_an_entry(line, first):
                 self.suspect += 1

@@ -162,6 +162,8 @@ def _rows(lines: Iterable[Line], delimiter: str, report: Report = stop) -> Itera
     def feed() -> Iterator[str]:
         size = 0
         for line in rest:
+            if line.is_lost and not taken:
+                continue
             size = size + 1 + line.size if taken else line.size
             taken.append(line)
             if size > limits.EXCERPT_BYTES:

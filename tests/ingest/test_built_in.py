@@ -165,3 +165,50 @@ def test_the_rules_fire_at_their_thresholds_and_not_below(ledger, tmp_path):
 def test_repeated_lines_are_separate_entries_and_a_second_ingest_stores_nothing(ledger, tmp_path):
     (log := tmp_path / "access.log").write_text(f"{REQUEST.format('GET /', 200)}\n" * 3)
     assert [ledger.ingest(log, pack="access-log")[0].stored for _ in range(2)] == [3, 0]
+
+
+def excerpt(pack, text):
+    (reading,) = read(Pack.load(pack), io.BytesIO(text.encode()), "in")
+    return reading.excerpt
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "PWD=/root ; COMMAND=mysql --password hunter2 -u root",
+        "PWD=/root ; COMMAND=curl -s -u ann:hunter2 example.com",
+        "PWD=/root DB_PASS=hunter2 MYSQL_PWD=hunter2 Pwd=hunter2 SECRET_KEY_BASE=hunter2",
+        "PWD=/root Cookie: a=1; session=hunter2",
+        "PWD=/root Authorization: ApiKey hunter2",
+        'PWD=/root Authorization: Digest username="ann", response="hunter2"',
+        "PWD=/root -----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END RSA PRIVATE KEY-----",
+    ],
+)
+def test_credentials_in_commands_headers_and_keys_are_redacted_and_the_directory_is_not(message):
+    for text in excerpt("syslog", f"{AT} web1 app: {message}"), excerpt("json-log", json.dumps({"msg": message})):
+        assert "hunter2" not in text
+        assert "PWD=/root" in text
+
+
+def test_a_token_in_a_url_inside_a_query_is_redacted():
+    line = REQUEST.format("GET /login?next=%2Fa%3Ftoken%3Dhunter2&b=1 HTTP/1.1", 302)
+    assert excerpt("access-log", line) == line.replace("hunter2", "[redacted]")
+
+
+def test_a_user_may_have_spaces_but_a_list_of_proxies_is_not_taken_for_one():
+    line = REQUEST.format("GET /a HTTP/1.1", 401)
+    expected = [f"http_request('203.0.113.9', GET, '/a', 401, {AT})"]
+    assert facts("access-log", line.replace("ann", "ann lee")) == expected
+    assert facts("access-log", "198.51.100.1, " + line) == []
+
+
+def test_an_empty_message_gives_way_to_the_error_beside_it():
+    entry = {"time": AT, "level": "error", "msg": "", "error": "boom"}
+    assert facts("json-log", json.dumps(entry)) == [f"logged_error(boom, {AT})"]
+
+
+def test_a_year_is_asked_for_only_where_times_can_lack_one():
+    with pytest.raises(BadInput, match=r'extends = "json-log", input.timezone'):
+        facts("json-log", '{"asctime": "2026-03-01 02:03:00,123", "levelname": "ERROR", "message": "boom"}')
+    with pytest.raises(BadInput, match=r'extends = "syslog", input.year = YYYY, input.timezone'):
+        facts("syslog", f"Mar  1 03:03:00 web1 sshd[7]: {FAILED}")
