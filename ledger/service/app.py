@@ -8,6 +8,7 @@ from fastapi import FastAPI
 
 from ledger.api.pool import Pool
 from ledger.service import administering, auditing, feed, mcp_http, monitoring, openapi, problems, reading, writing
+from ledger.service.pages import site
 from ledger.service.turns import Turns
 
 _ROUTERS = (reading.router, feed.router, writing.router, auditing.router, administering.router)
@@ -30,6 +31,7 @@ def create_app(pool: Pool) -> FastAPI:
     monitoring.install(app)
     for router in _ROUTERS:
         app.include_router(router)
+    site.install(app)
     app.state.mcp = mcp_http.mount(app, pool)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     return app

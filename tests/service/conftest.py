@@ -1,6 +1,7 @@
 """A real `ledger serve` on a free loopback port, and tokens for it."""
 
 import os
+import re
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
 
@@ -30,6 +31,24 @@ class Service:
     def client(self, token=None):
         headers = {"Authorization": f"Bearer {token.token}"} if token else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+
+    def visitor(self, token=None):
+        """A client of the pages, signed in if it is given a token."""
+        client = Visitor(base_url=self.url, timeout=120, trust_env=False, follow_redirects=True)
+        if token:
+            client.sign_in(token.token).raise_for_status()
+        return client
+
+
+class Visitor(httpx.Client):
+    def submit(self, path, files=None, *, at="/ui/conflicts", **fields):
+        """Send a form as a browser would, with the token that the page `at` holds."""
+        csrf = re.search(r'name="csrf" value="([^"]+)"', self.get(at).text)[1]
+        origin = {"Origin": str(self.base_url).rstrip("/")}
+        return self.post(path, data={"csrf": csrf, **fields}, files=files, headers=origin)
+
+    def sign_in(self, token, **fields):
+        return self.submit("/ui/sign-in", at="/ui/sign-in", token=token, **fields)
 
 
 @pytest.fixture(scope="session")
@@ -73,3 +92,10 @@ def http(service, ledger):
             return stack.enter_context(service.client(role and service.token(ledger.name, role, sources)))
 
         yield make
+
+
+@pytest.fixture
+def pages(service, ledger):
+    """A `Visitor` signed in to the `ledger` fixture's ledger with an auditor's token."""
+    with closing(service.visitor(service.token(ledger.name, "auditor"))) as visitor:
+        yield visitor

@@ -1,0 +1,3 @@
+from ledger.service.pages.frame import pages
+
+router = pages()
