@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from ledger.errors import BadInput
 from ledger.evaluate.clutrr_files import Kinship, Problem, Relation, Story
-from ledger.evaluate.rates import Rate
 from ledger.formula.syntax import Formula, Not
 from ledger.llm import Model
 from ledger.logic.compiling import Compiled, compile
@@ -22,6 +21,7 @@ from ledger.propose.abduction.prompting import FromModel
 from ledger.propose.abduction.searching import RuleSearch
 from ledger.records.abductions import AbductionOptions, Library, LibraryRule, Stop
 from ledger.records.problems import Constraint, Contract
+from ledger.records.rates import Rate
 from ledger.solver import Answer
 
 Searcher = Callable[[Compiled, Sequence[Formula]], RuleSearch]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.evaluate.entailment_steps import Kind, Step
-from ledger.evaluate.rates import Rate
+from ledger.records.rates import Rate
 from ledger.verify.entailment import Entailment, Judgement
 from ledger.verify.guards import objection
 from ledger.verify.judge import Judge
