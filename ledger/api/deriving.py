@@ -60,8 +60,10 @@ def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: Fals
 def reason(session: Session, *, prose: bool = True) -> Pass:
     """One pass. Pending steps come first, since rules may apply to them. Without `prose`, no model is asked."""
     check = verify_pending if prose else verifying.verify_formal
-    verified = check(session, lambda: False) if "verifier" in session.roles else 0
-    return replace(apply_rules(session), verified=verified)
+    verified = check(session, session.out_of_time) if "verifier" in session.roles else 0
+    done = replace(apply_rules(session, session.out_of_time), verified=verified)
+    # The engine can reach the end of the history although steps were left unchecked.
+    return replace(done, complete=False, reason="the request's time ran out") if session.out_of_time() else done
 
 
 def status(session: Session) -> WorkReport:

@@ -27,7 +27,7 @@ _NO_GRADERS = "none"
 
 def grade(session: Session, node_ids: Sequence[int], submitted: Sequence[int]) -> list[Outcome]:
     """Grade those of some nodes that await it. If any gets a verdict, return what has become of the `submitted`."""
-    found = [each for batch in _batches(session, node_ids, lambda: False) for each in batch]
+    found = [each for batch in _batches(session, node_ids, session.out_of_time) for each in batch]
     return _record(session, found, submitted)[1]
 
 

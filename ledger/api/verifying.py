@@ -22,7 +22,7 @@ def verdicts_on(session: Session, node_ids: Sequence[int]) -> list[Verdict]:
     found: list[Verdict] = []
     for turn in range(len(verify.VERIFIERS)):
         steps, now = _awaiting(session, turn, among=node_ids)
-        if now:
+        if now and not session.out_of_time():
             decided = _ask(session, turn, iter(steps), now, seconds=None)[0]
             found += decided
             if len(decided) == len(steps):
@@ -78,7 +78,7 @@ def _ask(
         else:
             for who in _spared(verifier, opinion.answer, verify.VERIFIERS[turn + 1 :]):
                 abstentions[who].append(step.node_id)
-        if seconds is not None and time.monotonic() - began > seconds:
+        if session.out_of_time() or (seconds is not None and time.monotonic() - began > seconds):
             break
     for (name, version), node_ids in abstentions.items():
         verdicts.abstain(session, name, version, node_ids)

@@ -1,11 +1,16 @@
 """A session on a borrowed link, in which a login acts for a token or an agent."""
 
+import time
+
 from psycopg import sql
 
 from ledger.errors import NotAllowed
 from ledger.records.access import AccessRole, Principal
 from ledger.store.link import Link
 from ledger.store.session import DatabaseRole, Session
+
+# Each step may take the solver seconds, and others wait for the link.
+CHECKING_SECONDS = 30
 
 # Whatever may write has the login's verifier role too, so that its steps are checked at once.
 _ROLES = {
@@ -22,6 +27,7 @@ class Narrowed(Session):
     def __init__(self, link: Link, principal: Principal) -> None:
         self._attach(link, principal.ledger)
         self._principal = principal
+        self._deadline = time.monotonic() + CHECKING_SECONDS
         as_itself = principal.name == link.login and "admin" not in link.roles
         # An empty name would leave the session with all the login's rights.
         if not principal.name:
@@ -40,6 +46,9 @@ class Narrowed(Session):
 
     def another(self, name: str) -> Session:
         raise NotAllowed(f"{self._principal.name} is for the ledger {self.name} alone")
+
+    def out_of_time(self) -> bool:
+        return time.monotonic() > self._deadline
 
     def require(self, role: DatabaseRole) -> None:
         if role not in _ROLES[self._principal.role]:

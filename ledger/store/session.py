@@ -67,6 +67,10 @@ class Session:
     def may_write(self) -> bool:
         return "writer" in self.roles and not self._link.read_only
 
+    def out_of_time(self) -> bool:
+        """Whether steps that are still unchecked should be left pending, for a worker."""
+        return False
+
     def require(self, role: DatabaseRole) -> None:
         if role not in self.roles:
             raise NotAllowed(f"this needs the role ledger_{role}. Grant it with: GRANT ledger_{role} TO <login>")
