@@ -1,0 +1,47 @@
+"""Runs the examples of docs/http.md, with a free port in place of the page's."""
+
+import json
+import os
+import re
+import subprocess
+
+from harness import BIN, ROOT
+
+PAGE = (ROOT / "docs" / "http.md").read_text()
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+
+
+def test_the_first_example_stores_a_fact_and_reads_it_back(serving, own_url):
+    starting, calling = blocks("sh")
+    setup, flags = re.fullmatch(r"(.*)ledger serve --port 8000 (.*) &\n", starting, re.DOTALL).groups()
+    env = {**os.environ, "LEDGER_URL": own_url, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*"}
+    with serving(own_url, *flags.split()) as service:
+        calls, count = re.subn(r"http://127\.0\.0\.1:8000", service.url, calling)
+        assert count == calling.count("curl")
+        script = setup + calls.replace("curl", "echo; curl")
+        done = subprocess.run(["sh", "-ec", script], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    outcome, page = map(json.loads, done.stdout.splitlines()[-2:])
+    assert outcome["status"] == "recorded"
+    assert [(belief["formula"], belief["status"]) for belief in page["items"]] == [("down(db1)", "supported")]
+
+
+def test_the_error_is_as_shown(http):
+    (shown,) = blocks("json")
+    assert http("reader").get("/v1/beliefs?patern=down(_)").json() == json.loads(shown)
+
+
+def test_the_table_has_every_route_under_its_weakest_role(http):
+    listed, role = set(), None
+    for first, routes in re.findall(r"^\| ?(\w*) \| (`(?:GET|POST) /.*?) \|", PAGE, re.MULTILINE):
+        role, method = first or role, routes[1:].split()[0].lower()
+        listed |= {(role, method, path) for path in re.findall(r"(/[^`]*)`", routes)}
+    assert listed == {
+        (operation["x-roles"][0], method, re.sub(r"\{\w+\}", "{id}", path.removeprefix("/v1")))
+        for path, operations in http().get("/openapi.json").json()["paths"].items()
+        for method, operation in operations.items()
+        if path.startswith("/v1/")
+    }
