@@ -1,15 +1,13 @@
 """Standard output. Stored text is only ever text here: no markup is read in it, and no control character is obeyed."""
 
-import dataclasses
 import json
-import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, time
-from decimal import Decimal
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ledger.records.plain import plain
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,35 +29,14 @@ def visible(text: str) -> str:
 
 
 def print_json(value: object, **first: object) -> None:
-    print(json.dumps({**first, **_plain(value)}))
-
-
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, Decimal) and value.is_finite():
-        if value == value.to_integral_value() and value.adjusted() < 100:
-            return int(value)
-        if Decimal(repr(float(value))) == value:  # Otherwise it goes as text, rather than rounded.
-            return float(value)
-    if isinstance(value, date | time):
-        return value.isoformat().replace("+00:00", "Z")
-    if isinstance(value, bytes):
-        return value.hex()
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    return str(value)
+    print(json.dumps({**first, **plain(value)}))
 
 
 def cell(value: object) -> str:
-    plain = _plain(value)
-    if isinstance(plain, list) and not any(isinstance(item, list | dict) for item in plain):
-        return ", ".join(map(cell, plain))
-    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    shown = plain(value)
+    if isinstance(shown, list) and not any(isinstance(item, list | dict) for item in shown):
+        return ", ".join(map(cell, shown))
+    return "" if shown is None else shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
 
 
 @cache
