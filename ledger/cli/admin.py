@@ -51,9 +51,14 @@ def list_sources(as_json: Json = False) -> None:
 
 
 @source.command("grant")
-def grant_source(name: Name, login: Login, withdraw: Withdraw = False, as_json: Json = False) -> None:
-    """Let a login use this ledger, and write inputs from a source."""
-    _grant(login, name, withdraw, as_json)
+def grant_source(
+    name: Name,
+    writer: Annotated[str, typer.Argument(metavar="WRITER", help="A PostgreSQL login, token:NAME or agent:NAME.")],
+    withdraw: Withdraw = False,
+    as_json: Json = False,
+) -> None:
+    """Let a login, a token or an agent write inputs from a source. A login is granted this ledger too."""
+    _grant(writer, name, withdraw, as_json)
 
 
 @source.command("trust")
