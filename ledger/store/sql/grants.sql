@@ -40,7 +40,8 @@ GRANT SELECT ON audit.nodes, audit.beliefs, audit.lineage, audit.root_evidence, 
                 audit.conflicts, audit.review_queue TO ledger_reader;
 GRANT EXECUTE ON FUNCTION
     audit.beliefs_as_of, audit.beliefs_valid_at, ledger.feed,
-    ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.beliefs, ledger_client.why,
+    ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.why,
+    ledger_client.belief_page, ledger_client.search,
     ledger_client.solve_goals, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
     ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
     ledger_client.jobs, ledger_client.backlog, ledger_client.prose_backlog, ledger_client.review_queue,

@@ -53,5 +53,3 @@ BEGIN
         span := span * 2;
     END LOOP;
 END $$;
-
-GRANT EXECUTE ON FUNCTION ledger_client.belief_page TO ledger_reader;

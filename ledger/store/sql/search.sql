@@ -282,5 +282,3 @@ BEGIN
     ) shown ON true
     ORDER BY shown.place;
 END $$;
-
-GRANT EXECUTE ON FUNCTION ledger_client.search TO ledger_reader;
