@@ -53,9 +53,10 @@ def digest(token: str) -> bytes:
 
 
 def _short(name: str) -> str:
-    if name.startswith(_MARK):  # It must not reach the chain, or an error in the server's log.
+    short = name.removeprefix("token:")
+    if short.startswith(_MARK):  # It must not reach the chain, or an error in the server's log.
         raise BadInput(f"name: a name cannot begin with {_MARK}, as a token itself does")
-    return name.removeprefix("token:")
+    return short
 
 
 def _role(role: str) -> AccessRole:

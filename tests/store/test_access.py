@@ -331,3 +331,11 @@ def test_the_commands_show_a_secret_once_and_say_when_a_role_is_wide(cli, pool):
     (listed,) = cli("token", "list")
     assert (listed["name"], listed["revoked_at"] is None, token in str(listed)) == ("token:ops", False, False)
     assert "EVERY ledger" in cli.run("login", "add", f"sql_{uuid4().hex}", "--role", "admin").stdout
+
+
+@pytest.mark.parametrize("prefix", ["", "token:"])
+def test_a_token_given_as_a_name_is_refused_before_it_reaches_the_chain(url, ledger, prefix):
+    with closing(Session(url, ledger.name)) as session:
+        secret = access.create_token(session, "reader").token
+        with pytest.raises(BadInput, match="cannot begin with ledger_"):
+            access.create_token(session, "reader", name=prefix + secret)
