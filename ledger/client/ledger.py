@@ -17,7 +17,7 @@ from ledger.records.queued import QueuedQuestion
 from ledger.records.record import Record
 from ledger.records.results import Answer, Belief, Change, Event, Outcome, Pass, Proof, Source, Use
 from ledger.records.routes import Route
-from ledger.records.searching import Match, Recall
+from ledger.records.searching import Found, Recall
 from ledger.records.solutions import Solution
 from ledger.records.verification import KnownVerifier
 from ledger.records.vocabulary import SourceKind, UseKind
@@ -79,9 +79,8 @@ class AsyncLedger:
         query = {"pattern": pattern, "all": all, "as_of": as_of, "valid_at": valid_at, "limit": page_size}
         return self._pages(_Page[Belief], "beliefs", query)
 
-    async def search(self, query: str, *, all: bool = False, limit: int = 20) -> list[Match]:
-        """The best matches, in one request: ranks move as the ledger grows, so pages could repeat one or miss one."""
-        return (await self._wire.get(_Page[Match], "search", query=query, all=all, limit=limit)).items
+    async def search(self, query: str, *, all: bool = False, limit: int = 20) -> Found:
+        return await self._wire.get(Found, "search", query=query, all=all, limit=limit)
 
     async def recall(self, query: str, *, conditional: bool = False, budget: int = 4000) -> Recall:
         return await self._wire.get(Recall, "recall", query=query, conditional=conditional, budget=budget)

@@ -10,7 +10,7 @@ from ledger.records.problems import Contract
 from ledger.records.queued import QueuedQuestion
 from ledger.records.results import Answer, Belief, Proof, Source
 from ledger.records.routes import Route
-from ledger.records.searching import Match, Recall
+from ledger.records.searching import Found, Recall
 from ledger.service.guard import Calling, ForReaders, v1
 from ledger.service.replies import Cursor, Page, PageSize, Reply, page
 from ledger.service.shapes import FormalQuestion, PathId, Solved, Task
@@ -41,13 +41,13 @@ def beliefs(
     return Reply(page(found, limit, lambda belief: belief.belief_id))
 
 
-@router.get("/search", response_model=Page[Match])
-def search(caller: Calling, query: Words, every: Every = False, limit: PageSize = 20, cursor: Cursor = "0") -> Reply:
-    """The beliefs whose words or evidence match, best first, up to 200 in all."""
-    start, end = int(cursor), int(cursor) + limit
+@router.get("/search", response_model=Found)
+def search(
+    caller: Calling, query: Words, every: Every = False, limit: Annotated[int, Query(ge=1, le=MOST_MATCHES)] = 20
+) -> Reply:
+    """The beliefs whose words or evidence match, best first, and how many were left out."""
     with caller.ledger() as ledger:
-        found = ledger.search(query, all=every, limit=min(end + 1, MOST_MATCHES)).matches
-    return Reply(Page(found[start:end], str(end) if len(found) > end else None))
+        return Reply(ledger.search(query, all=every, limit=limit))
 
 
 @router.get("/recall", response_model=Recall)

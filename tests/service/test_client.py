@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ledger import BadInput, Ledger, NotAllowed, Record, Status, Unavailable
+from ledger import BadInput, Found, Ledger, NotAllowed, Record, Status, Unavailable
 from ledger.client import AsyncLedger
 from records import SOURCES, derive, fact, record, rule, step
 
@@ -74,9 +74,9 @@ async def test_results_equal_those_of_ledger(connect, ledger):
 async def test_a_search_gives_the_best_matches(connect, ledger):
     derive(ledger, *DOWN["evidence_nodes"], *DOWN["derived_nodes"], fact("G", "slow(db1)", source="summarizer"))
     async with connect("reader") as client:
-        assert await client.search("db1", limit=1) == [ledger.search("db1")[0]]
-        assert await client.search("slow", all=True) == [ledger.search("slow", all=True)[0]]
-        assert await client.search("slow") == []
+        assert await client.search("db1", limit=1) == ledger.search("db1", limit=1)
+        assert list(await client.search("slow", all=True)) == [ledger.search("slow", all=True)[0]]
+        assert await client.search("slow") == Found((), left_out=1, conditional_left_out=1, over_limit=0)
 
 
 async def test_an_admin_administers(connect, ledger):

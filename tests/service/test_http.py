@@ -94,9 +94,7 @@ def test_pages_hold_each_item_once(http, ledger):
     by_id = pages(reader, "beliefs", limit=3)
     assert [len(items) for items in by_id] == [3, 3]
     assert by_id[0] + by_id[1] == plain(ledger.beliefs())
-    by_rank = pages(reader, "search", query="outage", limit=4)
-    assert [len(items) for items in by_rank] == [4, 2]
-    assert by_rank[0] + by_rank[1] == plain(ledger.search("outage").matches)
+    assert get(reader, "search", query="outage", limit=4) == plain(ledger.search("outage", limit=4))
 
 
 def test_numbers_stay_exact(http):
@@ -131,7 +129,7 @@ def test_two_tenants_making_200_interleaved_writes_never_see_each_other(service,
 
             with ThreadPoolExecutor(12) as threads:
                 nodes = list(threads.map(write, range(200)))
-            assert get(ours, "search", query="theirs", all=True)["items"] == []
+            assert get(ours, "search", query="theirs", all=True)["matches"] == []
             for node_id in nodes[1:20:2]:
                 assert "theirs" not in ours.get(f"/v1/nodes/{node_id}/why").text
             for start, (word, each) in enumerate(tenants.items()):
