@@ -24,13 +24,14 @@ CROSS JOIN belief_row(l.ledger_id, n.node_id) b;
 CREATE OR REPLACE FUNCTION audit.beliefs_as_of(as_of timestamptz) RETURNS SETOF audit.beliefs
 LANGUAGE sql STABLE STRICT SECURITY DEFINER SET search_path = ledger_private, pg_temp
 BEGIN ATOMIC
-    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.beliefs(l.name, NULL, false, as_of, NULL) b;
+    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.belief_page(l.name, NULL, false, as_of, NULL, 0, NULL) b;
 END;
 
 CREATE OR REPLACE FUNCTION audit.beliefs_valid_at(valid_at timestamptz, as_of timestamptz DEFAULT NULL) RETURNS SETOF audit.beliefs
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp
 BEGIN ATOMIC
-    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.beliefs(l.name, NULL, false, as_of, valid_at) b WHERE valid_at IS NOT NULL;
+    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.belief_page(l.name, NULL, false, as_of, valid_at, 0, NULL) b
+    WHERE valid_at IS NOT NULL;
 END;
 
 CREATE OR REPLACE VIEW audit.lineage WITH (security_barrier) AS

@@ -66,28 +66,6 @@ BEGIN
           LIMIT 1) b;
 END $$;
 
--- Beliefs, by id. With a pattern, only those whose claim is a fact that matches it.
-CREATE OR REPLACE FUNCTION ledger_client.beliefs(ledger_name text, pattern jsonb, supported_only boolean, as_of timestamptz,
-                                                 valid_at timestamptz)
-RETURNS TABLE (belief_id bigint, node_id bigint, claim text, formula text, epistemic_label text, status text,
-               confidence double precision, assurance text, root_evidence_ids bigint[], independent_confirmations integer)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
-DECLARE
-    head constant ledgers := head_of(ledger_name);
-    lid constant integer := head.ledger_id;
-    ids bigint[];
-BEGIN
-    IF pattern IS NULL THEN
-        ids := ARRAY(SELECT n.node_id FROM all_nodes(head) n WHERE n.belief_id = n.node_id ORDER BY 1);
-    ELSE
-        pattern := canonical_pattern(pattern, 'pattern');
-        ids := ARRAY(SELECT DISTINCT n.belief_id FROM matching(lid, pattern) m, node_at(lid, m.node_id) n ORDER BY 1);
-    END IF;
-    RETURN QUERY
-    SELECT x.id, b.* FROM unnest(ids) x (id), belief_row(lid, x.id, as_of, valid_at) b
-    WHERE b.status = 'supported' OR NOT supported_only;
-END $$;
-
 -- A node and all that it rests on, newest first, as one snapshot. Only the first row has its roots and conditions:
 -- on every row they would be quadratic.
 CREATE OR REPLACE FUNCTION ledger_client.why(ledger_name text, id bigint)
