@@ -47,12 +47,16 @@ class Question:
 
 
 class ReviewCause(StrEnum):
-    """Why a step wants a person: no verdict, an untrusted model's pass, a trusted one's under tier 4, or a veto."""
+    """Why a step wants a person.
+
+    It has no verdict, an untrusted model's pass, a trusted one's under tier 4, a veto, or an adverse label from an audit.
+    """
 
     PENDING = "pending"
     MODEL_PASS = "model_pass"
     TIER_4 = "tier_4"
     MODEL_VETO = "model_veto"
+    AUDIT_LABEL = "audit_label"
 
 
 @dataclass(frozen=True, slots=True)

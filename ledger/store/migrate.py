@@ -58,6 +58,7 @@ SQL_FILES = (
     "model_calls",
     "audit_comments",
     "samples",
+    "labels",
     "dashboard",
     "browsing",
     "details",

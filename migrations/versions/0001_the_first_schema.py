@@ -410,6 +410,34 @@ def upgrade() -> None:
         postgresql_where=sa.text("text IS NOT NULL"),
     )
     op.create_table(
+        "samples",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("sample_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("seed", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "head_hash",
+            sa.LargeBinary(),
+            nullable=False,
+            comment="The chain's, at `position`. It is hashed with the seed.",
+        ),
+        sa.Column("position", sa.BigInteger(), nullable=False, comment="The last write before the draw."),
+        sa.Column(
+            "after_position", sa.BigInteger(), nullable=False, comment="Only steps written after it could be drawn."
+        ),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("population", sa.BigInteger(), nullable=False),
+        sa.Column("drawn_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.CheckConstraint(
+            "kind IN ('random', 'consequential', 'daily', 'deep', 'routing', 'imported')",
+            name=op.f("samples_kind_check"),
+        ),
+        sa.PrimaryKeyConstraint("sample_id", "ledger_id", name=op.f("samples_pkey")),
+        schema="ledger_private",
+        comment="Each draw, with all that is needed to make it again.",
+    )
+    op.create_table(
         "search_terms",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("node_id", sa.BigInteger(), nullable=False),
@@ -644,6 +672,38 @@ def upgrade() -> None:
         postgresql_where=sa.text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
     )
     op.create_table(
+        "sample_items",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.BigInteger(), nullable=False),
+        sa.Column("sample_id", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=True),
+        sa.Column("route_id", sa.Uuid(), nullable=True),
+        sa.CheckConstraint("(node_id IS NULL) <> (route_id IS NULL)", name=op.f("sample_items_node_or_route_check")),
+        sa.ForeignKeyConstraint(
+            ["sample_id", "ledger_id"],
+            ["ledger_private.samples.sample_id", "ledger_private.samples.ledger_id"],
+            name=op.f("sample_items_sample_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("item_id", "ledger_id", name=op.f("sample_items_pkey")),
+        schema="ledger_private",
+        comment="What was drawn: a node or a routing decision.",
+    )
+    op.create_index(
+        "sample_items_by_node",
+        "sample_items",
+        ["node_id", "ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("node_id IS NOT NULL"),
+    )
+    op.create_index(
+        "sample_items_by_sample",
+        "sample_items",
+        ["sample_id", "ledger_id", "item_id"],
+        unique=False,
+        schema="ledger_private",
+    )
+    op.create_table(
         "source_grants",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
@@ -670,6 +730,35 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("parent_id", "ledger_id", "node_id", name=op.f("edges_pkey")),
         schema="ledger_private",
         comment="nodes.parent_ids, the other way round.",
+    )
+    op.create_table(
+        "labels",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("label_id", sa.BigInteger(), nullable=False),
+        sa.Column("item_id", sa.BigInteger(), nullable=False),
+        sa.Column("finding", sa.Text(), nullable=False),
+        sa.Column("provenance", sa.Numeric(), nullable=True),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("grader", sa.Text(), nullable=False),
+        sa.Column("grader_name", sa.Text(), nullable=True),
+        sa.Column("labelled_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.CheckConstraint(
+            "finding IN ('supported', 'overstated', 'unsupported', 'contradicted', 'cannot_evaluate', 'warranted', 'optional', 'inappropriate')",
+            name=op.f("labels_finding_check"),
+        ),
+        sa.CheckConstraint("grader IN ('human', 'model')", name=op.f("labels_grader_check")),
+        sa.ForeignKeyConstraint(
+            ["item_id", "ledger_id"],
+            ["ledger_private.sample_items.item_id", "ledger_private.sample_items.ledger_id"],
+            name=op.f("labels_item_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("label_id", "ledger_id", name=op.f("labels_pkey")),
+        schema="ledger_private",
+        comment="What reviewers found.",
+    )
+    op.create_index(
+        "labels_by_item", "labels", ["item_id", "ledger_id", "label_id"], unique=False, schema="ledger_private"
     )
     op.create_table(
         "states",
@@ -796,3 +885,18 @@ def upgrade() -> None:
         postgresql_where=sa.text("grader = 'model'"),
     )
     op.create_index("verdicts_by_node", "verdicts", ["node_id", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_table(
+        "dismissals",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("label_id", sa.BigInteger(), nullable=False),
+        sa.Column("dismissed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["label_id", "ledger_id"],
+            ["ledger_private.labels.label_id", "ledger_private.labels.ledger_id"],
+            name=op.f("dismissals_label_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("label_id", "ledger_id", name=op.f("dismissals_pkey")),
+        schema="ledger_private",
+        comment="Adverse labels that someone has since looked into, and that queue their step no longer.",
+    )

@@ -26,6 +26,7 @@ SEALED = {
 # They say nothing about what is believed.
 UNCHECKED = {"bookmarks", "abstentions", "jobs", "transform_types", "routes", "solver_calls"}
 UNCHECKED |= {"model_calls", "progress", "questions", "search_terms"}
+UNCHECKED |= {"samples", "sample_items", "labels", "dismissals"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)
 
 # For each type: a value near the one that is there, and one to put where there is none.

@@ -8,7 +8,9 @@ from psycopg.errors import InsufficientPrivilege
 from psycopg.types.json import Jsonb
 
 from ledger import Ledger, NotAllowed
+from ledger.api import sampling
 from ledger.records.model_calls import ModelCall
+from ledger.records.samples import AuditLabel, Finding
 from ledger.store import model_calls, questions
 from records import add_sources, derive, fact, node, prose, prose_step, record, rule, statuses, step
 
@@ -191,6 +193,8 @@ def test_an_auditor_can_read_every_column_of_every_view(owner, ledger, login, se
     ledger.record_use(3, "alert")
     derive(ledger, prose("P1", "db2 timed out"), prose_step("D1", "db2 was slow", "P1"))
     ledger.route("1 + 1")
+    packet, _ = sampling.packets(session, sampling.draw(session, "random").sample_id)
+    sampling.label(session, [AuditLabel(packet.item_id, Finding.SUPPORTED, provenance=1)])
     ledger.solve({"id": "p", "constraints": [{"id": "c", "source_span": "a", "formula": "a"}]})
     connection = login("auditor").sql()
     assert [view for view in views(owner) if not connection.execute(f"SELECT * FROM audit.{view}").fetchall()] == []

@@ -69,7 +69,7 @@ BEGIN
 END $$;
 
 -- A step's tier is the highest among the derivations that rest on it, however much later they were written.
--- Tier 1 is the default, so only the tiers above it are walked for.
+-- Tier 1 is the default, so only the tiers above it are walked for. Where a step has two causes, min() gives audit_label.
 CREATE OR REPLACE FUNCTION steps_to_review(lid integer, vetoes boolean) RETURNS TABLE (node_id bigint, why text, tier integer)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
@@ -83,6 +83,8 @@ BEGIN
         FROM (SELECT DISTINCT m.node_id FROM verdicts m WHERE m.ledger_id = lid AND m.grader = 'model') graded,
              deciding_verdict(lid, graded.node_id) v, state_at(lid, graded.node_id) s, node_at(lid, graded.node_id) n
         WHERE v.grader = 'model' AND (NOT has_fallen(s.standing) OR vetoes AND s.standing = 'verification_failed')
+        UNION ALL
+        SELECT n.node_id, n.derivation_id, 'audit_label' FROM steps_labelled_adversely(lid) id, node_at(lid, id) n
     ), weighty AS (
         SELECT id, t.tier
         FROM (SELECT d.consequence_tier AS tier, array_agg(own_id) AS ids
@@ -91,14 +93,14 @@ BEGIN
               GROUP BY 1) t,
              with_ancestors(lid, t.ids) id
     )
-    SELECT every.id, max(every.why), max(every.tier)::integer
+    SELECT every.id, min(every.why), max(every.tier)::integer
     FROM (SELECT w.node_id, w.why,
                  (SELECT d.consequence_tier FROM derivations d WHERE d.derivation_id = w.derivation_id AND d.ledger_id = lid)
           FROM wanted w
           UNION ALL
           SELECT w.id, NULL, w.tier FROM weighty w) every (id, why, tier)
     GROUP BY every.id
-    HAVING max(every.why) <> 'tier_4' OR max(every.why) = 'tier_4' AND max(every.tier) = 4;
+    HAVING min(every.why) <> 'tier_4' OR min(every.why) = 'tier_4' AND max(every.tier) = 4;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.review_queue(ledger_name text, vetoes boolean, after_tier integer, after_id bigint,
@@ -127,5 +129,5 @@ COMMENT ON COLUMN audit.review_queue.node_id IS 'The step.';
 COMMENT ON COLUMN audit.review_queue.claim IS 'What it says.';
 COMMENT ON COLUMN audit.review_queue.parent_node_ids IS 'What it is said to follow from.';
 COMMENT ON COLUMN audit.review_queue.assumptions IS 'The premises that it newly introduces.';
-COMMENT ON COLUMN audit.review_queue.why IS 'pending (no verdict), model_pass (an untrusted model''s) or tier_4 (a trusted model''s, under tier 4).';
+COMMENT ON COLUMN audit.review_queue.why IS 'pending (no verdict), model_pass (an untrusted model''s), tier_4 (a trusted model''s, under tier 4) or audit_label (an adverse one, not yet looked into).';
 COMMENT ON COLUMN audit.review_queue.consequence_tier IS 'That of the record which first stored it, or of a later one above tier 1 that rests on it, whichever is highest.';

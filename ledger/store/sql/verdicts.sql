@@ -121,6 +121,9 @@ BEGIN
         IF n.source IS NOT NULL THEN
             PERFORM bad_input('verdict.node_id', format('node %s is an input, and only a step takes a verdict', v.node_id));
         END IF;
+        IF v.grader = 'human' THEN
+            PERFORM dismiss_labels(head, v.node_id);
+        END IF;
         -- While it was being checked, the step may have been erased, or another worker may have given this same verdict.
         CONTINUE WHEN n.erased_seal IS NOT NULL OR (
             SELECT (o.verifier, o.version, o.passed, o.score, o.watches) IS NOT DISTINCT FROM (v.verifier, v.version, v.passed, v.score, v.watches)

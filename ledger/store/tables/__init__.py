@@ -7,7 +7,7 @@ Words are the columns that erasure empties. They are hashed with the row's `salt
 the hash as `erased_seal`, so the chain stays whole.
 """
 
-from ledger.store.tables import derived, logs, record, settings, work  # noqa: F401 - Each adds its tables.
+from ledger.store.tables import audits, derived, logs, record, settings, work  # noqa: F401 - Each adds its tables.
 from ledger.store.tables.parts import SCHEMA, metadata
 
 __all__ = ["SCHEMA", "metadata"]

@@ -1,0 +1,189 @@
+-- Labels on sampled items, and the little that they can do: fail a prose step, or queue a step for review.
+-- No label passes a step, so an auditor can make the ledger believe less, and never more.
+
+-- As opposed to a step that an exact checker has decided, or has yet to see.
+CREATE OR REPLACE FUNCTION is_judged_as_prose(n nodes) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM deciding_verdict(n.ledger_id, n.node_id) v WHERE v.grader = 'exact')
+       AND (n.tree IS NULL OR EXISTS (
+                SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier) = (n.node_id, n.ledger_id, 'exact tier')));
+END $$;
+
+CREATE OR REPLACE FUNCTION read_label(head ledgers, given jsonb) RETURNS labels
+LANGUAGE plpgsql AS $$
+DECLARE
+    path constant text := concat('item ', left(given ->> 'item_id', 20));
+    item sample_items;
+    l labels;
+BEGIN
+    PERFORM checked_object(jsonb_build_object('item_id', given -> 'item_id'), 'label', '{"item_id": "id"}', '{item_id}');
+    SELECT * INTO item FROM sample_items i WHERE i.item_id = (given ->> 'item_id')::bigint AND i.ledger_id = head.ledger_id;
+    IF NOT FOUND THEN
+        PERFORM bad_input(path, 'there is no such item in this ledger''s samples');
+    END IF;
+    given := checked_object(given, path, '{
+        "item_id": "id", "provenance": "fraction", "grader": ["human", "model"], "grader_name": "name",
+        "failure": ["R-1", "R-2", "R-3", "R-4", "R-5", "R-6", "R-7", "R-8", "R-9", "R-10", "R-11", "R-12", "R-13", "R-14",
+                    "R-15", "R-16", "R-17", "R-18"]}'::jsonb
+        || CASE WHEN item.route_id IS NULL THEN '{"finding": ["supported", "overstated", "unsupported", "contradicted", "cannot_evaluate"]}'
+                ELSE '{"finding": ["warranted", "optional", "inappropriate"]}' END::jsonb, '{finding,grader}');
+    l := jsonb_populate_record(l, given);
+    IF l.grader = 'model' AND l.grader_name IS NULL THEN
+        PERFORM bad_input(path || '.grader_name', 'a model''s label names the model');
+    ELSIF item.route_id IS NOT NULL AND given ?| '{provenance,failure}' THEN
+        PERFORM bad_input(path, 'a routing decision takes no provenance score and no failure tag');
+    END IF;
+    l.ledger_id := head.ledger_id;
+    l.labelled_at := head.written_at;
+    l.login := actor();
+    RETURN l;
+END $$;
+
+-- The verdict's version is the login, so that one person's can be revoked.
+CREATE OR REPLACE FUNCTION ledger_client.label_items(ledger_name text, given jsonb)
+RETURNS TABLE (node_id bigint, status text, was text, claim text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head ledgers := begin_write(ledger_name);
+    lid constant integer := head.ledger_id;
+    last_label bigint := take_counter(lid, 'labelled');
+    failed bigint[] := '{}';
+    item jsonb;
+    l labels;
+    n nodes;
+BEGIN
+    PERFORM checked_object(jsonb_build_object('labels', given), NULL, '{"labels": "list"}', '{labels}');
+    FOR item IN SELECT jsonb_array_elements(given) LOOP
+        l := read_label(head, item);
+        CONTINUE WHEN (SELECT (o.finding, o.provenance, o.failure) IS NOT DISTINCT FROM (l.finding, l.provenance, l.failure)
+                       FROM labels o
+                       WHERE o.item_id = l.item_id AND o.ledger_id = lid
+                         AND (o.grader, o.login, o.grader_name) IS NOT DISTINCT FROM (l.grader, l.login, l.grader_name)
+                       ORDER BY o.label_id DESC LIMIT 1);
+        last_label := last_label + 1;
+        l.label_id := last_label;
+        INSERT INTO labels SELECT l.*;
+
+        CONTINUE WHEN l.grader <> 'human' OR l.finding NOT IN ('unsupported', 'contradicted');
+        SELECT x.* INTO n FROM sample_items i, node_at(lid, i.node_id) x WHERE i.item_id = l.item_id AND i.ledger_id = lid;
+        CONTINUE WHEN NOT FOUND OR n.source IS NOT NULL OR n.erased_seal IS NOT NULL OR NOT is_judged_as_prose(n);
+        head.last_verdict_id := head.last_verdict_id + 1;
+        INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, failure, reason, salt)
+        VALUES (lid, head.last_verdict_id, head.position, n.node_id, 'audit', l.login, 'human', false,
+                coalesce(l.failure, CASE l.finding WHEN 'contradicted' THEN 'R-10' ELSE 'R-3' END),
+                format('a blind audit found it %s (item %s)', l.finding, l.item_id), gen_random_uuid());
+        failed := failed || n.node_id;
+    END LOOP;
+    UPDATE progress p SET last_id = last_label WHERE p.name = 'labelled' AND p.ledger_id = lid;
+    RETURN QUERY SELECT * FROM end_with_changes(settle(head, failed), 'audit');
+END $$;
+
+-- Adverse, and neither dismissed nor corrected by its own grader.
+CREATE OR REPLACE FUNCTION is_open(l labels) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN l.finding IN ('overstated', 'unsupported', 'contradicted')
+       AND NOT EXISTS (SELECT FROM dismissals d WHERE d.label_id = l.label_id AND d.ledger_id = l.ledger_id)
+       AND NOT EXISTS (SELECT FROM labels o
+                       WHERE o.item_id = l.item_id AND o.ledger_id = l.ledger_id AND o.label_id > l.label_id
+                         AND (o.grader, o.login, o.grader_name) IS NOT DISTINCT FROM (l.grader, l.login, l.grader_name));
+END $$;
+
+CREATE OR REPLACE FUNCTION steps_labelled_adversely(lid integer) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT DISTINCT n.node_id
+    FROM labels l JOIN sample_items i ON (i.item_id, i.ledger_id) = (l.item_id, lid), node_at(lid, i.node_id) n, state_at(lid, i.node_id) s
+    WHERE l.label_id BETWEEN 1 AND counter_at(lid, 'labelled') AND l.ledger_id = lid AND is_open(l)
+      AND n.source IS NULL AND NOT has_fallen(s.standing);
+END $$;
+
+-- A person's verdict on the step does this too. False if no label was open.
+CREATE OR REPLACE FUNCTION dismiss_labels(head ledgers, id bigint) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO dismissals (ledger_id, label_id, dismissed_at, login)
+    SELECT l.ledger_id, l.label_id, head.written_at, actor()
+    FROM sample_items i JOIN labels l ON (l.item_id, l.ledger_id) = (i.item_id, i.ledger_id)
+    WHERE i.node_id = id AND i.ledger_id = head.ledger_id AND is_open(l);
+    RETURN FOUND;
+END $$;
+
+-- A writer's token borrows ledger_verifier to have its steps checked, and must not clear their labels with it.
+CREATE OR REPLACE FUNCTION ledger_client.dismiss_labels(ledger_name text, id bigint) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := begin_write(ledger_name);
+BEGIN
+    IF NOT (holds_role('auditor') OR holds_role('verifier')) THEN
+        PERFORM forbid(format('%s cannot dismiss a label', actor()), 'That takes the role auditor or verifier.');
+    END IF;
+    PERFORM existing_node(head.ledger_id, id);
+    RETURN ledger_private.dismiss_labels(head, id);
+END $$;
+
+CREATE OR REPLACE VIEW audit.samples WITH (security_barrier) AS
+SELECT l.name AS ledger, s.sample_id, s.kind, s.seed, s.size, s.population, s.position, s.drawn_at, s.login,
+       done.human AS human_labelled, done.model AS model_labelled
+FROM visible_ledgers l
+JOIN samples s ON s.ledger_id = l.ledger_id
+CROSS JOIN LATERAL (
+    SELECT count(DISTINCT b.item_id) FILTER (WHERE b.grader = 'human') AS human,
+           count(DISTINCT b.item_id) FILTER (WHERE b.grader = 'model') AS model
+    FROM sample_items i JOIN labels b ON (b.item_id, b.ledger_id) = (i.item_id, i.ledger_id)
+    WHERE (i.sample_id, i.ledger_id) = (s.sample_id, s.ledger_id)) done;
+
+CREATE OR REPLACE VIEW audit.labels WITH (security_barrier) AS
+SELECT l.name AS ledger, b.label_id, i.sample_id, s.kind, b.item_id, i.node_id, i.route_id, r.task_class, b.finding,
+       b.provenance::double precision AS provenance, b.failure, b.grader AS grader_type, b.grader_name, b.login, b.labelled_at,
+       NOT EXISTS (SELECT FROM labels o WHERE (o.item_id, o.ledger_id, o.grader) = (b.item_id, b.ledger_id, b.grader)
+                                          AND o.label_id > b.label_id) AS latest,
+       d.dismissed_at, d.login AS dismissed_by
+FROM visible_ledgers l
+JOIN labels b ON b.ledger_id = l.ledger_id
+JOIN sample_items i ON (i.item_id, i.ledger_id) = (b.item_id, b.ledger_id)
+JOIN samples s ON (s.sample_id, s.ledger_id) = (i.sample_id, i.ledger_id)
+LEFT JOIN routes r ON (r.route_id, r.ledger_id) = (i.route_id, i.ledger_id)
+LEFT JOIN dismissals d ON (d.label_id, d.ledger_id) = (b.label_id, b.ledger_id);
+
+COMMENT ON VIEW audit.samples IS 'Every sample that was drawn for a blind audit, labelled or not.';
+COMMENT ON COLUMN audit.samples.ledger IS 'The ledger''s name.';
+COMMENT ON COLUMN audit.samples.sample_id IS 'Its id, in order of drawing.';
+COMMENT ON COLUMN audit.samples.kind IS 'random, consequential, daily, deep, routing or imported. Rates of different kinds must not be pooled.';
+COMMENT ON COLUMN audit.samples.seed IS 'With the ledger as it stood at position, it decides the items.';
+COMMENT ON COLUMN audit.samples.size IS 'How many items were drawn.';
+COMMENT ON COLUMN audit.samples.population IS 'How many could have been.';
+COMMENT ON COLUMN audit.samples.position IS 'The last write before the draw.';
+COMMENT ON COLUMN audit.samples.drawn_at IS 'When it was drawn.';
+COMMENT ON COLUMN audit.samples.login IS 'Who drew it.';
+COMMENT ON COLUMN audit.samples.human_labelled IS 'How many of its items a person has labelled.';
+COMMENT ON COLUMN audit.samples.model_labelled IS 'How many of its items a model has labelled.';
+
+COMMENT ON VIEW audit.labels IS 'Every label on a sampled item. A correction is a new row, so count those that are latest.';
+COMMENT ON COLUMN audit.labels.ledger IS 'The ledger''s name.';
+COMMENT ON COLUMN audit.labels.label_id IS 'Its id, in order of labelling.';
+COMMENT ON COLUMN audit.labels.sample_id IS 'The item''s sample.';
+COMMENT ON COLUMN audit.labels.kind IS 'That sample''s kind.';
+COMMENT ON COLUMN audit.labels.item_id IS 'The item, as its packet names it.';
+COMMENT ON COLUMN audit.labels.node_id IS 'The step, or the imported input. NULL in a routing sample.';
+COMMENT ON COLUMN audit.labels.route_id IS 'The routing decision, in a routing sample.';
+COMMENT ON COLUMN audit.labels.task_class IS 'Where that decision sent the task.';
+COMMENT ON COLUMN audit.labels.finding IS 'supported, overstated, unsupported, contradicted or cannot_evaluate. For routing, whether the solver was warranted, optional or inappropriate.';
+COMMENT ON COLUMN audit.labels.provenance IS 'How well the evidence can be traced, from 0 to 1. NULL if not scored.';
+COMMENT ON COLUMN audit.labels.failure IS 'The failure tag, from R-1 to R-18, if one was given.';
+COMMENT ON COLUMN audit.labels.grader_type IS 'human or model, as the login declared it.';
+COMMENT ON COLUMN audit.labels.grader_name IS 'The model or the person, as the login named them.';
+COMMENT ON COLUMN audit.labels.login IS 'Who recorded it.';
+COMMENT ON COLUMN audit.labels.labelled_at IS 'When it was recorded.';
+COMMENT ON COLUMN audit.labels.latest IS 'Whether it is the item''s latest from this type of grader, and so counts in rates.';
+COMMENT ON COLUMN audit.labels.dismissed_at IS 'When someone looked into this adverse label, so that it queued its step no longer. It still counts in rates.';
+COMMENT ON COLUMN audit.labels.dismissed_by IS 'Who did.';
+
+GRANT SELECT ON audit.samples, audit.labels TO ledger_auditor;
+GRANT EXECUTE ON FUNCTION
+    ledger_client.draw_sample, ledger_client.sample_reproduces, ledger_client.review_packets, ledger_client.label_items,
+    ledger_client.dismiss_labels
+TO ledger_auditor;
+GRANT EXECUTE ON FUNCTION ledger_client.dismiss_labels TO ledger_verifier;
