@@ -1,1 +1,146 @@
--- details
+-- What the page of one belief reads. Nothing here writes or locks.
+
+-- Whether `n` may itself be why `top`, which rests on it or is it, has `status`. The first such node is the cause:
+-- later ones may only have inherited its expiry or its start.
+CREATE OR REPLACE FUNCTION explains(n nodes, s states, top nodes, top_state states, status text, moment timestamptz)
+RETURNS boolean
+LANGUAGE sql STABLE
+RETURN coalesce(CASE WHEN has_fallen(top_state.standing) THEN has_fallen(s.standing) AND s.standing <> 'undermined'
+                     WHEN status = 'expired' THEN n.valid_until = top.valid_until
+                     WHEN status = 'contradicted' THEN n.node_id = top.node_id
+                     WHEN status = 'undermined' THEN s.contradicted_from <= moment
+                     WHEN top_state.standing = 'pending' THEN s.standing = 'pending' AND s.awaits_verdict
+                     WHEN status = 'pending' THEN n.starts_at = top.starts_at END, false);
+
+-- A node and all that it rests on, without their words. No rows if there is no such node.
+CREATE OR REPLACE FUNCTION ledger_client.outline(ledger_name text, id bigint)
+RETURNS TABLE (node_id bigint, parent_ids bigint[], role text, origin_key bytea, at_fault boolean, is_condition boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    moment constant timestamptz := statement_timestamp();
+    top constant nodes := (SELECT n FROM node_at(lid, id) n);
+    top_state constant states := (SELECT s FROM state_at(lid, id) s);
+    top_status constant text := status_at(top, top_state, moment);
+BEGIN
+    RETURN QUERY
+    SELECT n.node_id, n.parent_ids, n.role, CASE WHEN n.role = 'evidence' THEN n.origin_key END,
+           explains(n, s, top, top_state, top_status, moment),
+           CASE WHEN s.condition_ids IS NULL THEN is_condition(n) ELSE n.node_id = ANY (s.condition_ids) END
+    FROM with_ancestors(lid, ARRAY[id]) a, node_at(lid, a) n, state_at(lid, a) s
+    ORDER BY n.node_id;
+END $$;
+
+-- The words of some nodes. Each text is cut at `most` characters, and one more to show that it was cut.
+CREATE OR REPLACE FUNCTION ledger_client.node_details(ledger_name text, ids bigint[], most integer)
+RETURNS TABLE (node_id bigint, belief_id bigint, claim text, formula text, gloss text, label text, status text, reason text,
+               confidence double precision, assurance text, grader text, transform text, role text, depth integer,
+               assumptions text[], source text, source_ref text, origin text, excerpt text, excerpt_bytes integer,
+               excerpt_hash text, stamped_at timestamptz, valid_from timestamptz, valid_until timestamptz,
+               written_at timestamptz, producer text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    moment constant timestamptz := statement_timestamp();
+    cut constant integer := most + 1;
+BEGIN
+    RETURN QUERY
+    SELECT n.node_id, n.belief_id, left(n.claim, cut), left(n.formula, cut), left(n.gloss, cut), label_at(n, s, moment),
+           status_at(n, s, moment),
+           left(status_reason(n, s, moment)
+                || coalesce(CASE WHEN s.standing = 'verification_failed' THEN ': ' || v.reason END, ''), cut),
+           s.confidence::double precision, s.assurance, v.grader, n.transform_type, n.role, n.depth,
+           ARRAY(SELECT left(a, cut) FROM unnest(n.assumptions) a), n.source, left(n.source_ref, cut), left(n.origin, cut),
+           left(n.excerpt, cut), coalesce(octet_length(n.excerpt), 0), hex(n.excerpt_hash), n.stamped_at, n.valid_from,
+           n.valid_until, (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid),
+           (SELECT left(d.producer, cut) FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid)
+    FROM unnest(ids) WITH ORDINALITY asked (id, place) CROSS JOIN node_at(lid, id) n CROSS JOIN state_at(lid, id) s
+    LEFT JOIN deciding_verdict(lid, id) v ON true
+    ORDER BY asked.place;
+END $$;
+
+-- The other nodes that make the same claim, strongest first.
+CREATE OR REPLACE FUNCTION ledger_client.other_derivations(ledger_name text, id bigint, most integer)
+RETURNS TABLE (node_id bigint, total bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT (b.node).node_id, count(*) OVER ()
+    FROM node_at(lid, id) n, nodes_of_belief(lid, n.belief_id, NULL, NULL) b
+    WHERE (b.node).node_id <> id
+    ORDER BY status_rank(b.status), grader_rank((b.state).assurance), (b.state).confidence DESC, 1
+    LIMIT most;
+END $$;
+
+-- The conflicts that some nodes are in, on either side: one that a node wins is worth knowing of too.
+CREATE OR REPLACE FUNCTION ledger_client.conflicts_of(ledger_name text, ids bigint[], most integer)
+RETURNS TABLE (node_id bigint, rival_id bigint, kind text, total bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT n.node_id, r.node_id, min(r.kind), count(*) OVER ()
+    FROM unnest(ids) WITH ORDINALITY asked (id, place), node_at(lid, asked.id) n, state_at(lid, asked.id) s, rivals_of(n) r,
+         state_at(lid, r.node_id) rs
+    WHERE stands(s.standing) AND stands(rs.standing) AND greatest(n.starts_at, r.starts_at, '-infinity') <= statement_timestamp()
+    GROUP BY asked.place, n.node_id, r.node_id
+    ORDER BY asked.place, r.node_id
+    LIMIT most;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.uses_of(ledger_name text, belief bigint, most integer)
+RETURNS TABLE (used_at timestamptz, login text, kind text, tier smallint, note text, status text, total bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT c.written_at, c.login, u.kind, u.tier, u.note, u.status, u.total
+    FROM (SELECT x.*, count(*) OVER () AS total FROM uses x WHERE x.belief_id = belief AND x.ledger_id = lid
+          ORDER BY x.use_id DESC LIMIT most) u
+    LEFT JOIN chain c ON (c.position, c.ledger_id) = (u.position, lid)
+    ORDER BY u.use_id DESC;
+END $$;
+
+-- The beliefs that stand, in part or whole, on a node, and the best that each has without it: NULL if nothing that stands.
+-- The walk stops after `most` nodes. Support that it did not reach is then taken to be independent, so nothing is ever
+-- said to fall that would not. A belief that only the node holds down, by conflict or by replacing it, is not looked for.
+CREATE OR REPLACE FUNCTION ledger_client.dependants(ledger_name text, id bigint, most integer)
+RETURNS TABLE (belief_id bigint, node_id bigint, status text, status_without text, used boolean, complete boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    reached constant bigint[] := ARRAY(
+        WITH RECURSIVE walk (node_id) AS (
+            SELECT id
+            UNION
+            SELECT child.node_id
+            FROM walk, LATERAL (SELECT e.node_id FROM edges e WHERE e.parent_id = walk.node_id AND e.ledger_id = lid OFFSET 0) child)
+        SELECT walk.node_id FROM walk LIMIT most + 1);
+    gone constant jsonb := (SELECT jsonb_object_agg(x, true) FROM unnest(reached) x);
+BEGIN
+    RETURN QUERY
+    SELECT touched.belief_id, best.node_id, best.status, best.status_without,
+           EXISTS (SELECT FROM uses u WHERE u.belief_id = touched.belief_id AND u.ledger_id = lid OFFSET 0),
+           cardinality(reached) <= most
+    FROM (SELECT DISTINCT n.belief_id FROM unnest(reached) x, node_at(lid, x) n) touched,
+         -- Of the two statuses that stand, the stronger sorts last.
+         LATERAL (SELECT min((b.node).node_id) FILTER (WHERE gone ? (b.node).node_id::text) AS node_id, max(b.status) AS status,
+                         max(b.status) FILTER (WHERE NOT gone ? (b.node).node_id::text) AS status_without
+                  FROM nodes_of_belief(lid, touched.belief_id, NULL, NULL) b WHERE stands(b.status)) best
+    WHERE best.node_id IS NOT NULL
+    ORDER BY best.node_id;
+    IF NOT FOUND THEN  -- A row of NULLs, to say whether the walk was whole.
+        complete := cardinality(reached) <= most;
+        RETURN NEXT;
+    END IF;
+END $$;
+
+GRANT EXECUTE ON FUNCTION
+    ledger_client.outline, ledger_client.node_details, ledger_client.other_derivations, ledger_client.conflicts_of,
+    ledger_client.dependants
+TO ledger_reader;
+GRANT EXECUTE ON FUNCTION ledger_client.uses_of TO ledger_auditor;
