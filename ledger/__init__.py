@@ -13,17 +13,21 @@ if TYPE_CHECKING:
     from ledger.records.abductions import Abduction, AbductionOptions, Library
     from ledger.records.answers import ProseAnswer
     from ledger.records.checking import CheckReport, Fault, Problem, Replays
+    from ledger.records.exports import Export, ExportFormat
     from ledger.records.following import Followed
     from ledger.records.formalizations import Formalization
     from ledger.records.importing import Imported
     from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
+    from ledger.records.labelling import Labelled
     from ledger.records.model_calls import Usage
     from ledger.records.problems import Contract, Script
     from ledger.records.questions import Review, ReviewCause
     from ledger.records.queued import QueuedQuestion
+    from ledger.records.rates import Rate
     from ledger.records.record import Input, Packet, Record, RecordUsage, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
     from ledger.records.routes import Route, TaskClass
+    from ledger.records.samples import AuditLabel, Finding, ReviewPacket, Sample, SampleKind, SampleReport
     from ledger.records.searching import Found, Match, Recall
     from ledger.records.solutions import Diagnostic, Solution, SolverStatus
     from ledger.records.verification import KnownVerifier
@@ -33,6 +37,7 @@ __all__ = [
     "Abduction",
     "AbductionOptions",
     "Answer",
+    "AuditLabel",
     "Backlog",
     "BadInput",
     "Belief",
@@ -41,9 +46,12 @@ __all__ = [
     "Contract",
     "Diagnostic",
     "Event",
+    "Export",
+    "ExportFormat",
     "FailingModel",
     "Failure",
     "Fault",
+    "Finding",
     "Followed",
     "Formalization",
     "Found",
@@ -54,6 +62,7 @@ __all__ = [
     "JobReport",
     "KnownVerifier",
     "Label",
+    "Labelled",
     "Ledger",
     "LedgerError",
     "Library",
@@ -67,14 +76,19 @@ __all__ = [
     "Proof",
     "ProseAnswer",
     "QueuedQuestion",
+    "Rate",
     "Recall",
     "Record",
     "RecordUsage",
     "Replays",
     "Review",
     "ReviewCause",
+    "ReviewPacket",
     "Role",
     "Route",
+    "Sample",
+    "SampleKind",
+    "SampleReport",
     "Script",
     "Solution",
     "SolverStatus",
@@ -101,6 +115,10 @@ _HOMES = (
     "records.importing",
     "records.checking",
     "records.jobs",
+    "records.exports",
+    "records.rates",
+    "records.samples",
+    "records.labelling",
     "records.routes",
     "records.solutions",
     "records.model_calls",

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-from ledger.api import deriving, ingesting, packets, reviewing, routing
+from ledger.api import auditing, deriving, ingesting, packets, reviewing, routing, sampling
 from ledger.audit import check
 from ledger.errors import BadInput
 from ledger.formula import parse_pattern, parse_query
@@ -17,20 +17,23 @@ from ledger.reason.answers import answer
 from ledger.records.abductions import Abduction, AbductionOptions, Library
 from ledger.records.answers import Ladder, ProseAnswer
 from ledger.records.checking import CheckReport
+from ledger.records.exports import Export, ExportFormat
 from ledger.records.following import Followed
 from ledger.records.formalizations import Formalization
 from ledger.records.importing import Imported
 from ledger.records.jobs import WorkReport
+from ledger.records.labelling import Labelled
 from ledger.records.problems import Contract, Script
 from ledger.records.questions import Review
 from ledger.records.queued import QueuedQuestion
 from ledger.records.record import Packet, Record, as_instant
 from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
 from ledger.records.routes import Route
+from ledger.records.samples import AuditLabel, ReviewPacket, Sample, SampleKind, SampleReport
 from ledger.records.searching import Found, Recall
 from ledger.records.solutions import Solution
 from ledger.records.verification import KnownVerifier
-from ledger.records.vocabulary import Failure, SourceKind, UseKind
+from ledger.records.vocabulary import Failure, Grader, SourceKind, UseKind
 from ledger.store import changes, jobs, premises, questions, reads, writes
 from ledger.store.session import Session
 
@@ -262,6 +265,52 @@ class Ledger:
         """Record this login's verdict on a step, as a person's."""
         return reviewing.review(self._session, _id(node_id), passed, failure, reason)
 
+    # The blind audit
+
+    def draw_sample(
+        self, kind: SampleKind | str = "random", *, size: int | None = None, seed: int | None = None
+    ) -> Sample:
+        """Draw and record a sample. Unless given a `seed`, the database makes one."""
+        return sampling.draw(self._session, kind, size=size, seed=seed)
+
+    def samples(self) -> list[Sample]:
+        """Newest first."""
+        return sampling.samples(self._session)
+
+    def sample_packets(self, sample_id: int, *, unlabelled_only: bool = False) -> list[ReviewPacket]:
+        """What a reviewer is shown. `unlabelled_only` leaves out what a person has labelled."""
+        return sampling.packets(self._session, sample_id, unlabelled_only=unlabelled_only)
+
+    def label(self, labels: Iterable[AuditLabel]) -> list[Change]:
+        """Record all the labels or none, and return the statuses that they changed."""
+        return sampling.label(self._session, list(labels))
+
+    def sample_sheet(self, sample_id: int, *, unlabelled_only: bool = False) -> str:
+        """The packets as CSV, with blank columns for the labels. Save it as UTF-8."""
+        from ledger.api import sheets
+
+        return sheets.write(self._session, sample_id, unlabelled_only)
+
+    def read_sheet(
+        self, sample_id: int, file: str | Path, *, grader: Grader | str = "human", grader_name: str | None = None
+    ) -> Labelled:
+        """Record all the labels of a filled sheet, or none. `grader` is human or model."""
+        from ledger.api import sheets
+
+        with ingesting.opened(str(file)) as (stream, name):
+            return sheets.read(self._session, sample_id, stream, name, grader, grader_name)
+
+    def judge_sample(self, sample_id: int) -> Labelled:
+        """Have the judge model label what no model has. If it had a `fault`, call again for the rest."""
+        return auditing.judge(self._session, sample_id)
+
+    def sample_report(self, sample_id: int) -> SampleReport:
+        return sampling.report(self._session, sample_id)
+
+    def dismiss(self, node_id: int) -> None:
+        """Take a step that a label queued out of the review queue. No status changes."""
+        sampling.dismiss(self._session, node_id)
+
     # Changing one's mind. Each returns the nodes whose status changed.
 
     def retract(self, node_id: int, *, reason: str, dry_run: bool = False) -> list[Change]:
@@ -308,6 +357,12 @@ class Ledger:
     def check(self, head: str | None = None) -> CheckReport:
         """Verify the chain, compute every root and status again, and replay the exact verdicts."""
         return check.check(self._session, head)
+
+    def export(self, id: int, format: ExportFormat | str = "certificate", *, node: bool = False) -> Export:
+        """A belief's whole proof, as a file's content. With `node`, it is that of the very node, not the best."""
+        from ledger.api import exporting
+
+        return exporting.export(self._session, _id(id), format, node=node)
 
     # The workers
 
