@@ -30,14 +30,25 @@ _Word = TypeVar("_Word", bound=StrEnum)
 
 
 def draw(session: Session, kind: SampleKind | str, *, size: int | None = None, seed: int | None = None) -> Sample:
-    """Draw and record a sample. A population smaller than `size` is taken whole, even an empty one."""
+    """Draw and record a sample. A population smaller than `size` is taken whole, even an empty one.
+
+    `size` is 100 unless given, but 20 for a consequential sample, 3 for a daily one and 1 for a deep audit.
+    """
     kind = _word("kind", kind, tuple(SampleKind))
-    size = kind.default_size if size is None else _whole("size", size, 1, _LARGEST_SAMPLE)
+    size = None if size is None else _whole("size", size, 1, _LARGEST_SAMPLE)
     return store.draw(session, kind, size, None if seed is None else _whole("seed", seed, 0))
 
 
+def draw_due(session: Session) -> list[Sample]:
+    """For the worker: today's daily sample, and this week's random, consequential, deep and routing ones, once each."""
+    return store.draw_due(session)
+
+
 def reproduces(session: Session, sample_id: int) -> bool:
-    """Whether its recorded seed gives the same items again, from the ledger as it stood at the draw."""
+    """Whether its recorded seed gives the same items again, from the ledger as it stood at the draw.
+
+    Erasure removes the mark of an imported belief, so an imported sample from before it can no longer be made again.
+    """
     return store.reproduces(session, _whole("sample", sample_id))
 
 
@@ -58,7 +69,7 @@ def packets(
     grader: Grader | str = Grader.HUMAN,
     limit: int | None = None,
 ) -> list[ReviewPacket]:
-    """In the sample's shuffled order. `unlabelled_only` leaves out what that type of `grader` labelled, or was erased."""
+    """In shuffled order. `unlabelled_only` leaves out what that type of `grader` labelled, or was erased."""
     grader = _word("grader", grader, (Grader.HUMAN, Grader.MODEL))
     limit = None if limit is None else _whole("limit", limit)
     return store.packets(session, sample(session, sample_id), grader if unlabelled_only else None, limit)

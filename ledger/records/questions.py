@@ -49,7 +49,7 @@ class Question:
 class ReviewCause(StrEnum):
     """Why a step wants a person.
 
-    It has no verdict, an untrusted model's pass, a trusted one's under tier 4, a veto, or an adverse label from an audit.
+    It has no verdict, an untrusted model's pass, a trusted one's under tier 4, a veto, or an audit's adverse label.
     """
 
     PENDING = "pending"

@@ -54,6 +54,7 @@ class Sample:
     login: str
     human_labelled: int
     model_labelled: int
+    scheduled: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from ledger.records.vocabulary import Failure, Grader, Role, SourceKind, Status
 from ledger.store.session import Row, Session
 
 _SAMPLES = """
-    SELECT sample_id, kind, seed, size, population, position, drawn_at, login, human_labelled, model_labelled
+    SELECT sample_id, kind, seed, size, population, position, drawn_at, login, human_labelled, model_labelled, scheduled
     FROM audit.samples WHERE ledger = %s"""
 _INITIALS = {Role.EVIDENCE: "E", Role.RULE: "R", Role.ASSUMPTION: "A", None: "S"}
 
@@ -32,9 +32,13 @@ class Counted:
     task_class: TaskClass | None
 
 
-def draw(session: Session, kind: SampleKind, size: int, seed: int | None) -> Sample:
+def draw(session: Session, kind: SampleKind, size: int | None, seed: int | None) -> Sample:
     ((sample_id,),) = session.call("auditor", "ledger_client.draw_sample", kind.value, size, seed)
     return sample(session, sample_id)
+
+
+def draw_due(session: Session) -> list[Sample]:
+    return [_sample((*row, 0, 0, True)) for row in session.call("verifier", "ledger_client.draw_due_samples")]
 
 
 def reproduces(session: Session, sample_id: int) -> bool:
@@ -93,9 +97,19 @@ def counted(session: Session, sample_id: int) -> list[Counted]:
 
 
 def _sample(row: Row) -> Sample:
-    sample_id, kind, seed, size, population, position, at, login, human, model = row
+    sample_id, kind, seed, size, population, position, at, login, human, model, scheduled = row
     return Sample(
-        sample_id, SampleKind(kind), seed, size, population, position, at.astimezone(UTC), login, human, model
+        sample_id,
+        SampleKind(kind),
+        seed,
+        size,
+        population,
+        position,
+        at.astimezone(UTC),
+        login,
+        human,
+        model,
+        scheduled,
     )
 
 

@@ -116,6 +116,14 @@ def upgrade() -> None:
         comment="Every record that was submitted, refused ones too.",
     )
     op.create_index(
+        "derivations_refused",
+        "derivations",
+        ["ledger_id", "derivation_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("status = 'rejected'"),
+    )
+    op.create_index(
         "derivations_weighty",
         "derivations",
         ["ledger_id"],
@@ -302,6 +310,14 @@ def upgrade() -> None:
     op.create_index(
         "outcomes_by_derivation", "outcomes", ["derivation_id", "ledger_id"], unique=True, schema="ledger_private"
     )
+    op.create_index(
+        "outcomes_failed",
+        "outcomes",
+        ["ledger_id", "derivation_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("status = 'verification_failed'"),
+    )
     op.create_table(
         "predicates",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
@@ -429,6 +445,7 @@ def upgrade() -> None:
         sa.Column("population", sa.BigInteger(), nullable=False),
         sa.Column("drawn_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("scheduled", sa.Boolean(), nullable=False),
         sa.CheckConstraint(
             "kind IN ('random', 'consequential', 'daily', 'deep', 'routing', 'imported')",
             name=op.f("samples_kind_check"),
@@ -849,6 +866,14 @@ def upgrade() -> None:
         unique=False,
         schema="ledger_private",
         postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_index(
+        "states_unusual",
+        "states",
+        ["ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("status <> 'supported' OR due_at IS NOT NULL OR assurance <> 'exact'"),
     )
     op.create_table(
         "verdicts",

@@ -1,11 +1,14 @@
 """What labels do to steps, and the rates that they give."""
 
+from contextlib import closing
+
 import pytest
 from psycopg.errors import InsufficientPrivilege
 from psycopg.types.json import Jsonb
 
 from ledger import BadInput, NotAllowed
-from ledger.api import sampling
+from ledger.api import access, sampling
+from ledger.api.pool import Pool
 from ledger.records.rates import Rate
 from ledger.records.samples import AuditLabel, FailureCount
 from ledger.store.session import Session
@@ -196,3 +199,20 @@ def test_only_an_auditor_draws_labels_or_sees_a_sample(ledger, login):
             connection.execute(query, arguments)
     with pytest.raises(InsufficientPrivilege):
         login("writer").sql().execute("SELECT ledger_client.dismiss_labels(%s, 1)", [ledger.name])
+
+
+def test_an_auditors_token_labels_in_its_own_name_and_a_writers_cannot_clear_a_label(url, ledger, ids):
+    with closing(Session(url, ledger.name)) as admin, closing(Pool(url, size=1)) as pool:
+        reviewer, writer = (
+            pool.authenticate(access.create_token(admin, role, []).token) for role in ("auditor", "writer")
+        )
+        with pool.ledger(reviewer) as theirs:
+            drawn = items(theirs._session)
+            labels = [AuditLabel(drawn["paged"], "unsupported"), AuditLabel(drawn["slow"], "overstated")]
+            assert [change.claim for change in sampling.label(theirs._session, labels)] == ["paged"]
+        with pool.ledger(writer) as theirs:
+            for function, *arguments in [("dismiss_labels", ids["slow"]), ("draw_due_samples",)]:
+                with pytest.raises(NotAllowed, match="cannot"):
+                    theirs._session.call("verifier", f"ledger_client.{function}", *arguments)
+    assert ledger.sql("SELECT DISTINCT login FROM audit.labels") == [{"login": reviewer.name}]
+    assert (queued(ledger), ledger.check().ok) == (["slow"], True)

@@ -1,12 +1,14 @@
 """Drawing samples, and what their packets show."""
 
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
 from ledger import BadInput
 from ledger.api import sampling
 from ledger.records.plain import plain
+from ledger.records.samples import SampleKind
 from ledger.store.session import Session
 from records import derive, fact, prose, prose_step, rule, step
 
@@ -96,7 +98,8 @@ def test_inventing_strata_takes_nothing_from_the_others(ledger, auditor):
 @pytest.mark.parametrize(("size", "population"), [(1, 7), (3, 10), (4, 10), (10, 10), (12, 10)])
 def test_every_place_in_the_line_has_exactly_the_same_chance(owner, size, population):
     taken = owner.execute(
-        "SELECT place, start FROM generate_series(0, %(n)s::integer - 1) place, generate_series(0, %(n)s::integer - 1) start"
+        "SELECT place, start"
+        " FROM generate_series(0, %(n)s::integer - 1) place, generate_series(0, %(n)s::integer - 1) start"
         " WHERE ledger_private.is_taken(place, %(size)s, %(n)s, start)",
         {"size": size, "n": population},
     ).fetchall()
@@ -211,3 +214,33 @@ def test_a_ledger_with_no_write_gives_empty_samples_and_sees_no_others(url, ledg
 def test_a_bad_draw_names_its_field(auditor, bad):
     with pytest.raises(BadInput, match=next(iter(bad))):
         sampling.draw(auditor, **{"kind": "random"} | bad)
+
+
+def test_the_worker_draws_what_is_due_once_a_period_whatever_was_drawn_by_hand(ledger, auditor, login, owner):
+    def due():
+        return sorted((sample.kind, sample.size) for sample in sampling.draw_due(worker))
+
+    def age(interval):
+        owner.execute(
+            "UPDATE ledger_private.samples s SET drawn_at = drawn_at - %s::interval FROM ledger_private.ledgers l"
+            " WHERE l.ledger_id = s.ledger_id AND l.name = %s",
+            [interval, ledger.name],
+        )
+
+    with closing(Session(login("writer", "verifier").url, ledger.name)) as worker:
+        assert (due(), sampling.samples(auditor)) == ([], [])
+        ids = guesses(ledger, *numbered("guess", 5))
+        sampling.draw(auditor, "daily")
+        sampling.draw(auditor, "random")
+        assert due() == [("daily", 3), ("random", 5)]
+        ledger.record_use(ids["guess a"], "alert")
+        guesses(ledger, "new")
+        assert (due(), due()) == ([("consequential", 1), ("deep", 1)], [])
+        age("7 days")
+        assert due() == [("consequential", 1), ("daily", 1), ("deep", 1), ("random", 6)]
+    assert [sample.scheduled for sample in sampling.samples(auditor)] == [True] * 8 + [False] * 2
+
+
+def test_the_sizes_that_users_are_told_of_are_those_that_are_drawn(owner):
+    for kind in SampleKind:
+        assert owner.execute("SELECT ledger_private.usual_size(%s)", [kind.value]).fetchone() == (kind.default_size,)

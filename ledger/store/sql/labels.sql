@@ -126,7 +126,7 @@ END $$;
 
 CREATE OR REPLACE VIEW audit.samples WITH (security_barrier) AS
 SELECT l.name AS ledger, s.sample_id, s.kind, s.seed, s.size, s.population, s.position, s.drawn_at, s.login,
-       done.human AS human_labelled, done.model AS model_labelled
+       done.human AS human_labelled, done.model AS model_labelled, s.scheduled
 FROM visible_ledgers l
 JOIN samples s ON s.ledger_id = l.ledger_id
 CROSS JOIN LATERAL (
@@ -160,6 +160,7 @@ COMMENT ON COLUMN audit.samples.drawn_at IS 'When it was drawn.';
 COMMENT ON COLUMN audit.samples.login IS 'Who drew it.';
 COMMENT ON COLUMN audit.samples.human_labelled IS 'How many of its items a person has labelled.';
 COMMENT ON COLUMN audit.samples.model_labelled IS 'How many of its items a model has labelled.';
+COMMENT ON COLUMN audit.samples.scheduled IS 'Whether the worker drew it because it was due, rather than an auditor.';
 
 COMMENT ON VIEW audit.labels IS 'Every label on a sampled item. A correction is a new row, so count those that are latest.';
 COMMENT ON COLUMN audit.labels.ledger IS 'The ledger''s name.';
@@ -186,4 +187,4 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.draw_sample, ledger_client.sample_reproduces, ledger_client.review_packets, ledger_client.label_items,
     ledger_client.dismiss_labels
 TO ledger_auditor;
-GRANT EXECUTE ON FUNCTION ledger_client.dismiss_labels TO ledger_verifier;
+GRANT EXECUTE ON FUNCTION ledger_client.dismiss_labels, ledger_client.draw_due_samples TO ledger_verifier;

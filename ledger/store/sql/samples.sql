@@ -127,34 +127,41 @@ BEGIN
     ORDER BY lot(s, 'order ' || b.id::text);
 END $$;
 
--- Draws take turns at the counter 'sampled', and keep no writer waiting.
-CREATE OR REPLACE FUNCTION ledger_client.draw_sample(ledger_name text, kind text, size integer, seed bigint) RETURNS bigint
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+CREATE OR REPLACE FUNCTION usual_size(kind text) RETURNS integer
+LANGUAGE sql IMMUTABLE
+RETURN CASE kind WHEN 'consequential' THEN 20 WHEN 'daily' THEN 3 WHEN 'deep' THEN 1 ELSE 100 END;
+
+-- Draws take turns at the counter 'sampled', and keep no writer waiting. A scheduled one that finds nothing is not
+-- stored, and gives NULL. A draw by hand takes nothing from the next scheduled one.
+CREATE OR REPLACE FUNCTION draw(lid integer, kind text, size integer, seed bigint, scheduled boolean) RETURNS samples
+LANGUAGE plpgsql AS $$
 DECLARE
-    lid constant integer := ledger_to_log_in(ledger_name);
     head ledgers;
     s samples;
     node_ids bigint[];
     route_ids uuid[];
     last_item bigint;
 BEGIN
-    PERFORM checked_object(jsonb_build_object('kind', kind, 'size', size), NULL,
-        '{"kind": ["random", "consequential", "daily", "deep", "routing", "imported"], "size": "count"}', '{kind,size}');
     s.sample_id := take_counter(lid, 'sampled') + 1;
-    head := head_of(ledger_name);
+    SELECT * INTO head FROM ledgers l WHERE l.ledger_id = lid;
     s.ledger_id := lid;
     s.kind := kind;
-    s.size := size;
+    s.scheduled := scheduled;
+    s.size := coalesce(size, usual_size(kind));
     s.seed := coalesce(seed, ('x' || left(replace(gen_random_uuid()::text, '-', ''), 12))::bit(48)::bigint);
     s.head_hash := coalesce(head.hash, '');
     s.position := head.position;
     s.after_position := (SELECT coalesce(max(o.position), 0) FROM samples o
-                         WHERE s.kind = 'daily' AND o.sample_id < s.sample_id AND o.ledger_id = lid AND o.kind = 'daily');
+                         WHERE s.kind = 'daily' AND o.sample_id < s.sample_id AND o.ledger_id = lid AND o.kind = 'daily'
+                           AND (o.scheduled OR NOT s.scheduled));
     s.drawn_at := clock_timestamp();
     s.login := actor();
     SELECT array_agg(i.node_id ORDER BY i.ordinality), array_agg(i.route_id ORDER BY i.ordinality), count(*), coalesce(max(i.population), 0)
     INTO node_ids, route_ids, s.size, s.population
     FROM items_drawn(s, head) WITH ORDINALITY i;
+    IF scheduled AND s.size = 0 THEN
+        RETURN NULL;
+    END IF;
 
     last_item := take_counter(lid, 'items');
     INSERT INTO samples SELECT s.*;
@@ -163,7 +170,45 @@ BEGIN
     FROM unnest(node_ids, route_ids) WITH ORDINALITY i (node_id, route_id, place);
     UPDATE progress p SET last_id = CASE p.name WHEN 'sampled' THEN s.sample_id ELSE last_item + s.size END
     WHERE p.name IN ('sampled', 'items') AND p.ledger_id = lid;
-    RETURN s.sample_id;
+    RETURN s;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.draw_sample(ledger_name text, kind text, size integer, seed bigint) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := ledger_to_log_in(ledger_name);
+BEGIN
+    PERFORM checked_object(jsonb_build_object('kind', kind, 'size', size), NULL,
+        '{"kind": ["random", "consequential", "daily", "deep", "routing", "imported"], "size": "count"}', '{kind}');
+    RETURN (draw(lid, kind, size, seed, false)).sample_id;
+END $$;
+
+-- The worker is a producer too. So it can only ask for what the calendar says is due, by UTC days and ISO weeks:
+-- it chooses nothing, and is shown neither an item nor the head's hash.
+CREATE OR REPLACE FUNCTION ledger_client.draw_due_samples(ledger_name text)
+RETURNS TABLE (sample_id bigint, kind text, seed bigint, size integer, population bigint, "position" bigint,
+               drawn_at timestamptz, login text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    due text;
+    s samples;
+BEGIN
+    IF narrowed_to() IS NOT NULL THEN
+        PERFORM forbid(format('%s cannot draw the scheduled samples', actor()), 'That takes a login with the role ledger_verifier.');
+    ELSIF lid IS NULL THEN
+        RETURN;
+    END IF;
+    PERFORM take_counter(lid, 'sampled');
+    FOREACH due IN ARRAY '{daily,random,consequential,deep,routing}'::text[] LOOP
+        CONTINUE WHEN EXISTS (
+            SELECT FROM samples o
+            WHERE o.sample_id <= counter_at(lid, 'sampled') AND o.ledger_id = lid AND o.scheduled AND o.kind = due
+              AND o.drawn_at >= date_trunc(CASE due WHEN 'daily' THEN 'day' ELSE 'week' END, clock_timestamp(), 'UTC'));
+        s := draw(lid, due, NULL, NULL, true);
+        RETURN QUERY SELECT s.sample_id, s.kind, s.seed, s.size, s.population, s.position, s.drawn_at, s.login
+                     WHERE s.sample_id IS NOT NULL;
+    END LOOP;
 END $$;
 
 CREATE OR REPLACE FUNCTION existing_sample(lid integer, id bigint) RETURNS samples

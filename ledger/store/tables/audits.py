@@ -3,7 +3,7 @@
 They are outside the chain: a label changes a status only by way of a verdict, which is in it.
 """
 
-from sqlalchemy import BigInteger, CheckConstraint, Column, Index, Integer, LargeBinary, Numeric, Text, Uuid
+from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Index, Integer, LargeBinary, Numeric, Text, Uuid
 
 from ledger.records.samples import Finding, SampleKind
 from ledger.records.vocabulary import Grader
@@ -23,6 +23,7 @@ table(
     required("population", BigInteger),
     required("drawn_at", Instant),
     required("login", Text),
+    required("scheduled", Boolean),
     one_of("kind", SampleKind),
 )
 

@@ -19,6 +19,12 @@ table(
     Index("states_by_change", "change_id", "ledger_id"),
     Index("states_due", "ledger_id", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     Index("states_awaiting", "ledger_id", "node_id", postgresql_where=text("awaits_verdict")),
+    Index(
+        "states_unusual",
+        "ledger_id",
+        "node_id",
+        postgresql_where=text("status <> 'supported' OR due_at IS NOT NULL OR assurance <> 'exact'"),
+    ),
 )
 
 table(

@@ -144,6 +144,7 @@ table(
     Column("record", JSONB),
     *_erasable(),
     Index("derivations_weighty", "ledger_id", postgresql_where=text("consequence_tier > 1")),
+    Index("derivations_refused", "ledger_id", "derivation_id", postgresql_where=text("status = 'rejected'")),
 )
 
 table(
@@ -177,6 +178,7 @@ table(
     required("status", Text),
     Column("verdict_id", BigInteger, comment="The verdict that failed it."),
     Index("outcomes_by_derivation", "derivation_id", "ledger_id", unique=True),
+    Index("outcomes_failed", "ledger_id", "derivation_id", postgresql_where=text("status = 'verification_failed'")),
 )
 
 table(
