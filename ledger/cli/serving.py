@@ -9,7 +9,7 @@ from ledger.errors import BadInput, Unavailable
 
 app = typer.Typer()
 
-_NEEDED = ("fastapi", "mcp", "prometheus_client", "uvicorn")
+_NEEDED = ("fastapi", "jinja2", "mcp", "prometheus_client", "python_multipart", "uvicorn")
 
 
 @app.command()
@@ -18,11 +18,15 @@ def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     worker: Annotated[bool, typer.Option("--worker", help="Also run a reason-worker for LEDGER_NAME.")] = False,
 ) -> None:
-    """Serve the HTTP API and MCP, to holders of a token."""
+    """Serve the HTTP API, MCP and the pages, to holders of a token."""
     if not host.strip():  # To a socket, no address means every address.
         raise BadInput("--host: expected an address, such as 127.0.0.1")
-    if not all(map(find_spec, _NEEDED)):
-        raise Unavailable("serving needs the server extra: pip install 'belief-ledger[server]'")
+    require_server_extra()
     from ledger.service import server
 
     server.serve(host, port, with_worker=worker, announce=lambda url: print(f"Serving on {url}", flush=True))
+
+
+def require_server_extra() -> None:
+    if not all(map(find_spec, _NEEDED)):
+        raise Unavailable("serving needs the server extra: pip install 'belief-ledger[server]'")

@@ -1,1 +1,154 @@
--- browsing
+-- The lists that auditors page through, newest first. Each page begins below an id, so a late one costs no more.
+
+-- The nodes that have every one of the words, newest first. GIN serves only bitmap scans.
+CREATE OR REPLACE FUNCTION nodes_with_words(head ledgers, words text) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET enable_indexscan = off AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    sought constant bigint[] := term_keys(lid, words, false);
+BEGIN
+    IF sought = '{}' THEN
+        RETURN '{}';
+    END IF;
+    RETURN ARRAY(
+        SELECT t.node_id
+        FROM (SELECT x.ledger_id, x.node_id FROM search_terms x WHERE x.keys @> sought
+              UNION ALL
+              SELECT x.ledger_id, x.node_id FROM search_rows(lid, counter_at(lid, 'indexed'), head.last_node_id) x WHERE x.keys @> sought
+              OFFSET 0) t
+        WHERE t.ledger_id = lid ORDER BY 1 DESC);
+END $$;
+
+-- NULL takes any value. Nothing checks evidence, so it fits no assurance.
+CREATE OR REPLACE FUNCTION fits(n nodes, s states, its_status text, its_label text, its_assurance text, derived boolean) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN (its_status IS NULL OR status_at(n, s, statement_timestamp()) = its_status)
+   AND (its_label IS NULL OR label_at(n, s, statement_timestamp()) = its_label)
+   AND (its_assurance IS NULL OR n.source IS NULL AND s.assurance IS NOT DISTINCT FROM its_assurance)
+   AND (derived IS NULL OR (n.source IS NULL) = derived);
+
+-- The newest nodes in a span of ids that fit.
+CREATE OR REPLACE FUNCTION fitting_nodes(lid integer, hits bigint[], its_status text, its_label text, its_assurance text, derived boolean,
+                                         lowest bigint, highest bigint, most integer) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF hits IS NOT NULL THEN
+        RETURN QUERY
+        SELECT h.id FROM unnest(hits) WITH ORDINALITY h (id, place), node_at(lid, h.id) n, state_at(lid, h.id) s
+        WHERE h.id BETWEEN lowest AND highest AND fits(n, s, its_status, its_label, its_assurance, derived)
+        ORDER BY h.place LIMIT most;
+    ELSIF its_status <> 'supported' OR its_label = 'speculative' OR its_assurance <> 'exact' THEN
+        RETURN QUERY
+        SELECT s.node_id FROM states s, node_at(lid, s.node_id) n
+        WHERE s.ledger_id = lid AND s.node_id BETWEEN lowest AND highest
+          AND (s.status <> 'supported' OR s.due_at IS NOT NULL OR s.assurance <> 'exact')
+          AND fits(n, s, its_status, its_label, its_assurance, derived)
+        ORDER BY s.node_id DESC LIMIT most;
+    ELSE
+        RETURN QUERY
+        SELECT n.node_id FROM nodes n, state_at(lid, n.node_id) s
+        WHERE n.ledger_id = lid AND n.node_id BETWEEN lowest AND highest
+          AND (its_label IS NULL OR its_label = CASE WHEN n.source IS NULL THEN 'inferred' ELSE n.label END)
+          AND fits(n, s, its_status, its_label, its_assurance, derived)
+        ORDER BY n.node_id DESC LIMIT most;
+    END IF;
+END $$;
+
+-- A belief is listed if its best node fits, at the `place` of its newest node that fits and has the words.
+-- A page passes over at most `reach` ids. If it stops there unfilled, a last row has only the `place` to go on below.
+CREATE OR REPLACE FUNCTION ledger_client.browse_beliefs(ledger_name text, words text, its_status text, its_label text, its_assurance text,
+                                                        derived boolean, before_id bigint, most integer, reach bigint)
+RETURNS TABLE (place bigint, node_id bigint, claim text, label text, status text, assurance text, source text, written_at timestamptz)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    highest bigint := least(before_id - 1, coalesce(head.last_node_id, 0));
+    lowest bigint := greatest(highest - reach + 1, 1);
+    batch integer := most;
+    hits bigint[];
+    ids bigint[];
+    served integer;
+BEGIN
+    IF words IS NOT NULL AND highest > 0 THEN
+        PERFORM check_query(words);
+        hits := nodes_with_words(head, words);
+        lowest := 1;
+    END IF;
+    WHILE most > 0 AND highest >= lowest LOOP
+        ids := ARRAY(SELECT fitting_nodes(lid, hits, its_status, its_label, its_assurance, derived, lowest, highest, batch));
+        RETURN QUERY
+        SELECT g.newest, b.node_id, b.claim, b.epistemic_label, b.status, b.assurance, n.source,
+               (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid)
+        FROM (SELECT x.belief_id, max(x.node_id) AS newest FROM unnest(ids) id, node_at(lid, id) x GROUP BY 1 ORDER BY 2 DESC) g,
+             belief_row(lid, g.belief_id) b, node_at(lid, b.node_id) n, state_at(lid, b.node_id) s
+        WHERE fits(n, s, its_status, its_label, its_assurance, derived) AND NOT EXISTS (
+            SELECT FROM nodes x, state_at(lid, x.node_id) xs
+            WHERE x.belief_id = g.belief_id AND x.ledger_id = lid AND x.node_id > g.newest
+              AND (hits IS NULL OR x.node_id = ANY (hits)) AND fits(x, xs, its_status, its_label, its_assurance, derived) OFFSET 0)
+        ORDER BY g.newest DESC LIMIT most;
+        GET DIAGNOSTICS served = ROW_COUNT;
+        most := most - served;
+        highest := CASE WHEN cardinality(ids) < batch THEN 0 ELSE ids[batch] - 1 END;
+        batch := batch * 2;
+    END LOOP;
+    IF most > 0 AND lowest > 1 THEN
+        place := lowest;
+        RETURN NEXT;
+    END IF;
+END $$;
+
+-- A row for each contradicted node, and then for each of its first few rivals. Two that unseat each other are listed
+-- once, under the newer.
+CREATE OR REPLACE FUNCTION ledger_client.browse_conflicts(ledger_name text, before_id bigint, most integer, most_rivals integer)
+RETURNS TABLE (place bigint, rivals integer, kind text,
+               node_id bigint, claim text, label text, status text, assurance text, source text, written_at timestamptz)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    moment constant timestamptz := statement_timestamp();
+BEGIN
+    RETURN QUERY
+    SELECT f.id, cardinality(f.ids), side.kind, n.node_id, n.claim, label_at(n, s, moment), status_at(n, s, moment), s.assurance, n.source,
+           (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid)
+    FROM (SELECT xs.node_id AS id, r.ids, r.kinds
+          FROM states xs, node_at(lid, xs.node_id) x,
+               LATERAL (SELECT array_agg(u.rival_id ORDER BY u.rival_id DESC), array_agg(u.kind ORDER BY u.rival_id DESC)
+                        FROM unseated_by(x, xs) u, state_at(lid, u.rival_id) us
+                        WHERE u.rival_id < x.node_id OR us.standing <> xs.standing) r (ids, kinds)
+          WHERE xs.ledger_id = lid AND xs.node_id <= least(before_id - 1, head.last_node_id) AND xs.contradicted_from <= moment
+            AND (xs.status <> 'supported' OR xs.due_at IS NOT NULL OR xs.assurance <> 'exact') AND r.ids IS NOT NULL
+          ORDER BY xs.node_id DESC LIMIT most) f,
+         unnest(f.id || f.ids[:most_rivals], NULL::text || f.kinds[:most_rivals]) WITH ORDINALITY side (id, kind, turn),
+         node_at(lid, side.id) n, state_at(lid, side.id) s
+    ORDER BY f.id DESC, side.turn;
+END $$;
+
+-- Records that broke a write rule, and those whose step failed its check as they were submitted.
+CREATE OR REPLACE FUNCTION ledger_client.browse_refused(ledger_name text, tag text, before_id bigint, most integer)
+RETURNS TABLE (derivation_id bigint, status text, failure text, reason text, producer text, login text, written_at timestamptz,
+               conclusion_id bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    highest constant bigint := least(before_id - 1, head.last_derivation_id);
+BEGIN
+    RETURN QUERY
+    SELECT r.id, r.status, r.failure, r.reason, d.producer, c.login, c.written_at, d.conclusion_id
+    FROM ((SELECT x.derivation_id, x.status, x.failure, x.reason FROM derivations x
+           WHERE x.ledger_id = lid AND x.derivation_id <= highest AND x.status = 'rejected' AND (tag IS NULL OR x.failure = tag)
+           ORDER BY 1 DESC LIMIT most)
+          UNION ALL
+          (SELECT o.derivation_id, o.status, v.failure, v.reason
+           FROM outcomes o LEFT JOIN verdicts v ON (v.verdict_id, v.ledger_id) = (o.verdict_id, lid)
+           WHERE o.ledger_id = lid AND o.derivation_id <= highest AND o.status = 'verification_failed' AND (tag IS NULL OR v.failure = tag)
+           ORDER BY 1 DESC LIMIT most)
+          ORDER BY 1 DESC LIMIT most) r (id, status, failure, reason),
+         LATERAL (SELECT * FROM derivations x WHERE x.derivation_id = r.id AND x.ledger_id = lid OFFSET 0) d,
+         LATERAL (SELECT * FROM chain x WHERE x.position = d.position AND x.ledger_id = lid OFFSET 0) c
+    ORDER BY r.id DESC;
+END $$;
+
+GRANT EXECUTE ON FUNCTION ledger_client.browse_beliefs, ledger_client.browse_conflicts, ledger_client.browse_refused TO ledger_auditor;

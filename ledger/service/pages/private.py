@@ -1,0 +1,43 @@
+"""The `ledger ui` process: the pages on a loopback port, for the user's own login."""
+
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import closing
+from types import FrameType
+
+import uvicorn
+
+from ledger.service.pages import site
+from ledger.service.pages.visits import Invitation, OwnLogin
+from ledger.store.session import Session
+
+_ADDRESS = "127.0.0.1"
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Uvicorn's own would raise the signal again, and a stop that was asked for is no failure."""
+        self.force_exit, self.should_exit = self.should_exit, True
+
+
+def serve(announce: Callable[[str], None]) -> None:
+    """Returns after SIGTERM or SIGINT. `announce` is told the one-time link once connections are taken."""
+    logging.basicConfig(format="%(levelname)s %(message)s")
+    with closing(Session()) as session, socket.create_server((_ADDRESS, 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        invitation, host = Invitation(OwnLogin(session)), f"{_ADDRESS}:{listener.getsockname()[1]}"
+        config = uvicorn.Config(
+            site.private_app(invitation, host),
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=2,
+        )
+        server = _Server(config)
+        with server.capture_signals():
+            announce(f"http://{host}/ui/enter?key={invitation.key}")
+            server.run([listener])
