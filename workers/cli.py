@@ -35,7 +35,7 @@ def reason_worker(
         str, typer.Option(metavar="DURATION", help="How long a job waits for a worker that has fallen silent.")
     ] = "1m",
 ) -> None:
-    """Check pending steps and apply the rules, on a schedule. Any number of workers may share a ledger.
+    """Check pending steps, apply the rules and draw audit samples, on a schedule. Any number may share a ledger.
 
     With LEDGER_PROPOSER_URL and LEDGER_PROPOSER_MODEL, also answer queued questions and reason from new prose.
     """

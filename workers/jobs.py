@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ledger.api import deriving
+from ledger.api import deriving, sampling
 from ledger.cli.output import count
 from ledger.llm import Settings
 from ledger.store import prose
@@ -51,8 +51,15 @@ def propose(turn: Turn) -> Done:
     return Done(f"drew {count(asking.derive_from_new_prose(turn.session, turn.should_stop), 'conclusion')}")
 
 
-# In the order in which they run: rules may apply to what has just been checked, and answers may cite what they derive.
-JOBS: Mapping[str, Job] = {"verify": verify, "reason": reason, "answer": answer, "propose": propose}
+def sample(turn: Turn) -> Done:
+    """The worker is a producer too, so the database decides what is due, and with which seed."""
+    drawn = ", ".join(f"{one.kind} sample {one.sample_id} of {one.size:,}" for one in sampling.draw_due(turn.session))
+    return Done(f"drew {drawn or 'no sample'}")
+
+
+# In the order in which they run: rules may apply to what has just been checked, answers may cite what they derive,
+# and a sample may take any of it.
+JOBS: Mapping[str, Job] = {"verify": verify, "reason": reason, "answer": answer, "propose": propose, "sample": sample}
 _NEED_A_PROPOSER = ("answer", "propose")
 
 

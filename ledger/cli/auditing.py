@@ -53,10 +53,9 @@ def list_samples(as_json: Json = False) -> None:
         for sample in samples:
             print_json(sample)
     elif samples:
-        rows = (
-            (s.sample_id, s.kind, _when(s), s.size, s.population, s.human_labelled, s.model_labelled) for s in samples
+        table(
+            ("sample", "kind", "drawn", "by", "size", "out of", "people's labels", "models' labels"), map(_row, samples)
         )
-        table(("sample", "kind", "drawn", "size", "out of", "by people", "by models"), rows)
     else:
         say("No sample has been drawn. `ledger audit draw` draws one.")
 
@@ -146,8 +145,9 @@ def dismiss(node_id: NodeId, as_json: Json = False) -> None:
         say(f"The labels on node {node_id} no longer queue it for review.")
 
 
-def _when(sample: "Sample") -> str:
-    return f"{sample.drawn_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+def _row(s: "Sample") -> tuple[object, ...]:
+    when, by = f"{s.drawn_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", "schedule" if s.scheduled else s.login
+    return s.sample_id, s.kind, when, by, s.size, s.population, s.human_labelled, s.model_labelled
 
 
 def _heading(sample: "Sample") -> str:

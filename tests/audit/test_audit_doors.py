@@ -151,6 +151,10 @@ def test_reading_a_sheet_twice_changes_nothing(ledger, ids, read):
     assert (ledger.head(), labels(ledger, "*")) == before
     assert {row["claim"] for row in rows_of(ledger.sample_sheet(1, unlabelled_only=True))} == {DOWN, BOTH}
 
+    ledger.review(ids[SLOW], passed=True)
+    read(sheet)
+    assert statuses(ledger, ids[SLOW]) == ["supported"]
+
 
 def test_a_bad_row_names_its_line_and_nothing_is_recorded(ledger, ids, read):
     for row, said in {

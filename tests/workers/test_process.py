@@ -45,7 +45,7 @@ def test_once_checks_and_reasons_in_each_ledger_and_schedules_nothing(site, star
     assert "x and y" in believed(site.ledger)
     for line in ("default verify: checked 1 step in ", "other reason: derived 40 steps in ", "has had no write yet"):
         assert line in worker.log
-    assert [(job.next_due_at, job.holder) for job in site.ledger.status().jobs] == [(None, None)] * 2
+    assert [(job.next_due_at, job.holder) for job in site.ledger.status().jobs] == [(None, None)] * 3
 
 
 def test_the_first_run_awaits_the_ledgers_first_write(own_url, start):
