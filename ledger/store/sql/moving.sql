@@ -1,1 +1,360 @@
--- moving
+-- Moving a ledger: `ledger dump` reads its rows as JSON, and `ledger load` puts them into an empty one.
+--
+-- Only the record, the logs and the blind audit travel. Settings are built again from the acts, states from the history, and indexes
+-- from the nodes. The client then checks the whole, in the same transaction, before it commits.
+
+-- Version 1 of the format: each type of line, in the order of the file. Where `numbered`, the first field counts from 1.
+-- Files outlive releases. So when a table changes, this gets a new version, and lines of the old one are converted.
+CREATE OR REPLACE FUNCTION dump_types() RETURNS TABLE (place integer, line_type text, home text, numbered boolean, fields text[])
+LANGUAGE sql IMMUTABLE
+BEGIN ATOMIC
+    SELECT t.place, t.line_type, t.home, t.numbered, regexp_split_to_array(t.fields, '\s+')
+    FROM (VALUES
+        (1, 'write', 'chain', true, 'position written_at login action reason spans seals hash'),
+        (2, 'act', 'acts', true, 'act_id position kind subject state'),
+        (3, 'node', 'nodes', true,
+         'node_id parent_ids claim formula label confidence transform_type assumptions role source origin source_ref excerpt
+          gloss stamped_at valid_from valid_until starts_at observed_at has_period is_fact tree position derivation_id
+          belief_id depth root_ids origin_key identity_key claim_key text_key excerpt_hash salt erased_seal'),
+        (4, 'derivation', 'derivations', true,
+         'derivation_id position producer model_version consequence_tier status failure reason node_ids node_names
+          conclusion_id record salt erased_seal'),
+        (5, 'verdict', 'verdicts', true,
+         'verdict_id position node_id verifier version grader passed score failure reason watches salt erased_seal'),
+        (6, 'outcome', 'outcomes', true, 'outcome_id derivation_id status verdict_id'),
+        (7, 'change', 'history', true,
+         'change_id position node_id changed_at cause_id was status due_at retracted replaced intruded outdated_at
+          contradicted_from disputed awaits_verdict standing former_standing held_until undermined_from doubted
+          inferred_from assurance confidence condition_ids'),
+        (8, 'use', 'uses', true, 'use_id position belief_id node_id status kind tier note salt erased_seal'),
+        (9, 'route', 'routes', false,
+         'route_id logged_at login task_id task_class reasons candidate tier router_version text erased_at erased_by'),
+        (10, 'solver_call', 'solver_calls', false,
+         'call_id logged_at login task_id result solver_name solver_version logic_fragment latency_ms formalizer_model
+          source_constraint_count formal_constraint_count parse_ok type_ok witness_checks witness_failures repair_attempts
+          derivation_id'),
+        (11, 'model_call', 'model_calls', false,
+         'call_id logged_at login role purpose provider model prompt_tokens completion_tokens cost latency_ms error'),
+        (12, 'sample', 'samples', true,
+         'sample_id kind seed head_hash position after_position size population drawn_at login scheduled'),
+        (13, 'sample_item', 'sample_items', true, 'item_id sample_id node_id route_id'),
+        (14, 'label', 'labels', true, 'label_id item_id finding provenance failure grader grader_name labelled_at login'),
+        (15, 'dismissal', 'dismissals', false, 'label_id dismissed_at login')
+    ) t (place, line_type, home, numbered, fields);
+END;
+
+CREATE OR REPLACE FUNCTION ledger_client.dump_types(ledger_name text) RETURNS TABLE (line_type text, numbered boolean, fields text[])
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp
+BEGIN ATOMIC
+    SELECT t.line_type, t.numbered, t.fields FROM dump_types() t ORDER BY t.place;
+END;
+
+CREATE OR REPLACE FUNCTION column_list(fields text[]) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN (SELECT string_agg(quote_ident(f.name), ', ' ORDER BY f.place) FROM unnest(fields) WITH ORDINALITY f (name, place));
+
+CREATE OR REPLACE FUNCTION ledger_client.dump_lines(ledger_name text, wanted text) RETURNS SETOF text
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    t record;
+BEGIN
+    SELECT * INTO STRICT t FROM dump_types() d WHERE d.line_type = wanted;
+    RETURN QUERY EXECUTE format(
+        'SELECT row_to_json(line.*)::text FROM (SELECT $2 AS type, %s FROM %I WHERE ledger_id = $1) line ORDER BY line.%I',
+        column_list(t.fields), t.home, t.fields[1]) USING lid, wanted;
+END $$;
+
+-- Takes the head of a ledger that has had no write. A file brings verdicts, which the role ledger_admin alone cannot give.
+CREATE OR REPLACE FUNCTION empty_ledger(ledger_name text) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    head ledgers;
+BEGIN
+    IF narrowed_to() IS NOT NULL OR NOT holds_role('verifier') THEN
+        PERFORM forbid(format('%s may not load a ledger, since that records verdicts', actor()),
+                       'It takes a login with both ledger_admin and ledger_verifier, such as the database''s owner.');
+    END IF;
+    head := begin_write(ledger_name);
+    IF head.position > 1 THEN
+        PERFORM bad_input(format('ledger %L', ledger_name),
+                          'it is not empty. Load into one that has had no write: LEDGER_NAME chooses it');
+    END IF;
+    RETURN head;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.begin_load(ledger_name text) RETURNS integer
+LANGUAGE sql SECURITY DEFINER SET search_path = ledger_private, pg_temp
+RETURN (empty_ledger(ledger_name)).ledger_id;
+
+-- The first field that its column cannot hold just as it is given. A cast alone would take "now" for a time.
+CREATE OR REPLACE FUNCTION misfit(home text, line jsonb) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    field record;
+    held jsonb;
+BEGIN
+    FOR field IN SELECT * FROM jsonb_each(line - 'type') LOOP
+        EXECUTE format('SELECT to_jsonb(jsonb_populate_record(NULL::%I, $1))', home)
+        INTO held USING jsonb_build_object(field.key, field.value);
+        IF held -> field.key IS DISTINCT FROM field.value THEN
+            RETURN field.key || ': its value is not in the form that `ledger dump` writes';
+        END IF;
+    END LOOP;
+    RETURN NULL;
+EXCEPTION WHEN data_exception THEN
+    RETURN field.key || ': ' || SQLERRM;
+END $$;
+
+-- Stores lines of one type, or returns the place of the first bad one. Only a batch that fails is gone through singly.
+CREATE OR REPLACE FUNCTION store_lines(lid integer, home text, fields text[], lines text[], OUT place integer, OUT problem text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    exact boolean;
+BEGIN
+    EXECUTE format(
+        'WITH given AS MATERIALIZED (SELECT line - ''type'' AS line, jsonb_populate_record(NULL::%1$I, line) AS held FROM unnest($2) line),
+              stored AS (INSERT INTO %1$I (ledger_id, %2$s) SELECT $1, %2$s FROM (SELECT (held).* FROM given) rows)
+         SELECT bool_and(to_jsonb(held) - ''ledger_id'' = line) FROM given', home, column_list(fields))
+    INTO exact USING lid, lines::jsonb[];
+    IF NOT exact THEN
+        RAISE data_exception;
+    END IF;
+EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR statement_too_complex THEN
+    problem := SQLERRM;
+    IF cardinality(lines) = 1 THEN
+        place := 1;
+        BEGIN
+            problem := coalesce(misfit(home, lines[1]::jsonb), problem);
+        EXCEPTION WHEN data_exception OR program_limit_exceeded OR statement_too_complex THEN
+            NULL;  -- It is not even jsonb, as `problem` says.
+        END;
+        RETURN;
+    END IF;
+    FOR i IN 1..cardinality(lines) LOOP
+        place := i;
+        problem := (store_lines(lid, home, fields, lines[i:i])).problem;
+        EXIT WHEN problem IS NOT NULL;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.load_lines(ledger_name text, wanted text, lines text[], OUT place integer, OUT problem text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := (empty_ledger(ledger_name)).ledger_id;
+    t record;
+BEGIN
+    SELECT * INTO STRICT t FROM dump_types() d WHERE d.line_type = wanted;
+    SELECT * INTO place, problem FROM store_lines(lid, t.home, t.fields, lines);
+END $$;
+
+-- Both spell times and bytes, so neither may depend on the session's settings.
+ALTER FUNCTION ledger_client.dump_lines SET TimeZone = 'UTC' SET bytea_output = hex;
+ALTER FUNCTION ledger_client.load_lines SET TimeZone = 'UTC' SET bytea_output = hex;
+
+-- Builds the settings from the last act on each, and returns an act that cannot be read. No grant comes back, and every
+-- token is revoked. An agent has no credential, so it stays, with its own source alone.
+CREATE OR REPLACE FUNCTION ledger_client.load_settings(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := (empty_ledger(ledger_name)).ledger_id;
+    a acts;
+    is_agent boolean;
+BEGIN
+    FOR a IN
+        SELECT * FROM (SELECT DISTINCT ON (x.kind, x.subject) * FROM acts x WHERE x.ledger_id = lid
+                       ORDER BY x.kind, x.subject, x.act_id DESC) latest
+        WHERE latest.state IS NOT NULL
+        ORDER BY latest.kind = 'source grant'
+    LOOP
+        CASE a.kind
+        WHEN 'source' THEN
+            INSERT INTO sources
+            VALUES (lid, a.subject, a.state ->> 'kind', (a.state -> 'trusted')::boolean, decode(a.state ->> 'pack', 'hex'));
+        WHEN 'predicate' THEN
+            INSERT INTO predicates
+            SELECT lid, substring(a.subject FROM '^(.*)/'), substring(a.subject FROM '[^/]*$')::integer, p.*
+            FROM jsonb_to_record(a.state) p (args text[], says text, latest_by text[], source text);
+        WHEN 'verifier' THEN
+            INSERT INTO verifiers VALUES (lid, a.subject::jsonb ->> 0, a.subject::jsonb ->> 1,
+                                          (a.state -> 'revoked')::boolean, (a.state -> 'trusted')::boolean);
+        WHEN 'conflict' THEN
+            INSERT INTO declared_conflicts VALUES (lid, (a.subject::jsonb -> 0)::bigint, (a.subject::jsonb -> 1)::bigint);
+        WHEN 'barred key' THEN
+            INSERT INTO barred_keys VALUES (lid, decode(a.subject, 'hex'));
+        WHEN 'principal' THEN
+            is_agent := starts_with(a.subject, 'agent:') AND a.state = '{"role": "writer", "token": null, "revoked": false}';
+            INSERT INTO principals VALUES (lid, a.subject, a.state ->> 'role', NULL, NOT is_agent);
+        WHEN 'source grant' THEN
+            INSERT INTO source_grants
+            SELECT lid, s.name, p.name FROM principals p JOIN sources s USING (name, ledger_id)
+            WHERE p.name = a.subject::jsonb ->> 0 AND p.name = a.subject::jsonb ->> 1 AND p.ledger_id = lid
+              AND NOT p.revoked AND s.kind = 'model';
+        WHEN 'ledger grant', 'erasure' THEN
+            NULL;
+        ELSE
+            PERFORM bad_input('kind', 'no act is of this kind');
+        END CASE;
+    END LOOP;
+EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded THEN
+    RETURN QUERY SELECT 'act', a.act_id::text, SQLERRM;
+END $$;
+
+-- Builds the head, the states and the indexes, and returns a row that stops that. The load is then a write of its own,
+-- which records who made it and the access that was left behind. It changes no state, so the check sees the file's.
+CREATE OR REPLACE FUNCTION ledger_client.finish_load(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head ledgers := empty_ledger(ledger_name);
+    lid constant integer := head.ledger_id;
+    arrived text;
+    dropped record;
+    n nodes;
+BEGIN
+    UPDATE ledgers l SET (position, written_at, hash) = (c.position, c.written_at, c.hash)
+    FROM (SELECT * FROM chain x WHERE x.ledger_id = lid ORDER BY x.position DESC LIMIT 1) c
+    WHERE l.ledger_id = lid;
+    UPDATE ledgers l
+    SET last_act_id = (SELECT coalesce(max(x.act_id), 0) FROM acts x WHERE x.ledger_id = lid),
+        last_change_id = (SELECT coalesce(max(x.change_id), 0) FROM history x WHERE x.ledger_id = lid),
+        last_derivation_id = (SELECT coalesce(max(x.derivation_id), 0) FROM derivations x WHERE x.ledger_id = lid),
+        last_node_id = (SELECT coalesce(max(x.node_id), 0) FROM nodes x WHERE x.ledger_id = lid),
+        last_outcome_id = (SELECT coalesce(max(x.outcome_id), 0) FROM outcomes x WHERE x.ledger_id = lid),
+        last_use_id = (SELECT coalesce(max(x.use_id), 0) FROM uses x WHERE x.ledger_id = lid),
+        last_verdict_id = (SELECT coalesce(max(x.verdict_id), 0) FROM verdicts x WHERE x.ledger_id = lid)
+    WHERE l.ledger_id = lid
+    RETURNING * INTO head;
+
+    -- Later writes are dated after this one, and verdicts are replayed at their dates, so windows would close early.
+    IF head.written_at > clock_timestamp() + interval '1 minute' THEN
+        RETURN QUERY SELECT 'write', head.position::text, 'it is dated in the future, by this database''s clock';
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT 'change', h.change_id::text, 'it has a node or a status that does not exist'
+    FROM history h
+    WHERE h.ledger_id = lid AND (h.node_id NOT BETWEEN 1 AND head.last_node_id
+                                 OR status_rank(h.status) + status_rank(h.standing) + status_rank(h.former_standing) IS NULL)
+    UNION ALL
+    SELECT 'sample_item', i.item_id::text, 'there is no such node'
+    FROM sample_items i WHERE i.ledger_id = lid AND i.node_id NOT BETWEEN 1 AND head.last_node_id
+    LIMIT 1;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    INSERT INTO progress
+    SELECT lid, 'sampled', count(*) FROM samples x WHERE x.ledger_id = lid
+    UNION ALL SELECT lid, 'items', count(*) FROM sample_items x WHERE x.ledger_id = lid
+    UNION ALL SELECT lid, 'labelled', count(*) FROM labels x WHERE x.ledger_id = lid
+    ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = excluded.last_id;
+    INSERT INTO states
+    SELECT DISTINCT ON (h.node_id) * FROM history h WHERE h.ledger_id = lid ORDER BY h.node_id, h.change_id DESC;
+    INSERT INTO edges SELECT DISTINCT lid, unnest(x.parent_ids), x.node_id FROM all_nodes(head) x;
+    BEGIN
+        FOR n IN SELECT * FROM all_nodes(head) x WHERE x.erased_seal IS NULL LOOP
+            INSERT INTO lookups SELECT DISTINCT lid, unnest(lookup_keys(n)), n.node_id;
+            INSERT INTO series SELECT * FROM series_row(n);
+            INSERT INTO watchers SELECT * FROM watcher_rows(lid, n.node_id) WHERE n.source IS NULL;
+        END LOOP;
+    EXCEPTION WHEN data_exception OR integrity_constraint_violation OR case_not_found OR program_limit_exceeded THEN
+        RETURN QUERY SELECT 'node', n.node_id::text, 'its formula or its windows cannot be read: ' || SQLERRM;
+        RETURN;
+    END;
+
+    arrived := format('%s:%s', head.position, rpad(hex(head.hash), 64, '0'));
+    head.position := head.position + 1;
+    head.written_at := greatest(clock_timestamp(), head.written_at + interval '1 microsecond');
+    FOR dropped IN
+        SELECT * FROM unrecorded_settings(head) u WHERE u.kind IN ('ledger grant', 'source grant', 'principal') ORDER BY 1, 2
+    LOOP
+        head := record_act(head, dropped.kind, dropped.subject, dropped.state);
+    END LOOP;
+    PERFORM end_write(record_act(head, 'load', arrived, NULL), 'load', 'loaded from a dump that ends at ' || arrived);
+END $$;
+
+-- Why the one door would not have stored this node. `ledger check` need not ask, since a kept head vouches for the
+-- rows; a file may have been sealed again by whoever edited it. `last_stored_id` is the last node before its record.
+CREATE OR REPLACE FUNCTION broken_rule(n nodes, last_stored_id bigint) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    is_step constant boolean := n.source IS NULL;
+    refused text[] := provenance_refusal(ARRAY[n], ARRAY[n.node_id::text]);
+    draft nodes := n;
+    -- A claim that was cut from a long excerpt is keyed by the whole.
+    prose constant text := fold_space(CASE WHEN n.tree IS NULL AND n.claim = left(n.excerpt, @CLAIM_BYTES@ / 4 - 1) || '…'
+                                                AND octet_length(n.excerpt) > @CLAIM_BYTES@ THEN n.excerpt ELSE n.claim END);
+BEGIN
+    IF is_step THEN
+        refused := coalesce(refused, CASE WHEN n.parent_ids = '{}' THEN refusal('R-3', 'step %s has no parents.', n.node_id::text) END,
+                            step_refusal(n, n.node_id::text, n.parent_ids, '{}', NULL, '{}', '{}'));
+        draft.valid_from := NULL;
+        draft.has_period := false;
+    END IF;
+    draft := identified(draft, n.parent_ids, last_stored_id);
+    RETURN CASE
+        WHEN refused IS NOT NULL THEN array_to_string(refused, ': ')
+        WHEN EXISTS (SELECT FROM barred_keys b WHERE b.key IN (n.origin_key, n.identity_key) AND b.ledger_id = n.ledger_id)
+          OR EXISTS (SELECT FROM unnest(n.parent_ids) id, node_at(n.ledger_id, id) p WHERE p.erased_seal IS NOT NULL)
+            THEN 'R-17: it repeats or cites something that was erased'
+        WHEN n.claim IS NULL OR n.identity_key IS NULL OR is_step <> (n.role IS NULL) OR is_step <> (n.origin IS NULL)
+          OR is_step <> EXISTS (SELECT FROM transform_types t WHERE t.name = n.transform_type)
+            THEN 'it lacks a field that its kind of node needs, or has one of the other kind''s'
+        WHEN n.confidence NOT BETWEEN 0 AND 1 THEN 'its confidence is not between 0 and 1'
+        WHEN CASE WHEN n.tree IS NOT NULL THEN canonical_formula(n.tree, 'tree') <> n.tree END THEN 'its tree is not in canonical form'
+        WHEN (draft.parent_ids, draft.label) <> (n.parent_ids, n.label) THEN 'its label or parents are not those of what it summarises'
+        WHEN draft.has_period <> n.has_period
+          OR NOT is_step AND n.parent_ids = '{}' AND n.valid_from IS DISTINCT FROM coalesce(n.starts_at, n.stamped_at)
+            THEN 'its period is not the one that it states'
+        WHEN n.text_key IS DISTINCT FROM key_of(fold_case(prose))
+          OR n.tree IS NULL AND n.claim_key IS DISTINCT FROM key_of('prose:' || prose) THEN 'its keys are not those of its claim'
+        -- The key holds the end and the parents as they were sent, which a parent's end or a mark may have changed since.
+        WHEN draft.identity_key <> n.identity_key AND (n.parent_ids = '{}' OR n.valid_until IS NULL AND marks_in(n) IS NULL)
+            THEN 'its identity_key is not that of its fields' END;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.broken_rules(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    n nodes;
+    in_record bigint;
+    last_stored_id bigint;
+BEGIN
+    -- An erased verdict is not replayed, so it must not decide a step that still has its words.
+    RETURN QUERY
+    SELECT 'verdict', v.verdict_id::text, 'it is stored as erased, and its step is not'
+    FROM verdicts v, node_at(head.ledger_id, v.node_id) step
+    WHERE v.ledger_id = head.ledger_id AND v.erased_seal IS NOT NULL AND step.erased_seal IS NULL;
+
+    kind := 'node';
+    FOR n IN SELECT * FROM all_nodes(head) x ORDER BY x.node_id LOOP
+        IF n.derivation_id IS DISTINCT FROM in_record THEN
+            in_record := n.derivation_id;
+            last_stored_id := n.node_id - 1;
+        END IF;
+        id := n.node_id;
+        detail := CASE WHEN n.erased_seal IS NULL THEN broken_rule(n, last_stored_id)
+                       WHEN NOT words_of(n) <@ '[null]' THEN 'it is stored as erased, and has words' END;
+        IF detail IS NOT NULL THEN
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+EXCEPTION WHEN data_exception OR case_not_found OR program_limit_exceeded THEN
+    detail := SQLERRM;
+    RETURN NEXT;
+END $$;
+
+-- Every verifier that has passed a step as exact.
+CREATE OR REPLACE FUNCTION ledger_client.exact_verifiers(ledger_name text) RETURNS TABLE (verifier text, version text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY SELECT DISTINCT v.verifier, v.version FROM verdicts v WHERE v.ledger_id = lid AND v.grader = 'exact' AND v.passed;
+END $$;
+
+GRANT EXECUTE ON FUNCTION
+    ledger_client.dump_types, ledger_client.dump_lines, ledger_client.begin_load, ledger_client.load_lines,
+    ledger_client.load_settings, ledger_client.finish_load, ledger_client.broken_rules, ledger_client.exact_verifiers
+TO ledger_admin;
