@@ -37,7 +37,7 @@ def encoded(line: str) -> bytes:
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Lines as the file has them, since a seal depends on how a number is spelled. `start` is the first one's number."""
+    """Lines as the file has them, since a seal depends on how a number is spelled. `start` numbers the first."""
 
     start: int
     lines: Sequence[str]
