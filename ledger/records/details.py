@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
+from ledger.records.samples import Finding
 from ledger.records.vocabulary import Failure, Grader, Label, Role, Status, Transform, UseKind
 
 _T = TypeVar("_T")
@@ -72,6 +73,19 @@ class GivenVerdict:
     failure: Failure | None
     reason: str | None
     revoked: bool
+    given_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class GivenLabel:
+    """What a blind audit found."""
+
+    node_id: int
+    sample_id: int
+    finding: Finding
+    grader: Grader
+    grader_name: str
+    dismissed: bool
     given_at: datetime
 
 

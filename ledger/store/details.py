@@ -3,7 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from ledger.records.details import Dependant, Dependants, Detail, GivenVerdict, Joint, PastUse, Rivalry, Some, Turn
+from ledger.records.details import (
+    Dependant,
+    Dependants,
+    Detail,
+    GivenLabel,
+    GivenVerdict,
+    Joint,
+    PastUse,
+    Rivalry,
+    Some,
+    Turn,
+)
+from ledger.records.samples import Finding
 from ledger.records.vocabulary import Failure, Grader, Label, Role, Status, Transform, UseKind
 from ledger.store.session import Row, Session
 
@@ -78,6 +90,20 @@ def verdicts(session: Session, ids: Sequence[int], most: int) -> Some[GivenVerdi
         GivenVerdict(id, name, version, Grader(grader), passed, score, failure and Failure(failure), why, void, at)
         for id, name, version, grader, passed, score, failure, why, void, at, _ in rows
     )
+    return _some(rows, found)
+
+
+def labels(session: Session, ids: Sequence[int], most: int) -> Some[GivenLabel]:
+    """In the order of `ids`, and the latest first. One that its grader has corrected is left out."""
+    rows = session.query(
+        "auditor",
+        """SELECT node_id, sample_id, finding, grader_type, coalesce(grader_name, login), dismissed_at IS NOT NULL,
+                  labelled_at, count(*) OVER ()
+           FROM audit.labels WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND latest
+           ORDER BY array_position(%s::bigint[], node_id), label_id DESC LIMIT %s""",
+        [session.name, list(ids), list(ids), most],
+    )
+    found = (GivenLabel(id, sample, Finding(said), Grader(by), *rest) for id, sample, said, by, *rest, _ in rows)
     return _some(rows, found)
 
 

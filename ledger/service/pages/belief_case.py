@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from ledger.errors import BadInput
-from ledger.records.details import Dependant, Detail, GivenVerdict, Joint, PastUse, Rivalry, Some, Turn
+from ledger.records.details import Dependant, Detail, GivenLabel, GivenVerdict, Joint, PastUse, Rivalry, Some, Turn
 from ledger.records.vocabulary import Role
 from ledger.service.pages.graph_folding import Parts, fold
 from ledger.store import details
@@ -47,9 +47,11 @@ class Case:
     origin_count: int
     shared_origins: Mapping[int, Origin]
     fault: Detail | None
+    fault_turn: Turn | None
     inputs: Some[int]
     conditions: Some[int]
     verdicts: Some[GivenVerdict]
+    labels: Some[GivenLabel]
     conflicts: Some[Rivalry]
     others: Some[int]
     history: Some[Turn]
@@ -92,9 +94,11 @@ def gather(session: Session, node_id: int, skipped_inputs: int) -> Case:
             origin_count=len(origins),
             shared_origins={id: Origin(ids[0], len(ids)) for ids in origins if len(ids) > 1 for id in ids},
             fault=None if fault_id is None else nodes[fault_id],
+            fault_turn=None if fault_id is None else details.history(session, fault_id, 1).items[0],
             inputs=listed,
             conditions=Some(tuple(conditions[:ROWS]), len(conditions)),
             verdicts=details.verdicts(session, drawn, 2 * ROWS),
+            labels=details.labels(session, drawn, ROWS),
             conflicts=conflicts,
             others=others,
             history=details.history(session, node_id, ROWS),

@@ -6,16 +6,21 @@ from dataclasses import dataclass
 from rich.cells import cell_len, chop_cells
 
 from ledger.records.details import Detail
-from ledger.records.vocabulary import Grader, Status
+from ledger.records.vocabulary import Grader, Status, Transform
 from ledger.service.pages.belief_case import Case
 from ledger.service.pages.graph_folding import Gap, MoreParents, Part
 from ledger.service.pages.graph_layout import Layout, lay_out
 
 # The server cannot measure a font, so claims are set in a fixed-width one and counted in cells.
 _CELLS = 30
-_CAPTION_CELLS = 34
+_CAPTION_CELLS = 36
 _LINES = 4
-_CHECKED = {Grader.EXACT: "exact check", Grader.HUMAN: "a person's word", Grader.MODEL: "a model's word", None: "unchecked"}
+_CHECKED = {
+    Grader.EXACT: "exact check",
+    Grader.HUMAN: "a person's word",
+    Grader.MODEL: "a model's word",
+    None: "unchecked",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,19 +47,25 @@ class Fold:
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
-    """The same boxes, laid out for a wide window and for a narrow one."""
+    """The same boxes, laid out for a wide window and for a narrow one. `above_fault` includes the fault."""
 
     boxes: Mapping[Part, Box | Fold]
     wide: Layout
     narrow: Layout
     hidden: int
+    above_fault: frozenset[Part]
 
 
 def draw(case: Case) -> Drawing:
     boxes = {part: _box(case, part) if isinstance(part, int) else _fold(case, part) for part in case.parts}
     heights = {part: box.height for part, box in boxes.items()}
     hidden = len(case.proof) - sum(isinstance(part, int) for part in case.parts)
-    return Drawing(boxes, lay_out(case.parts, heights, 4), lay_out(case.parts, heights, 1), hidden)
+    wide, narrow = (lay_out(case.parts, heights, per_row) for per_row in (4, 1))
+    above_fault: set[Part] = {case.fault.node_id} if case.fault else set()
+    for place in reversed(wide.places):
+        if above_fault.intersection(case.parts[place.part]):
+            above_fault.add(place.part)
+    return Drawing(boxes, wide, narrow, hidden, frozenset(above_fault))
 
 
 def fault_name(node: Detail) -> str:
@@ -78,9 +89,12 @@ def _box(case: Case, node_id: int) -> Box:
         marks.append("? a condition")
     if origin := case.shared_origins.get(node_id):
         first = origin.first_id == node_id
-        marks.append(f"= origin shared with {origin.count - 1:,} more" if first else f"= same origin as #{origin.first_id}")
+        marks.append(
+            f"= origin shared with {origin.count - 1:,} more" if first else f"= same origin as #{origin.first_id}"
+        )
     if node.transform:
-        caption = f"{node.transform.replace('_', ' ')} · {_CHECKED[node.grader]}"
+        how = "step" if node.transform is Transform.OTHER else node.transform.replace("_", " ")
+        caption = f"{how} · {_CHECKED[node.grader]}"
     else:
         caption = f"{node.role} · {node.source_ref if node.role == 'evidence' and node.source_ref else node.source}"
     return Box(

@@ -1,6 +1,6 @@
 """Lays a graph out in rows of bounded width, each part below all that rest on it.
 
-A line that must pass a row takes a lane of its own there, so no line runs through a box. Lines from one box share a lane.
+A line that must pass a row takes a lane there, so none runs through a box. Lines from one box share a lane.
 """
 
 from collections import Counter
@@ -54,10 +54,11 @@ def lay_out(parts: Parts, heights: Mapping[Part, int], per_row: int) -> Layout:
     rows = _rows(parts, per_row)
     row_of = {part: number for number, row in enumerate(rows) for part in row}
     lanes = [
-        [_Lane(part) for part in parts if row_of[part] < number and any(row_of[p] > number for p in parts[part])]
+        [_Lane(part) for part in row_of if row_of[part] < number and any(row_of[p] > number for p in parts[part])]
         for number in range(len(rows))
     ]
-    width = max(len(r) * (_WIDTH + _SPACE) + len(x) * (_LANE + _SPACE) for r, x in zip(rows, lanes, strict=True))
+    needs = (len(r) * (_WIDTH + _SPACE) + len(x) * (_LANE + _SPACE) for r, x in zip(rows, lanes, strict=True))
+    width = max(per_row * (_WIDTH + _SPACE), *needs)
 
     centres: list[dict[Part, float]] = []  # In each row, where a part's box or else its lane is.
     for row, passing in zip(rows, lanes, strict=True):
@@ -67,7 +68,9 @@ def lay_out(parts: Parts, heights: Mapping[Part, int], per_row: int) -> Layout:
         }
         # Among equal wishes a lane goes in the middle, under the box that it comes from.
         order: list[Part | _Lane] = [*row[: len(row) // 2], *passing, *row[len(row) // 2 :]]
-        wishes |= {lane: above[lane.owner] if per_row > 1 else 0 for lane in passing}
+        wishes |= {lane: above[lane.owner] for lane in passing}
+        if per_row == 1:  # Like an outline: the boxes in line, and the lanes to their left.
+            wishes = {item: 0 if isinstance(item, _Lane) else width for item in order}
         order.sort(key=wishes.__getitem__)
         sizes = [(_LANE if isinstance(item, _Lane) else _WIDTH) + _SPACE for item in order]
         placed = zip(order, _pack([wishes[item] for item in order], sizes, width), strict=True)
