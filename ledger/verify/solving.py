@@ -4,7 +4,6 @@ It meets no count and no window. A proof is sought without the rules that have o
 applying in full. So neither answer depends on whether they are met, and a pass needs no watch.
 """
 
-import hashlib
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -92,8 +91,7 @@ class _Inquiry:
         result = solver.check(formulas, LIMITS, want_core=want_core)
         refuted = result.replay_failed
         call = SolverCall(
-            # Of the node's id, and not its words: a digest of those could be guessed after they are erased.
-            task_id=hashlib.sha256(f"node {self._step.node_id}".encode()).hexdigest(),
+            task_id=f"node {self._step.node_id}",
             result=result.answer.value,
             solver_name=NAME,
             solver_version=solver.version(),

@@ -37,6 +37,7 @@ def time_out(monkeypatch):
 def test_the_solver_gives_an_exact_verdict_that_is_logged_and_replayed(ledger):
     assert derive(ledger, *ELIMINATION).status == "supported"
     assert verifiers(ledger) == [("z3", solver.version(), "exact")]
+    assert ledger.sql("SELECT solver_calls FROM audit.logic_counters") == [{"solver_calls": 0}]
     logged = ledger.sql("SELECT result, solver_version FROM audit.solver_calls")
     assert sorted(tuple(row.values()) for row in logged) == [("SAT", solver.version()), ("UNSAT", solver.version())]
     report = ledger.check()

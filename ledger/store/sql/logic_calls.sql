@@ -106,7 +106,7 @@ CROSS JOIN LATERAL (
            sum(c.repair_attempts) AS repair_attempts,
            sum((c.repair_attempts > 0 AND c.result <> 'FORMALIZATION_FAILED')::integer)
                FILTER (WHERE c.repair_attempts IS NOT NULL) AS successful_repairs
-    FROM solver_calls c WHERE c.logged_at > week.since AND c.ledger_id = l.ledger_id) solved
+    FROM solver_calls c WHERE c.logged_at > week.since AND c.ledger_id = l.ledger_id AND c.task_id NOT LIKE 'node %') solved
 CROSS JOIN LATERAL (
     SELECT count(DISTINCT n.belief_id) AS acted_upon
     FROM solver_calls c
@@ -135,7 +135,7 @@ COMMENT ON VIEW audit.solver_calls IS 'Every problem or step that was put to the
 COMMENT ON COLUMN audit.solver_calls.call_id IS 'The call''s id, which is random.';
 COMMENT ON COLUMN audit.solver_calls.logged_at IS 'When it was logged, after it ended.';
 COMMENT ON COLUMN audit.solver_calls.login IS 'Who called.';
-COMMENT ON COLUMN audit.solver_calls.task_id IS 'A digest of the problem.';
+COMMENT ON COLUMN audit.solver_calls.task_id IS 'A digest of the problem or, for the check of a step, "node" and its id. The counters leave those checks out.';
 COMMENT ON COLUMN audit.solver_calls.result IS 'What came of it, such as SAT, ENTAILED or TIMEOUT.';
 COMMENT ON COLUMN audit.solver_calls.solver_name IS 'Which solver.';
 COMMENT ON COLUMN audit.solver_calls.solver_version IS 'Its version, as it gave it at run time.';
