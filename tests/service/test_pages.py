@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ledger.records.browsing import Sought
+from ledger.records.samples import AuditLabel, Finding
 from ledger.records.vocabulary import Label
 from ledger.service.pages import lists
 from ledger.store import browsing
@@ -149,6 +150,14 @@ def test_a_token_sees_the_queue_and_is_told_how_to_review(ledger, service):
     assert "ledger review" in found[0]
     assert 'value="pass"' not in found[0]
     assert admin.submit(f"/ui/review/{waiting[0]}", verdict="pass").status_code == 403
+
+
+def test_an_exact_step_that_a_label_queued_can_be_dismissed(ledger, pages):
+    derive(ledger, fact("E1", "slow(db1)"), rule("R1", "slow(?h) -> down(?h)"), step("D1", "down(db1)", "E1", "R1"))
+    (packet,) = ledger.sample_packets(ledger.draw_sample("random").sample_id)
+    ledger.label([AuditLabel(packet.item_id, Finding.UNSUPPORTED)])
+    (action,) = re.findall(r'action="(/ui/review/\d+)"', pages.get("/ui/review").text)
+    assert "Nothing awaits review" in pages.submit(action, verdict="dismiss").text
 
 
 def test_stored_text_stays_text(ledger, pages):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import Form, Path, Query, Request, Response
 
-from ledger.api import reviewing
+from ledger.api import reviewing, sampling
 from ledger.errors import BadInput
 from ledger.records.browsing import Sought
 from ledger.records.questions import Review, ReviewCause
@@ -104,12 +104,14 @@ def review_queue(
     last = Review(after, "", (), (), ReviewCause.PENDING, tier) if after else None
     with visit.session() as session:
         steps = reviews.queue(session, last, CARDS + 1, vetoes=vetoes)
+        exact = browsing.exactly_checked(session, [step.node_id for step in steps])
         done = judged and next(node for node in reads.proof(session, judged).nodes if node.node_id == judged)
     end = steps[CARDS - 1] if len(steps) > CARDS else None
     return render(
         request,
         "review.html",
         steps=steps[:CARDS],
+        exact=exact,
         vetoes=vetoes,
         done=done,
         place={"vetoes": vetoes or None, "tier": after and tier, "after": after},
@@ -122,12 +124,15 @@ def review(
     request: Request,
     visit: Visiting,
     node_id: _Id,
-    verdict: Annotated[Literal["pass", "fail"], Form()],
+    verdict: Annotated[Literal["pass", "fail", "dismiss"], Form()],
     tag: Annotated[str, Form()] = "",
     reason: Annotated[str, Form()] = "",
 ) -> Response:
     with visit.session() as session:
-        reviewing.review(session, node_id, verdict == "pass", tag or None, reason)
+        if verdict == "dismiss":
+            sampling.dismiss(session, node_id)
+        else:
+            reviewing.review(session, node_id, verdict == "pass", tag or None, reason)
     place = {name: request.query_params.get(name) for name in ("vetoes", "tier", "after")}
     return redirect("/ui/review", judged=node_id, **place)
 

@@ -27,23 +27,25 @@ RETURN (its_status IS NULL OR status_at(n, s, statement_timestamp()) = its_statu
    AND (its_assurance IS NULL OR n.source IS NULL AND s.assurance IS NOT DISTINCT FROM its_assurance)
    AND (derived IS NULL OR (n.source IS NULL) = derived);
 
--- The newest nodes in a span of ids that fit.
+-- The newest nodes in a span of ids that fit, and are among the `hits` if those are given. What is not plainly supported
+-- is found through the index states_unusual, whose condition is repeated here and for conflicts.
 CREATE OR REPLACE FUNCTION fitting_nodes(lid integer, hits bigint[], its_status text, its_label text, its_assurance text, derived boolean,
                                          lowest bigint, highest bigint, most integer) RETURNS SETOF bigint
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF hits IS NOT NULL THEN
-        RETURN QUERY
-        SELECT h.id FROM unnest(hits) WITH ORDINALITY h (id, place), node_at(lid, h.id) n, state_at(lid, h.id) s
-        WHERE h.id BETWEEN lowest AND highest AND fits(n, s, its_status, its_label, its_assurance, derived)
-        ORDER BY h.place LIMIT most;
-    ELSIF its_status <> 'supported' OR its_label = 'speculative' OR its_assurance <> 'exact' THEN
+    IF its_status <> 'supported' OR its_label = 'speculative' OR its_assurance <> 'exact' THEN
         RETURN QUERY
         SELECT s.node_id FROM states s, node_at(lid, s.node_id) n
         WHERE s.ledger_id = lid AND s.node_id BETWEEN lowest AND highest
           AND (s.status <> 'supported' OR s.due_at IS NOT NULL OR s.assurance <> 'exact')
+          AND (hits IS NULL OR s.node_id IN (SELECT unnest(hits)))
           AND fits(n, s, its_status, its_label, its_assurance, derived)
         ORDER BY s.node_id DESC LIMIT most;
+    ELSIF hits IS NOT NULL THEN
+        RETURN QUERY
+        SELECT h.id FROM unnest(hits) WITH ORDINALITY h (id, place), node_at(lid, h.id) n, state_at(lid, h.id) s
+        WHERE h.id BETWEEN lowest AND highest AND fits(n, s, its_status, its_label, its_assurance, derived)
+        ORDER BY h.place LIMIT most;
     ELSE
         RETURN QUERY
         SELECT n.node_id FROM nodes n, state_at(lid, n.node_id) s
