@@ -1,11 +1,13 @@
-"""Commands that prove a ledger's history whole."""
+"""Commands that prove a ledger's history whole, or a certificate sound."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ledger.cli.exporting import check_file
 from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say
+from ledger.errors import BadInput
 
 if TYPE_CHECKING:
     from ledger.records.checking import CheckReport
@@ -27,12 +29,24 @@ def head(as_json: Json = False) -> None:
 
 @app.command()
 def check(
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="A certificate to replay, with no database.")
+    ] = None,
+    digest: Annotated[
+        str | None, typer.Option("--digest", metavar="DIGEST", help="What `ledger export` printed for FILE.")
+    ] = None,
     kept: Annotated[
         str | None, typer.Option("--head", metavar="TOKEN", help="What `ledger head` once printed.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Verify the hash chain, compute every status again, and replay the exact verdicts."""
+    """Verify the hash chain, compute every status again, and replay the exact verdicts. Or check a certificate."""
+    if file is not None:
+        if kept is not None:
+            raise BadInput("--head is for a ledger. For a certificate, give --digest.")
+        raise typer.Exit(0 if check_file(file, digest, as_json) else 1)
+    if digest is not None:
+        raise BadInput("--digest is for a certificate: give its FILE too")
     with open_ledger() as ledger:
         report = ledger.check(kept)
     if as_json:

@@ -1,0 +1,46 @@
+"""Takes a proof out of the ledger."""
+
+from collections.abc import Callable
+
+from ledger.audit import certificate_file
+from ledger.audit.certificate_words import with_used_wordings
+from ledger.audit.exports import diagrams
+from ledger.errors import BadInput, Unavailable
+from ledger.records.certificates import Certificate
+from ledger.records.exports import Export, ExportFormat
+from ledger.store import certificates
+from ledger.store.session import Session
+
+
+def export(
+    session: Session, node_id: int, format: ExportFormat | str = ExportFormat.CERTIFICATE, *, node: bool = False
+) -> Export:
+    """The id of a belief stands for its best node, unless `node`."""
+    if format not in tuple(ExportFormat):
+        raise BadInput(f"format: expected one of {', '.join(ExportFormat)}")
+    if not 0 <= node_id < 2**63:
+        raise BadInput(f"node {node_id}: there is no such node in this ledger")
+    write = _writer(ExportFormat(format))
+    proof = certificates.certificate(session, node_id, node)
+    content = write(proof)
+    return Export(content, certificate_file.digest_of(content), proof.node_id, proof.nodes[-1].status, len(proof.nodes))
+
+
+def _writer(format: ExportFormat) -> Callable[[Certificate], bytes]:
+    match format:
+        case ExportFormat.CERTIFICATE:
+            return lambda proof: certificate_file.write(with_used_wordings(proof))
+        case ExportFormat.MERMAID:
+            return lambda proof: diagrams.mermaid(proof).encode()
+        case ExportFormat.DOT:
+            return lambda proof: diagrams.dot(proof).encode()
+        case ExportFormat.GRAPHML:
+            from ledger.audit.exports.graphml import graphml
+
+            return lambda proof: graphml(proof).encode()
+        case ExportFormat.PROV:
+            try:
+                from ledger.audit.exports.provenance import prov_json
+            except ModuleNotFoundError:
+                raise Unavailable("PROV-JSON needs an extra: pip install 'belief-ledger[prov]'") from None
+            return lambda proof: prov_json(proof).encode()

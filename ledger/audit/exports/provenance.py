@@ -1,0 +1,51 @@
+"""W3C PROV-JSON. Nodes are entities, the making of a step is an activity, and sources and verifiers are agents."""
+
+from urllib.parse import quote
+
+from prov.model import PROV, ProvDocument
+
+from ledger.audit.exports.text import attributes, claim_of
+from ledger.records.certificates import Certificate, CertifiedInput, CertifiedVerdict
+from ledger.records.vocabulary import Grader, SourceKind
+
+_AGENTS = {SourceKind.PERSON: "Person", SourceKind.SYSTEM: "SoftwareAgent", SourceKind.MODEL: "SoftwareAgent"}
+
+
+def prov_json(certificate: Certificate) -> str:
+    document = ProvDocument()
+    terms = document.add_namespace("ledger", "urn:belief-ledger:terms:")
+    names = document.add_namespace("this", f"urn:belief-ledger:ledger:{quote(certificate.ledger, safe='')}:")
+    # Agents are numbered, since a name may hold anything and an identifier may not.
+    sources = {source.name: names[f"source-{n}"] for n, source in enumerate(certificate.sources, 1)}
+    verifiers: dict[tuple[str, str], str] = {}
+    for source in certificate.sources:
+        about = {"prov:label": source.name, terms["kind"]: source.kind.value, terms["trusted"]: source.trusted}
+        agent = document.agent(sources[source.name], about)
+        if source.kind in _AGENTS:
+            agent.add_asserted_type(PROV[_AGENTS[source.kind]])
+
+    def verifier(verdict: CertifiedVerdict) -> str:
+        key = verdict.verifier, verdict.version
+        if key not in verifiers:
+            verifiers[key] = f"this:verifier-{len(verifiers) + 1}"
+            kind = PROV["Person" if verdict.grader_tier is Grader.HUMAN else "SoftwareAgent"]
+            document.agent(verifiers[key], {"prov:label": " ".join(key), "prov:type": kind})
+        return verifiers[key]
+
+    for node in certificate.nodes:
+        entity, activity = names[f"node-{node.node_id}"], None
+        document.entity(entity, {"prov:label": claim_of(node), **{terms[k]: v for k, v in attributes(node)}})
+        if isinstance(node, CertifiedInput):
+            document.wasAttributedTo(entity, sources[node.source])
+        else:
+            activity = names[f"step-{node.node_id}"]
+            document.activity(activity, other_attributes={"prov:type": terms[node.transform_type.value]})
+            document.wasGeneratedBy(entity, activity)
+            if node.verdict:
+                role = {"prov:role": terms["verifier"]}
+                document.wasAssociatedWith(activity, verifier(node.verdict), other_attributes=role)
+        for parent in node.parent_node_ids:
+            document.wasDerivedFrom(entity, names[f"node-{parent}"], activity)
+            if activity:
+                document.used(activity, names[f"node-{parent}"])
+    return f"{document.serialize(format='json', indent=1)}\n"
