@@ -115,7 +115,7 @@ def review_queue(
         vetoes=vetoes,
         done=done,
         place={"vetoes": vetoes or None, "tier": after and tier, "after": after},
-        **_paging(request, tier=end and end.consequence_tier, after=end and end.node_id),
+        **_paging(request, tier=end.consequence_tier if end else None, after=end.node_id if end else None),
     )
 
 
