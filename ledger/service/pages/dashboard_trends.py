@@ -51,8 +51,8 @@ class Plot:
 
 def plot(days: Sequence[Reading], unit: Unit) -> Plot:
     top = max((day.value or 0 for day in days), default=0) or 1
-    if unit is Unit.RATE and top > 0.5:
-        top = 1
+    if unit is Unit.RATE:
+        top = 1 if top > 0.5 else max(top, 0.01)  # A rare failure should not look like a peak.
 
     def point(place: int, day: Reading) -> Point:
         height = (day.value or 0) / top * (_BOTTOM - _TOP)

@@ -64,7 +64,7 @@ BEGIN
     ), older AS (
         SELECT n.*
         FROM with_ancestors(lid, ARRAY(SELECT id FROM recent r, unnest(r.parent_ids) id
-                                       WHERE first_id > ANY (r.parent_ids) AND id < first_id)) id, node_at(lid, id) n
+                                       WHERE first_id > 1 AND first_id > ANY (r.parent_ids) AND id < first_id)) id, node_at(lid, id) n
     )
     SELECT array_agg(n.node_id) FILTER (WHERE is_root(n.role, n.label) AND coalesce(n.excerpt, '') = ''
                                           AND (n.tree IS NOT NULL OR n.claim IS NULL)),
