@@ -19,7 +19,7 @@ def prov_json(certificate: Certificate) -> str:
     sources = {source.name: names[f"source-{n}"] for n, source in enumerate(certificate.sources, 1)}
     verifiers: dict[tuple[str, str], str] = {}
     for source in certificate.sources:
-        about = {"prov:label": source.name, terms["kind"]: source.kind.value, terms["trusted"]: source.trusted}
+        about = {"prov:label": source.name, "ledger:kind": source.kind.value, "ledger:trusted": source.trusted}
         agent = document.agent(sources[source.name], about)
         if source.kind in _AGENTS:
             agent.add_asserted_type(PROV[_AGENTS[source.kind]])
