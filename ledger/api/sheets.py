@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from ledger.api import sampling
-from ledger.audit.exports.text import visible
 from ledger.errors import BadInput
 from ledger.ingest.labels import Row, read_rows
 from ledger.ingest.problems import Unreadable
@@ -18,6 +17,7 @@ from ledger.records.plain import plain
 from ledger.records.samples import AuditLabel, PacketEvidence, PacketStep, ReviewPacket, Sample, SampleKind
 from ledger.records.vocabulary import Grader
 from ledger.store.session import Session
+from ledger.visible import visible
 
 # Excel keeps 32,767 characters of a cell, and spills the rest into the next row.
 _CELL_BYTES = 32_000

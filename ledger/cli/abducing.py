@@ -9,7 +9,8 @@ import typer
 
 from ledger.cli import render
 from ledger.cli.options import Json, open_ledger
-from ledger.cli.output import count, print_json, say, status, visible
+from ledger.cli.output import count, print_json, say, status
+from ledger.visible import visible
 
 if TYPE_CHECKING:
     from ledger.records.abductions import Abduction

@@ -34,8 +34,8 @@ from ledger.cli import (
     ui,
     writing,
 )
-from ledger.cli.output import visible
 from ledger.errors import BadInput, LedgerError, NotAllowed
+from ledger.visible import visible
 
 app = typer.Typer(
     help="A ledger of evidence and derivations that serves a belief only while its checked proof stands.",

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from ledger.cli.output import count, say, table, visible
+from ledger.cli.output import count, say, table
 from ledger.errors import BadInput, Unavailable
+from ledger.visible import visible
 
 if TYPE_CHECKING:
     from ledger.evaluate.results import Figure, Result

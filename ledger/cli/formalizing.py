@@ -9,8 +9,9 @@ import typer
 from ledger.cli import solving
 from ledger.cli.asking import spent, text_or_input
 from ledger.cli.options import Json, open_ledger
-from ledger.cli.output import count, print_json, say, visible
+from ledger.cli.output import count, print_json, say
 from ledger.cli.solving import RecordIt, SourceName
+from ledger.visible import visible
 
 if TYPE_CHECKING:
     from ledger import Formalization

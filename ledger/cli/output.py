@@ -1,20 +1,18 @@
 """Standard output. Stored text is only ever text here: no markup is read in it, and no control character is obeyed."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 from ledger.records.plain import plain
+from ledger.visible import visible
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-# Controls, line separators, the marks that reorder text, and what no encoding can write.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {
     "supported": "green",
     "recorded": "green",
@@ -22,10 +20,6 @@ _COLOURS = {
     "pending": "yellow",
     "insufficient": "yellow",
 }
-
-
-def visible(text: str) -> str:
-    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def print_json(value: object, **first: object) -> None:

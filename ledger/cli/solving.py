@@ -8,8 +8,9 @@ import typer
 
 from ledger.cli import render
 from ledger.cli.options import Json, open_ledger
-from ledger.cli.output import print_json, say, visible
+from ledger.cli.output import print_json, say
 from ledger.errors import BadInput
+from ledger.visible import visible
 
 if TYPE_CHECKING:
     from ledger import Solution

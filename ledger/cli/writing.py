@@ -12,9 +12,10 @@ import typer
 
 from ledger.cli import render
 from ledger.cli.options import Json, NodeId, open_ledger
-from ledger.cli.output import count, print_json, say, status, visible
+from ledger.cli.output import count, print_json, say, status
 from ledger.errors import BadInput
 from ledger.records.vocabulary import UseKind
+from ledger.visible import visible
 
 if TYPE_CHECKING:
     from ledger.records.results import Ingested

@@ -9,8 +9,8 @@ from prov.model import ProvActivity, ProvAgent, ProvDerivation, ProvDocument, Pr
 
 from ledger import BadInput
 from ledger.api.exporting import export
-from ledger.audit.exports.text import visible
 from ledger.cli import output
+from ledger.visible import visible
 from records import derive, fact, prose, prose_step, step
 
 HOSTILE = [

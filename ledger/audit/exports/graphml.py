@@ -4,8 +4,9 @@ import io
 
 import networkx as nx
 
-from ledger.audit.exports.text import attributes, claim_of, visible
+from ledger.audit.exports.text import attributes, claim_of
 from ledger.records.certificates import Certificate
+from ledger.visible import visible
 
 
 def graphml(certificate: Certificate) -> str:

@@ -1,15 +1,6 @@
 """What every format says of a node."""
 
-import re
-
 from ledger.records.certificates import CertifiedNode, CertifiedStep
-
-# Controls, line separators, the marks that reorder text, and what XML cannot hold.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
-
-
-def visible(text: str) -> str:
-    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def claim_of(node: CertifiedNode) -> str:
