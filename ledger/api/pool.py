@@ -17,6 +17,7 @@ from ledger.store.address import configured_url
 from ledger.store.connection import translate
 from ledger.store.link import Link
 from ledger.store.narrowed import Narrowed
+from ledger.store.session import Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +53,13 @@ class Pool:
     @contextmanager
     def ledger(self, principal: Principal) -> Iterator[Ledger]:
         """The principal's ledger, as it may use it, until the block ends."""
-        with self._borrow() as link, closing(Narrowed(link, principal)) as session:
+        with self.session(principal) as session:
             yield Ledger(session)
+
+    @contextmanager
+    def session(self, principal: Principal) -> Iterator[Session]:
+        with self._borrow() as link, closing(Narrowed(link, principal)) as session:
+            yield session
 
     def ping(self) -> None:
         """Raise `Unavailable` unless the database answers."""

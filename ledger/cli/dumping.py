@@ -22,7 +22,7 @@ def dump(
 ) -> None:
     """Write the whole ledger as JSON Lines. Writers need not stop."""
     from ledger.api import moving
-    from ledger.store.backup import _new_file
+    from ledger.store.files import new_file
     from ledger.store.session import Session
 
     with closing(Session()) as session:
@@ -30,7 +30,7 @@ def dump(
             if out == "-":
                 moving.dump(session, sys.stdout.buffer)
                 return
-            with _new_file(Path(out), force) as target:
+            with new_file(Path(out), force) as target:
                 moved = moving.dump(session, target)
         except BrokenPipeError:
             raise

@@ -13,7 +13,6 @@ import subprocess
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
@@ -30,6 +29,7 @@ from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.records.checking import Head
 from ledger.store.binaries import find_program
 from ledger.store.connection import REVISION, connect, libpq_url, refuse_newer, translate
+from ledger.store.files import new_file
 from ledger.store.migrate import alembic_config, migrating
 from ledger.store.tables import SCHEMA
 
@@ -51,7 +51,7 @@ class CopiedLedger:
 def back_up(url: str, file: Path, *, overwrite: bool = False) -> list[CopiedLedger]:
     """Write all ledgers, as they stand at one moment, to a file that appears whole or not at all."""
     try:
-        with _new_file(file, overwrite) as target, connect(url) as driver:
+        with new_file(file, overwrite) as target, connect(url) as driver:
             driver.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             driver.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             ((revision, snapshot),) = driver.execute(
@@ -92,38 +92,6 @@ def restore(url: str, source: IO[bytes], name: str) -> list[CopiedLedger]:
 def _ledgers(driver: Driver) -> list[CopiedLedger]:
     rows = driver.execute(f"SELECT name, position, hash FROM {SCHEMA}.ledgers ORDER BY ledger_id")
     return [CopiedLedger(name, str(Head(position, digest))) for name, position, digest in rows]
-
-
-@contextmanager
-def _new_file(file: Path, overwrite: bool) -> Iterator[IO[bytes]]:
-    def require_room() -> None:
-        if os.path.lexists(file) and not file.is_file():
-            raise BadInput(f"{file} is not a regular file")
-        if file.exists() and not overwrite:
-            raise BadInput(f"{file} exists. Choose another name, or replace it with --force.")
-
-    try:
-        require_room()
-        descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=".ledger-backup-")  # Its mode is 0600.
-    except OSError as error:
-        raise BadInput(f"{file}: {error.strerror}") from None
-    try:
-        with os.fdopen(descriptor, "wb") as target:
-            yield target
-            target.flush()
-            os.fsync(descriptor)
-        try:
-            os.link(draft, file)  # Unlike a rename, it fails if the name was taken meanwhile.
-        except OSError:  # That, or a file system without links.
-            require_room()
-            Path(draft).replace(file)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    folder = os.open(file.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 def _dump(url: str, major: int, snapshot: str, target: gzip.GzipFile) -> None:

@@ -48,8 +48,8 @@ class TokenHolder:
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        with self._pool.ledger(self._principal) as ledger:
-            yield ledger._session
+        with self._pool.session(self._principal) as session:
+            yield session
 
 
 class OwnLogin:

@@ -152,5 +152,3 @@ BEGIN
          LATERAL (SELECT * FROM chain x WHERE x.position = d.position AND x.ledger_id = lid OFFSET 0) c
     ORDER BY r.id DESC;
 END $$;
-
-GRANT EXECUTE ON FUNCTION ledger_client.browse_beliefs, ledger_client.browse_conflicts, ledger_client.browse_refused TO ledger_auditor;

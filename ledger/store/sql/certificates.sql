@@ -51,5 +51,3 @@ BEGIN
                           ORDER BY 1));
     RETURN QUERY SELECT certified_node(n, s, moment) FROM unnest(ids) x, node_at(lid, x) n, state_at(lid, x) s ORDER BY n.node_id;
 END $$;
-
-GRANT EXECUTE ON FUNCTION ledger_client.certificate TO ledger_auditor;

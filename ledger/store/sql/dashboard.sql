@@ -253,6 +253,3 @@ COMMENT ON COLUMN audit.dashboard_audits.accurate IS 'Those whose score is 1.';
 COMMENT ON COLUMN audit.dashboard_audits.accurate_rate IS 'accurate / scored: provenance accuracy.';
 COMMENT ON COLUMN audit.dashboard_audits.accurate_low IS 'The lower end of its 95% Wilson interval.';
 COMMENT ON COLUMN audit.dashboard_audits.accurate_high IS 'The upper end.';
-
-GRANT SELECT ON audit.dashboard, audit.dashboard_audits TO ledger_auditor;
-GRANT EXECUTE ON FUNCTION step_figures, record_figures, share, wilson_low TO ledger_auditor;

@@ -138,9 +138,3 @@ BEGIN
         RETURN NEXT;
     END IF;
 END $$;
-
-GRANT EXECUTE ON FUNCTION
-    ledger_client.outline, ledger_client.node_details, ledger_client.other_derivations, ledger_client.conflicts_of,
-    ledger_client.dependants
-TO ledger_reader;
-GRANT EXECUTE ON FUNCTION ledger_client.uses_of TO ledger_auditor;

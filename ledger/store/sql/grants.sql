@@ -46,7 +46,9 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
     ledger_client.jobs, ledger_client.backlog, ledger_client.prose_backlog, ledger_client.review_queue,
     ledger_client.relevant, ledger_client.index_words, ledger_client.new_evidence, ledger_client.question, ledger_client.questions,
-    ledger_client.model_spending, ledger_client.model_faults
+    ledger_client.model_spending, ledger_client.model_faults,
+    ledger_client.outline, ledger_client.node_details, ledger_client.other_derivations, ledger_client.conflicts_of,
+    ledger_client.dependants
 TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
@@ -55,6 +57,7 @@ GRANT EXECUTE ON FUNCTION
     has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
     walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state
 TO ledger_reader;
+GRANT EXECUTE ON FUNCTION step_figures, record_figures, share, wilson_low TO ledger_auditor;
 
 GRANT EXECUTE ON FUNCTION
     ledger.submit, ledger.retract, ledger.record_use,
@@ -69,16 +72,21 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
     ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls, ledger_client.log_model_call,
     ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.known_verifiers,
-    ledger_client.waiting_questions, ledger_client.finish_question, ledger_client.fail_question, ledger_client.mark_read
+    ledger_client.waiting_questions, ledger_client.finish_question, ledger_client.fail_question, ledger_client.mark_read,
+    ledger_client.dismiss_labels, ledger_client.draw_due_samples
 TO ledger_verifier;
 
 GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses,
-                audit.routes, audit.solver_calls, audit.logic_counters, audit.model_calls, audit.questions
+                audit.routes, audit.solver_calls, audit.logic_counters, audit.model_calls, audit.questions,
+                audit.samples, audit.labels, audit.dashboard, audit.dashboard_audits
 TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
     ledger_client.check_dates, ledger_client.check_settings, ledger_client.check_erasures, ledger_client.check_nodes,
-    ledger_client.check_states, ledger_client.check_indexes, ledger_client.known_verifiers
+    ledger_client.check_states, ledger_client.check_indexes, ledger_client.known_verifiers, ledger_client.certificate,
+    ledger_client.draw_sample, ledger_client.sample_reproduces, ledger_client.review_packets, ledger_client.label_items,
+    ledger_client.dismiss_labels, ledger_client.browse_beliefs, ledger_client.browse_conflicts, ledger_client.browse_refused,
+    ledger_client.uses_of
 TO ledger_auditor;
 
 GRANT EXECUTE ON FUNCTION
@@ -86,7 +94,9 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
     ledger_client.erase_derivation, ledger_client.erase_route_text, ledger_client.erase_question, ledger_client.retry_job,
     ledger_client.trust_verifier, ledger_client.create_token, ledger_client.revoke_token, ledger_client.tokens,
-    ledger_client.authenticate, ledger_client.login_is_known
+    ledger_client.authenticate, ledger_client.login_is_known,
+    ledger_client.dump_types, ledger_client.dump_lines, ledger_client.begin_load, ledger_client.load_lines,
+    ledger_client.load_settings, ledger_client.finish_load, ledger_client.broken_rules, ledger_client.exact_verifiers
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger

@@ -181,10 +181,3 @@ COMMENT ON COLUMN audit.labels.labelled_at IS 'When it was recorded.';
 COMMENT ON COLUMN audit.labels.latest IS 'Whether it is the item''s latest from this type of grader, and so counts in rates.';
 COMMENT ON COLUMN audit.labels.dismissed_at IS 'When someone looked into this adverse label, so that it queued its step no longer. It still counts in rates.';
 COMMENT ON COLUMN audit.labels.dismissed_by IS 'Who did.';
-
-GRANT SELECT ON audit.samples, audit.labels TO ledger_auditor;
-GRANT EXECUTE ON FUNCTION
-    ledger_client.draw_sample, ledger_client.sample_reproduces, ledger_client.review_packets, ledger_client.label_items,
-    ledger_client.dismiss_labels
-TO ledger_auditor;
-GRANT EXECUTE ON FUNCTION ledger_client.dismiss_labels, ledger_client.draw_due_samples TO ledger_verifier;

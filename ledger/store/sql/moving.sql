@@ -353,8 +353,3 @@ DECLARE
 BEGIN
     RETURN QUERY SELECT DISTINCT v.verifier, v.version FROM verdicts v WHERE v.ledger_id = lid AND v.grader = 'exact' AND v.passed;
 END $$;
-
-GRANT EXECUTE ON FUNCTION
-    ledger_client.dump_types, ledger_client.dump_lines, ledger_client.begin_load, ledger_client.load_lines,
-    ledger_client.load_settings, ledger_client.finish_load, ledger_client.broken_rules, ledger_client.exact_verifiers
-TO ledger_admin;
