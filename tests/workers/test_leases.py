@@ -160,7 +160,6 @@ def test_work_is_stuck_when_it_is_overdue_and_waiting_and_no_worker_is_on_the_le
     site.submit_unchecked(prose("E", "The disk is full."), prose_step("D", "Writes fail.", "E"))
     assert not site.ledger.status().stuck
     let_pass(site, "32m")
-    jobs.finish(site.session, claim(site, "sample"), None)
     done = site.cli.run("status", "--json")
     assert done.returncode == 1
     (problem,) = json.loads(done.stdout)["problems"]
