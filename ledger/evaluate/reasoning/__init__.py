@@ -1,0 +1,1 @@
+"""The reasoning suite: packets of evidence, each rendered from a hidden graph."""
