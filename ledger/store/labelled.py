@@ -9,9 +9,10 @@ from ledger.store.session import Row, Session
 # The review queue is worked out once, and only if some label is adverse.
 _LABELS = """
     SELECT b.item_id, b.sample_id, b.login, b.finding, b.provenance, b.failure, b.node_id, n.claim, n.status,
+           n.status IS NOT DISTINCT FROM 'verification_failed' AND
            EXISTS (SELECT FROM audit.verifier_results v
-                   WHERE (v.ledger, v.node_id, v.verifier_type, v.verifier_version) = (b.ledger, b.node_id, 'audit', b.login)
-                     AND NOT v.revoked OFFSET 0),
+                   WHERE (v.ledger, v.node_id, v.verifier_version) = (b.ledger, b.node_id, b.login)
+                     AND v.verifier_type = 'audit' AND NOT v.revoked OFFSET 0),
            CASE WHEN b.finding IN ('overstated', 'unsupported', 'contradicted') AND b.dismissed_at IS NULL
                 THEN b.node_id IN (SELECT q.node_id FROM audit.review_queue q WHERE q.ledger = %s) ELSE false END
     FROM audit.labels b
@@ -22,7 +23,7 @@ _LABELS = """
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    """`failed` says that a label by this login has failed the step, and `queued` that this one has it waiting for review.
+    """`failed` says that the step stands failed by this login's label, and `queued` that this one holds it for review.
 
     A routed task has no node, claim or status.
     """
