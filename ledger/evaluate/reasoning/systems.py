@@ -1,0 +1,96 @@
+"""The systems that answer inside a scratch ledger: the rule worker, and a model behind the ladder."""
+
+from dataclasses import dataclass
+
+from ledger import llm
+from ledger.api.asking import StoreDesk
+from ledger.api.deriving import apply_rules
+from ledger.evaluate.reasoning.cases import Rendered, Response, Step
+from ledger.evaluate.reasoning.oracle import opposite, read
+from ledger.evaluate.reasoning.scratch import Graph, loaded
+from ledger.formula import parse_query
+from ledger.propose.prose.ladder import climb
+from ledger.propose.prose.parties import Brief
+from ledger.propose.prose.proposer import ModelProposer
+from ledger.reason.answers import answer
+from ledger.records.answers import Ladder, ProseAnswer
+from ledger.records.model_calls import ModelFault
+from ledger.records.questions import Known
+from ledger.records.vocabulary import Status, Truth
+from ledger.store.session import Session
+from ledger.verify import entailment
+
+# The lowest tier with a counter-derivation, which is how the ladder notices a conflict in prose.
+_TIER = 3
+_SERVED = (Status.SUPPORTED, Status.CONDITIONAL)
+_NO_ANSWER = Response(Truth.UNKNOWN, Status.REJECTED)
+
+
+@dataclass(frozen=True, slots=True)
+class Worked:
+    """`supported` is every step that the ledger supports afterwards, whether or not the answer rests on it."""
+
+    response: Response
+    supported: tuple[Step, ...]
+
+
+def rule_worker(scratch: Session, rendered: Rendered) -> Worked:
+    """An answer comes with its proof, a conflict with both sides, and a refusal with the premises that were met."""
+    with loaded(scratch, rendered):
+        apply_rules(scratch)
+        found = answer(scratch, parse_query(rendered.query))
+        graph = Graph(scratch, rendered)
+    met = [node.node_id for node in graph.nodes if node.words in found.established and node.status in _SERVED]
+    response = graph.response(found.answer, found.status, found.node_ids or met)
+    return Worked(response, graph.steps(node for node in graph.nodes if node.status is Status.SUPPORTED))
+
+
+def has_grader() -> bool:
+    return llm.Settings.from_env("judge") is not None or entailment.configured() is not None
+
+
+def ask_model(scratch: Session, rendered: Rendered, model: llm.Model) -> Response:
+    """The model is shown every record, so that retrieval is not what is measured. A provider's error is raised."""
+    with loaded(scratch, rendered):
+        shown = {record.id: record for record in rendered.records}
+        evidence = tuple(
+            Known(node.node_id, node.words, None, node.label, node.status, shown[node.name].source, None)
+            for node in Graph(scratch, rendered).nodes
+        )
+        try:
+            brief = Brief(_question(rendered), evidence)
+            found = climb(brief, ModelProposer(model), StoreDesk(scratch), tier=_TIER, ladder=Ladder(paths=1))
+        except llm.ModelError as error:
+            if error.fault is ModelFault.UNREADABLE and model.calls[-1].error:
+                return _NO_ANSWER
+            raise
+        return _served(found, Graph(scratch, rendered), rendered)
+
+
+def _question(rendered: Rendered) -> str:
+    return "\n".join(
+        (
+            rendered.question,
+            'Give every step a "formula", though its parents have none. '
+            f"The last is `{rendered.query}` or `not {rendered.query}`. The predicates are:",
+            *rendered.vocabulary,
+        )
+    )
+
+
+def _served(found: ProseAnswer, graph: Graph, rendered: Rendered) -> Response:
+    """That only a model has checked a step is true of all prose, so it does not make the answer conditional here."""
+    if found.status is Status.INSUFFICIENT and found.alternatives:
+        return Response(Truth.UNKNOWN, Status.CONTRADICTED)
+    unchecked = found.status is Status.PENDING and not has_grader()
+    if found.node_id is None or not (found.status in _SERVED or unchecked):
+        return Response(Truth.UNKNOWN, found.status)
+    proof = graph.under([found.node_id])
+    query = parse_query(rendered.query)
+    truths = {query: Truth.TRUE, opposite(query): Truth.FALSE}
+    if (conclusion := read(proof[-1].words)) is None or conclusion not in truths:
+        return graph.response(Truth.UNKNOWN, Status.REJECTED, [found.node_id])
+    on_hearsay = any(node.status is not Status.SUPPORTED for node in proof if not node.is_step)
+    assumes = any(condition.why.startswith("it assumes") for condition in found.conditions)
+    hedged = on_hearsay or assumes or bool(found.alternatives)
+    return graph.response(truths[conclusion], Status.CONDITIONAL if hedged else Status.SUPPORTED, [found.node_id])
