@@ -94,6 +94,7 @@ class Evidence:
     valid_until: datetime | None = None
     derived_from: tuple[str, ...] = ()
     stale: bool = False
+    dramatic: bool = False
 
     @property
     def firm(self) -> bool:
