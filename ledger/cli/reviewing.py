@@ -1,5 +1,6 @@
 """The command with which a person judges steps in prose."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +9,7 @@ import typer
 from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say, status, table
 from ledger.errors import BadInput
-from ledger.records.vocabulary import Failure
+from ledger.records.vocabulary import Failure, Grader
 
 if TYPE_CHECKING:
     from ledger import Ledger, Node
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _EXCERPT_SHOWN = 2000
-_ANSWERS = ("pass", "fail", "skip", "quit")
+_EXACT = (
+    "  An audit's label doubts this step, but an exact check outranks a person's verdict. If a rule or a fact under it"
+    " is wrong, skip it and withdraw that with `ledger retract`."
+)
 
 
 @app.command()
@@ -60,15 +64,22 @@ def _list(ledger: "Ledger", vetoes: bool, as_json: bool) -> None:
 
 
 def _work_through(ledger: "Ledger", vetoes: bool) -> None:
-    judged = 0
+    answers: Counter[str] = Counter()
     failed: set[int] = set()
     for step in ledger.review_queue(vetoes=vetoes):
         if failed and not failed.isdisjoint(node.node_id for node in ledger.why(step.node_id).nodes):
             continue  # It has fallen since the queue was read.
         _show(step)
         try:
-            answer = _choose("Does it follow? [p]ass, [f]ail, [s]kip, [q]uit:", _answer)
-            if answer == "pass":
+            if _is_exact(ledger, step):
+                say(_EXACT)
+                answer = _ask("Is the label mistaken?", "dismiss", "skip", "quit")
+            else:
+                answer = _ask("Does it follow?", "pass", "fail", "skip", "quit")
+            if answer == "dismiss":
+                ledger.dismiss(step.node_id)
+                say(f"node {step.node_id}: dismissed")
+            elif answer == "pass":
                 _report(ledger.review(step.node_id, passed=True))
             elif answer == "fail":
                 say((", ".join(f"{failure} {failure.description}" for failure in Failure), "dim"))
@@ -79,10 +90,22 @@ def _work_through(ledger: "Ledger", vetoes: bool) -> None:
         except EOFError:
             answer = "quit"
         if answer == "quit":
-            say(f"{count(judged, 'step')} judged.")
+            say(_tally(answers))
             return
-        judged += answer != "skip"
-    say(f"{count(judged, 'step')} judged. That is the end of the queue.")
+        answers[answer] += 1
+    say(f"{_tally(answers)} That is the end of the queue.")
+
+
+def _is_exact(ledger: "Ledger", step: "Review") -> bool:
+    """Only an audit's label can queue a step that has an exact verdict."""
+    return step.why == "audit_label" and any(
+        node.node_id == step.node_id and node.grader_tier is Grader.EXACT for node in ledger.why(step.node_id).nodes
+    )
+
+
+def _tally(answers: Counter[str]) -> str:
+    dismissed = f", and {answers['dismiss']:,} dismissed" if answers["dismiss"] else ""
+    return f"{count(answers['pass'] + answers['fail'], 'step')} judged{dismissed}."
 
 
 def _show(step: "Review") -> None:
@@ -106,9 +129,11 @@ def _choose(question: str, read: Callable[[str], str | None]) -> str:
     return chosen
 
 
-def _answer(text: str) -> str | None:
+def _ask(question: str, *answers: str) -> str:
     """There is no default, so that a held key passes nothing."""
-    return next((word for word in _ANSWERS if text.lower() in (word, word[0])), None)
+    offered = ", ".join(f"[{word[0]}]{word[1:]}" for word in answers)
+    meanings = {typed: word for word in answers for typed in (word, word[0])}
+    return _choose(f"{question} {offered}:", lambda text: meanings.get(text.lower()))
 
 
 def _tag(text: str) -> str | None:

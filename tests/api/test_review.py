@@ -2,8 +2,8 @@
 
 import pytest
 
-from ledger import BadInput, NotAllowed
-from records import derive, fact, prose, prose_step, statuses, step
+from ledger import AuditLabel, BadInput, NotAllowed
+from records import derive, fact, prose, prose_step, rule, statuses, step
 from scripted_model import ScriptedModel
 
 FULL = prose("E1", "The disk of db1 is full.")
@@ -68,6 +68,24 @@ def test_the_queue_is_worked_through_highest_tier_first(ledger, cli):
     assert statuses(ledger, urgent, wrong, above, left) == ["supported", "verification_failed", "undermined", "pending"]
     (row,) = ledger.sql(f"SELECT failure, reason FROM audit.verifier_results WHERE node_id = {wrong}")
     assert row == {"failure": "R-5", "reason": "Nothing gives its age."}
+
+
+def test_an_exact_step_that_a_label_queued_is_dismissed_or_skipped_and_takes_no_verdict(ledger, cli):
+    exact = derive(
+        ledger,
+        fact("E", "timeout(db1)"),
+        rule("R", "timeout(?h) -> down(?h)"),
+        rule("S", "down(?h) -> paged(?h)"),
+        step("D", "down(db1)", "E", "R"),
+        step("P", "paged(db1)", "D", "S"),
+    ).nodes
+    ledger.review(propose(ledger, "db1 has a full disk."), passed=True)
+    packets = ledger.sample_packets(ledger.draw_sample().sample_id)
+    ledger.label(AuditLabel(packet.item_id, "overstated") for packet in packets)
+    done = cli.run("review", stdin="p\nf\nd\ns\nd\np\n")
+    assert (done.returncode, done.stdout.count("[d]ismiss"), done.stdout.count("[p]ass")) == (0, 4, 2)
+    assert done.stdout.endswith("1 step judged, and 1 dismissed. That is the end of the queue.\n")
+    assert [queued.node_id for queued in ledger.review_queue()] == [exact["P"]]
 
 
 def test_the_reviewer_is_not_shown_what_a_model_said(ledger, cli, monkeypatch):
