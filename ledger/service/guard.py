@@ -36,8 +36,10 @@ class Caller:
         return self.pool.ledger(self.principal)
 
 
-async def authenticate(request: Request, token: str | None) -> Caller:
-    if not token:
+async def authenticate(request: Request) -> Caller:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    token = token.strip()
+    if scheme.lower() != "bearer" or not token:
         missing = "send the header Authorization: Bearer TOKEN. `ledger token create` makes a token"
         raise HTTPException(401, missing, {"WWW-Authenticate": "Bearer"})
     pool: Pool = request.app.state.pool
@@ -58,17 +60,13 @@ Calling = Annotated[Caller, Depends(_caller)]
 
 
 class ForReaders(APIRoute):
-    """A subclass may narrow `roles`, or find the `token` elsewhere, such as in a cookie."""
+    """A subclass may narrow `roles`."""
 
     roles: ClassVar[tuple[str, ...]] = ("reader", "writer", "auditor", "admin")
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         options["openapi_extra"] = {"security": [{"token": []}], "x-roles": list(self.roles)}
         super().__init__(path, endpoint, **options)
-
-    def token(self, request: Request) -> str | None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        return token.strip() if scheme.lower() == "bearer" else None
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -77,7 +75,7 @@ class ForReaders(APIRoute):
         most_bytes = limits.RECORD_BYTES if model is Record else BODY_BYTES
 
         async def guarded(request: Request) -> Response:
-            caller = request.state.caller = await authenticate(request, self.token(request))
+            caller = request.state.caller = await authenticate(request)
             if caller.principal.role not in self.roles:
                 raise NotAllowed(
                     f"this needs the role {' or '.join(self.roles)}; the token's is {caller.principal.role}"

@@ -60,8 +60,7 @@ class _Guarded:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        caller = await guard.authenticate(request, token.strip() if scheme.lower() == "bearer" else None)
+        caller = await guard.authenticate(request)
         unread: list[Message] = [{"type": "http.request", "body": await bodies.read(request, guard.BODY_BYTES)}]
 
         async def replay() -> Message:

@@ -7,7 +7,6 @@ import threading
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from types import FrameType
 
 import uvicorn
 
@@ -15,20 +14,17 @@ from ledger.api.pool import Pool
 from ledger.errors import BadInput, Unavailable
 from ledger.service.app import create_app
 from ledger.service.problems import log
+from ledger.service.signals import QuietServer
 from ledger.service.worker import Worker
 
 _GRACE_SECONDS = 5
 _PATIENCE_SECONDS = 9  # Within the ten that container runtimes allow.
 
 
-class _Server(uvicorn.Server):
+class _Server(QuietServer):
     def __init__(self, config: uvicorn.Config, stopping: threading.Event, worker: Worker | None) -> None:
         super().__init__(config)
         self._stopping, self._worker = stopping, worker
-
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Uvicorn's own would raise the signal again, and a stop that was asked for is no failure."""
-        self.force_exit, self.should_exit = self.should_exit, True
 
     async def on_tick(self, counter: int) -> bool:
         return await super().on_tick(counter) or (self._worker is not None and not self._worker.tend())

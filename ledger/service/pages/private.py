@@ -4,21 +4,15 @@ import logging
 import socket
 from collections.abc import Callable
 from contextlib import closing
-from types import FrameType
 
 import uvicorn
 
 from ledger.service.pages import site
 from ledger.service.pages.visits import Invitation, OwnLogin
+from ledger.service.signals import QuietServer
 from ledger.store.session import Session
 
 _ADDRESS = "127.0.0.1"
-
-
-class _Server(uvicorn.Server):
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Uvicorn's own would raise the signal again, and a stop that was asked for is no failure."""
-        self.force_exit, self.should_exit = self.should_exit, True
 
 
 def serve(announce: Callable[[str], None]) -> None:
@@ -37,7 +31,7 @@ def serve(announce: Callable[[str], None]) -> None:
             ws="none",
             timeout_graceful_shutdown=2,
         )
-        server = _Server(config)
+        server = QuietServer(config)
         with server.capture_signals():
             announce(f"http://{host}/ui/enter?key={invitation.key}")
             server.run([listener])
