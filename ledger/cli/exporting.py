@@ -1,15 +1,14 @@
 """Takes a proof away, and shows what a check of one found."""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli.options import Json
+from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say, status
-from ledger.errors import BadInput
+from ledger.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
     from ledger.records.exports import CertificateReport
@@ -27,23 +26,24 @@ def export(
         str, typer.Option("--format", metavar="FORMAT", help="certificate, prov, mermaid, dot or graphml.")
     ] = "certificate",
     node: Annotated[bool, typer.Option("--node", help="This very node, even if its belief has a better one.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write a belief's whole proof: as a certificate for `check FILE`, or for other tools."""
-    from ledger.api import exporting
-    from ledger.store.session import Session
+    from ledger.store.files import new_file
 
     if as_json and out == "-":
         raise BadInput("--json prints the digest, so the proof needs a file: give --out FILE")
-    with closing(Session()) as session:
-        done = exporting.export(session, node_id, format, node=node)
+    with open_ledger() as ledger:
+        done = ledger.export(node_id, format, node=node)
     if out == "-":
         sys.stdout.buffer.write(done.content)
         return
     try:
-        Path(out).write_bytes(done.content)
+        with new_file(Path(out), force) as target:
+            target.write(done.content)
     except OSError as error:
-        raise BadInput(f"{out}: {error.strerror}") from None
+        raise Unavailable(f"cannot write {out}: {error.strerror}") from error
     if as_json:
         print_json({"digest": done.digest, "node_id": done.node_id, "status": done.status, "nodes": done.nodes})
     else:

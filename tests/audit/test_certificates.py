@@ -82,6 +82,15 @@ def test_the_commands_export_and_check_with_no_database(ledger, cli, tmp_path):
     assert not home.exists()
 
 
+def test_an_export_replaces_a_file_only_by_force(ledger, cli, tmp_path):
+    file, node_id = tmp_path / "proof.json", outage(ledger)
+    file.write_text("an earlier proof")
+    done = cli.run("export", node_id, "--out", file)
+    assert (done.returncode, "--force" in done.stderr, file.read_text()) == (2, True, "an earlier proof")
+    (printed,) = cli("export", node_id, "--out", file, "--force")
+    assert certificate.check(file.read_bytes(), printed["digest"]).ok
+
+
 def test_a_change_to_any_byte_fails_against_the_digest(ledger):
     done = export(ledger._session, derive(ledger, fact("E", "up")).nodes["E"])
     content = done.content
