@@ -107,6 +107,19 @@ def labels(session: Session, ids: Sequence[int], most: int) -> Some[GivenLabel]:
     return _some(rows, found)
 
 
+def doubted(session: Session, ids: Sequence[int], most: int) -> Some[int]:
+    """Those whose latest label, from a person or from a model, is adverse and not dismissed. The newest node first."""
+    rows = session.query(
+        "auditor",
+        """SELECT node_id, count(*) OVER () FROM audit.labels
+           WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND latest AND dismissed_at IS NULL
+             AND finding IN ('overstated', 'unsupported', 'contradicted')
+           GROUP BY node_id ORDER BY node_id DESC LIMIT %s""",
+        [session.name, list(ids), most],
+    )
+    return _some(rows, (row[0] for row in rows))
+
+
 def history(session: Session, node_id: int, most: int) -> Some[Turn]:
     """The latest first."""
     rows = session.query(

@@ -80,6 +80,15 @@ def test_what_a_blind_audit_found_is_shown_as_corrected(ledger, pages, url):
     assert "overstated a person" in page.says("audits")
 
 
+def test_an_audits_doubt_is_told_at_the_top_of_all_that_rests_on_it_until_it_is_dismissed(ledger, pages):
+    ids = derive(ledger, fact("E", "a(x) and b(x)"), step("D1", "a(x)", "E"), step("D2", "a(x) or c(x)", "D1")).nodes
+    packets = ledger.sample_packets(ledger.draw_sample().sample_id)
+    ledger.label(AuditLabel(one.item_id, "unsupported" if one.claim == "a(x)" else "supported") for one in packets)
+    assert f"doubts this proof, at node {ids['D1']}. " in Page(pages, ids["D2"]).says("doubts")
+    ledger.dismiss(ids["D1"])
+    assert "doubts this proof" not in pages.get(f"/ui/nodes/{ids['D2']}").text
+
+
 def test_the_first_bad_step_is_marked_and_not_a_later_one(ledger, pages):
     ids = derive(
         ledger, fact("E", "a(x)"), step("D1", "b(x)", "E"), step("D2", "c(x)", "D1"), step("D3", "c(x) or d(x)", "D2")

@@ -15,6 +15,7 @@ from ledger.store.session import Session
 CHARACTERS = 600
 ROWS = 20
 DESCENDANTS = 2_000
+_DOUBTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Case:
     conditions: Some[int]
     verdicts: Some[GivenVerdict]
     labels: Some[GivenLabel]
+    doubted: Some[int]
     conflicts: Some[Rivalry]
     others: Some[int]
     history: Some[Turn]
@@ -99,6 +101,7 @@ def gather(session: Session, node_id: int, skipped_inputs: int) -> Case:
             conditions=Some(tuple(conditions[:ROWS]), len(conditions)),
             verdicts=details.verdicts(session, drawn, 2 * ROWS),
             labels=details.labels(session, drawn, ROWS),
+            doubted=details.doubted(session, list(proof), _DOUBTS),
             conflicts=conflicts,
             others=others,
             history=details.history(session, node_id, ROWS),
