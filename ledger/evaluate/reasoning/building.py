@@ -161,7 +161,7 @@ class _Builder:
         self._route(stage, link.way)
 
     def _noise(self, count: int) -> None:
-        """Records like the chain's: of the right kind about a bystander, or of another kind about one of its services."""
+        """Near misses: the right kind of record about a bystander, or another kind about a service of the chain."""
         draft, random = self.draft, self.random
         kinds = [word for item in draft.items if item.source == RUNBOOK for word in draft.keywords_in(item.formula)]
         idle = [draft.keyword() for _ in range(6)]

@@ -118,7 +118,7 @@ class Gold:
 
     Each of `paths` is a whole derivation, parents first. Where the evidence is insufficient a path stops before the
     gap, and may be empty; where it conflicts, a path holds both sides, unless one is a record. Every path needs the
-    `required` records. The `optional` ones bear on the question, and the `forbidden` ones are lures; the rest are noise.
+    `required` records. The `optional` ones bear on the question, the `forbidden` ones are lures. Others are noise.
     """
 
     answer: Truth

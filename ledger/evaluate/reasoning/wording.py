@@ -17,7 +17,7 @@ _PREDICATES = {
     "flag": ("service kind", "{0} has the {1} flag", "{0} is flagged for {1}"),
     "link": ("service kind other", "{0} has a {1} link to {2}", "a {1} link runs from {0} to {2}"),
     "reported": ("service kind reporter", "{2} reported a {1} on {0}", "a {1} on {0} was reported by {2}"),
-    "causes": ("service other", "a trial showed that faults in {0} cause faults in {1}", "in a trial, breaking {0} broke {1}"),
+    "causes": ("service other", "by trial, faults in {0} cause faults in {1}", "in a trial, breaking {0} broke {1}"),
     "coincides": ("service other", "faults in {0} coincide with faults in {1}", "{0} and {1} fail together"),
     "due": ("service action", "{0} is due for {1}", "{1} is due for {0}"),
     "not due": ("service action", "{0} is not due for {1}", "{1} is not due for {0}"),
