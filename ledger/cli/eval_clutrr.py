@@ -1,15 +1,10 @@
 """The command that measures abduction on CLUTRR."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ledger.cli.options import Json
-from ledger.cli.output import count, print_json, say
-
-if TYPE_CHECKING:
-    from ledger.evaluate.clutrr import Measurement
+from ledger.cli.eval_output import OneJson, show
 
 app = typer.Typer()
 
@@ -29,7 +24,7 @@ def clutrr(
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Take only each file's first N.")] = None,
     max_rules: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Rules to keep, a problem.")] = 100,
     max_tries: Annotated[int, typer.Option(min=0, max=10_000, metavar="N", help="Requests for rules, a problem.")] = 50,
-    as_json: Json = False,
+    as_json: OneJson = False,
 ) -> None:
     """Measure abduction on CLUTRR's family stories, asking every relation of each pair."""
     from ledger.cli.jsonfile import read_text
@@ -51,28 +46,13 @@ def clutrr(
         session = Session(None, None)  # The spending cap and the log of calls are the ledger's.
         try:
             model = proposer(session)
-            _show(clutrr.measure(model.name, problems, named, clutrr.with_model(model, options)), as_json)
+            runs = [clutrr.measure(model.name, problems, named, clutrr.with_model(model, options))]
         finally:
             session.close()
-        return
-    kinship = clutrr_files.read_kinship(*read_text(rules))
-    library = clutrr.library_of(kinship, named)
-    _show(clutrr.measure("library", problems, named, clutrr.with_library(library, options)), as_json)
-    for measurement in clutrr_ablations.ablations(problems, kinship, named, options, seed) if ablations else ():
-        _show(measurement, as_json)
-
-
-def _show(found: "Measurement", as_json: bool) -> None:
-    if as_json:
-        print_json(found)
     else:
-        say((found.run, "bold"), " (simulated: wrong rules mixed in, and noisy scores)" if found.simulated else "")
-        say(f"  the label and no other  {found.label_only}")
-        say(f"  the label and others    {found.label_and_others}")
-        say(f"  only wrong answers      {found.wrong_only}")
-        say(f"  no answer               {found.no_answer}")
-        say(
-            f"  {count(found.rules_kept, 'rule')} kept, {count(found.at_a_bound, 'problem')} stopped at a bound, "
-            f"{found.unconfirmed:,} not confirmed by the solver"
-        )
-    sys.stdout.flush()
+        kinship = clutrr_files.read_kinship(*read_text(rules))
+        library = clutrr.library_of(kinship, named)
+        runs = [clutrr.measure(clutrr.LIBRARY, problems, named, clutrr.with_library(library, options))]
+        if ablations:
+            runs += clutrr_ablations.ablations(problems, kinship, named, options, seed)
+    show(clutrr.result(runs, seed if ablations else None), as_json)

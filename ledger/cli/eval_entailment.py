@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli.options import Json
-from ledger.cli.output import count, print_json, say, table
+from ledger.cli.eval_output import OneJson, show
 from ledger.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
@@ -35,32 +34,14 @@ def entailment(
         Half | None, typer.Option(help="Every other line: from the first (tune), or from the second (report).")
     ] = None,
     judge: Annotated[bool, typer.Option("--judge", help="Measure the LLM judge instead, at one call a step.")] = False,
-    as_json: Json = False,
+    as_json: OneJson = False,
 ) -> None:
     """Measure how often the guards and the entailment model pass valid steps in prose, and corrupt ones."""
-    from ledger.evaluate.entailment import measure
-    from ledger.verify import guards
+    from ledger.evaluate.entailment import measure, result
 
     steps = _steps(file, half, seed)
     with _grader(judge) as grader:
-        rows, version = measure(steps, grader), grader.version
-    if as_json:
-        for row in rows:
-            print_json(row, verifier=grader.name, version=version, guards_version=guards.VERSION, seed=seed, half=half)
-        return
-    say(f"{grader.name} {version}, {guards.NAME} {guards.VERSION}: passes, with 95% intervals")
-    table(
-        ("kind", "bare model", "guards and model", "vetoed by guards"),
-        ((row.kind, str(row.bare_model), str(row.guards_and_model), row.vetoed_by_guards) for row in rows),
-    )
-    for row in rows:
-        if row.unread:
-            say(
-                (
-                    f"{row.kind}: {count(row.unread, 'step')} could not be read whole, and counted as not passed.",
-                    "yellow",
-                )
-            )
+        show(result(measure(steps, grader), grader, seed, half), as_json)
 
 
 def _steps(file: str, half: Half | None, seed: int) -> list["Step"]:

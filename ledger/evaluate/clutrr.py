@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ledger.errors import BadInput
 from ledger.evaluate.clutrr_files import Kinship, Problem, Relation, Story
+from ledger.evaluate.results import Basis, Figure, Plot, Result, Table
 from ledger.formula.syntax import Formula, Not
 from ledger.llm import Model
 from ledger.logic.compiling import Compiled, compile
@@ -25,6 +26,8 @@ from ledger.records.rates import Rate
 from ledger.solver import Answer
 
 Searcher = Callable[[Compiled, Sequence[Formula]], RuleSearch]
+
+LIBRARY = "library"
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +111,35 @@ def measure(
         at_a_bound=sum(got.stopped is not Stop.NO_MORE_RULES for got in found),
         rules_kept=sum(got.rules for got in found),
     )
+
+
+def result(runs: Sequence[Measurement], seed: int | None) -> Result:
+    """The first run is the measured one, and names the system."""
+    tables: list[Table] = []
+    for basis in (Basis.MEASURED, Basis.SIMULATED):
+        if chosen := [run for run in runs if run.simulated == (basis is Basis.SIMULATED)]:
+            tables += _tables(chosen, basis)
+    unmeasured = Figure("a model as the proposer", Basis.NOT_MEASURED, note="omit --rules to measure it")
+    figures = (unmeasured,) if runs[0].run == LIBRARY else ()
+    return Result("clutrr", seed, runs[0].run, {"runs": runs}, figures, tuple(tables))
+
+
+def _tables(runs: Sequence[Measurement], basis: Basis) -> tuple[Table, Table]:
+    answers = Table(
+        "Answers",
+        basis,
+        ("run", "the label and no other", "the label and others", "only wrong answers", "no answer"),
+        tuple((run.run, run.label_only, run.label_and_others, run.wrong_only, run.no_answer) for run in runs),
+        Plot.BARS,
+        "Wrong rules are mixed in, and the scores are noisy." if basis is Basis.SIMULATED else None,
+    )
+    searches = Table(
+        "Searches",
+        basis,
+        ("run", "rules kept", "stopped at a bound", "not confirmed by the solver"),
+        tuple((run.run, run.rules_kept, run.at_a_bound, run.unconfirmed) for run in runs),
+    )
+    return answers, searches
 
 
 @dataclass(frozen=True, slots=True)

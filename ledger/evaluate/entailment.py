@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.evaluate.entailment_steps import Kind, Step
+from ledger.evaluate.results import Basis, Plot, Result, Table
 from ledger.records.rates import Rate
+from ledger.verify import guards
 from ledger.verify.entailment import Entailment, Judgement
-from ledger.verify.guards import objection
 from ledger.verify.judge import Judge
 
 ALL_CORRUPT = "all_corrupt"
@@ -36,12 +37,26 @@ def measure(steps: Sequence[Step], grader: Entailment | Judge) -> list[Passes]:
     """A row for each kind that is present, and one for the corruptions together."""
     judgements = grader.judge([(step.claim, step.parents) for step in steps])
     outcomes = [
-        _Outcome(step.kind, _bare(found, grader), objection(step.claim, step.parents) is not None, found.passed)
+        _Outcome(step.kind, _bare(found, grader), guards.objection(step.claim, step.parents) is not None, found.passed)
         for step, found in zip(steps, judgements, strict=True)
     ]
     groups = {kind.value: [each for each in outcomes if each.kind is kind] for kind in Kind}
     groups[ALL_CORRUPT] = [each for each in outcomes if each.kind not in (Kind.VALID, Kind.INVALID)]
     return [_passes(kind, group) for kind, group in groups.items() if group]
+
+
+def result(rows: Sequence[Passes], grader: Entailment | Judge, seed: int, half: str | None) -> Result:
+    passes = Table(
+        f"Steps that pass, in the {half} half" if half else "Steps that pass",
+        Basis.MEASURED,
+        ("kind", "bare model", "guards and model", "vetoed by guards", "unread"),
+        tuple((row.kind, row.bare_model, row.guards_and_model, row.vetoed_by_guards, row.unread) for row in rows),
+        Plot.BARS,
+        "Only valid steps should pass. One that could not be read whole counts as not passed.",
+    )
+    run = {"verifier": grader.name, "version": grader.version, "guards_version": guards.VERSION, "half": half}
+    system = f"{grader.name} {grader.version}, {guards.NAME} {guards.VERSION}"
+    return Result("entailment", seed, system, {**run, "passes": rows}, tables=(passes,))
 
 
 def _bare(found: Judgement, grader: Entailment | Judge) -> bool:

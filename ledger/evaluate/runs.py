@@ -9,10 +9,13 @@ from typing import Any
 
 from ledger.errors import BadInput
 from ledger.llm import ModelError
+from ledger.records.model_calls import ModelFault
 from ledger.records.plain import plain
 
 # After so many errors in a row the provider is taken to be down, and the remaining cases are left for the next run.
 _PATIENCE = 5
+# These come from a provider that is up. They may recur at every try, and must not hold up the later cases.
+_OF_ONE_CASE = frozenset({ModelFault.CUT_OFF, ModelFault.REFUSAL, ModelFault.UNREADABLE})
 
 
 def write_cases(file: str, cases: Iterable[object]) -> int:
@@ -23,6 +26,11 @@ def write_cases(file: str, cases: Iterable[object]) -> int:
     except OSError as error:
         raise BadInput(f"{file}: {error.strerror}") from None
     return len(lines)
+
+
+def is_a_bad_reply(error: ModelError) -> bool:
+    """Whether the model wrote something, but not the JSON asked for. A gateway's error page is unreadable too."""
+    return error.fault is ModelFault.UNREADABLE and ") replied with " in str(error)
 
 
 class Journal:
@@ -57,7 +65,7 @@ class Journal:
             result = plain(ask())
         except ModelError as error:
             self.errors[case] = str(error)
-            self._errors_in_a_row += 1
+            self._errors_in_a_row = 0 if error.fault in _OF_ONE_CASE else self._errors_in_a_row + 1
             return None
         self._errors_in_a_row = 0
         self.errors.pop(case, None)

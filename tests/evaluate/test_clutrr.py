@@ -84,10 +84,12 @@ def test_the_simulation_is_seeded_and_the_threshold_keeps_wrong_rules_out():
 
 def test_the_command_labels_what_is_simulated(cli, files):
     args = files / "problems.csv", "--rules", files / "rules.yaml", "--relations", files / "relations.yaml"
-    lines = cli.run("eval", "clutrr", *args, "--ablations", "--limit", 1).stdout.splitlines()
-    assert lines[0] == "library"
-    assert lines[1].startswith("  the label and no other  1/1 ")
-    assert sum("(simulated" in line for line in lines) == 3
+    shown = cli.run("eval", "clutrr", *args, "--ablations", "--limit", 1).stdout
+    measured, simulated = shown.split("\nSIMULATED\n")
+    assert "\nlibrary  1/1 " in measured
+    for run in ("full", "no backbone", "no threshold"):
+        assert f"\n{run} " in simulated
+        assert run not in measured
 
 
 def test_without_rules_the_proposer_is_measured_and_sees_only_the_edges(cli, files):
@@ -99,7 +101,7 @@ def test_without_rules_the_proposer_is_measured_and_sees_only_the_edges(cli, fil
     with ScriptedModel() as server:
         server.answer_with(answer)
         args = files / "problems.csv", "--relations", files / "relations.yaml", "--limit", 2, "--max-tries", 6
-        found = json.loads(cli.run("eval", "clutrr", *args, "--json", **server.env()).stdout)
+        [found] = json.loads(cli.run("eval", "clutrr", *args, "--json", **server.env()).stdout)["runs"]
     assert (found["run"], found["label_only"]["hits"], found["no_answer"]["hits"]) == ("scripted-proposer", 1, 1)
     assert not any("SECRET" in request.text for request in server.requests)
 

@@ -123,9 +123,9 @@ def test_a_judge_that_passes_everything_is_measured_with_and_without_guards(cli,
     with ScriptedModel() as server:
         server.answer_with(lambda request: {"follows": True})
         cli = Command({**cli.env, **server.env("judge")})
-        valid, invalid = cli("eval", "entailment", path, "--judge", "--half", "report")
+        valid, invalid = cli("eval", "entailment", path, "--judge", "--half", "report")[0]["passes"]
         assert len(server.requests) == 2
         shown = cli.run("eval", "entailment", path, "--judge", "--half", "tune").stdout
     assert (valid["guards_and_model"]["hits"], valid["guards_and_model"]["total"], valid["unread"]) == (1, 2, 1)
     assert (invalid["bare_model"]["hits"], invalid["guards_and_model"]["hits"]) == (1, 0)
-    assert shown.splitlines()[-1].split()[:3] == ["all_corrupt", "12/12", "100.0%"]
+    assert shown.splitlines()[-2].split()[:3] == ["all_corrupt", "12/12", "100.0%"]
