@@ -1,3 +1,64 @@
+"""The command that runs the reasoning suite."""
+
+from contextlib import closing
+from typing import Annotated
+
 import typer
 
+from ledger.cli import eval_output
+from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, Seed, UseModel
+from ledger.cli.output import count, print_json, say
+from ledger.errors import BadInput, Unavailable
+
 app = typer.Typer()
+
+
+@app.command()
+def reasoning(
+    seed: Seed = 0,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="Pool K consecutive seeds.")] = 1,
+    model: UseModel = False,
+    answers: AnswersFile = None,
+    write_cases: CasesFile = None,
+    prose: Annotated[
+        bool, typer.Option("--prose", help="With --write-cases or --answers: the free-prose variants.")
+    ] = False,
+    journal: JournalFile = None,
+    as_json: OneJson = False,
+) -> None:
+    """Score answers and their derivations on 80 generated packets of evidence. By default, the rule worker's."""
+    from ledger.evaluate import runs
+    from ledger.evaluate.reasoning import rendering, running, scoring_audits, scoring_report, systems, systems_file
+    from ledger.store.session import Session
+
+    eval_output.check_options(model, answers, write_cases, journal)
+    if prose and not model and answers is None and write_cases is None:
+        raise BadInput("--prose needs --write-cases, --answers or --model: the rule worker reads no prose")
+    pooled = range(seed, seed + seeds)
+    trials = running.trials(pooled)
+    if write_cases is not None:
+        shown = (systems_file.as_shown(rendering.render(case, prose=prose)) for case in running.packets(trials))
+        written = runs.write_cases(write_cases, shown)
+        if as_json:
+            print_json({"cases": written, "file": write_cases})
+        else:
+            say(f"Wrote {count(written, 'case')}, half of them perturbed, to {write_cases}")
+        return
+    ids = {case.id for case in running.packets(trials)}
+    given = None if answers is None else eval_output.read_answers(answers, ids, systems_file.read_response)
+    with closing(Session()) as session:
+        audits = scoring_audits.production(session)
+        if given is not None:
+            system = f"answers to {len(given):,} of {len(ids):,} packets, from {answers}"
+            run = running.of_answers(trials, given, prose=prose)
+        elif model:
+            with eval_output.configured_model() as proposer:
+                system = proposer.name if systems.has_grader() else f"{proposer.name}, with no grader"
+                saved = runs.Journal(journal, suite=scoring_report.SUITE, seed=seed, system=system)
+                run = running.of_model(session, trials, proposer, saved)
+            if not run.marks:
+                raise Unavailable(f"the model answered no case: {next(iter(saved.errors.values()))}")
+            eval_output.warn_of_errors(saved)
+        else:
+            system, run = "rule worker", running.of_rule_worker(session, trials)
+    eval_output.show(scoring_report.result(run, audits, system, pooled), as_json)

@@ -1,6 +1,6 @@
 """The systems that answer inside a scratch ledger: the rule worker, and a model behind the ladder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ledger import llm
 from ledger.api.asking import StoreDesk
@@ -8,15 +8,15 @@ from ledger.api.deriving import apply_rules
 from ledger.evaluate.reasoning.cases import Rendered, Response, Step
 from ledger.evaluate.reasoning.oracle import opposite, read
 from ledger.evaluate.reasoning.scratch import Graph, loaded
+from ledger.evaluate.runs import is_a_bad_reply
 from ledger.formula import parse_query
 from ledger.propose.prose.ladder import climb
 from ledger.propose.prose.parties import Brief
 from ledger.propose.prose.proposer import ModelProposer
 from ledger.reason.answers import answer
 from ledger.records.answers import Ladder, ProseAnswer
-from ledger.records.model_calls import ModelFault
 from ledger.records.questions import Known
-from ledger.records.vocabulary import Status, Truth
+from ledger.records.vocabulary import Label, Status, Truth
 from ledger.store.session import Session
 from ledger.verify import entailment
 
@@ -61,7 +61,7 @@ def ask_model(scratch: Session, rendered: Rendered, model: llm.Model) -> Respons
             brief = Brief(_question(rendered), evidence)
             found = climb(brief, ModelProposer(model), StoreDesk(scratch), tier=_TIER, ladder=Ladder(paths=1))
         except llm.ModelError as error:
-            if error.fault is ModelFault.UNREADABLE and model.calls[-1].error:
+            if is_a_bad_reply(error) and model.calls[-1].error:
                 return _NO_ANSWER
             raise
         return _served(found, Graph(scratch, rendered), rendered)
@@ -79,7 +79,7 @@ def _question(rendered: Rendered) -> str:
 
 
 def _served(found: ProseAnswer, graph: Graph, rendered: Rendered) -> Response:
-    """That only a model has checked a step is true of all prose, so it does not make the answer conditional here."""
+    """That only a model has checked a step is true of all prose, so here it weakens neither a status nor a label."""
     if found.status is Status.INSUFFICIENT and found.alternatives:
         return Response(Truth.UNKNOWN, Status.CONTRADICTED)
     unchecked = found.status is Status.PENDING and not has_grader()
@@ -90,7 +90,14 @@ def _served(found: ProseAnswer, graph: Graph, rendered: Rendered) -> Response:
     truths = {query: Truth.TRUE, opposite(query): Truth.FALSE}
     if (conclusion := read(proof[-1].words)) is None or conclusion not in truths:
         return graph.response(Truth.UNKNOWN, Status.REJECTED, [found.node_id])
-    on_hearsay = any(node.status is not Status.SUPPORTED for node in proof if not node.is_step)
     assumes = any(condition.why.startswith("it assumes") for condition in found.conditions)
-    hedged = on_hearsay or assumes or bool(found.alternatives)
-    return graph.response(truths[conclusion], Status.CONDITIONAL if hedged else Status.SUPPORTED, [found.node_id])
+    hedged = _on_hearsay(graph, found.node_id) or assumes or bool(found.alternatives)
+    response = graph.response(truths[conclusion], Status.CONDITIONAL if hedged else Status.SUPPORTED, [found.node_id])
+    relabelled = (
+        replace(node, label=Label.SPECULATIVE if _on_hearsay(graph, node.node_id) else Label.INFERRED) for node in proof
+    )
+    return replace(response, steps=graph.steps(relabelled))
+
+
+def _on_hearsay(graph: Graph, node_id: int) -> bool:
+    return any(node.status is not Status.SUPPORTED for node in graph.under([node_id]) if not node.is_step)

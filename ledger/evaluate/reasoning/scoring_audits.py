@@ -1,0 +1,51 @@
+"""The 25 production points, from the blind audits of a real ledger. No suite can stand in for them."""
+
+from dataclasses import dataclass
+
+from ledger.api import sampling
+from ledger.evaluate.reasoning.score import Part
+from ledger.records.rates import Rate
+from ledger.records.samples import Finding, SampleKind, Tally
+from ledger.store.session import Session
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    sample_id: int
+    tally: Tally
+
+    @property
+    def supported(self) -> Rate:
+        return self.tally.rate(Finding.SUPPORTED)
+
+    @property
+    def note(self) -> str:
+        return f"sample {self.sample_id}, {self.tally.grader}-labelled"
+
+
+@dataclass(frozen=True, slots=True)
+class Production:
+    random: Audit | None = None
+    consequential: Audit | None = None
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        random, consequential = self.random, self.consequential
+        return (
+            Part("random audit", 15, random.supported.value if random else None),
+            Part("consequential audit", 5, consequential.supported.value if consequential else None),
+            Part("audited provenance", 5, random.tally.provenance if random else None),
+        )
+
+
+def production(session: Session) -> Production:
+    return Production(_latest(session, SampleKind.RANDOM), _latest(session, SampleKind.CONSEQUENTIAL))
+
+
+def _latest(session: Session, kind: SampleKind) -> Audit | None:
+    """The newest sample with labels: people's if it has any, or else a model's."""
+    for sample in sampling.samples(session):
+        if sample.kind is kind and (sample.human_labelled or sample.model_labelled):
+            report = sampling.report(session, sample.sample_id)
+            return Audit(sample.sample_id, report.human if report.human.labelled else report.model)
+    return None
