@@ -1,3 +1,58 @@
+"""The command that measures a system on 2-SAT formulas of known structure."""
+
+from typing import Annotated
+
 import typer
 
+from ledger.cli import eval_output
+from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, Seed, UseModel
+from ledger.cli.output import count, say
+from ledger.evaluate.two_sat.families import Family
+
 app = typer.Typer()
+
+
+@app.command("two-sat")
+def two_sat(
+    seed: Seed = 0,
+    pairs: Annotated[
+        int, typer.Option(min=1, max=100, metavar="N", help="SAT and UNSAT pairs for each value of a parameter.")
+    ] = 5,
+    family: Annotated[list[Family] | None, typer.Option(help="Only this family. May be repeated.")] = None,
+    model: UseModel = False,
+    answers: AnswersFile = None,
+    write_cases: CasesFile = None,
+    journal: JournalFile = None,
+    as_json: OneJson = False,
+) -> None:
+    """Measure decisions and witnesses on five families of 2-SAT formulas. By default, the Logic Gate's."""
+    from ledger.evaluate import runs
+    from ledger.evaluate.two_sat import scoring, systems
+    from ledger.evaluate.two_sat.cases import certify, suite
+    from ledger.evaluate.two_sat.rendering import Form
+
+    eval_output.check_options(model, answers, write_cases, journal)
+    cases = suite(seed, pairs, family or Family)
+    shown = {case.shown.id: case.shown for case in cases}
+    if write_cases is not None:
+        say(f"Wrote {count(runs.write_cases(write_cases, shown.values()), 'case')} to {write_cases}.")
+        return
+    responses: scoring.Responses
+    if model:
+        with eval_output.configured_model() as proposer:
+            system = proposer.name
+            saved = runs.Journal(journal, suite="two-sat", seed=seed, system=system)
+            certify(cases)
+            responses = {name: systems.ask_model(each, proposer, saved) for name, each in shown.items()}
+        eval_output.warn_of_errors(saved)
+    elif answers is not None:
+        system, given = f"answers in {answers}", eval_output.read_answers(answers, shown, systems.read_answer)
+        certify(cases)
+        # A system may take one form only. Within a form, leaving out the hard cases must not raise its score.
+        forms = {shown[name].form for name in given}
+        responses = {name: given.get(name, systems.Response()) for name in shown if shown[name].form in forms}
+    else:
+        certify(cases)
+        system = "Logic Gate"
+        responses = {name: systems.ask_gate(each) for name, each in shown.items() if each.form is Form.FORMULAS}
+    eval_output.show(scoring.score(seed, system, cases, responses), as_json)
