@@ -29,7 +29,7 @@ _PREDICATES = {
 }  # fmt: skip
 _PREMISES = (
     (r"at_least\((\d+), reported\((\S+), (\S+), _\)\)", r"at least \1 independent reports tell of a \3 on \2"),
-    (r"absent\(event\((\S+), (\S+), _\), (\w+), (\S+), .*", r"\1 had no \2 in the hour from \4, by the \3"),
+    (r"absent\(event\((\S+), (\S+), _\), \w+, (\S+), .*", r"no \2 took place on \1 in the hour from \3"),
     (r"(\S+) - (\S+) <= (\d+)m", r"\1 is at most \3 minutes after \2"),
     (r"(\S+) > (\S+)", r"\1 is above \2"),
     (r"(\S+) < (\S+)", r"\1 is before \2"),
