@@ -77,7 +77,8 @@ def _draw(table: Table, places: Sequence[int]) -> Figure:
     rates.set_label_text(f"{table.basis.words}, with 95% intervals")
     if len(places) > 1 or table.columns[places[0]]:
         names = [_short(table.columns[place], 40) for place in places]
-        axes.legend(series, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=min(len(names), 3), frameon=False)
+        columns = len(names) if sum(map(len, names)) < 70 and len(names) < 6 else 2
+        axes.legend(series, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False)
     return figure
 
 

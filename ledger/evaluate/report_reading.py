@@ -6,15 +6,15 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, PlainValidator,
 
 from ledger.errors import BadInput
 from ledger.evaluate.results import Basis, Cell, Figure, Plot, Result, Table
-from ledger.formula.text import storable
 from ledger.records.rates import Rate
+from ledger.visible import visible
 
 _LARGEST = 1e100
 
 
 def _cell(value: object) -> Cell:
     if isinstance(value, str):
-        return storable(value)
+        return visible(value)
     if isinstance(value, dict) and all(type(value.get(n)) is int and value[n] < _LARGEST for n in ("hits", "total")):
         return Rate(value["hits"], value["total"])  # The interval is worked out again, and so agrees with the counts.
     if value is None or (isinstance(value, int | float) and abs(value) < _LARGEST):
@@ -28,7 +28,7 @@ def _quantity(value: object) -> Rate | int | float | None:
     return found
 
 
-_Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
+_Text = Annotated[str, BeforeValidator(lambda value: visible(value) if isinstance(value, str) else value)]
 
 
 class _Figure(BaseModel):

@@ -76,8 +76,8 @@ class Result:
             raise ValueError(f"a headline cannot be called {min(taken)}")
 
     def as_json(self) -> Mapping[str, Any]:
-        whole = plain(self)
-        return {name: whole.pop(name) for name in ("suite", "seed", "system")} | whole.pop("headline") | whole
+        whole: dict[str, Any] = plain(self)
+        return {name: whole.pop(name) for name in ("suite", "seed", "system")} | dict(whole.pop("headline")) | whole
 
     def on(self, basis: Basis) -> tuple[list[Figure], list[Table]]:
         return [f for f in self.figures if f.basis is basis], [t for t in self.tables if t.basis is basis]
