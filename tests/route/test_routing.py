@@ -1,8 +1,6 @@
 """The policy, and `ledger route` with its log."""
 
 import json
-import subprocess
-import sys
 from contextlib import closing
 from hashlib import sha256
 
@@ -24,10 +22,6 @@ PUZZLE = "Tom is taller than Raj and Raj is taller than Li. Who is the shortest?
 def session(url, ledger):
     with closing(Session(url, ledger.name)) as opened:
         yield opened
-
-
-def score(file):
-    return subprocess.run([sys.executable, ROOT / "benchmarks/routing.py", file], capture_output=True, text=True)
 
 
 def test_the_development_wordings_still_reach_the_solver_and_no_others():
@@ -105,12 +99,3 @@ def test_bad_input_is_refused_and_not_logged(session, ledger, text, tier):
     with pytest.raises(BadInput):
         route(session, text, tier=tier)
     assert ledger.sql("SELECT * FROM audit.routes") == []
-
-
-def test_the_benchmark_counts_misses_and_prints_no_text(tmp_path):
-    items = [(PUZZLE, "FORMAL_EXACT"), (PUZZLE, "SEMANTIC_OPEN"), ("Hello", "HYBRID"), ("Hello", "HYBRID")]
-    file = tmp_path / "items.jsonl"
-    file.write_text("".join(json.dumps({"text": text, "task_class": label}) + "\n" for text, label in items))
-    printed = score(file).stdout
-    assert "FORMAL_EXACT or HYBRID: recall 1/3 = 33.3%, precision 1/2 = 50.0%" in printed
-    assert "Hello" not in printed

@@ -1,0 +1,1 @@
+"""The logic suite: routing, formalization and exact answers, scored against brute force."""
