@@ -223,7 +223,8 @@ def test_another_system_sees_only_the_brief_and_is_scored_from_its_file(tmp_path
         ({"steps": [{"id": "A", "formula": "p", "parents": [], "lable": "x"}]}, r"steps\[0\].lable: there is no"),
         ({"steps": [{"id": "A", "formula": "p(", "parents": []}]}, r"steps\[0\].formula"),
         ({"steps": [{"id": "config.csv:2", "formula": "p", "parents": []}]}, r"steps\[0\].id"),
-        ({"unknown": ["p"]}, r"unknown\[0\]"),
+        ({"unknown": ["p"]}, r"unknown\[0\]: expected a JSON object"),
+        ({"steps": "A"}, "steps: expected a list"),
     ],
 )
 def test_a_malformed_answer_names_its_field(fields, message):

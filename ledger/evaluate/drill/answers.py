@@ -23,6 +23,13 @@ A step's formula is a point, with or without `not`. Its parents are the rule of 
 records and earlier steps that the rule needs. For `absent`, cite the record that shows the source was covered.
 Under `cited`, label each record that a step cites. The labels are observed, stated, inferred and speculative."""
 
+_PROBLEMS = {
+    "unexpected_keyword_argument": "there is no such field",
+    "missing": "this field is required",
+    "tuple_type": "expected a list",
+    "dataclass_type": "expected a JSON object",
+}
+
 
 def seen(brief: Brief) -> Mapping[str, Any]:
     """The brief as JSON, without the packs, which are the rule worker's."""
@@ -43,7 +50,7 @@ def read(brief: Brief, fields: object) -> Reconstruction:
     except ValidationError as error:
         first = error.errors()[0]
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in first["loc"])
-        problem = "there is no such field" if first["type"] == "unexpected_keyword_argument" else first["msg"]
+        problem = _PROBLEMS.get(first["type"], first["msg"].replace("Input should be", "expected"))
         raise BadInput(f"{path.lstrip('.')}: {problem}") from None
     taken = {record.id for record in brief.records}
     for place, step in enumerate(given.steps):
