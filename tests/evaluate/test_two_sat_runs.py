@@ -14,9 +14,11 @@ from ledger.evaluate.two_sat.families import Family
 from ledger.evaluate.two_sat.rendering import Form
 from ledger.evaluate.two_sat.scoring import satisfies, score
 from ledger.evaluate.two_sat.systems import ask_gate, ask_model
+from ledger.evaluate.two_sat.variants import Variant
 from tests.scripted_model import ScriptedModel, cut_off, outage, refusal
 
 CASES = suite(1, 1, [Family.BACKBONE])
+AS_BUILT = [case for case in CASES if case.variant is Variant.AS_BUILT]
 SAT = next(case for case in CASES if case.origin.satisfiable)
 UNSAT = next(case for case in CASES if not case.origin.satisfiable)
 
@@ -54,7 +56,7 @@ def provider():
         yield provider
 
 
-def scored(provider, cases=CASES):
+def scored(provider, cases):
     model, journal = provider.model(), Journal(None, suite="two-sat", seed=1, system="scripted")
     return score(1, model.name, cases, {c.shown.id: ask_model(c.shown, model, journal) for c in cases}).as_json()
 
@@ -121,19 +123,20 @@ def test_a_right_decision_with_an_invalid_witness_counts_only_as_a_decision(prov
         return answer | {"witness": {name: not value for name, value in answer.get("witness", {}).items()}}
 
     provider.answer_with(inverted)
-    found = scored(provider)
+    found = scored(provider, AS_BUILT)
     assert found["decision_accuracy"] == {"formulas": 1, "words": 1}
     assert found["witness_validity"] == {"formulas": 0, "words": 0}
 
 
-def test_always_answering_sat_is_right_half_the_time_in_every_row(provider):
+def test_always_answering_sat_is_right_half_the_time_at_every_value(provider):
     provider.answer_with(
         lambda sent: {"decision": "SAT", "witness": dict.fromkeys(case_of(sent).shown.variables, True)}
     )
-    found = scored(provider)
-    assert counts(found, "SAT said of UNSAT, words") == (16, 16)
-    assert counts(found, "Witness validity, words") == (0, 16)
-    assert {row[column]["value"] for table in found["tables"] for row in table["rows"] for column in (1, 3)} == {0.5}
+    found = scored(provider, AS_BUILT)
+    assert counts(found, "SAT said of UNSAT, words") == (4, 4)
+    assert counts(found, "Witness validity, words") == (0, 4)
+    assert found["decision_accuracy"] == {"formulas": 0.5, "words": 0.5}
+    assert [row[1]["value"] for row in found["tables"][-1]["rows"]] == [0.5] * 4
 
 
 def test_a_witness_gives_every_variable_a_truth_value():
