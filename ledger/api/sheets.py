@@ -16,6 +16,7 @@ from ledger.records.labelling import Labelled
 from ledger.records.plain import plain
 from ledger.records.samples import AuditLabel, PacketEvidence, PacketStep, ReviewPacket, Sample, SampleKind
 from ledger.records.vocabulary import Grader
+from ledger.store import samples as store
 from ledger.store.session import Session
 from ledger.visible import visible
 
@@ -72,7 +73,8 @@ def read(
             raise Unreadable(line, about[3], about[2]).in_file(name) from None
         raise
     blank = sum(row.label is None for row in rows)
-    return Labelled(sampling.sample(session, sample_id), len(lines), blank, tuple(changes))
+    queued = store.queued(session, sample_id, Grader(grader), [one.item_id for one in lines])
+    return Labelled(sampling.sample(session, sample_id), len(lines), blank, tuple(changes), queued=tuple(queued))
 
 
 def _lines(rows: list[Row], sample: Sample, items: set[int]) -> dict[AuditLabel, int]:
@@ -101,23 +103,31 @@ def _cells(packet: ReviewPacket) -> list[str]:
     evidence = [line for one in packet.evidence for line in _evidence(one)]
     if packet.omitted:
         evidence.append(f"({packet.omitted:,} more not shown)")
-    absent = "(erased)" if packet.claim is None else packet.claim
+    claim = ["(erased)"] if packet.claim is None else [packet.claim, *_formula(packet)]
+    steps = [line for step in packet.steps for line in _step(step)]
     assumptions = [f"assuming {text}" for text in packet.assumptions]
-    return [_cell(lines) for lines in ([absent], evidence, assumptions, list(map(_step, packet.steps)))]
+    return [_cell(lines) for lines in (claim, evidence, assumptions, steps)]
 
 
 def _evidence(one: PacketEvidence) -> Iterator[str]:
     times = {"at": one.timestamp, "valid from": one.valid_from, "valid until": one.valid_until}
     where = [f"{one.source} ({one.source_kind})", one.source_ref, *(f"{k} {plain(t)}" for k, t in times.items() if t)]
     yield f"{one.name} ({one.role}): {one.claim}"
+    yield from _formula(one)
     yield f"    from {', '.join(filter(None, where))}"
     if one.excerpt and one.excerpt != one.claim:
         yield from (f"    | {line}" for line in one.excerpt.split("\n"))
 
 
-def _step(step: PacketStep) -> str:
+def _step(step: PacketStep) -> Iterator[str]:
     assuming = "".join(f", assuming {text}" for text in step.assumptions)
-    return f"{step.name} (from {', '.join(step.parents)}{assuming}): {step.claim}"
+    yield f"{step.name} (from {', '.join(step.parents)}{assuming}): {step.claim}"
+    yield from _formula(step)
+
+
+def _formula(one: ReviewPacket | PacketEvidence | PacketStep) -> Iterator[str]:
+    if one.formula and one.formula != one.claim:
+        yield f"    formula: {one.formula}"
 
 
 def _cell(lines: list[str]) -> str:

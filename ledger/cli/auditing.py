@@ -157,6 +157,8 @@ def _heading(sample: "Sample") -> str:
 def _show_progress(done: "Labelled") -> None:
     for change in done.changes:
         say(f"node {change.node_id} is now ", status(change.status))
+    if done.queued:
+        say(f"These labels queued {count(len(done.queued), 'step')} for review. See `ledger review`.")
     sample = done.sample
     say(
         f"Of {count(sample.size, 'item')}, people have labelled {sample.human_labelled:,} and models "

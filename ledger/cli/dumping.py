@@ -9,7 +9,7 @@ import typer
 
 from ledger.cli.options import Json
 from ledger.cli.output import count, print_json, say
-from ledger.errors import Unavailable
+from ledger.errors import BadInput, Unavailable
 
 app = typer.Typer()
 
@@ -25,6 +25,8 @@ def dump(
     from ledger.store.files import new_file
     from ledger.store.session import Session
 
+    if as_json and out == "-":
+        raise BadInput("--json prints the head, so the dump needs a file: give --out FILE")
     with closing(Session()) as session:
         try:
             if out == "-":

@@ -10,7 +10,8 @@ from ledger.records.samples import Sample
 class Labelled:
     """`labelled` counts a sheet's filled rows, or a judge's answers; `skipped` the blank rows, or the items left.
 
-    `sample` is as it stands afterwards. `fault` is the judge's last, if it had one.
+    `sample` is as it stands afterwards. `fault` is the judge's last, if it had one. `queued` are the steps that a
+    sheet's labels hold for review.
     """
 
     sample: Sample
@@ -18,3 +19,4 @@ class Labelled:
     skipped: int
     changes: tuple[Change, ...] = ()
     fault: str | None = None
+    queued: tuple[int, ...] = ()

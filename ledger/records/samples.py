@@ -71,6 +71,7 @@ class PacketEvidence:
     timestamp: datetime | None
     valid_from: datetime | None
     valid_until: datetime | None
+    formula: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +82,7 @@ class PacketStep:
     claim: str
     parents: tuple[str, ...]
     assumptions: tuple[str, ...]
+    formula: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,7 @@ class ReviewPacket:
 
     `claim` is the task in a routing sample, and None once erased. `assumptions` are those declared by any step on the
     way. `omitted` counts inputs that did not fit. Only a deep audit has `steps`, and it omits nothing.
+    A formal claim, input or step has its `formula`, since a pack's wording does not name the predicates that rules do.
     """
 
     item_id: int
@@ -99,6 +102,7 @@ class ReviewPacket:
     assumptions: tuple[str, ...] = ()
     steps: tuple[PacketStep, ...] = ()
     omitted: int = 0
+    formula: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -83,6 +83,19 @@ def dismiss(session: Session, node_id: int) -> bool:
     return bool(session.call(role, "ledger_client.dismiss_labels", node_id)[0][0])
 
 
+def queued(session: Session, sample_id: int, grader: Grader, item_ids: Sequence[int]) -> list[int]:
+    """The steps that are held for review by that type of grader's latest labels on these items."""
+    rows = session.query(
+        "auditor",
+        "SELECT node_id FROM audit.labels WHERE ledger = %s AND sample_id = %s AND grader_type = %s AND latest"
+        " AND item_id = ANY (%s::bigint[]) AND dismissed_at IS NULL"
+        " AND finding IN ('overstated', 'unsupported', 'contradicted')"
+        " INTERSECT SELECT node_id FROM audit.review_queue WHERE ledger = %s AND why = 'audit_label' ORDER BY 1",
+        [session.name, sample_id, grader.value, list(item_ids), session.name],
+    )
+    return [node_id for (node_id,) in rows]
+
+
 def counted(session: Session, sample_id: int) -> list[Counted]:
     rows = session.query(
         "auditor",
@@ -115,14 +128,14 @@ def _sample(row: Row) -> Sample:
 
 def _packet(drawn: Sample, rows: list[Row]) -> ReviewPacket:
     """`rows` have parents first, and end with the claim's own."""
-    item_id, omitted, _, _, claim, *_ = rows[-1]
+    item_id, omitted, _, _, claim, claim_formula, *_ = rows[-1]
     if claim is None:
         return ReviewPacket(item_id, drawn.sample_id, drawn.kind, None)
     counts = dict.fromkeys(_INITIALS, 0)
     names: dict[int, str] = {}
     evidence, steps = [], []
     assumptions: list[str] = []
-    for _, _, node_id, parents, words, assumed, role, excerpt, source, kind, source_ref, *times in rows:
+    for _, _, node_id, parents, words, formula, assumed, role, excerpt, source, kind, source_ref, *times in rows:
         counts[role] += 1
         name = names[node_id] = f"{_INITIALS[role]}{counts[role]}"
         assumptions += assumed
@@ -130,13 +143,15 @@ def _packet(drawn: Sample, rows: list[Row]) -> ReviewPacket:
             stamped, start, end = map(_utc, times)
             evidence.append(
                 PacketEvidence(
-                    name, Role(role), words, excerpt, source, SourceKind(kind), source_ref, stamped, start, end
+                    name, Role(role), words, excerpt, source, SourceKind(kind), source_ref, stamped, start, end, formula
                 )
             )
         elif drawn.kind is SampleKind.DEEP:
-            steps.append(PacketStep(name, words, tuple(names[parent] for parent in parents), tuple(assumed)))
+            steps.append(PacketStep(name, words, tuple(names[parent] for parent in parents), tuple(assumed), formula))
     declared = tuple(dict.fromkeys(assumptions))
-    return ReviewPacket(item_id, drawn.sample_id, drawn.kind, claim, tuple(evidence), declared, tuple(steps), omitted)
+    return ReviewPacket(
+        item_id, drawn.sample_id, drawn.kind, claim, tuple(evidence), declared, tuple(steps), omitted, claim_formula
+    )
 
 
 def _utc(moment: datetime | None) -> datetime | None:

@@ -16,6 +16,7 @@ from scripted_model import ScriptedModel, cut_off, outage, refusal
 
 SLOW, DOWN, BOTH = "The café is slow.", "down(db1)", "timeout(db1) and up(db2)"
 SUPPORTED = {"audit_label": "supported", "provenance": 1, "failure": None}
+THIN = '[predicates.thin]\nargs = { service = "text" }\nsays = "{service} is thin"\n'
 
 
 @pytest.fixture
@@ -138,7 +139,7 @@ def test_a_sheet_comes_back_whatever_a_spreadsheet_did_to_it(ledger, ids, read, 
         DOWN: {"label": "CANNOT EVALUATE", "provenance": "100%"},
     }
     done = read(save(filled(ledger, answers)))
-    assert (done.labelled, done.sample.human_labelled) == (2, 2)
+    assert (done.labelled, done.sample.human_labelled, done.queued) == (2, 2, ())
     assert labels(ledger) == [("cannot_evaluate", 1, None), ("unsupported", 0.5, "R-5")]
     assert statuses(ledger, ids[SLOW], ids[DOWN]) == ["verification_failed", "supported"]
 
@@ -198,7 +199,8 @@ def test_an_audit_from_draw_to_report(ledger, ids, run, tmp_path):
     path.write_text(saved([row | {"label": "unsupported" if row["claim"] == DOWN else "supported"} for row in rows]))
     with pytest.raises(BadInput, match="File exists"):
         run("sheet", 1, "--out", path)
-    assert "Read 3 labels and 0 blank rows." in run("label", 1, path, "--by", "first")
+    said = run("label", 1, path, "--by", "first")
+    assert "Read 3 labels and 0 blank rows.\nThese labels queued 1 step for review." in said
     shown = run("report", 1)
     assert re.search(r"\nsupported +2/3 +66.7% +20.8% to 93.9%", shown)
     assert re.search(r"\nfull provenance +- +no data", shown)
@@ -208,7 +210,8 @@ def test_an_audit_from_draw_to_report(ledger, ids, run, tmp_path):
     assert [queued.node_id for queued in ledger.review_queue()] == [ids[DOWN]]
     run("dismiss", ids[DOWN])
     assert list(ledger.review_queue()) == []
-    run("label", 1, path, "--model", "elsewhere")
+    assert "queued" not in run("label", 1, path, "--by", "first")
+    assert json.loads(run("label", 1, path, "--model", "elsewhere", "--json"))["queued"] == [ids[DOWN]]
     assert set(labels(ledger, "grader_type, grader_name")) == {("human", "first"), ("model", "elsewhere")}
 
 
@@ -234,7 +237,7 @@ def test_the_judge_sees_only_the_packet_and_its_labels_are_a_models(ledger, ids,
     assert {key for packet in shown for key in packet} == {"claim", "evidence"}
     assert not re.search(r"secret|0\.81|support|exact|confidence", json.dumps(shown))
     assert set(labels(ledger, "grader_type, grader_name, finding, provenance, failure")) == {
-        ("model", "scripted-judge@127.0.0.1/1", "unsupported", 0.5, "R-5")
+        ("model", "scripted-judge@127.0.0.1/2", "unsupported", 0.5, "R-5")
     }
     assert statuses(ledger, ids[SLOW]) == ["supported"]
     assert ids[SLOW] in {queued.node_id for queued in ledger.review_queue()}
@@ -295,3 +298,21 @@ def test_judging_takes_a_judge_and_the_auditors_role_alone(ledger, ids, login, r
     with pytest.raises(NotAllowed):
         login("writer", "verifier").ledger().judge_sample(1)
     assert login("auditor").ledger().judge_sample(1).labelled == 3
+
+
+def test_the_sheet_and_the_judge_get_a_formula_where_the_wording_differs(ledger, ingest, judge):
+    ingest(ledger, "2026-03-01T02:00:00Z web has 1\n", "[rules]", THIN + "[rules]")
+    ledger.reason()
+    ledger.record_use(ledger.sql("SELECT node_id FROM audit.nodes WHERE formula = 'thin(web)'")[0]["node_id"], "alert")
+    for kind in ("random", "deep"):
+        (row,) = rows_of(ledger.sample_sheet(ledger.draw_sample(kind).sample_id))
+        assert row["claim"] == "web is thin\n    formula: thin(web)"
+        assert "web runs 1 replicas\n    formula: replicas(web, 1)\n" in row["evidence"]
+        assert row["evidence"].count("formula:") == 1  # The rule is its own wording.
+    assert row["steps"].endswith("web is thin\n    formula: thin(web)")
+
+    judge.script(SUPPORTED)
+    ledger.judge_sample(2)
+    shown = json.loads(judge.requests[0].user)
+    assert shown["formula"] == shown["steps"][0]["formula"] == "thin(web)"
+    assert {one["name"]: one.get("formula") for one in shown["evidence"]} == {"E1": "replicas(web, 1)", "R1": None}

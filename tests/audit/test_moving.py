@@ -172,6 +172,9 @@ def test_the_commands_move_a_ledger_and_its_past_to_another_database(cli, ledger
     (written,) = cli("dump", "--out", file)
     assert (written["head"], written["nodes"], file.stat().st_mode & 0o777) == (ledger.head(), 2, 0o600)
 
+    refused = cli.run("dump", "--json")
+    assert (refused.returncode, refused.stdout, "give --out FILE" in refused.stderr) == (2, "", True)
+
     piped = cli.run("dump").stdout
     assert piped == file.read_text()
     done = cli.run("load", "-", stdin=piped, LEDGER_URL=own_url, LEDGER_NAME="there")

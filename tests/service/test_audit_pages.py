@@ -210,3 +210,21 @@ def test_bad_input_names_its_field_and_records_nothing(pages, ledger, items):
     for path in ("/ui/audits/2", "/ui/audits/2/results", "/ui/audits/2/sheet.csv"):
         assert pages.get(path).status_code == 404
     assert (len(ledger.sql("SELECT 1 FROM audit.samples")), ledger.sql("SELECT 1 FROM audit.labels")) == (1, [])
+
+
+def test_a_packet_shows_a_formula_where_a_pack_words_it_otherwise(pages, ledger, tmp_path):
+    (tmp_path / "probe.csv").write_text("timestamp,host\n2026-03-01T02:00:00Z,db1\n")
+    (tmp_path / "pack.toml").write_text("""
+        source = { name = "probe", kind = "system" }
+        input.format = "csv"
+        predicates.timeout = { args = { host = "text" }, says = "{host} did not answer" }
+        predicates.down = { args = { host = "text" }, says = "{host} is out" }
+        extract = [{ formula = "timeout(?host)" }]
+        rules.out = "timeout(?h) -> down(?h)"
+    """)
+    ledger.ingest(tmp_path / "probe.csv", pack=tmp_path / "pack.toml")
+    ledger.reason()
+    page = words(pages.submit("/ui/audits", kind="random", size="", seed=""))
+    assert "db1 is out down(db1)" in page
+    assert "db1 did not answer timeout(db1)" in page
+    assert page.count("->") == 1

@@ -238,9 +238,9 @@ END $$;
 -- its own parents and rules before others, and a step on the way gives nothing but its assumptions.
 -- An imported belief gives its claim alone: where it is filed says how sure its old owner was.
 CREATE OR REPLACE FUNCTION ledger_client.review_packets(ledger_name text, id bigint, unlabelled_by text, most bigint)
-RETURNS TABLE (item_id bigint, omitted bigint, node_id bigint, parent_ids bigint[], claim text, assumptions text[], role text,
-               excerpt text, source text, source_kind text, source_ref text, stamped_at timestamptz, valid_from timestamptz,
-               valid_until timestamptz)
+RETURNS TABLE (item_id bigint, omitted bigint, node_id bigint, parent_ids bigint[], claim text, formula text, assumptions text[],
+               role text, excerpt text, source text, source_kind text, source_ref text, stamped_at timestamptz,
+               valid_from timestamptz, valid_until timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -250,7 +250,7 @@ DECLARE
     item record;
 BEGIN
     FOR item IN
-        SELECT i.item_id, i.node_id, n.parent_ids, coalesce(n.claim, r.text) AS claim
+        SELECT i.item_id, i.node_id, n.parent_ids, coalesce(n.claim, r.text) AS claim, n.formula
         FROM sample_items i
         LEFT JOIN LATERAL node_at(lid, i.node_id) n ON true
         LEFT JOIN routes r ON (r.route_id, r.ledger_id) = (i.route_id, lid)
@@ -260,13 +260,14 @@ BEGIN
         ORDER BY i.item_id LIMIT most
     LOOP
         IF item.claim IS NULL OR s.kind IN ('routing', 'imported') THEN
-            SELECT item.item_id, 0, item.claim, '{}' INTO item_id, omitted, claim, assumptions;
+            SELECT item.item_id, 0, item.claim, item.formula, '{}' INTO item_id, omitted, claim, formula, assumptions;
             RETURN NEXT;
             CONTINUE;
         END IF;
         RETURN QUERY
         SELECT item.item_id, CASE WHEN deep THEN 0 ELSE greatest(x.inputs - room, 0) END, n.node_id, n.parent_ids,
                CASE WHEN deep OR n.source IS NOT NULL OR n.node_id = item.node_id THEN n.claim END,
+               CASE WHEN deep OR n.source IS NOT NULL OR n.node_id = item.node_id THEN n.formula END,
                coalesce(n.assumptions, '{}'), n.role, n.excerpt, n.source,
                (SELECT o.kind FROM sources o WHERE o.name = n.source AND o.ledger_id = lid),
                n.source_ref, n.stamped_at, n.valid_from, n.valid_until
