@@ -14,7 +14,7 @@ _unlogged = MemoryMeter()
 def model_for(session: Session, role: ModelRole) -> Model | None:
     """None if no model is configured for the role."""
     settings = Settings.from_env(role)
-    return None if settings is None else Model(settings, _LedgerMeter(session))
+    return None if settings is None else Model(settings, _LedgerMeter(session.payer or session))
 
 
 class _LedgerMeter:

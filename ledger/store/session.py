@@ -23,6 +23,9 @@ class Session:
     Threads take turns. After the connection is lost, the call in flight raises `Unavailable` and the next reconnects.
     """
 
+    # Where calls to models are logged, if not here: a ledger that is rolled back would forget what they cost.
+    payer: "Session | None" = None
+
     def __init__(self, url: str | None = None, name: str | None = None) -> None:
         name = checked_name(ledger_name() if name is None else name)
         self._attach(Link(url or configured_url()), name)

@@ -83,6 +83,7 @@ def scratch_session(session: Session) -> Iterator[Session]:
             "a case gets a ledger of its own, so this needs the roles ledger_admin, ledger_verifier and ledger_auditor"
         )
     with closing(session.another(f"case {uuid4()}")) as scratch:
+        scratch.payer = session
         yield scratch
 
 

@@ -61,10 +61,15 @@ def ask_model(scratch: Session, rendered: Rendered, model: llm.Model) -> Respons
             brief = Brief(_question(rendered), evidence)
             found = climb(brief, ModelProposer(model), StoreDesk(scratch), tier=_TIER, ladder=Ladder(paths=1))
         except llm.ModelError as error:
-            if is_a_bad_reply(error) and model.calls[-1].error:
+            if _wrote_nonsense(model, error):
                 return _NO_ANSWER
             raise
         return _served(found, Graph(scratch, rendered), rendered)
+
+
+def _wrote_nonsense(model: llm.Model, error: llm.ModelError) -> bool:
+    """The proposer's own bad reply is a wrong answer. The judge's, or a gateway's error page, is not."""
+    return bool(model.calls and model.calls[-1].error) and (is_a_bad_reply(error) or "of the wrong shape" in str(error))
 
 
 def _question(rendered: Rendered) -> str:
