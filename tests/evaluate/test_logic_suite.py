@@ -179,6 +179,9 @@ def test_a_model_that_mistranslates_is_verified_wrong():
     found = run_model(draft("slot(ann) <= slot(bob)"), {"route": "SEMANTIC_OPEN", "answer": "ENTAILED", "value": []})
     assert (found[Arm.GATE].verified_wrong.hits, found[Arm.GATE].fidelity.hits) == (1, 0)
     assert (found[Arm.MODEL_ONLY].correctness.hits, found[Arm.AD_HOC].verified_wrong.total) == (1, 0)
+    responses = {arm: {ORDER.id: each.all[0].response} for arm, each in found.items()}
+    result = report(0, "scripted", [ORDER], responses | arms.without_model([ORDER]))
+    assert [figure.met for figure in result.figures if figure.name == "verified-wrong rate"] == [False]
 
 
 def test_the_ablations_show_what_validation_and_repair_add():

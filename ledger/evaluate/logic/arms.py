@@ -122,7 +122,7 @@ def _response(contract: Contract | None, solution: Solution, call: SolverCall) -
         contract=json.loads(json.dumps(contract.model_dump(exclude_defaults=True))) if contract else None,
         verified=verdict not in (Verdict.ABSTAIN, Verdict.AMBIGUOUS) and solution.replayed is not False,
         text=solution.text,
-        latency_ms=call.latency_ms,
+        latency_ms=None if solution.status is SolverStatus.FORMALIZATION_FAILED else call.latency_ms,
         timed_out=solution.status is SolverStatus.TIMEOUT,
     )
 

@@ -49,9 +49,9 @@ def _acceptance(whole: Marks | None, routed: Marks) -> Iterator[Figure]:
         ("route recall, requests", routed.recall),
         ("route recall, generated problems", routed.recall_of_problems),
         ("route precision, requests", routed.precision),
-        ("final correctness", whole and whole.correctness),
-        ("formalization fidelity", whole and whole.fidelity),
-        ("unsupported and ambiguous cases", whole and whole.handling),
+        ("final correctness", whole.correctness if whole else None),
+        ("formalization fidelity", whole.fidelity if whole else None),
+        ("unsupported and ambiguous cases", whole.handling if whole else None),
     ):
         yield _figure(name, rate, "at least 90%", rate is not None and rate.hits * 10 >= rate.total * 9)
     wrong = whole.verified_wrong if whole else None
@@ -104,9 +104,13 @@ def _breakdowns(whole: Marks | None, marks: Mapping[Arm, Marks]) -> Iterator[Tab
 
     first = next(iter(shown.values()))
     kinds = sorted({(mark.item.track, mark.item.kind) for mark in first.all if mark.item.problem})
-    by_kind = tuple(
-        (*kind, *(accuracy(m for m in each.all if (m.item.track, m.item.kind) == kind) for each in shown.values()))
-        for kind in kinds
+    by_kind: tuple[tuple[Cell, ...], ...] = tuple(
+        (
+            track,
+            kind,
+            *(accuracy(m for m in each.all if (m.item.track, m.item.kind) == (track, kind)) for each in shown.values()),
+        )
+        for track, kind in kinds
     )
     yield Table("Correct, by kind of problem", Basis.MEASURED, ("track", "kind", *shown), by_kind)
     if whole:
