@@ -32,7 +32,8 @@ def summarise(
     simulated = [run.simulated for run in runs]
     seat = [run.seat for run in runs if run.seat]
     trials = [trial for run in runs for trial in run.trials]
-    invalid = Rate.of(step for each in (*(trial.fate for trial in trials), *simulated) for step in each.invalid)
+    submitted = [trial.fate.invalid for trial in trials] + [each.invalid for each in simulated]
+    invalid = Rate.of(supported for steps in submitted for supported in steps)
     faulty, blocked = Rate.of(trial.supported for trial in trials), Rate.of(run.sound_blocked for run in runs)
     records = experiments(simulated, Basis.SIMULATED, proposer, seed)
     figures = [
@@ -180,7 +181,7 @@ def _producers(runs: Sequence[CaseRun], seat: Sequence[Played], delegate: Mappin
 
 
 def _not_measured(runs: Sequence[CaseRun], seat: bool, why: str, delegate: bool) -> Iterator[Figure]:
-    missing = {}
+    missing: dict[str, str] = {}
     if not seat:
         names = ("arms A to E with a model", "whether structure alone helps", "tokens, latency and cost of each arm")
         missing |= dict.fromkeys((*names, "seat only", "seat + verifier"), why)
