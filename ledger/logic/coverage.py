@@ -15,8 +15,8 @@ _SENTENCE_END = re.compile(
 _ABBREVIATION = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e)$")
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\(?(?:\d+|[a-z])[.)])(?:\s+|$)")
 _RULE_WORD = re.compile(
-    r"\b(?:not|no|never|nobody|none|neither|nor|cannot|unless|except|only|if|must|exactly|at least|at most"
-    r"|before|after|without|different)\b|n['\u2019]t\b",
+    r"\b(?:not|no|never|nobody|none|neither|nor|cannot|unless|except|if|must|exactly|at least|at most"
+    r"|only(?! (?:one|solution)\?)|before|after|without|different)\b|n['\u2019]t\b",
     re.IGNORECASE,
 )
 _REQUEST = re.compile(r"(?:please )?(?:find|solve|work out|draw up|determine|give me|tell me)\b", re.IGNORECASE)

@@ -76,6 +76,11 @@ def test_the_cast_and_the_question_need_no_constraint():
     assert gaps(text, "Ann opens", entities={"Staff": ["ann", "bob"]}) == [("uncovered", "Ann and Bob hate Mondays.")]
 
 
+def test_asking_whether_a_solution_is_unique_states_no_rule():
+    assert gaps("Ann opens. Is there a solution, and is it the only one?", "Ann opens") == []
+    assert gaps("Ann opens. Can only one close?", "Ann opens") == [("uncovered", "Can only one close?")]
+
+
 @pytest.mark.parametrize(
     ("rule", "warned"),
     [
