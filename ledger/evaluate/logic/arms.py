@@ -12,13 +12,12 @@ from pydantic import ValidationError
 
 from ledger.errors import BadInput
 from ledger.evaluate.logic.items import Item, Response, Shown, Verdict
-from ledger.evaluate.runs import Journal
+from ledger.evaluate.runs import Journal, is_a_bad_reply
 from ledger.llm import Model, ModelError, quote
 from ledger.logic.solving import solve
 from ledger.propose.formalizer import formalize
 from ledger.records.formalizations import Flaw
 from ledger.records.logic_calls import SolverCall
-from ledger.records.model_calls import ModelFault
 from ledger.records.problems import Contract
 from ledger.records.routes import TaskClass
 from ledger.records.solutions import Solution, SolverStatus
@@ -159,7 +158,7 @@ def _formalize(model: Model, text: str) -> dict[str, Any]:
     try:
         done = formalize(cast(Model, listener), text)
     except ModelError as error:
-        if error.fault is not ModelFault.UNREADABLE:  # A reply that is not JSON is the model's own failure.
+        if not is_a_bad_reply(error):  # A reply that is not JSON is the model's own failure.
             raise
     else:
         result, withheld = done.formalization, done.call.witness_failures > 0
@@ -194,7 +193,7 @@ def _alone(model: Model, shown: Shown) -> dict[str, Any]:
     try:
         reply = model.ask_json(ALONE, quote({"text": shown.whole}), purpose="answer alone", max_tokens=4096)
     except ModelError as error:
-        if error.fault is not ModelFault.UNREADABLE:
+        if not is_a_bad_reply(error):
             raise
         return kept
     for name in reply.keys() & {"route", "answer", "witness", "value"}:
