@@ -30,7 +30,9 @@ def write_cases(file: str, cases: Iterable[object]) -> int:
 
 def is_a_bad_reply(error: ModelError) -> bool:
     """Whether the model wrote something, but not the JSON asked for. A gateway's error page is unreadable too."""
-    return error.fault is ModelFault.UNREADABLE and ") replied with " in str(error)
+    return error.fault is ModelFault.UNREADABLE and any(
+        words in str(error) for words in (") replied with ", "reply of the wrong shape")
+    )
 
 
 class Journal:

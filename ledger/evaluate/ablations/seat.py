@@ -74,7 +74,7 @@ class Seat:
         try:
             reply = call()
         except llm.ModelError as error:
-            if not (is_a_bad_reply(error) or "reply of the wrong shape" in str(error)):
+            if not is_a_bad_reply(error):
                 raise
             reply = unreadable
         return {"reply": reply, "calls": tuple(self.model.calls[before:])}
