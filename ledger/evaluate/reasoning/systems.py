@@ -69,7 +69,7 @@ def ask_model(scratch: Session, rendered: Rendered, model: llm.Model) -> Respons
 
 def _wrote_nonsense(model: llm.Model, error: llm.ModelError) -> bool:
     """The proposer's own bad reply is a wrong answer. The judge's, or a gateway's error page, is not."""
-    return bool(model.calls and model.calls[-1].error) and (is_a_bad_reply(error) or "of the wrong shape" in str(error))
+    return bool(model.calls and model.calls[-1].error) and is_a_bad_reply(error)
 
 
 def _question(rendered: Rendered) -> str:
