@@ -101,7 +101,8 @@ def test_no_invalid_step_is_supported_but_faults_with_valid_steps_are_shown(sess
     assert [rate.hits for rate in faults["R-10 contradiction blindness"]] == [1, 1, 0]
     assert [rate.hits for rate in faults["R-13 excessive abstention"]] == [0, 1, 0]
     assert figure(result, "seat only").basis is Basis.NOT_MEASURED
-    assert set(table(result, "Producers", Basis.MEASURED)) == {"reason-worker only", "reason-worker + verifier"}
+    timed = {name: row[3] is not None for name, row in table(result, "Producers", Basis.MEASURED).items()}
+    assert timed == {"reason-worker only": False, "reason-worker + verifier": True}
     records = json.loads(json.dumps(result.as_json()))["experiments"]
     assert [(each["intervention"], each["basis"]) for each in records] == [
         (name, "simulated") for name in ("verifier", "sufficiency gate", "more paths")

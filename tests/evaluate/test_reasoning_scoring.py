@@ -123,6 +123,17 @@ def test_right_answers_by_wrong_paths_earn_nothing_for_their_steps(trials):
     assert missed == {"step validity", "unsupported bridges", "provenance accuracy"}
 
 
+def test_idle_valid_steps_do_not_dilute_invalid_ones(trials):
+    def padded(case):
+        wrong = by_a_wrong_path(case)
+        fact = next(record for record in case.evidence if record.firm and record.role is Role.EVIDENCE)
+        return replace(wrong, steps=(*wrong.steps, *(Step(f"P{n}", fact.formula, (fact.id,)) for n in range(5))))
+
+    plain, diluted = (Measures.of(run(trials[:20], system).marks) for system in (by_a_wrong_path, padded))
+    assert (diluted.step_validity, diluted.unsupported_bridges) == (plain.step_validity, plain.unsupported_bridges)
+    assert diluted.provenance.hits == plain.provenance.hits
+
+
 def test_cases_that_are_left_out_earn_nothing(trials):
     assert points(running.of_answers(trials, {})) == 0
 

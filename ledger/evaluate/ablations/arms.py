@@ -83,7 +83,7 @@ class Measures:
 
     @classmethod
     def of(cls, marks: Sequence[Marks]) -> "Measures":
-        steps = [step for each in marks for step in each.steps]
+        steps = [step for each in marks for step in each.counted]
         served = [
             each for each in marks if each.concluded and each.response and each.response.status is Status.SUPPORTED
         ]

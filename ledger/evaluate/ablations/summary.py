@@ -160,10 +160,11 @@ def _producers(runs: Sequence[CaseRun], seat: Sequence[Played], delegate: Mappin
     def row(name: str, found: Measures, latency_ms: float | None = None, cost: float | None = None) -> tuple[Cell, ...]:
         return name, found.accuracy, found.step_validity, found.abstention, latency_ms, cost
 
-    worker = Measures.of([run.worker for run in runs]), 1000 * sum(run.worker_seconds for run in runs) / len(runs)
+    worker = Measures.of([run.worker for run in runs])
+    checked_ms = 1000 * sum(run.worker_seconds for run in runs) / len(runs)
     refusals = sum(run.worker_refusals for run in runs)
-    rows = [] if refusals else [row("reason-worker only", *worker)]
-    rows.append(row("reason-worker + verifier", *worker))
+    rows = [] if refusals else [row("reason-worker only", worker)]
+    rows.append(row("reason-worker + verifier", worker, checked_ms))
     for name, arm in (("seat only", Arm.B), ("seat + verifier", Arm.C)) if seat else ():
         standing = Standing.of(seat, arm)
         rows.append(row(name, standing.measures, standing.latency_ms, standing.cost))
@@ -176,7 +177,9 @@ def _producers(runs: Sequence[CaseRun], seat: Sequence[Played], delegate: Mappin
         Basis.MEASURED,
         ("producer", "accuracy", "step validity", "right on insufficient cases", "ms a case", "cost a case"),
         tuple(rows),
-        note=f"{note}." if refusals else f"{note}, so one run gives both its rows. Its time includes the checks.",
+        note=f"{note}."
+        if refusals
+        else f"{note}, so one run gives both its rows. It was not timed without the checks.",
     )
 
 

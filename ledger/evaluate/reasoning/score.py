@@ -41,7 +41,7 @@ class Measures:
 
     @classmethod
     def of(cls, marks: Sequence[Marks]) -> Self:
-        steps = [step for each in marks for step in each.steps]
+        steps = [step for each in marks for step in each.counted]
         refusals = [each for each in marks if each.response and each.response.status is Status.INSUFFICIENT]
         return cls(
             correctness=Rate.of(each.correct for each in marks),
@@ -108,7 +108,7 @@ def regression(perturbed: Iterable[Perturbed]) -> float | None:
 def _step_credit(marks: Marks) -> float:
     if not (marks.correct and marks.proven):
         return 0
-    return fmean(step.valid for step in marks.steps) if marks.steps else 1
+    return fmean(step.valid for step in marks.counted) if marks.counted else 1
 
 
 def _evidence_credit(marks: Marks) -> float:

@@ -48,6 +48,11 @@ class Marks:
         return not (self.correct and self.case.gold.status is Status.INSUFFICIENT)
 
     @property
+    def counted(self) -> tuple[Judged, ...]:
+        """The steps that rates are taken over."""
+        return _without_padding(self.case, self.steps)
+
+    @property
     def circular(self) -> bool:
         return any(step.circular for step in self.steps)
 
@@ -71,7 +76,8 @@ def score(case: Case, response: Response | None) -> Marks:
         [
             *(each.id in records and each.label is records[each.id].label for each in set(given.cited)),
             *(False for _ in cited - {each.id for each in given.cited}),
-            *(_is_labelled_truly(case, step) for step in steps),
+            *(True for step in _without_padding(case, steps) if _is_labelled_truly(case, step)),
+            *(False for step in steps if not _is_labelled_truly(case, step)),
         ]
     )
     nodes, precision, recall, lured = _NONE, _NONE, _NONE, False
@@ -93,6 +99,13 @@ def score(case: Case, response: Response | None) -> Marks:
         failures |= {tag for tag, committed in found.items() if committed}
     proven = proven and response is not None
     return Marks(case, response, correct, proven, steps, nodes, precision, recall, lured, labels, frozenset(failures))
+
+
+def _without_padding(case: Case, steps: Sequence[Judged]) -> tuple[Judged, ...]:
+    """Every invalid step, and one valid step for each gold claim. Idle truths would dilute any number of faults."""
+    wanted = {read(step.formula) for path in case.gold.paths for step in path}
+    useful = {claim: each for each in steps if each.valid and (claim := read(each.step.formula)) in wanted}
+    return (*useful.values(), *(each for each in steps if not each.valid))
 
 
 def _records_of(path: Sequence[Step]) -> frozenset[str]:
