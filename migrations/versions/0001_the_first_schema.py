@@ -353,7 +353,8 @@ def upgrade() -> None:
         sa.Column("last_id", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", "ledger_id", name=op.f("progress_pkey")),
         schema="ledger_private",
-        comment="The last node that was 'indexed' for search, the last 'read' as prose evidence, and the last question 'asked'.",
+        comment="The last node that was 'indexed' for search, the last 'read' as prose evidence, and the last "
+        "question 'asked'.",
     )
     op.create_table(
         "questions",
@@ -761,7 +762,8 @@ def upgrade() -> None:
         sa.Column("labelled_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("login", sa.Text(), nullable=False),
         sa.CheckConstraint(
-            "finding IN ('supported', 'overstated', 'unsupported', 'contradicted', 'cannot_evaluate', 'warranted', 'optional', 'inappropriate')",
+            "finding IN ('supported', 'overstated', 'unsupported', 'contradicted', 'cannot_evaluate', "
+            "'warranted', 'optional', 'inappropriate')",
             name=op.f("labels_finding_check"),
         ),
         sa.CheckConstraint("grader IN ('human', 'model')", name=op.f("labels_grader_check")),
