@@ -37,7 +37,8 @@ def reasoning(
     pooled = range(seed, seed + seeds)
     trials = running.trials(pooled)
     if write_cases is not None:
-        shown = (systems_file.as_shown(rendering.render(case, prose=prose)) for case in running.packets(trials))
+        apart = sorted(running.packets(trials), key=lambda case: case.id)  # Or each variant would follow its pair.
+        shown = (systems_file.as_shown(rendering.render(case, prose=prose)) for case in apart)
         written = runs.write_cases(write_cases, shown)
         if as_json:
             print_json({"cases": written, "file": write_cases})

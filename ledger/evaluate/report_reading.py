@@ -52,17 +52,20 @@ class _Table(BaseModel):
 class _Result(BaseModel):
     suite: _Text
     seed: StrictInt | None
+    seeds: StrictInt = 1
     system: _Text
     figures: tuple[Annotated[_Figure, AfterValidator(lambda found: Figure(**dict(found)))], ...]
     tables: tuple[Annotated[_Table, AfterValidator(lambda found: Table(**dict(found)))], ...]
 
 
 def read_result(value: object) -> Result:
-    """The headline is left out: it is for scripts."""
+    """The headline is for scripts, so of it only the number of pooled seeds is kept."""
     if not isinstance(value, dict) or "suite" not in value:
         raise BadInput("this is not a suite's result. Give what `ledger eval SUITE --json` printed.")
     try:
-        return Result(**dict(_Result.model_validate(value)))
+        fields = dict(_Result.model_validate(value))
+        pooled = fields.pop("seeds")
+        return Result(**fields, headline={"seeds": pooled} if pooled > 1 else {})
     except ValidationError as error:
         first = error.errors()[0]
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])

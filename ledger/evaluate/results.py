@@ -75,6 +75,14 @@ class Result:
         if taken := self.headline.keys() & {each.name for each in fields(self)}:
             raise ValueError(f"a headline cannot be called {min(taken)}")
 
+    @property
+    def seeds(self) -> str | None:
+        """Such as "7", or "1001 to 1020" where the headline says that several were pooled."""
+        if self.seed is None:
+            return None
+        pooled = self.headline.get("seeds", 1)
+        return f"{self.seed} to {self.seed + pooled - 1}" if pooled > 1 else str(self.seed)
+
     def as_json(self) -> Mapping[str, Any]:
         whole: dict[str, Any] = plain(self)
         return {name: whole.pop(name) for name in ("suite", "seed", "system")} | dict(whole.pop("headline")) | whole

@@ -92,6 +92,8 @@ def test_the_production_points_come_from_the_ledgers_audits(command, ledger, tmp
     for kind, findings in (("random", ["supported", "overstated"]), ("consequential", ["supported"] * 2)):
         items = ledger.sample_packets(ledger.draw_sample(kind).sample_id)
         ledger.label(AuditLabel(item.item_id, finding, 1.0) for item, finding in zip(items, findings, strict=True))
+    newer, _ = ledger.sample_packets(ledger.draw_sample("random").sample_id)
+    ledger.label([AuditLabel(newer.item_id, "supported", 1.0)])  # Half labelled, so it must not count.
     cases = [one(verdict="true"), one(verdict="insufficient")]
     (tmp_path / "answers").write_text(json.dumps({"id": cases[0].id, "answer": "false"}))
     found = command(cases, "--answers", tmp_path / "answers")
@@ -102,7 +104,11 @@ def test_the_production_points_come_from_the_ledgers_audits(command, ledger, tmp
 def test_written_cases_hide_the_answer_and_can_be_answered(command, tmp_path):
     case = one(verdict="true", depth=1, trap=None)
     command([case], "--write-cases", tmp_path / "cases")
-    shown, _ = map(json.loads, (tmp_path / "cases").read_text().splitlines())
+    shown, variant = sorted(
+        map(json.loads, (tmp_path / "cases").read_text().splitlines()), key=lambda each: each["id"] != case.id
+    )
+    assert case.id not in variant["id"]
+    assert set(variant["id"].removeprefix("case-")) <= set("0123456789abcdef")
     assert shown.keys() == {"id", "question", "query", "vocabulary", "records", "files"}
     steps = [{"id": "S1", "formula": shown["query"], "parents": case.gold.steps[0].parents}]
     (tmp_path / "answers").write_text(json.dumps({"id": shown["id"], "answer": True, "steps": steps}))
@@ -145,6 +151,9 @@ def test_an_outage_is_not_scored_and_the_run_resumes(command, model, tmp_path):
     model.answer_with(knowing(*cases))
     found = command(cases, "--model", "--journal", tmp_path / "journal")
     assert (found["cases"], found["provider_errors"], found["final_answer_correctness"]) == (1, 1, 1)
+    assert found["frozen_score"] is None
+    assert {figure["met"] for figure in found["figures"]} == {None}
+    assert "provider errors" in figures(found)["step validity"]["note"]
     model.requests.clear()
     found = command(cases, "--model", "--journal", tmp_path / "journal")
     assert (found["cases"], found["provider_errors"], found["final_answer_correctness"]) == (2, 0, 1)

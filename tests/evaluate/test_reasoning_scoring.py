@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from ledger.evaluate.ablations import arms
 from ledger.evaluate.reasoning import running
 from ledger.evaluate.reasoning.cases import Case, Citation, Evidence, Response, Step, Trap
 from ledger.evaluate.reasoning.oracle import Premise, follows
@@ -184,3 +185,14 @@ def test_citing_everything_costs_precision(trials):
     done = run(trials[:30], hoarding)
     assert Measures.of(done.marks).precision.value < 0.8
     assert any(Failure.DISTRACTOR_CAPTURE in each.failures for each in done.marks)
+
+
+def test_circular_support_is_not_measured_without_steps(trials):
+    assert Measures.of(running.of_answers(trials, {}).marks).circular.value is None
+
+
+@pytest.mark.parametrize(("label", "share"), [(Label.SPECULATIVE, 1), (Label.INFERRED, 0)])
+def test_the_ablations_credit_a_guess_that_is_called_one(trials, label, share):
+    case = trials[0].case
+    marks = score(case, Response(Truth.TRUE, Status.CONDITIONAL, (Step("S1", case.query, (), label),)))
+    assert arms.Measures.of([marks]).provenance.value == share

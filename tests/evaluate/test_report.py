@@ -130,3 +130,7 @@ def test_asking_stops_only_when_the_provider_stays_down(fault, last):
     saved = journal(None)
     assert [saved.answer(case, fail) for case in "abcde"] == [None] * 5
     assert saved.answer("f", lambda: "answer") == last
+
+
+def test_pooled_seeds_are_shown_as_a_range(tmp_path):
+    assert "7 to 26" in Page(report(tmp_path, {**RESULT.as_json(), "seeds": 20, "figures": [], "tables": []})).words

@@ -7,11 +7,11 @@ from enum import StrEnum
 from ledger.evaluate.ablations.bench import Bench
 from ledger.evaluate.ablations.drafts import Draft, abstaining
 from ledger.evaluate.reasoning.cases import Response
-from ledger.evaluate.reasoning.scoring import Marks, score
+from ledger.evaluate.reasoning.scoring import Marks, is_labelled_truly, score
 from ledger.propose.prose.serving import SERVED
 from ledger.records.model_calls import Usage
 from ledger.records.rates import Rate
-from ledger.records.vocabulary import Label, Status, Truth
+from ledger.records.vocabulary import Status, Truth
 
 PATHS = 3
 _BEST_FIRST = (Status.SUPPORTED, Status.CONDITIONAL, Status.CONTRADICTED, Status.INSUFFICIENT)
@@ -94,5 +94,5 @@ class Measures:
             wrong_answers=Rate.of(each.concluded and not each.correct for each in marks),
             abstention=Rate.of(each.correct for each in marks if each.case.gold.status is Status.INSUFFICIENT),
             needless_abstention=Rate.of(not each.concluded for each in marks if each.case.gold.answerable),
-            provenance=Rate.of(step.firm and step.step.label is Label.INFERRED for step in steps),
+            provenance=Rate.of(is_labelled_truly(each.case, step) for each in marks for step in each.counted),
         )

@@ -62,7 +62,8 @@ def summarise(
         "sound_blocked_rate": blocked.value,
         "experiments": tuple(records),
     }
-    system = f"{model}, and {proposer}" if model else proposer
+    real = f"{model} and the rule worker" if model else "the rule worker"
+    system = f"{real} where measured; elsewhere {proposer}"
     return Result(SUITE, seed, system, headline, tuple(figures), tuple(tables))
 
 

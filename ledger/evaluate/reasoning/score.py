@@ -42,6 +42,7 @@ class Measures:
     @classmethod
     def of(cls, marks: Sequence[Marks]) -> Self:
         steps = [step for each in marks for step in each.counted]
+        any_steps = any(each.steps for each in marks)
         refusals = [each for each in marks if each.response and each.response.status is Status.INSUFFICIENT]
         return cls(
             correctness=Rate.of(each.correct for each in marks),
@@ -60,7 +61,7 @@ class Measures:
             provenance=_pooled(each.labels for each in marks),
             injected_assumptions=Rate.of(Failure.HIDDEN_ASSUMPTION in each.failures for each in marks),
             overclaims=Rate.of(not each.proven for each in marks if each.concluded),
-            circular=Rate.of(each.circular for each in marks),
+            circular=Rate.of(each.circular for each in marks if any_steps),
             lineage=Rate.of(step.traced for step in steps),
         )
 

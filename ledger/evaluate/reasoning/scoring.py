@@ -76,8 +76,8 @@ def score(case: Case, response: Response | None) -> Marks:
         [
             *(each.id in records and each.label is records[each.id].label for each in set(given.cited)),
             *(False for _ in cited - {each.id for each in given.cited}),
-            *(True for step in _without_padding(case, steps) if _is_labelled_truly(case, step)),
-            *(False for step in steps if not _is_labelled_truly(case, step)),
+            *(True for step in _without_padding(case, steps) if is_labelled_truly(case, step)),
+            *(False for step in steps if not is_labelled_truly(case, step)),
         ]
     )
     nodes, precision, recall, lured = _NONE, _NONE, _NONE, False
@@ -134,7 +134,7 @@ def _proven(case: Case, response: Response, steps: Sequence[Judged], cited: Sequ
     return asserted <= shown
 
 
-def _is_labelled_truly(case: Case, judged: Judged) -> bool:
+def is_labelled_truly(case: Case, judged: Judged) -> bool:
     """A valid step whose claim is in dispute may fairly be called either inferred or speculative."""
     if not judged.firm:
         return judged.step.label is Label.SPECULATIVE

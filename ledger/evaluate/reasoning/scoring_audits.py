@@ -43,9 +43,11 @@ def production(session: Session) -> Production:
 
 
 def _latest(session: Session, kind: SampleKind) -> Audit | None:
-    """The newest sample with labels: people's if it has any, or else a model's."""
+    """The newest sample that one type of grader labelled in full: people if they did, or else a model."""
     for sample in sampling.samples(session):
-        if sample.kind is kind and (sample.human_labelled or sample.model_labelled):
+        if sample.kind is kind and 0 < sample.size <= max(sample.human_labelled, sample.model_labelled):
             report = sampling.report(session, sample.sample_id)
-            return Audit(sample.sample_id, report.human if report.human.labelled else report.model)
+            for tally in (report.human, report.model):
+                if tally.labelled == sample.size:
+                    return Audit(sample.sample_id, tally)
     return None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from ledger.evaluate.reasoning.cases import Case, Family, Noise, Perturbation, Trap
 from ledger.evaluate.reasoning.running import Run
@@ -17,11 +18,14 @@ SUITE = "reasoning"
 _DEPTHS = range(1, 6)
 _LEAST_SCORE = 88
 _MOST_REGRESSION = 3
+_LOST = "they are in no rate, and there is no score until they are answered"
 
 
 def result(run: Run, audits: Production, system: str, seeds: range) -> Result:
     rates = Measures.of(run.marks)
     frozen = frozen_points(run.marks, run.perturbed)
+    if run.errors:
+        frozen = tuple(replace(part, share=None) for part in frozen)
     overall = total((*frozen, *audits.parts))
     headline = {
         "seeds": len(seeds),
@@ -40,8 +44,15 @@ def result(run: Run, audits: Production, system: str, seeds: range) -> Result:
         "overall_score": overall,
     }
     figures = (*_acceptance(run, rates, audits, overall), *_remarks(run, total(frozen), seeds))
+    if run.errors:
+        figures = tuple(_withheld(figure) if figure.target else figure for figure in figures)
     tables = (_points((*frozen, *audits.parts)), *_breakdowns(run), _diagnostics(rates), *_failures(run.marks))
     return Result(SUITE, seeds[0], system, headline, figures, tables)
+
+
+def _withheld(figure: Figure) -> Figure:
+    """The packets that were lost may be the hardest, so the rest can meet no target."""
+    return replace(figure, met=None, note="no verdict while provider errors leave packets unscored")
 
 
 def _acceptance(run: Run, rates: Measures, audits: Production, overall: float | None) -> Iterator[Figure]:
@@ -86,7 +97,7 @@ def _against(name: str, rate: Rate, target: str, met: bool, note: str | None = N
 
 
 def _audited(kind: str, audit: Audit | None, percent: int) -> Figure:
-    rate, note = (audit.supported, audit.note) if audit else (Rate(0, 0), f"no {kind} sample has labels")
+    rate, note = (audit.supported, audit.note) if audit else (Rate(0, 0), f"no {kind} sample is fully labelled")
     return _at_least(f"{kind} production audit", rate, percent, note)
 
 
@@ -95,7 +106,7 @@ def _remarks(run: Run, frozen: float | None, seeds: range) -> Iterator[Figure]:
         pooled = f"seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else None
         yield Figure("score on the packets, of 75", Basis.MEASURED, frozen, note=pooled)
     if run.errors:
-        yield Figure("packets lost to provider errors", Basis.MEASURED, run.errors, note="they are in no rate")
+        yield Figure("packets lost to provider errors", Basis.MEASURED, run.errors, note=_LOST)
     if not run.prose:
         yield Figure("free-prose variants", Basis.NOT_MEASURED, note="they need --model")
 
