@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Modules are compiled when first used, not when installed. The tests start many processes, which need that kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install entailment lock
 
 demo: install
@@ -19,13 +22,13 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -r requirements.lock
+	$(BIN)/python -m pip install -q --no-compile -r requirements.lock
 	$(BIN)/python -m pip install -q --no-deps -e .
 	@touch $@
 
 # PyTorch is large, so it is installed only on request. The tests that run a real model are skipped without it.
 entailment: install
-	$(BIN)/python -m pip install -q torch==2.13.0 transformers==5.27.1 sentencepiece==0.2.3
+	$(BIN)/python -m pip install -q --no-compile torch==2.13.0 transformers==5.27.1 sentencepiece==0.2.3
 
 lock:
 	uv pip compile -q pyproject.toml --extra llm --extra eval --extra server --extra prov --group dev --universal --python-version 3.11 \
