@@ -21,7 +21,7 @@ from ledger.ingest.survey import Survey
 from ledger.ingest.tail import Tail
 from ledger.records.following import Followed
 from ledger.records.reading import Reading
-from ledger.store import writes
+from ledger.store.readings import register_pack, store_readings
 from ledger.store.session import Session
 
 _PAUSE_SECONDS = 0.25
@@ -68,8 +68,8 @@ class Follower:
         self._is_cut_off = self._has_warned = self.is_behind = False
         self._tail = Tail(Path(file))
         try:
-            writes.register_pack(session, pack.declarations)
-            writes.store_readings(session, pack.declarations.source, [])  # A missing grant shows now, not hours later.
+            register_pack(session, pack.declarations)
+            store_readings(session, pack.declarations.source, [])  # A missing grant shows now, not hours later.
             self._backlog = _Backlog()
         except BaseException:
             self._tail.close()
@@ -143,7 +143,7 @@ class Follower:
     def _store(self, batch: list[Reading], unreadable: list[str]) -> tuple[int, ...]:
         """An entry that the database refuses must not take its neighbours with it."""
         try:
-            return writes.store_readings(self._session, self._pack.declarations.source, batch)
+            return store_readings(self._session, self._pack.declarations.source, batch)
         except BadInput as error:
             if len(batch) == 1:
                 unreadable.append(f"{self._name}, line {line_of(batch[0])}: {error}")

@@ -19,6 +19,7 @@ from ledger.records.importing import Imported
 from ledger.records.record import Input, Record
 from ledger.records.vocabulary import SourceKind
 from ledger.store import changes, reads, writes
+from ledger.store.readings import store_rows
 from ledger.store.session import Session
 
 _ROWS_AT_ONCE = 250  # A row has four texts of at most 16 KiB, so these fit in a record.
@@ -53,7 +54,7 @@ def import_beliefs(
             if kind is None and batches:
                 changes.add_source(session, source, SourceKind.MODEL, False)
             for _ in range(batches):
-                counts = writes.store_rows(session, source, pickle.load(spool))
+                counts = store_rows(session, source, pickle.load(spool))
                 totals = [total + count for total, count in zip(totals, counts, strict=True)]
     except OSError as error:
         raise Unavailable(f"cannot keep a temporary file: {error.strerror}. Free some space, or set TMPDIR.") from error

@@ -19,7 +19,7 @@ from ledger.ingest import Pack, read
 from ledger.ingest.survey import Survey
 from ledger.records.reading import Reading
 from ledger.records.results import Ingested
-from ledger.store import writes
+from ledger.store.readings import register_pack, store_readings
 from ledger.store.session import Session
 
 # Told what is being done, how much of it is done, and how much there is if that is known.
@@ -43,7 +43,7 @@ def ingest(session: Session, files: Sequence[str | Path], pack_file: str | Path,
         with tempfile.TemporaryFile() as spool:
             spooled = [_spool(pack, str(file), spool, progress) for file in files]
             spool.seek(0)
-            writes.register_pack(session, pack.declarations)
+            register_pack(session, pack.declarations)
             return [_store(session, pack, file, spool, progress) for file in spooled]
     except OSError as error:
         raise Unavailable(f"cannot keep a temporary file: {error.strerror}. Free some space, or set TMPDIR.") from error
@@ -77,7 +77,7 @@ def _spool(pack: Pack, file: str, spool: IO[bytes], progress: Progress) -> _Spoo
 def _store(session: Session, pack: Pack, file: _Spooled, spool: IO[bytes], progress: Progress) -> Ingested:
     totals = [0, 0, 0]
     for done in range(1, file.batches + 1):
-        counts = writes.store_readings(session, pack.declarations.source, pickle.load(spool))
+        counts = store_readings(session, pack.declarations.source, pickle.load(spool))
         totals = [total + count for total, count in zip(totals, counts, strict=True)]
         progress(f"storing {file.file}", done, file.batches)
     stored, erased, superseded = totals

@@ -13,7 +13,8 @@ from ledger.evaluate.reasoning.cases import Citation, Rendered, Response, Shown,
 from ledger.ingest import Pack, read
 from ledger.records.record import Input, Record
 from ledger.records.vocabulary import Label, Status, Truth
-from ledger.store import changes, writes
+from ledger.store import changes
+from ledger.store.readings import register_pack, store_readings
 from ledger.store.session import Session
 
 _NODES = """
@@ -93,9 +94,9 @@ def loaded(scratch: Session, rendered: Rendered) -> Iterator[None]:
     with scratch.transaction("admin", keep=False):
         packed = {file.name: (_pack(file.pack), file.text) for file in rendered.files if file.pack}
         for name, (pack, text) in packed.items():
-            writes.register_pack(scratch, pack.declarations)
+            register_pack(scratch, pack.declarations)
             readings = list(read(pack, io.BytesIO(text.encode()), name))
-            writes.store_readings(scratch, pack.declarations.source, readings)
+            store_readings(scratch, pack.declarations.source, readings)
         _submit(scratch, rendered, [each for each in rendered.records if each.formula or each.file not in packed])
         yield
 
