@@ -4,13 +4,18 @@ BIN := .venv/bin
 # Modules are compiled when first used, not when installed. The tests start many processes, which need that kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install entailment lock
+.PHONY: demo test bench lint install entailment lock
 
 demo: install
 	@$(BIN)/ledger demo
 
 test: install
 	$(BIN)/pytest -q -n auto
+
+# The peer that the ledger is compared with is the dependency group `bench`, which nothing else installs.
+bench: install
+	$(BIN)/python -m pip install -q ftl-reasons==0.57.0
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
