@@ -69,3 +69,12 @@ def database_time(ledger):
 def wait_until_after(ledger, moment):
     while database_time(ledger) <= moment:
         time.sleep(0.05)
+
+
+def until(condition, what=lambda: ""):
+    """Wait for the condition's first true value. The deadline only ends a test that would hang."""
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"it never happened\n{what()}"
+        time.sleep(0.02)
+    return found

@@ -143,10 +143,11 @@ def test_counts_and_sums_are_replayed(ledger):
 
 def test_a_check_sees_one_moment_while_writers_go_on(url, ledger):
     done = threading.Event()
+    turns = threading.Semaphore(0)  # Or a quick writer would make each check longer than the last.
 
     def write():
         with Ledger.open(url, name=ledger.name) as writer:
-            while not done.is_set():
+            while turns.acquire() and not done.is_set():
                 name = writer.head()
                 outcome = derive(writer, fact("E", "p and q", origin=name), step("D", "p", "E"))
                 writer.retract(outcome.nodes["E"], reason="churn")
@@ -156,11 +157,13 @@ def test_a_check_sees_one_moment_while_writers_go_on(url, ledger):
     try:
         heads = set()
         while len(heads) < 5 and writer.is_alive():
+            turns.release(10)
             report = ledger.check()
             assert report.problems == ()
             heads.add(report.head)
     finally:
         done.set()
+        turns.release()
         writer.join()
     assert len(heads) == 5
 

@@ -1,11 +1,12 @@
 """The gate with no database."""
 
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
 from harness import ROOT
-from ledger import BadInput, Contract, Script
+from ledger import BadInput, Contract, Script, solver
 from ledger.logic import solving
 from ledger.logic.search import Search
 from ledger.solver import Answer, Result
@@ -197,11 +198,32 @@ def test_failed_replays_are_counted_by_their_flag_and_not_their_words():
     assert (search.witness_checks, search.witness_failures) == (1, 1)
 
 
-def test_one_time_limit_covers_every_reading():
-    pigeons = {"formula": "all_different(p in 1..40: hole(p))", "readings": ["all_different(p in 1..41: hole(p))"]}
-    solution = solve(pigeons, variables={"hole(1..41)": "1..39"}, query="hole(1) = 1", timeout_ms=300)
-    assert (solution.status, solution.answer_changes) == ("TIMEOUT", None)
-    assert solution.alternatives[0].status == "TIMEOUT"
+@pytest.mark.parametrize(
+    ("minutes", "given", "first", "other", "changes"),
+    [
+        (1, [1], "TIMEOUT", "TIMEOUT", None),
+        (3, [3, 2, 1], "UNDERDETERMINED", "TIMEOUT", None),
+        (4, [4, 3, 2, 1], "UNDERDETERMINED", "UNDERDETERMINED", False),
+    ],
+)
+def test_one_time_limit_covers_every_reading(monkeypatch, minutes, given, first, other, changes):
+    """By this clock each question takes a minute, and a reading needs two."""
+    asked, check = [], solver.check
+
+    def counted(formulas, limits, **options):
+        asked.append(limits.timeout_ms / 60_000)
+        return check(formulas, limits, **options)
+
+    monkeypatch.setattr(solver, "check", counted)
+    monkeypatch.setattr("ledger.logic.search.time", SimpleNamespace(monotonic=lambda: 60 * len(asked)))
+    solution = solve({"formula": "a or b", "readings": ["a xor b"]}, query="a", timeout_ms=minutes * 60_000)
+    assert (solution.status, solution.alternatives[0].status, solution.answer_changes) == (first, other, changes)
+    assert asked == given
+
+
+def test_more_pigeons_than_holes_is_unsat():
+    pigeons = "all_different(p in 1..20: hole(p))"
+    assert solve(pigeons, variables={"hole(1..20)": "1..19"}, timeout_ms=120_000).status == "UNSAT"
 
 
 def test_a_script_gets_the_same_kind_of_answer():

@@ -61,4 +61,6 @@ class Soon:
         return self._moment.isoformat()
 
     def wait(self):
-        self._connection.execute("SELECT pg_sleep_until(%s + interval '1 millisecond')", [self._moment])
+        """Returns whether it was still to come. On a stalled machine it is not, and only the end state is known."""
+        wait = "SELECT now() < %(moment)s, pg_sleep_until(%(moment)s + interval '1 millisecond')"
+        return self._connection.execute(wait, {"moment": self._moment}).fetchone()[0]

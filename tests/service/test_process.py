@@ -1,20 +1,12 @@
 """The server as its operator meets it: starting, watching and stopping."""
 
-import time
-
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 from psycopg.conninfo import conninfo_to_dict
 
+from harness import until
 from ledger import Ledger
 from records import add_sources, believed, derive, fact, rule
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_metrics_count_requests_and_hold_nothing_that_a_client_said(http, ledger):

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
+from harness import until
 from ledger.errors import BadInput
 from ledger.solver.dimacs import read_clauses
 from ledger.solver.isolation import CHILDREN, Stopped, run, run_to_best
@@ -28,14 +29,6 @@ except KeyboardInterrupt:
 """
 
 
-def wait_until(condition):
-    for _ in range(1200):
-        if condition():
-            return
-        time.sleep(0.05)
-    pytest.fail("it never happened")
-
-
 def gone(pid):
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
@@ -49,7 +42,7 @@ def busy_caller(folder):
     with subprocess.Popen([sys.executable, folder / "caller.py", folder / "busy"], stdout=subprocess.PIPE) as caller:
         try:
             child = int(caller.stdout.readline())
-            wait_until((folder / "busy").exists)
+            until((folder / "busy").exists)
             yield caller, child
         finally:
             caller.kill()
@@ -90,7 +83,7 @@ def test_the_best_value_so_far_survives_a_crash():
 def test_a_child_that_died_while_idle_is_replaced():
     child = run(os.getpid, (), Limits())
     os.kill(child, signal.SIGKILL)
-    wait_until(lambda: os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+    until(lambda: os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT))
     assert run(os.getpid, (), Limits()) != child
 
 
@@ -118,7 +111,7 @@ def test_a_child_dies_with_a_caller_that_is_killed(tmp_path):
     with busy_caller(tmp_path) as (caller, child):
         assert not gone(child)
         caller.kill()
-        wait_until(lambda: gone(child))
+        until(lambda: gone(child))
 
 
 def test_ctrl_c_ends_the_call_and_the_next_one_works(tmp_path):

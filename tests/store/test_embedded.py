@@ -6,7 +6,6 @@ import stat
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import pytest
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict
 
+from harness import until
 from ledger.errors import Unavailable
 from ledger.store import binaries, cluster, embedded
 from ledger.store.embedded import EmbeddedServer
@@ -54,19 +54,11 @@ def is_dead(process):
     return True
 
 
-def wait_until(condition):
-    for _ in range(3000):
-        if condition():
-            return
-        time.sleep(0.02)
-    pytest.fail("The condition never came true.")
-
-
 def kill(*processes):
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    wait_until(lambda: all(map(is_dead, processes)))
+    until(lambda: all(map(is_dead, processes)))
 
 
 def kill_server(home):
@@ -302,7 +294,7 @@ class TestRecovery:
     def test_after_a_command_is_killed_during_initdb(self, tmp_path, server_at):
         server = server_at(tmp_path)
         with command(tmp_path) as process:
-            wait_until(lambda: any(tmp_path.glob("*/PG_VERSION")))
+            until(lambda: any(tmp_path.glob("*/PG_VERSION")))
             parent = psutil.Process(process.pid)
             kill(parent, *parent.children(recursive=True))
         assert value(server.start(), "SELECT current_database()") == "ledger"

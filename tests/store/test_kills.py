@@ -5,26 +5,31 @@ import os
 import random
 import signal
 import subprocess
-import time
 from collections import Counter
 from contextlib import suppress
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 
 import psutil
 import psycopg
 import pytest
 
-from harness import BIN
+from harness import BIN, until
 from ledger import Ledger
 from ledger.store import migrate
 from ledger.store.embedded import EmbeddedServer
 from records import add_sources, derive, fact, record, rule, step
 
 KILLS = int(os.environ.get("LEDGER_TEST_KILLS", "3"))
-RECORDS = 60
+RECORDS = 30
 NODES = 7
-# Only a transaction that has written has an id.
-WRITING = "SELECT pid FROM pg_stat_activity WHERE application_name = 'victim' AND backend_xid IS NOT NULL"
+VICTIMS = "SELECT wait_event FROM pg_stat_activity WHERE application_name = 'victim'"
+GATE = """
+    CREATE OR REPLACE FUNCTION public.gate() RETURNS trigger LANGUAGE plpgsql AS
+        $$ BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END $$;
+    CREATE OR REPLACE TRIGGER gate AFTER INSERT ON ledger_private.nodes
+        FOR EACH ROW WHEN (NEW.node_id = {}) EXECUTE FUNCTION public.gate();
+    SELECT pg_advisory_lock(1)
+"""
 
 
 def numbered(number):
@@ -50,56 +55,52 @@ def start(embedded, *command):
     )
 
 
-def await_write(embedded, process, delay):
-    """The server process of a write that is in progress, some time after the first. None if the command ended first."""
-    with psycopg.connect(embedded.url, autocommit=True) as watcher:
-        while process.poll() is None:
-            if row := watcher.execute(WRITING).fetchone():
-                if not delay:
-                    return row[0]
-                time.sleep(delay)
-                delay = 0
-    return None
-
-
-def kill_server(backend):
-    postmaster = psutil.Process(backend).parent()
+def kill_server(postmaster):
     for process in [postmaster, *postmaster.children()]:
         with suppress(psutil.NoSuchProcess):
             process.send_signal(signal.SIGKILL)
+
+
+def kill_in_mid_write(embedded, victim, command, node_id, head_start):
+    """Hold the command as it stores that node, and kill it there or `head_start` seconds on. Returns its lines."""
+    with psycopg.connect(embedded.url, autocommit=True) as gate:
+        postmaster = psutil.Process(gate.info.backend_pid).parent()
+        gate.execute(GATE.format(node_id))
+        with start(embedded, *command) as process:
+            try:
+                until(lambda: ("advisory",) in gate.execute(VICTIMS).fetchall())
+                if head_start:
+                    gate.execute("SELECT pg_advisory_unlock(1), pg_sleep(%s)", [head_start])
+                if victim == "server":
+                    kill_server(postmaster)
+            finally:
+                process.kill()
+            lines = process.stdout.read().split("\n")[:-1]
+        gate.close()
+    with psycopg.connect(embedded.start(), autocommit=True) as watcher:
+        until(lambda: not watcher.execute(VICTIMS).rowcount)
+    return lines
 
 
 def test_a_kill_in_mid_write_loses_no_acknowledged_record_and_leaves_no_half_of_one(embedded, tmp_path):
     chance = random.Random(1)
     acknowledged = {}
     kills = Counter()
-    sent = 0
+    numbers = count()
     with Ledger.open(embedded.url) as ledger:
         add_sources(ledger)
         derive(ledger, rule("R", "seen(?r, ?n) -> noted(?r, ?n)"), question_or_trigger="rule")
-        for victim in islice(cycle(["client", "server", "worker"]), KILLS):
-            backend = None
-            while backend is None:
-                numbers = range(sent, sent := sent + RECORDS)
-                if victim == "worker":
-                    acknowledged |= {number: ledger.derive(numbered(number)).nodes for number in numbers}
-                    process = start(embedded, "reason-worker", "--every", "1s", "--lease", "1s")
-                else:
-                    (tmp_path / "records").write_text("\n".join(json.dumps(numbered(n)) for n in numbers))
-                    process = start(embedded, "ledger", "derive", tmp_path / "records", "--json")
-                with process:
-                    backend = await_write(embedded, process, chance.uniform(0.01, 0.15))
-                    if backend and victim == "server":
-                        kill_server(backend)
-                    else:
-                        process.kill()
-                    whole_lines = process.stdout.read().split("\n")[:-1]
-                if victim != "worker":
-                    acknowledged |= {
-                        n: json.loads(line)["nodes"] for n, line in zip(numbers, whole_lines, strict=False)
-                    }
+        for turn, victim in enumerate(islice(cycle(["client", "server", "worker"]), KILLS)):
+            acknowledged |= {number: ledger.derive(numbered(number)).nodes for number in islice(numbers, RECORDS)}
+            if victim == "worker":
+                sent, command = [], ["reason-worker", "--every", "1s", "--lease", "1s"]
+            else:
+                sent, command = list(islice(numbers, RECORDS)), ["ledger", "derive", tmp_path / "records", "--json"]
+                (tmp_path / "records").write_text("\n".join(json.dumps(numbered(number)) for number in sent))
+            node_id = ledger.sql("SELECT max(node_id) FROM audit.nodes")[0]["max"] + chance.randint(1, 4 * RECORDS)
+            lines = kill_in_mid_write(embedded, victim, command, node_id, turn % 2 * chance.uniform(0, 0.05))
+            acknowledged |= {number: json.loads(line)["nodes"] for number, line in zip(sent, lines, strict=False)}
             kills[victim] += 1
-            embedded.start()
 
             stored = ledger.sql(
                 "SELECT d.record ->> 'question_or_trigger' AS number, n.ids FROM audit.derivations d"

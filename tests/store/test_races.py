@@ -39,7 +39,7 @@ def together(*tasks):
 @pytest.mark.parametrize("level", ["READ_COMMITTED", "REPEATABLE_READ", "SERIALIZABLE"])
 def test_writers_racing_retractions_leave_no_supported_node_on_a_fallen_one(ledger, login, level):
     citable = list(derive(ledger, *(prose(f"E{n}", f"fact {n}") for n in range(INPUTS))).nodes.values())
-    doomed = citable[::2]
+    doomed, spared = citable[::2], citable[1::2]
     watching = threading.Event()
     violation = """
         SELECT child.node_id FROM audit.nodes child
@@ -55,17 +55,19 @@ def test_writers_racing_retractions_leave_no_supported_node_on_a_fallen_one(ledg
     def writer(number, connection):
         choose = random.Random(number)
         for turn in range(10):
-            sent = record(prose_step("D", f"step {number}.{turn}", *choose.sample(citable, 2)))
+            parents = choose.sample(citable if turn else spared, 2)
+            sent = record(prose_step("D", f"step {number}.{turn}", *parents))
             (outcome,) = committed(connection, "SELECT ledger.submit(%s, %s)", [ledger.name, Jsonb(sent)])
             if outcome["status"] != "rejected":
                 passed = {"verifier_type": "test", "verifier_version": "1", "grader_tier": "human", "result": "pass"}
                 verdict = Jsonb(passed | {"node_id": outcome["nodes"]["D"]})
                 committed(connection, "SELECT ledger.judge(%s, %s)", [ledger.name, verdict])
                 citable.append(outcome["nodes"]["D"])
-                watching.set()
+                if set(parents) & set(doomed):
+                    watching.set()
 
     def retractor(connection):
-        watching.wait()
+        assert watching.wait(120)
         for node_id in doomed:
             committed(connection, "SELECT count(*) FROM ledger.retract(%s, %s, 'wrong')", [ledger.name, node_id])
             assert ledger.sql(violation) == []

@@ -117,9 +117,19 @@ def test_code_that_comes_with_a_model_is_not_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@needs_torch
-def test_the_real_model_passes_what_follows_and_prints_nothing(monkeypatch, capfd):
+@pytest.fixture
+def real_model(monkeypatch):
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(MODEL, "config.json")
+    except OSError as error:
+        pytest.skip(f"{MODEL} is neither cached nor within reach: {error}")
     monkeypatch.setenv("LEDGER_ENTAILMENT_MODEL", MODEL)
+
+
+@needs_torch
+def test_the_real_model_passes_what_follows_and_prints_nothing(real_model, capfd):
     rule = "Jobs that fail with a timeout are retried."
     found = configured().judge(
         [

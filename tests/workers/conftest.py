@@ -2,30 +2,16 @@
 
 import os
 import subprocess
-import time
 
 import psycopg
 import pytest
 
-from harness import BIN, Command
+from harness import BIN, Command, until
 from ledger import Ledger
 from ledger.records.record import Record
 from ledger.store import writes
 from ledger.store.session import Session
 from records import add_sources, fact, record, step
-
-
-def _until(condition, what=lambda: ""):
-    deadline = time.monotonic() + 90
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"it never happened\n{what()}"
-        time.sleep(0.05)
-    return found
-
-
-@pytest.fixture
-def until():
-    return _until
 
 
 class Process:
@@ -40,7 +26,7 @@ class Process:
         return self._path.read_text()
 
     def says(self, words, times=1):
-        _until(lambda: self.log.count(words) >= times or self.poll() is not None, lambda: self.log)
+        until(lambda: self.log.count(words) >= times or self.poll() is not None, lambda: self.log)
         assert self.log.count(words) >= times, self.log
 
     def wait(self):

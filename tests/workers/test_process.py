@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import Command
+from harness import Command, until
 from ledger import Ledger
 from ledger.store import migrate
 from ledger.store.embedded import EmbeddedServer
@@ -57,7 +57,7 @@ def test_the_first_run_awaits_the_ledgers_first_write(own_url, start):
         worker.says("default reason: derived")
 
 
-def test_two_workers_serve_each_tick_once_between_them(site, start, until):
+def test_two_workers_serve_each_tick_once_between_them(site, start):
     site.owner.execute("""
         CREATE TABLE public.runs (name text, started_at timestamptz);
         CREATE FUNCTION public.note() RETURNS trigger LANGUAGE plpgsql AS
@@ -71,12 +71,12 @@ def test_two_workers_serve_each_tick_once_between_them(site, start, until):
     two_rounds_of_work(site.ledger)
     gaps = """SELECT started_at - lag(started_at) OVER (ORDER BY started_at) >= '1s' FROM public.runs
               WHERE name = 'reason' ORDER BY started_at OFFSET 1"""
-    until(lambda: len(site.owner.execute(gaps).fetchall()) >= 2)
+    until(lambda: len(site.owner.execute(gaps).fetchall()) >= 2 and len(believed(site.ledger, "r(_)")) == ITEMS)
     assert all(a_tick_apart for (a_tick_apart,) in site.owner.execute(gaps))
     assert_done_exactly_once(site.ledger)
 
 
-def test_a_live_worker_keeps_its_job_and_a_killed_ones_is_taken_over_before_the_next_tick(site, start, until):
+def test_a_live_worker_keeps_its_job_and_a_killed_ones_is_taken_over_before_the_next_tick(site, start):
     two_rounds_of_work(site.ledger)
     site.close_gate(after=ITEMS)
     first = start(site.url, "--lease", "2s")
@@ -97,7 +97,7 @@ def test_a_live_worker_keeps_its_job_and_a_killed_ones_is_taken_over_before_the_
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "SIGINT"])
-def test_a_signal_in_mid_statement_stops_the_worker_and_frees_the_job(site, start, until, number):
+def test_a_signal_in_mid_statement_stops_the_worker_and_frees_the_job(site, start, number):
     two_rounds_of_work(site.ledger)
     site.close_gate(after=ITEMS)
     worker = start(site.url, "--lease", "1h")
@@ -114,7 +114,7 @@ def test_a_signal_in_mid_statement_stops_the_worker_and_frees_the_job(site, star
     assert_done_exactly_once(site.ledger)
 
 
-def test_a_worker_that_has_lost_its_lease_stops_work(site, start, until):
+def test_a_worker_that_has_lost_its_lease_stops_work(site, start):
     site.submit_unchecked()
     site.close_gate()
     worker = start(site.url, "--lease", "4s")
@@ -127,14 +127,14 @@ def test_a_worker_that_has_lost_its_lease_stops_work(site, start, until):
     assert site.job("verify").holder == "rival"
 
 
-def test_a_job_that_always_fails_is_parked_without_its_words_until_retried(site, start, until):
+def test_a_job_that_always_fails_is_parked_without_its_words_until_retried(site, start):
     site.submit_unchecked()
     site.before_each_verdict("RAISE division_by_zero USING MESSAGE = 'private words'")
     worker = start(site.url, "--lease", "1s")
     worker.says("verify: parked")
     assert worker.log.count("verify: failed") == worker.log.count("private words") == 3
     assert "private" not in str(site.owner.execute("SELECT * FROM ledger_private.jobs").fetchall())
-    assert site.job("reason").last_success_at
+    until(lambda: site.job("reason").last_success_at)
 
     shown = site.cli.run("status")
     assert shown.returncode == 1
@@ -149,9 +149,7 @@ def test_a_job_that_always_fails_is_parked_without_its_words_until_retried(site,
     assert not site.ledger.status().stuck
 
 
-def test_a_worker_outlives_a_database_that_is_down_at_its_start_and_again_in_mid_pass(
-    tmp_path, open_site, start, until
-):
+def test_a_worker_outlives_a_database_that_is_down_at_its_start_and_again_in_mid_pass(tmp_path, open_site, start):
     server = EmbeddedServer(tmp_path / "home")
     try:
         migrate.upgrade(url := server.start())
@@ -179,7 +177,7 @@ def test_a_worker_outlives_a_database_that_is_down_at_its_start_and_again_in_mid
         server.stop()
 
 
-def test_a_cron_schedule_waits_for_its_tick(site, start, until):
+def test_a_cron_schedule_waits_for_its_tick(site, start):
     worker = start(site.url, "--cron", "0 0 29 2 *")
     job = until(lambda: (job := site.job("reason")) and job.next_due_at and job)
     assert (job.last_success_at, job.holder) == (None, None)
