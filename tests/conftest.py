@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 def _no_settings_of_the_user():
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("LEDGER_") and not name.startswith("LEDGER_TEST_"):
+            if name.startswith("LEDGER_") and not name.startswith(("LEDGER_TEST_", "LEDGER_POSTGRES_BIN")):
                 patch.delenv(name)
         yield
 
