@@ -17,6 +17,7 @@ from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 REVISION = "0001"
 
 _CONNECT_SECONDS = 10
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 def libpq_url(url: str) -> str:
@@ -36,6 +37,7 @@ def connect(url: str, *, autocommit: bool = True) -> psycopg.Connection[Any]:
         connection = psycopg.connect(
             url,
             autocommit=autocommit,
+            prepare_threshold=None,  # Behind a pooler, the next transaction may be on another server connection.
             connect_timeout=timeout,
             client_encoding="UTF8",
             fallback_application_name="belief-ledger",
@@ -69,7 +71,7 @@ def translate(error: psycopg.Error) -> LedgerError:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return _ENCODER.encode(value)
 
 
 def instant(shown: str | None) -> datetime | None:

@@ -1,5 +1,6 @@
 """A connection to a database whose schema is this release's, and what its login may do there."""
 
+import time
 from typing import Any
 
 import psycopg
@@ -8,6 +9,10 @@ from psycopg import errors
 from ledger.errors import NotAllowed, Unavailable
 from ledger.store.connection import REVISION, connect, refuse_newer, translate
 from ledger.store.embedded import EmbeddedServer
+from ledger.store.pipeline import is_ready
+
+# A firewall, or a host that restarts, drops a connection without a word. One that was just used is taken to be there.
+_TRUSTED_SECONDS = 1
 
 
 class Link:
@@ -17,15 +22,22 @@ class Link:
         """Without a `url`, it is the embedded server's, which is started and upgraded as needed."""
         self.url = url
         self._connect()
+        self._last_used = time.monotonic()
+
+    def revive(self) -> None:
+        """Connect again if the server went away while the link was idle. A write cannot be sent twice to find out."""
+        last_used, self._last_used = self._last_used, time.monotonic()
+        if self.connection.closed or self._last_used - last_used > _TRUSTED_SECONDS or is_ready(self.connection):
+            self.execute_first(b"SELECT")
 
     def execute_first(self, statement: bytes) -> psycopg.Cursor[Any]:
         """Run a statement that changes nothing. If the server went away while the link was idle, connect again."""
         try:
-            return self.connection.execute(statement, prepare=False)
+            return self.connection.execute(statement)
         except psycopg.OperationalError:
             self.connection.close()
             self._connect()
-            return self.connection.execute(statement, prepare=False)
+            return self.connection.execute(statement)
 
     def _connect(self) -> None:
         url = self.url or EmbeddedServer().start()

@@ -32,8 +32,10 @@ class Narrowed(Session):
         # An empty name would leave the session with all the login's rights.
         if not principal.name:
             raise NotAllowed("a principal needs a name")
-        settings = sql.SQL("; SET LOCAL ledger.name = {}; SET LOCAL ledger.principal = {}")
-        self._settings = settings.format(principal.ledger, "" if as_itself else principal.name).as_bytes()
+        self._scope = (
+            sql.SQL("SET LOCAL ledger.name = {}").format(principal.ledger).as_bytes(),
+            sql.SQL("SET LOCAL ledger.principal = {}").format("" if as_itself else principal.name).as_bytes(),
+        )
 
     @property
     def roles(self) -> frozenset[str]:
@@ -43,6 +45,7 @@ class Narrowed(Session):
         """Leave the link open for its next user, once any call in flight has ended."""
         with self._lock:
             self._closed = True
+            self._land()
 
     def another(self, name: str) -> Session:
         raise NotAllowed(f"{self._principal.name} is for the ledger {self.name} alone")
@@ -61,6 +64,3 @@ class Narrowed(Session):
 
     def either(self, role: DatabaseRole) -> DatabaseRole:
         return role
-
-    def _scope(self) -> bytes:
-        return self._settings

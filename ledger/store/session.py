@@ -1,9 +1,10 @@
 """One connection to one ledger."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 import psycopg
 
@@ -12,19 +13,53 @@ from ledger.formula.text import storable
 from ledger.store.address import configured_url, ledger_name
 from ledger.store.connection import translate
 from ledger.store.link import Link
+from ledger.store.pipeline import Flight, Statement
+from ledger.store.pipeline import Row as Row
 
 DatabaseRole = Literal["reader", "writer", "verifier", "auditor", "admin"]
-Row = tuple[Any, ...]
+
+# Writers queue on the ledger's head, so READ COMMITTED loses nothing and never has to be retried.
+_BEGIN = b"BEGIN ISOLATION LEVEL READ COMMITTED"
+_SNAPSHOT = b"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+
+
+class Call(NamedTuple):
+    """One of the functions in `sql/`, and its arguments after the ledger's name."""
+
+    role: DatabaseRole
+    function: str
+    args: Sequence[object] = ()
+
+
+class Reply:
+    """The answer to calls that the server may still be working on."""
+
+    def __init__(self, wait: Callable[[], None]) -> None:
+        self._wait = wait
+        self.result: list[Row] | psycopg.Error | None = None
+
+    def rows(self) -> list[Row]:
+        """Wait for the rows of the last call."""
+        if self.result is None:
+            self._wait()
+        if self.result is None:
+            raise Unavailable("the call was interrupted")
+        if isinstance(self.result, psycopg.Error):
+            raise translate(self.result) from self.result
+        return self.result
 
 
 class Session:
     """Runs each call under the one role that it needs, so a login never proposes and verifies with the same rights.
 
-    Threads take turns. After the connection is lost, the call in flight raises `Unavailable` and the next reconnects.
+    A call is one round trip, and is never sent twice: if the connection is lost, the call in flight raises
+    `Unavailable` and the next reconnects. Threads take turns.
     """
 
     # Where calls to models are logged, if not here: a ledger that is rolled back would forget what they cost.
     payer: "Session | None" = None
+    # More statements to begin each transaction with.
+    _scope: tuple[bytes, ...] = ()
 
     def __init__(self, url: str | None = None, name: str | None = None) -> None:
         name = checked_name(ledger_name() if name is None else name)
@@ -47,7 +82,7 @@ class Session:
         self._link = link
         self._lock = threading.RLock()
         self._in_transaction = False
-        self._role: DatabaseRole | None = None
+        self._in_flight: tuple[Flight, Reply] | None = None
         self._closed = False
 
     @property
@@ -87,12 +122,50 @@ class Session:
 
     def call(self, role: DatabaseRole, function: str, *args: object) -> list[Row]:
         """Call one of the functions in `sql/`. Each takes the ledger's name first."""
-        return self.query(role, f"SELECT * FROM {function}(%s{', %s' * len(args)})", [self.name, *args])
+        with self._lock:
+            return self.send(Call(role, function, args)).rows()
 
     def query(self, role: DatabaseRole, query: str, params: Sequence[object] = ()) -> list[Row]:
-        with self.transaction(role) as connection:
-            params = [storable(value) if isinstance(value, str) else value for value in params]
-            return connection.execute(query.encode(), params, prepare=False).fetchall()
+        with self._lock:
+            return self._send([(role, query, params)]).rows()
+
+    def send(self, *calls: Call) -> Reply:
+        """Start some calls, as one transaction or within the one that is open, and return while the server works."""
+        return self._send(
+            [(role, f"SELECT * FROM {name}(%s{', %s' * len(args)})", (self.name, *args)) for role, name, args in calls]
+        )
+
+    def _send(self, queries: Sequence[tuple[DatabaseRole, str, Sequence[object]]]) -> Reply:
+        statements: list[Statement] = []
+        for role, query, params in queries:
+            self.require(role)
+            values = [storable(value) if isinstance(value, str) else value for value in params]
+            statements += Statement(_set_role(role)), Statement(_numbered(query, len(values)), values)
+        with self._lock:
+            self._land()
+            try:
+                if not self._in_transaction:
+                    self._require_open()
+                    self._link.revive()
+                    statements = [*map(Statement, (_BEGIN, *self._scope)), *statements, Statement(b"COMMIT")]
+                reply = Reply(self._land)
+                self._in_flight = Flight(self._connection, statements), reply
+            except psycopg.Error as error:
+                raise translate(error) from error
+            return reply
+
+    def _land(self) -> None:
+        """Free the connection, by waiting for what was sent. An error is kept for whoever sent it."""
+        with self._lock:
+            if self._in_flight is None:
+                return
+            (flight, reply), self._in_flight = self._in_flight, None
+            try:
+                reply.result = flight.land()
+            except psycopg.Error as error:
+                reply.result = error
+                if not self._in_transaction:
+                    self._roll_back()
 
     @contextmanager
     def transaction(
@@ -100,44 +173,53 @@ class Session:
     ) -> Iterator[psycopg.Connection[Any]]:
         """Begin a transaction, or join the one that is open. Unless `keep`, it is rolled back at the end.
 
-        Writers queue on the ledger's head, so READ COMMITTED loses nothing and never has to be retried.
         A `snapshot` is read-only, and sees one moment throughout.
         """
         self.require(role)
         with self._lock:
+            self._land()
             try:
-                if self._in_transaction:
-                    if role != self._role:
-                        self._connection.execute(f"SET LOCAL ROLE ledger_{role}", prepare=False)
-                        self._role = role
-                    with nullcontext() if keep else self._connection.transaction(force_rollback=True):
+                with self._inner(role, keep) if self._in_transaction else self._outermost(role, keep, snapshot):
+                    try:
                         yield self._connection
-                else:
-                    with self._outermost(role, keep, snapshot):
-                        yield self._connection
+                    finally:
+                        self._land()
             except psycopg.Error as error:
                 raise translate(error) from error
 
+    def _inner(self, role: DatabaseRole, keep: bool) -> AbstractContextManager[object]:
+        self._connection.execute(_set_role(role))
+        return nullcontext() if keep else self._connection.transaction(force_rollback=True)
+
     @contextmanager
     def _outermost(self, role: DatabaseRole, keep: bool, snapshot: bool) -> Iterator[None]:
-        level = "REPEATABLE READ, READ ONLY" if snapshot else "READ COMMITTED"
-        begin = f"BEGIN ISOLATION LEVEL {level}; SET LOCAL ROLE ledger_{role}"
-        if self._closed:
-            raise Unavailable("this Ledger has been closed")
+        self._require_open()
         try:
-            self._link.execute_first(begin.encode() + self._scope())
-            self._in_transaction, self._role = True, role
+            self._link.execute_first(b"; ".join((_SNAPSHOT if snapshot else _BEGIN, _set_role(role), *self._scope)))
+            self._in_transaction = True
             yield
             if keep:
                 self._connection.commit()
         finally:
             self._in_transaction = False
-            with suppress(psycopg.OperationalError):
-                self._connection.rollback()
+            self._roll_back()
 
-    def _scope(self) -> bytes:
-        """More statements to begin each transaction with."""
-        return b""
+    def _roll_back(self) -> None:
+        with suppress(psycopg.OperationalError):
+            self._connection.rollback()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Unavailable("this Ledger has been closed")
+
+
+def _set_role(role: DatabaseRole) -> bytes:
+    return f"SET LOCAL ROLE ledger_{role}".encode()
+
+
+@lru_cache(maxsize=512)
+def _numbered(query: str, params: int) -> bytes:
+    return (query % tuple(f"${number + 1}" for number in range(params))).encode()
 
 
 def checked_name(name: str) -> str:
