@@ -4,15 +4,13 @@ Reading does not wait for storing. While the database is away the readings queue
 during an outage loses nothing. Storing a reading twice changes nothing, so a write in doubt is simply made again.
 """
 
-import os
-import pickle
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from ledger.api.ingesting import batches
+from ledger.api.spool import Spool
 from ledger.errors import BadInput, Unavailable
 from ledger.ingest import Pack
 from ledger.ingest.growing import Growing
@@ -64,20 +62,17 @@ class Follower:
         self._pack = pack
         self._files: dict[int, Growing] = {}
         self._survey = Survey(pack)
+        self.unstored = 0
         self.fault: BadInput | None = None
         self._is_cut_off = self._has_warned = self.is_behind = False
         self._tail = Tail(Path(file))
         try:
             register_pack(session, pack.declarations)
             store_readings(session, pack.declarations.source, [])  # A missing grant shows now, not hours later.
-            self._backlog = _Backlog()
+            self._backlog = Spool[list[Reading]]()
         except BaseException:
             self._tail.close()
             raise
-
-    @property
-    def unstored(self) -> int:
-        return self._backlog.entries
 
     def close(self) -> None:
         self._tail.close()
@@ -94,7 +89,8 @@ class Follower:
             while self.unstored and (finish or self.fault or len(counts) <= _WRITES_AT_ONCE):
                 batch = self._backlog.first()
                 stored = self._store(batch, unreadable)
-                self._backlog.drop(batch)
+                self._backlog.drop()
+                self.unstored -= len(batch)
                 counts.append((len(batch), sum(bool(reading.facts) for reading in batch), *stored))
         except Unavailable as error:
             if not self._is_cut_off:
@@ -118,7 +114,7 @@ class Follower:
         return self._survey.warnings()
 
     def _read(self) -> list[str]:
-        if self._backlog.is_long and not self._is_cut_off:
+        if len(self._backlog) >= _WRITES_AT_ONCE and not self._is_cut_off:
             self.is_behind = True
             return []
         unreadable = []
@@ -134,6 +130,7 @@ class Follower:
                 break
             for batch in batches(readings, self._survey):
                 self._backlog.add(batch)
+                self.unstored += len(batch)
             unreadable += problems
             self.is_behind = piece.more_waiting
             if piece.is_last:
@@ -150,35 +147,3 @@ class Follower:
                 return 0, 0, 0
         halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
         return tuple(map(sum, zip(*(self._store(half, unreadable) for half in halves), strict=True)))
-
-
-class _Backlog:
-    """A queue of batches in a temporary file."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - It lives as long as this object.
-        self._start = self._next = self._batches = self.entries = 0
-
-    @property
-    def is_long(self) -> bool:
-        return self._batches >= _WRITES_AT_ONCE
-
-    def close(self) -> None:
-        self._file.close()
-
-    def add(self, batch: list[Reading]) -> None:
-        self._file.seek(0, os.SEEK_END)
-        pickle.dump(batch, self._file)
-        self._batches += 1
-        self.entries += len(batch)
-
-    def first(self) -> list[Reading]:
-        self._file.seek(self._start)
-        batch: list[Reading] = pickle.load(self._file)
-        self._next = self._file.tell()
-        return batch
-
-    def drop(self, first: list[Reading]) -> None:
-        self._batches -= 1
-        self.entries -= len(first)
-        self._start = self._next if self._batches else self._file.truncate(0)

@@ -4,22 +4,21 @@ As with ingest, the whole file is read and validated first, and waits in a tempo
 and neither memory nor the ledger's head is held for a whole table.
 """
 
-import pickle
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 
 from ledger.api.ingesting import opened
-from ledger.errors import BadInput, Unavailable
+from ledger.api.spool import spooling
+from ledger.errors import BadInput
 from ledger.ingest.beliefs import BeliefTable, Row
 from ledger.records.importing import Imported
 from ledger.records.record import Input, Record
 from ledger.records.vocabulary import SourceKind
 from ledger.store import changes, reads, writes
-from ledger.store.readings import store_rows
+from ledger.store.readings import Batch, store_batches
 from ledger.store.session import Session
 
 _ROWS_AT_ONCE = 250  # A row has four texts of at most 16 KiB, so these fit in a record.
@@ -43,22 +42,13 @@ def import_beliefs(
         raise BadInput(f"source: {source!r} is not registered. An administrator can add it with `ledger source add`")
     if kind not in (None, SourceKind.MODEL):
         raise BadInput(f"source: {source!r} is a {kind} source. Beliefs of unknown lineage need a model source")
-    totals, batches = [0, 0, 0], 0
-    try:
-        with tempfile.TemporaryFile() as spool:
-            with opened(str(file)) as (stream, name):
-                for batch in _validated(session, table.rows(stream, name), name):
-                    pickle.dump(batch, spool)
-                    batches += 1
-            spool.seek(0)
-            if kind is None and batches:
-                changes.add_source(session, source, SourceKind.MODEL, False)
-            for _ in range(batches):
-                counts = store_rows(session, source, pickle.load(spool))
-                totals = [total + count for total, count in zip(totals, counts, strict=True)]
-    except OSError as error:
-        raise Unavailable(f"cannot keep a temporary file: {error.strerror}. Free some space, or set TMPDIR.") from error
-    stored, erased, superseded = totals
+    with spooling() as spool:
+        with opened(str(file)) as (stream, name):
+            for rows in _validated(session, table.rows(stream, name), name):
+                spool.add(Batch.of_rows(rows))
+        if kind is None and spool:
+            changes.add_source(session, source, SourceKind.MODEL, False)
+        stored, erased, superseded = store_batches(session, source, spool.take(len(spool)))
     used, unread = MappingProxyType(table.used), tuple(table.unread)
     return Imported(str(file), source, table.count, stored, table.skipped, erased, superseded, used, unread)
 

@@ -4,29 +4,28 @@ Every file is read to its end before anything is stored, so a bad line stores no
 file meanwhile, and then go in as short writes, so neither memory nor the ledger's head is held for a whole file.
 """
 
-import pickle
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import BinaryIO
 
 from ledger import limits
-from ledger.errors import BadInput, Unavailable
+from ledger.api.spool import Spool, spooling
+from ledger.errors import BadInput
 from ledger.ingest import Pack, read
 from ledger.ingest.survey import Survey
 from ledger.records.reading import Reading
 from ledger.records.results import Ingested
-from ledger.store.readings import register_pack, store_readings
+from ledger.store.readings import Batch, register_pack, store_batches
 from ledger.store.session import Session
 
 # Told what is being done, how much of it is done, and how much there is if that is known.
 Progress = Callable[[str, int, int | None], None]
 
-_FACTS_AT_ONCE = 500
-_ENTRIES_AT_ONCE = 5000
+_FACTS_AT_ONCE = 1000
+_ENTRIES_AT_ONCE = 2000
 _CHARACTERS_AT_ONCE = limits.RECORD_BYTES // 16  # JSON may spend six bytes on a character.
 
 
@@ -39,14 +38,10 @@ class _Spooled:
 
 def ingest(session: Session, files: Sequence[str | Path], pack_file: str | Path, progress: Progress) -> list[Ingested]:
     pack = Pack.load(pack_file)
-    try:
-        with tempfile.TemporaryFile() as spool:
-            spooled = [_spool(pack, str(file), spool, progress) for file in files]
-            spool.seek(0)
-            register_pack(session, pack.declarations)
-            return [_store(session, pack, file, spool, progress) for file in spooled]
-    except OSError as error:
-        raise Unavailable(f"cannot keep a temporary file: {error.strerror}. Free some space, or set TMPDIR.") from error
+    with spooling() as spool:
+        spooled = [_spool(pack, str(file), spool, progress) for file in files]
+        register_pack(session, pack.declarations)
+        return [_store(session, pack, file, spool, progress) for file in spooled]
 
 
 @contextmanager
@@ -63,24 +58,23 @@ def opened(file: str) -> Iterator[tuple[BinaryIO, str]]:
         yield stream, file
 
 
-def _spool(pack: Pack, file: str, spool: IO[bytes], progress: Progress) -> _Spooled:
-    survey, written = Survey(pack), 0
+def _spool(pack: Pack, file: str, spool: Spool[Batch], progress: Progress) -> _Spooled:
+    survey, before = Survey(pack), len(spool)
     with opened(file) as (stream, name):
         size = Path(file).stat().st_size if file != "-" else 0
         readings = read(pack, stream, name, lambda done: progress(f"reading {name}", done, size or None))
         for batch in batches(readings, survey):
-            pickle.dump(batch, spool)
-            written += 1
-    return _Spooled(file, survey, written)
+            spool.add(Batch.of_readings(batch))
+    return _Spooled(file, survey, len(spool) - before)
 
 
-def _store(session: Session, pack: Pack, file: _Spooled, spool: IO[bytes], progress: Progress) -> Ingested:
-    totals = [0, 0, 0]
-    for done in range(1, file.batches + 1):
-        counts = store_readings(session, pack.declarations.source, pickle.load(spool))
-        totals = [total + count for total, count in zip(totals, counts, strict=True)]
-        progress(f"storing {file.file}", done, file.batches)
-    stored, erased, superseded = totals
+def _store(session: Session, pack: Pack, file: _Spooled, spool: Spool[Batch], progress: Progress) -> Ingested:
+    def reported() -> Iterator[Batch]:
+        for done, batch in enumerate(spool.take(file.batches), 1):
+            yield batch
+            progress(f"storing {file.file}", done, file.batches)
+
+    stored, erased, superseded = store_batches(session, pack.declarations.source, reported())
     survey = file.survey
     return Ingested(file.file, survey.entries, survey.matched, stored, erased, superseded, survey.warnings())
 
@@ -91,7 +85,7 @@ def batches(readings: Iterable[Reading], survey: Survey) -> Iterator[list[Readin
     facts = characters = 0
     for reading in readings:
         survey.see(reading)
-        batch.append(reading if reading.facts else replace(reading, excerpt=""))
+        batch.append(reading if reading.facts else Reading(reading.origin, reading.source_ref, "", None, ()))
         facts += len(reading.facts)
         characters += len(reading.facts) * len(reading.excerpt)
         if facts >= _FACTS_AT_ONCE or len(batch) >= _ENTRIES_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:

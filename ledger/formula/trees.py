@@ -39,16 +39,17 @@ Tree = list[Any]
 
 def to_tree(node: Formula | Term) -> Tree:
     match node:
-        case Text(text):
-            return ["text", text]
-        case Atom(predicate, args):
-            return ["atom", predicate, *map(to_tree, args)]
+        # Facts come by the million, and a pattern that captures takes twice as long as one that does not.
+        case Text():
+            return ["text", node.value]
+        case Atom():
+            return ["atom", node.predicate, *map(to_tree, node.args)]
+        case Time():
+            return ["time", write_time(node.value)]
+        case Number():
+            return ["number", write_decimal(node.value)]
         case Variable(name):
             return ["var", name]
-        case Number(number):
-            return ["number", write_decimal(number)]
-        case Time(instant):
-            return ["time", write_time(instant)]
         case Duration(seconds):
             return ["duration", write_decimal(seconds)]
         case Wildcard():

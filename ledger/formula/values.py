@@ -87,8 +87,9 @@ def write_duration(seconds: Decimal) -> str:
 
 
 def write_time(instant: datetime) -> str:
-    clock = instant.astimezone(UTC).replace(tzinfo=None).isoformat()
-    return f"{clock.rstrip('0') if '.' in clock else clock}Z"
+    utc = instant.astimezone(UTC)
+    clock = utc.time().isoformat()
+    return f"{utc.date().isoformat()}T{clock.rstrip('0') if utc.microsecond else clock}Z"
 
 
 def write_text(text: str) -> str:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ledger.ingest.dates import as_iso
+from ledger.ingest.layouts import layout_of
 from ledger.ingest.numbers import read_number
 from ledger.ingest.problems import quoted
 
@@ -107,6 +108,8 @@ class Clock:
             return None
         # The year goes in before parsing: strptime's own is 1900, which has no 29 February.
         year, directive = ("", "") if self.year is None else (f"{self.year:04} ", "%Y ")
+        if (layout := layout_of(directive + self.format)) and (time := layout.read(year + text)):
+            return time
         for attempt in dict.fromkeys((text, _FINER_THAN_MICROSECONDS.sub(r"\1", text))):
             try:
                 return datetime.strptime(year + attempt, directive + self.format)  # noqa: DTZ007
@@ -117,14 +120,17 @@ class Clock:
     def _in_zone(self, time: datetime, text: str) -> datetime:
         if self.zone is None:
             raise ValueError(f"{quoted(text)} has no time zone; set input.timezone")
-        before, after = self.zone.utcoffset(time), self.zone.utcoffset(time.replace(fold=1))
-        assert before is not None
-        assert after is not None
-        if before > after:
-            raise ValueError(f"{quoted(text)} is ambiguous in {self.zone}: the clocks went back, and showed it twice")
-        if before < after:
-            raise ValueError(f"{quoted(text)} does not exist in {self.zone}: the clocks went forward over it")
-        return time.replace(tzinfo=self.zone)
+        if self.zone.utcoffset(None) is None:  # Its offset depends on the date.
+            before, after = self.zone.utcoffset(time), self.zone.utcoffset(time.replace(fold=1))
+            assert before is not None
+            assert after is not None
+            if before > after:
+                raise ValueError(
+                    f"{quoted(text)} is ambiguous in {self.zone}: the clocks went back, and showed it twice"
+                )
+            if before < after:
+                raise ValueError(f"{quoted(text)} does not exist in {self.zone}: the clocks went forward over it")
+        return datetime.combine(time, time.time(), self.zone)
 
 
 def _from_iso(text: str) -> datetime | None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection
 from functools import lru_cache
 
 from ledger.ingest.problems import Unreadable
@@ -53,7 +53,7 @@ class Entry:
     __slots__ = ("_values", "excerpt", "fields", "is_preamble", "line")
 
     def __init__(
-        self, line: int, excerpt: str, fields: Sequence[tuple[str, str]], *, is_preamble: bool = False
+        self, line: int, excerpt: str, fields: Collection[tuple[str, str]], *, is_preamble: bool = False
     ) -> None:
         self.line = line
         self.excerpt = excerpt

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 from ledger import limits
 from ledger.formula import show
@@ -21,7 +22,7 @@ from ledger.records.reading import Predicate
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Extract:
     """One `[[extract]]`, checked. `groups` pairs the folded name of each group of `match` with its index."""
 
@@ -33,6 +34,21 @@ class Extract:
     args: tuple[Value | Variable, ...]
     negated: bool
     where: tuple[tuple[str, Pattern], ...] = ()
+
+    @cached_property
+    def slots(self) -> tuple[tuple[str | Value, str], ...]:
+        """For each argument, the field that fills it or its fixed value, and its type."""
+        return tuple(
+            (fold(arg.name) if isinstance(arg, Variable) else arg, kind)
+            for arg, (_, kind) in zip(self.args, self.predicate.args, strict=True)
+        )
+
+    @cached_property
+    def room(self) -> int:
+        """With no more characters in its texts, a fact is within the limit for a claim. None takes over 6 bytes."""
+        name, says = self.predicate.name, self.predicate.says or ""
+        others = sum(4 if kind == "text" else 4 + limits.NUMBER_DIGITS for _, kind in self.slots)
+        return (limits.CLAIM_BYTES // 6 - len(f"not {name}{says}")) // (1 + says.count("{")) - others
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +102,7 @@ class Extractor:
         """Return the entry's facts, each once, and its time. Where there is no fact the time is not read."""
         if entry.is_preamble:
             return (), None
-        facts: dict[Atom | Not, None] = {}
+        facts: list[Atom | Not] = []
         timestamp = None
         notation = notation or Notation(self.decimal)
         entry = self._with_aliases(entry) if self.aliases else entry
@@ -105,7 +121,8 @@ class Extractor:
             if timestamp and stamped and stamped != timestamp:
                 raise Unreadable(entry.line, f"{extract.name} gives the entry a second, different time", TIMESTAMP)
             timestamp = timestamp or stamped
-            facts[scope.fact(stamped)] = None
+            if (fact := scope.fact(stamped)) not in facts:
+                facts.append(fact)
         return tuple(facts), timestamp
 
     def _with_aliases(self, entry: Entry) -> Entry:
@@ -130,6 +147,8 @@ def _search(pattern: Pattern, entry: Entry, field: str, notation: Notation) -> M
 class _Scope:
     """An entry as one extract sees it: the groups of its match hide fields of the same name."""
 
+    __slots__ = ("_entry", "_extract", "_extractor", "_groups", "_notation")
+
     def __init__(
         self, extractor: Extractor, extract: Extract, entry: Entry, found: Match | None, notation: Notation
     ) -> None:
@@ -151,17 +170,21 @@ class _Scope:
 
     def fact(self, timestamp: datetime | None) -> Atom | Not:
         predicate = self._extract.predicate
-        values = [
-            self._fill(fold(arg.name), kind, timestamp) if isinstance(arg, Variable) else arg
-            for arg, (_, kind) in zip(self._extract.args, predicate.args, strict=True)
-        ]
+        values: list[Value] = []
+        characters = 0
+        for filler, kind in self._extract.slots:
+            values.append(value := self._fill(filler, kind, timestamp) if isinstance(filler, str) else filler)
+            if isinstance(value, Text):
+                characters += len(value.value)
         for (name, _), value in zip(predicate.args, values, strict=True) if predicate.latest_by else ():
             if name in (predicate.latest_by or ()) and isinstance(value, Text) and MARK in value.value:
                 reason = f"the latest_by of {predicate.name} cannot tell redacted values apart"
                 raise Unreadable(self._entry.line, reason, name)
         atom = Atom(predicate.name, tuple(values))
         fact = Not(atom) if self._extract.negated else atom
-        self._check_size(fact, values)
+        # Writing a fact out costs more than reading it, and few come near the limit.
+        if characters > self._extract.room:
+            self._check_size(fact, values)
         return fact
 
     def _fill(self, field: str, kind: str, timestamp: datetime | None) -> Value:
@@ -203,16 +226,11 @@ class _Scope:
 
     def _check_size(self, fact: Atom | Not, values: Sequence[Value]) -> None:
         predicate = self._extract.predicate
-        # Writing a fact out costs more than reading it, and few come near the limit. No character takes over 6 bytes.
-        most = sum(4 + (len(value.value) if isinstance(value, Text) else limits.NUMBER_DIGITS) for value in values)
-        says = predicate.says or ""
-        if 6 * (len(f"not {predicate.name}{says}") + most * (1 + says.count("{"))) <= limits.CLAIM_BYTES:
-            return
         words = {
             name: value.value if isinstance(value, Text) else show(value)
             for (name, _), value in zip(predicate.args, values, strict=True)
         }
-        said = PLACEHOLDER.sub(lambda found: words[found[1]], says)
+        said = PLACEHOLDER.sub(lambda found: words[found[1]], predicate.says or "")
         if max(len(show(fact).encode()), len(said.encode())) > limits.CLAIM_BYTES:
             sizes = {
                 fold(arg.name): len(word)

@@ -58,6 +58,8 @@ class TimeFormats:
     def instant(self, text: str) -> datetime:
         times, faults = set(), {}
         for candidate in self.formats:
+            if ":" in text and candidate.name.startswith("epoch_"):
+                continue  # No number has a colon, and wording that fault costs more than reading the time.
             try:
                 times.add(candidate.instant(text))
             except ValueError as fault:

@@ -16,11 +16,11 @@ def log_entries(lines: Iterable[Line], pattern: Pattern, report: Report = stop) 
     groups = pattern.groups
     draft: _Draft | None = None
     for line in lines:
-        if not line.is_lost and (not line.text or line.text.isspace()):
+        is_lost, found = line.is_lost, None
+        if not is_lost and (not line.text or line.text.isspace()):
             if draft is not None:
                 draft.hold(line)
             continue
-        is_lost, found = line.is_lost, None
         try:
             found = pattern.match(nfc(line.text), line.number)
         except Unreadable as problem:
@@ -34,7 +34,7 @@ def log_entries(lines: Iterable[Line], pattern: Pattern, report: Report = stop) 
         elif found:
             if draft is not None:
                 yield draft.finish()
-            draft = _Draft(line, [(name, found[index]) for name, index in groups if found[index] is not None])
+            draft = _Draft(line, {name: value for name, index in groups if (value := found[index]) is not None})
         elif draft is None:
             draft = _Draft(line, None)
         else:
@@ -52,7 +52,7 @@ class _Draft:
 
     __slots__ = ("_fields", "_first", "_kept", "_rest", "_size")
 
-    def __init__(self, first: Line, fields: list[tuple[str, str]] | None) -> None:
+    def __init__(self, first: Line, fields: dict[str, str] | None) -> None:
         self._first = first
         self._fields = fields
         self._rest: list[str] = []
@@ -71,10 +71,8 @@ class _Draft:
         self._kept = len(self._rest)
 
     def finish(self) -> Entry:
-        excerpt, fields = self._first.text, self._fields or []
-        if self._kept:
-            rest = "\n" + "\n".join(self._rest[: self._kept])
-            excerpt += rest
-            fields = [(name, value + nfc(rest) if name == MESSAGE else value) for name, value in fields]
-        fields = [(name, value.rstrip() if name == MESSAGE else value) for name, value in fields]
-        return Entry(self._first.number, excerpt, fields, is_preamble=self._fields is None)
+        fields = self._fields or {}
+        rest = "\n" + "\n".join(self._rest[: self._kept]) if self._kept else ""
+        if MESSAGE in fields:
+            fields[MESSAGE] = (fields[MESSAGE] + nfc(rest)).rstrip()
+        return Entry(self._first.number, self._first.text + rest, fields.items(), is_preamble=self._fields is None)

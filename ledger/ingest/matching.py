@@ -7,6 +7,8 @@ from ledger.ingest.patterns import Match, Pattern
 from ledger.ingest.problems import Unreadable
 
 _LONGEST_SPELLING = 64
+# Digits alone, or a word that is neither a boolean nor the exponent of a number.
+_ONE_SPELLING = re.compile(r"[0-9]+\Z|(?!true\Z|false\Z).*[a-df-z]", re.ASCII | re.IGNORECASE)
 # 1e3 alone is as likely a piece of a hash, and 007 is an identifier.
 _NOT_RESPELLED = re.compile(r"[0-9]+(?:[eE][0-9]+)?|0[0-9].*")
 _ZERO_FRACTION = re.compile(r"\.0*$")
@@ -15,7 +17,7 @@ _ZERO_FRACTION = re.compile(r"\.0*$")
 def search(pattern: Pattern, value: str, notation: Notation, line: int, field: str) -> Match | None:
     """Search `value` as it is written and, if all of it is a number or a boolean, as it is plainly written too."""
     written = pattern.search(value, line)
-    if len(value) > _LONGEST_SPELLING or (value.isascii() and value.isdigit()):
+    if len(value) > _LONGEST_SPELLING or _ONE_SPELLING.match(value):
         return written
     if written is None and is_ambiguous(value, notation.decimal):
         _refuse_if_in_doubt(pattern, value, notation, line, field)

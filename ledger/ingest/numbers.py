@@ -78,6 +78,8 @@ class Notation:
 def read_number(written: str, decimal: str | None = None) -> Decimal:
     """Return the number that `written` spells, with no trailing zeros, or raise ValueError."""
     written = written.strip()
+    if written.isascii() and written.isdigit() and len(written) <= limits.NUMBER_DIGITS:
+        return Decimal(written)
     if (text := plain_number(written, decimal)) is None:
         raise ValueError(f"{quoted(written)} is not a number{_hint(written, decimal)}")
     try:

@@ -56,7 +56,7 @@ class Origins:
 
     def __init__(self) -> None:
         # The generator that holds this may be resumed from any thread, though never from two at once.
-        self._counts = sqlite3.connect("", check_same_thread=False)
+        self._counts = sqlite3.connect("", check_same_thread=False).cursor()
         self._counts.executescript(
             """
             pragma journal_mode = off;
@@ -75,7 +75,7 @@ class Origins:
         return f"entry:{digest.hex()}#{ordinal}"
 
     def close(self) -> None:
-        self._counts.close()
+        self._counts.connection.close()
 
     def _count(self, digest: bytes) -> int:
         if self._counts.execute("insert or ignore into seen values (?, 1)", (digest,)).rowcount:

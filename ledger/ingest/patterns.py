@@ -6,6 +6,7 @@ from typing import Self
 import regex
 
 from ledger.ingest.entry import fold, nfc
+from ledger.ingest.literals import required_text
 from ledger.ingest.problems import Unreadable
 
 Match = regex.Match[str]
@@ -19,11 +20,15 @@ _COPIES = regex.compile(r"(?<!\\)\{([0-9]+)(?:,[0-9]*)?\}")
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
-    """`key` says where the pack has it. `groups` pairs the folded name of each group with its index."""
+    """`key` says where the pack has it. `groups` pairs the folded name of each group with its index.
+
+    Every match holds the text `required`.
+    """
 
     key: str
     compiled: regex.Pattern[str]
     groups: tuple[tuple[str, int], ...]
+    required: str
 
     @classmethod
     def compile(cls, key: str, text: str) -> Self:
@@ -36,7 +41,7 @@ class Pattern:
         groups = tuple((fold(name), index) for name, index in compiled.groupindex.items())
         if len(dict(groups)) < len(groups):
             raise ValueError("two groups have names that differ only in case")
-        return cls(key, compiled, groups)
+        return cls(key, compiled, groups, required_text(compiled.pattern))
 
     def match(self, text: str, line: int) -> Match | None:
         try:
@@ -45,12 +50,16 @@ class Pattern:
             raise self._runaway(line) from None
 
     def search(self, text: str, line: int) -> Match | None:
+        if self.required not in text:
+            return None
         try:
             return self.compiled.search(text, timeout=SECONDS)
         except (TimeoutError, MemoryError):
             raise self._runaway(line) from None
 
     def every(self, text: str, line: int) -> list[Match]:
+        if self.search(text, line) is None:  # It is the usual answer, and `finditer` takes twice as long to give it.
+            return []
         try:
             return list(self.compiled.finditer(text, timeout=SECONDS))
         except (TimeoutError, MemoryError):

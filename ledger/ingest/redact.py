@@ -8,7 +8,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -23,6 +23,8 @@ from ledger.ingest.schema import Format
 MARK = "[redacted]"
 SECRET = "secret"
 
+_MOST_CLEAN = 4096
+
 _Span = tuple[int, int]
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
@@ -35,6 +37,8 @@ class Redactor:
     patterns: tuple[Pattern, ...]
     fields: tuple[str, ...]
     start: Pattern
+    # Short texts in which no pattern finds anything. Keys and many values recur on every row.
+    _clean: set[str] = field(default_factory=set, compare=False, repr=False)
 
     def entry(self, entry: Entry, file_format: Format) -> Entry:
         if not self.patterns and not self.fields:
@@ -56,8 +60,25 @@ class Redactor:
         return _masked(composed, spans) if spans else text
 
     def _spans(self, text: str, line: int) -> list[_Span]:
+        return [span for _, span in self._secrets(text, line)]
+
+    def _secrets(self, text: str, line: int) -> list[tuple[int, _Span]]:
+        """Return where each match starts, and the place of its secret."""
+        if text in self._clean:
+            return []
         # Every pattern sees the original, so none can hide from another the words that announce a secret.
-        return [span for pattern in self.patterns for _, span in _secrets(pattern, text, line)]
+        secrets = [
+            (found.start(), span)
+            for pattern in self.patterns
+            for found in pattern.every(text, line)
+            for span in found.spans(dict(pattern.groups).get(SECRET, 0)) or [found.span()]
+            if span[0] < span[1]
+        ]
+        if not secrets and len(text) < 100:
+            if len(self._clean) >= _MOST_CLEAN:
+                self._clean.clear()
+            self._clean.add(text)
+        return secrets
 
     def _hides(self, name: str) -> bool:
         # Short names recur on every row. Long ones would let a file decide how much the cache holds.
@@ -137,9 +158,7 @@ class Redactor:
         if key is None:
             return False
         member, split = key.string[key.start() : value.end()], value.start() - key.start()
-        return any(
-            start <= split < end for pattern in self.patterns for start, (_, end) in _secrets(pattern, member, line)
-        )
+        return any(start <= split < end for start, (_, end) in self._secrets(member, line))
 
 
 def names_field(wanted: str, name: str) -> bool:
@@ -154,13 +173,6 @@ def _among(fields: tuple[str, ...], name: str) -> bool:
 
 
 _cached_among = lru_cache(maxsize=4096)(_among)
-
-
-def _secrets(pattern: Pattern, text: str, line: int) -> Iterator[tuple[int, _Span]]:
-    """Yield where each match starts, and the place of its secret."""
-    for found in pattern.every(text, line):
-        spans = found.spans(dict(pattern.groups).get(SECRET, 0)) or [found.span()]
-        yield from ((found.start(), span) for span in spans if span[0] < span[1])
 
 
 def _masked(text: str, spans: Sequence[_Span], start: int = 0, end: int | None = None) -> str:

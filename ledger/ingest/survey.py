@@ -32,7 +32,7 @@ class Survey:
         self.entries += 1
         self.matched += bool(reading.facts)
         self._only_preamble = self.entries == 1 and self._is_preamble(reading)
-        if self._pack.entry is None:
+        if self._pack.entry is None or not (self._only_preamble or "\n" in reading.excerpt):
             return
         first, *rest = reading.excerpt.split("\n")
         if self._only_preamble:

@@ -1,13 +1,46 @@
 """Storing what packs declare and read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import pydantic_core
+from psycopg.types.json import Jsonb
 
 from ledger.formula import to_tree
+from ledger.formula.values import write_time
 from ledger.records.reading import Declarations, Reading
 from ledger.records.record import Input
 from ledger.store.connection import to_json
 from ledger.store.session import Session
 from ledger.store.writes import fields_of
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """One write, ready to send. `origins` lists every entry that was read, and `inputs` is their facts as JSON."""
+
+    inputs: bytes
+    origins: list[str | None]
+
+    @classmethod
+    def of_readings(cls, readings: Sequence[Reading]) -> Self:
+        inputs = []
+        for reading in readings:
+            for fact in reading.facts:
+                fields = {"formula": to_tree(fact), "origin": reading.origin, "source_ref": reading.source_ref}
+                if reading.excerpt.strip():
+                    fields["excerpt"] = reading.excerpt
+                if reading.timestamp:
+                    fields["timestamp"] = write_time(reading.timestamp)
+                inputs.append(fields)
+        return cls(pydantic_core.to_json(inputs), [reading.origin for reading in readings])
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Input]) -> Self:
+        """Imported rows take the path of a pack's readings, and are counted as they are."""
+        inputs = [{name: value for name, value in fields_of(row).items() if value is not None} for row in rows]
+        return cls(pydantic_core.to_json(inputs), [row.origin for row in rows])
 
 
 def register_pack(session: Session, pack: Declarations) -> None:
@@ -29,27 +62,15 @@ def register_pack(session: Session, pack: Declarations) -> None:
     session.call("writer", "ledger_client.register_pack", to_json(declared))
 
 
-def store_readings(session: Session, source: str, readings: Sequence[Reading]) -> tuple[int, int, int]:
-    """Returns how many nodes are new, entries were left out as erased, and earlier readings are superseded."""
-    inputs = [
-        {
-            "formula": to_tree(fact),
-            "origin": reading.origin,
-            "source_ref": reading.source_ref,
-            "excerpt": reading.excerpt if reading.excerpt.strip() else None,
-            "timestamp": reading.timestamp and reading.timestamp.isoformat(),
-        }
-        for reading in readings
-        for fact in reading.facts
-    ]
-    return _ingest(session, source, inputs, [reading.origin for reading in readings])
-
-
-def store_rows(session: Session, source: str, rows: Sequence[Input]) -> tuple[int, int, int]:
-    """Imported rows take the path of a pack's readings, and are counted as they are."""
-    return _ingest(session, source, [fields_of(row) for row in rows], [row.origin for row in rows])
-
-
-def _ingest(session: Session, source: str, inputs: object, origins: Sequence[str | None]) -> tuple[int, int, int]:
-    ((stored, erased, superseded),) = session.call("writer", "ledger_client.ingest", source, to_json(inputs), origins)
+def store_batches(session: Session, source: str, batches: Iterable[Batch]) -> tuple[int, int, int]:
+    """A write each. Returns how many nodes are new, entries were left out as erased, and readings are superseded."""
+    stored = erased = superseded = 0
+    for batch in batches:
+        inputs = Jsonb(batch.inputs, dumps=bytes)
+        (counts,) = session.call("writer", "ledger_client.ingest", source, inputs, batch.origins)
+        stored, erased, superseded = stored + counts[0], erased + counts[1], superseded + counts[2]
     return stored, erased, superseded
+
+
+def store_readings(session: Session, source: str, readings: Sequence[Reading]) -> tuple[int, int, int]:
+    return store_batches(session, source, [Batch.of_readings(readings)])
