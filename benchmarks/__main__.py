@@ -8,7 +8,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import ratios
+from benchmarks import depth, growth, latency, ratios
 from benchmarks.baselines import HAS_PEER, PEER
 from benchmarks.figures import HEADING, WrongResult
 from benchmarks.rig import Rig
@@ -20,6 +20,14 @@ PARTS = {
     "reason": ratios.reason,
     "why": ratios.why,
     "retract": ratios.retract,
+    "start-up": latency.start_up,
+    "http": latency.http,
+    "bystander": latency.bystander,
+    "depth": depth.depth,
+    # Last, since the big ledger that they share keeps the server busy with vacuum and checkpoints.
+    "growth": growth.growth,
+    "newcomer": growth.newcomer,
+    "memory": growth.memory,
 }
 
 

@@ -73,7 +73,7 @@ class Rig:
     """Every database that it makes is its own, and is dropped when `stack` closes."""
 
     def __init__(self, stack: ExitStack, url: str | None, scale: float) -> None:
-        self.stack, self.scale = stack, scale
+        self.stack, self.scale, self.is_own_server = stack, scale, url is None
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ledger-bench-")))
         if url is None:
             server = EmbeddedServer(self.folder / "server")

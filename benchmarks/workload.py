@@ -62,6 +62,20 @@ def chains(count: int, length: int) -> Json:
     return {"producer": "benchmark", "evidence_nodes": inputs, "derived_nodes": steps}
 
 
+def diamonds(count: int) -> Json:
+    """There are 2 ** count paths from the last step to the input `E`."""
+    inputs = [
+        {"evidence_id": "E", "source": "log", "source_ref": "E", "formula": "top(0)"},
+        {"evidence_id": "split", "source": "runbook", "formula": "top(?x) -> left(?x) and right(?x)"},
+        {"evidence_id": "join", "source": "runbook", "formula": "left(?x) and right(?x) -> top(?x + 1)"},
+    ]
+    steps = []
+    for n in range(count):
+        steps += [step(f"{side}{n}", f"{side}({n})", f"T{n}" if n else "E", "split") for side in ("left", "right")]
+        steps.append(step(f"T{n + 1}", f"top({n + 1})", f"left{n}", f"right{n}", "join"))
+    return {"producer": "benchmark", "evidence_nodes": inputs, "derived_nodes": steps}
+
+
 def write_log(file: Path, numbers: Iterable[int]) -> Path:
     """Every line gives the pack one fact, and every fact gives its rule one step."""
     with file.open("w") as log:
