@@ -1,6 +1,7 @@
 """Text to formulas. Every refusal is a `FormulaError`."""
 
 from ledger import limits
+from ledger.formula import everyday
 from ledger.formula.builder import Builder
 from ledger.formula.expression import TOO_DEEP, Expression, FormulaError
 from ledger.formula.printer import show
@@ -15,6 +16,8 @@ def parse(text: str, names: Names | None = None) -> Formula:
     Without `names`, `all_different(a, b)` and `exactly(1, a, b)` are ordinary atoms. `all_different({a, b})` and
     `exactly(1, {a, b})` are constraints everywhere, as is a list that holds a function or a compound formula.
     """
+    if names is None and (usual := everyday.read(text)):
+        return usual
     formula = Builder(names=names).claim(_read(text))
     _check_limits(formula)
     return formula

@@ -22,6 +22,8 @@ from ledger.formula.syntax import (
     Variable,
 )
 
+_OVER_SETS = frozenset({Apply, Total, Member, AllDifferent})
+
 
 @dataclass(frozen=True, slots=True)
 class Names:
@@ -56,7 +58,7 @@ def values_of(domain: Domain) -> Sequence[Value]:
 
 def uses_finite_sets(node: Formula | Term) -> bool:
     """Whether it holds a function, a membership, a total or `all_different`."""
-    return any(isinstance(each, Apply | Total | Member | AllDifferent) for each in walk(node))
+    return not _OVER_SETS.isdisjoint(map(type, walk(node)))
 
 
 def cases_in(node: Formula | Term) -> int:

@@ -8,9 +8,10 @@ from ledger.records.verification import Parent, StepToCheck, Verdict
 from ledger.records.vocabulary import Failure, Grader
 from ledger.verify.classical import weighs_evidence
 from ledger.verify.consistency import consistent
-from ledger.verify.findings import Finding, Result
+from ledger.verify.findings import SHOWN, Finding, Result
 from ledger.verify.parents import Parents
 from ledger.verify.proof import follows
+from ledger.verify.routine import is_routine
 from ledger.verify.verifier import Doubt, Opinion, Verifier, failed, has_prose
 from ledger.verify.work import OutOfWork, Work
 
@@ -21,7 +22,8 @@ VERSION = "1"
 def _answer(step: StepToCheck, now: datetime) -> Verdict | Doubt:
     if step.formula is None:
         return Doubt.BEYOND_IT
-    finding = examine(step.formula, step.parents, now)
+    routine = is_routine(step.formula, (parent.formula for parent in step.parents if parent.formula))
+    finding = SHOWN if routine else examine(step.formula, step.parents, now)
     match finding.result:
         case Result.SHOWN:
             return Verdict(step.node_id, NAME, VERSION, Grader.EXACT, passed=True, watches=finding.watches)
@@ -56,8 +58,8 @@ def examine(claim: Formula, cited: tuple[Parent, ...], now: datetime) -> Finding
         finding = consistent(parents, work)
         if finding.result is Result.SHOWN:
             finding = follows(claim, parents, work)
-            routine = finding.result is Result.NOT_SHOWN and not parents.awaits_window and _is_routine(parents)
-            if routine and _may_be_false(claim, cited, now, work):
+            explained = finding.result is Result.NOT_SHOWN and not parents.awaits_window and _is_explained(parents)
+            if explained and _may_be_false(claim, cited, now, work):
                 finding = Finding(Result.REFUTED, finding.reason)
     except OutOfWork:
         finding = Finding(Result.UNDECIDED)
@@ -65,7 +67,7 @@ def examine(claim: Formula, cited: tuple[Parent, ...], now: datetime) -> Finding
     return Finding(Result.TOO_EARLY) if undecided and parents and parents.awaits_window else finding
 
 
-def _is_routine(parents: Parents) -> bool:
+def _is_explained(parents: Parents) -> bool:
     """Whether the unmet premise is the best account of a failure. Otherwise the solver's counterexample is."""
     return all(rule.head for rule, _ in parents.rules) or any(map(weighs_evidence, parents.compound))
 

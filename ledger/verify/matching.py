@@ -123,7 +123,7 @@ class Matcher:
                 if (extended := match(step, fact, binding)) is not None:
                     yield Solution(extended, joined(watches, self._facts.watches[fact]), certain)
         elif isinstance(step, Test):
-            yield from _tested(step, so_far)
+            yield from tested(step, so_far)
         elif isinstance(step, Each):
             if step.variable in binding or self._values is None:
                 yield so_far
@@ -134,7 +134,7 @@ class Matcher:
         elif isinstance(judged := self._parents.judge(step, binding), Met):
             watched = Solution(binding, joined(watches, judged.watches), certain)
             if isinstance(step, Window) and step.result and judged.result:
-                yield from _tested(Test("=", step.result, judged.result), watched)
+                yield from tested(Test("=", step.result, judged.result), watched)
             else:
                 yield watched
         elif not judged.certain:
@@ -145,7 +145,7 @@ def joined(some: Watches, more: Watches) -> Watches:
     return tuple(dict.fromkeys(some + more)) if some and more else some or more
 
 
-def _tested(test: Test, so_far: Solution) -> list[Solution]:
+def tested(test: Test, so_far: Solution) -> list[Solution]:
     binding, watches, certain = so_far
     left, right = evaluate(test.left, binding), evaluate(test.right, binding)
     if test.sign == "=":

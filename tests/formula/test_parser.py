@@ -247,6 +247,6 @@ def test_threads_parse_independently():
         assert [show(formula) for formula in pool.map(parse, texts)] == texts
 
 
-def test_lark_is_imported_only_to_parse():
-    code = "import sys, ledger.formula as f; print('lark' in sys.modules); f.parse('p'); print('lark' in sys.modules)"
+def test_lark_is_imported_only_for_a_formula_that_needs_it():
+    code = "import sys, ledger.formula as f\nfor text in 'p', 'p or q': f.parse(text); print('lark' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "True"]

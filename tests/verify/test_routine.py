@@ -1,0 +1,94 @@
+"""What passes as routine, the general checkers pass too, in whatever order its parents come."""
+
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+from ledger.formula import parse
+from ledger.records.verification import Parent
+from ledger.verify import is_routine
+from ledger.verify.exact import examine
+from ledger.verify.findings import SHOWN
+
+NOW = datetime(2026, 6, 1, tzinfo=UTC)
+VALUES = ["a", "1", "1", "2", "1s"]
+OPEN = [*VALUES, "?x", "?x", "?x", "?x", "?y", "?x + 1", "2 / ?x"]
+FACTS = [parse(text) for text in ["s", "not s", "p(a)", "p(1)", "p(2)", "q(1)", "q(2)", "not q(1)", "r(1, 1)"]]
+SELDOM = [
+    "p(a) or q(a)",
+    "p(?x)",
+    "not q(?x)",
+    "exists x (p(x))",
+    "forall x (p(x) -> q(x))",
+    "p(?x) or r(?x, _) -> q(?x) and s",
+    "p(?x) <-> q(?x)",
+    "p(?x) -> ?x > 1",
+    "p(?x) -> q(?x) or s",
+    "s and (p(?x) -> q(?x))",
+    "p(1 / 0)",
+    "p(f(a))",
+    "f(a) = 1",
+    "at_least(1, p(_)) -> s",
+    "p(?x) and absent(q(?x), log, 2026-01-01T00:00:00Z, 2026-01-02T00:00:00Z) -> s",
+]
+
+
+def part(draw, terms, comparisons=0.15):
+    first, second = draw.choices(terms, k=2)
+    if draw.random() < comparisons:
+        return f"{first} {draw.choice(['=', '!=', '<', '>='])} {second}"
+    atom = draw.choice(["s", *[f"p({first})", f"q({first})"] * 2, f"r({first}, {second})"])
+    return "not " * (draw.random() < 0.12) + atom
+
+
+def conjunction(draw, terms):
+    return " and ".join(part(draw, terms) for _ in range(draw.choice([1, 1, 2])))
+
+
+def parent(draw):
+    if draw.random() < 0.06:
+        return draw.choice(SELDOM)
+    if draw.random() < 0.4:
+        return f"{conjunction(draw, [*OPEN, '?x'])} -> {part(draw, OPEN, comparisons=0)}"
+    return conjunction(draw, VALUES)
+
+
+def test_the_general_checkers_show_whatever_is_routine():
+    draw = random.Random(1)
+    by_rule = 0
+    for _ in range(600):
+        texts = [parent(draw) for _ in range(draw.randint(2, 6))]
+        parents = [parse(text) for text in texts]
+        for claim in [*FACTS, parse(draw.choice(SELDOM)), parse(conjunction(draw, VALUES))]:
+            routine = is_routine(claim, parents)
+            assert is_routine(claim, reversed(parents)) == routine, (texts, claim)
+            if routine:
+                assert examine(claim, tuple(Parent(0, "", each) for each in parents), NOW) == SHOWN, (texts, claim)
+                by_rule += not is_routine(claim, [parse(text) for text in texts if "->" not in text])
+    assert by_rule > 50
+
+
+@pytest.mark.parametrize(
+    ("claim", "parents", "routine"),
+    [
+        ("q and p(a)", ["p(a)", "q and r"], True),
+        ("p(a) and 1 + 1 < 3", ["p(a) and 2 > 1"], True),
+        ("q(7)", ["p(2)", "p(?x) and ?y = ?x * 3 -> q(?y + 1)"], True),
+        ("q(a)", ["p(a, 1)", "not r(b)", "forall x (p(x, _) and not r(_) -> q(x))"], True),
+        ("q", ["q", "p", "not p"], False),
+        ("q", ["q", "2 < 1"], False),
+        ("q", ["p", "p -> q", "p -> not q"], False),
+        ("q", ["q", "p", "not r", "p -> r"], False),
+        ("q(1)", ["p(0)", "p(?x) -> q(1 / ?x)"], False),
+        ("q", ["p(a)", "at_least(1, p(_)) -> q"], False),
+        ("?x = ?x", ["p"], False),
+    ],
+)
+def test_examples(claim, parents, routine):
+    assert is_routine(parse(claim), map(parse, parents)) == routine
+
+
+def test_a_search_past_the_bound_is_given_up():
+    facts = [parse(f"p({number})") for number in range(100)]
+    assert not is_routine(parse("q"), [*facts, parse("p(?x) and p(?y) and p(?z) -> q")])
