@@ -139,7 +139,8 @@ def _rules(draw):
     return rule
 
 
-_SOFT_WORDS = ["in", "count", "exactly", "at_most", "all_different", "total", "apply", "set", "range", "var"]
+_SOFT_PREDICATES = ["in", "count", "total", "apply", "set", "range", "var"]
+_SOFT_WORDS = [*_SOFT_PREDICATES, "exactly", "at_most", "all_different"]
 _few_values = _either(_values, st.builds(Text, st.sampled_from(_SOFT_WORDS)))
 _domains = st.lists(_few_values, min_size=1, max_size=3, unique=True).map(tuple) | st.builds(
     lambda low, span: Range(low, low + span), st.integers(-9, 9), st.integers(0, 4)
@@ -163,7 +164,8 @@ def _over_sets(depth):
         terms = _either(terms, totals, _arithmetic(totals), st.builds(Total, _names, _domains, totals))
     leaves = _either(
         _literals(terms),
-        st.builds(Atom, st.sampled_from(_SOFT_WORDS), st.lists(_simple, max_size=3).map(tuple)),
+        st.builds(Atom, st.sampled_from(_SOFT_WORDS)),
+        st.builds(Atom, st.sampled_from(_SOFT_PREDICATES), st.lists(_simple, max_size=3).map(tuple)),
         st.builds(Comparison, st.sampled_from(["=", "<"]), terms, terms),
         st.builds(Member, terms, _domains),
         st.builds(AllDifferent, st.lists(terms, min_size=1, max_size=3).map(tuple)),

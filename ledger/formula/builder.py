@@ -155,7 +155,7 @@ class Builder:
         return tuple(members)
 
     def _is_constraint(self, node: Expression) -> bool:
-        """Whether this is `all_different` or a count. Outside a logic problem, what can be a plain atom is one."""
+        """Whether this is `all_different` or a count. Outside a logic problem, a list of bare values needs braces."""
         if node.kind not in (Kind.CALL, Kind.OVER) or node.text not in (*_COUNTS, "all_different"):
             return False
         if node.kind is Kind.OVER:
@@ -164,7 +164,11 @@ class Builder:
             return False
         if node.text == "at_least":
             return len(node.operands) > 2 or node.operands[1].kind is Kind.SET
-        return self.names is not None or not all(map(_is_plain, node.operands))
+        if self.names is None and all(map(_is_plain, node.operands)):
+            # It looks like an atom, and is a constraint in a logic problem. Either guess could pass a wrong step.
+            braced = f"{node.text}({'1, ' * (node.text in _COUNTS)}{{a, b}})"
+            raise FormulaError(node.column, f"{node.text} cannot name a predicate; for the constraint, write {braced}")
+        return True
 
     def _all_different(self, call: Expression) -> AllDifferent:
         if call.kind is Kind.CALL:

@@ -13,7 +13,7 @@ from ledger.formula.trees import Tree, to_tree
 def parse(text: str, names: Names | None = None) -> Formula:
     """Read a claim: a fact, a rule or any other well-formed formula.
 
-    Without `names`, `all_different(a, b)` and `exactly(1, a, b)` are ordinary atoms. `all_different({a, b})` and
+    Without `names`, `all_different(a, b)` and `exactly(1, a, b)` are refused. `all_different({a, b})` and
     `exactly(1, {a, b})` are constraints everywhere, as is a list that holds a function or a compound formula.
     """
     if names is None and (usual := everyday.read(text)):

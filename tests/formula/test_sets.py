@@ -56,14 +56,19 @@ def test_a_short_form_is_what_it_stands_for(written, canonical):
         "forall x in(x)",
         "forall x not in",
         "forall in forall x in - 1 = x",
-        "count(a, 3) and exactly(1, a, b) and at_most(1, ?x + 1)",
-        "all_different(a, b)",
-        "exactly(1, _) -> q",
+        "count(a, 3) and exactly(1) and at_most and all_different",
         "at_least(1, p(a)) -> q",
     ],
 )
 def test_the_words_of_sets_are_still_ordinary_names(text):
     assert not uses_finite_sets(parse(text))
+
+
+@pytest.mark.parametrize("text", ["exactly(1, a, b)", "not at_most(3, retries)", "all_different(?x, ?y + 1) -> q"])
+def test_what_is_a_constraint_in_a_logic_problem_is_never_an_atom_elsewhere(text):
+    assert uses_finite_sets(parse(text, NAMES))
+    with pytest.raises(FormulaError, match="cannot name a predicate"):
+        parse(text)
 
 
 @pytest.mark.parametrize(

@@ -179,8 +179,8 @@ BEGIN
             result := result || jsonb_build_array(canonical_term(tree -> i, field, depth + 1, in_premise));
         END LOOP;
         -- Its text would read as a constraint.
-        IF (result ->> 1 = 'all_different' OR result ->> 1 IN ('exactly', 'at_most') AND parts > 2) AND has_functions(result) THEN
-            PERFORM bad_input(field, format('%s cannot name a predicate of a function or a total', result -> 1));
+        IF result ->> 1 = 'all_different' AND parts > 1 OR result ->> 1 IN ('exactly', 'at_most') AND parts > 2 THEN
+            PERFORM bad_input(field, format('%s cannot name a predicate with these arguments', result -> 1));
         END IF;
     ELSIF tag = 'in' AND parts = 2 THEN
         result := jsonb_build_array(tag, canonical_term(tree -> 1, field, depth + 1), canonical_set(tree -> 2, field, depth + 1));
