@@ -99,7 +99,7 @@ def run(command: Callable[[], object]) -> None:
         finally:
             sys.stdout.flush()
     except LedgerError as error:
-        print("error:", "\n".join(map(visible, str(error).split("\n"))), file=sys.stderr)
+        print("error:", visible(str(error), keep="\n"), file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1 if isinstance(error, NotAllowed) else 3)
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

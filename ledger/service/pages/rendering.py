@@ -1,6 +1,5 @@
 """Templates become replies here, and stored text stays text."""
 
-import re
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
@@ -10,11 +9,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ledger.records.vocabulary import Failure
-
-# Controls other than a tab or a line's end, the marks that reorder text, and what no encoding can write.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+from ledger.visible import visible
 
 
 def render(request: Request, template: str, /, status_code: int = 200, **values: object) -> HTMLResponse:
@@ -22,8 +17,7 @@ def render(request: Request, template: str, /, status_code: int = 200, **values:
     visit = getattr(request.state, "visit", None)
     page = templates.get_template(template).render(request=request, visit=visit, **values)
     # Done to the whole page, so that no template can forget it.
-    shown = _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), page.replace("\r\n", "\n"))
-    return HTMLResponse(shown, status_code)
+    return HTMLResponse(visible(page.replace("\r\n", "\n"), keep="\t\n"), status_code)
 
 
 def redirect(path: str, **query: object) -> RedirectResponse:
