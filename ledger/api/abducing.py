@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ledger.api import deriving, metering
-from ledger.errors import BadInput
+from ledger.errors import BadInput, Unavailable
 from ledger.llm import Model
 from ledger.propose.abduction import argos
 from ledger.records.abductions import Abduction, AbductionOptions, Library
@@ -42,4 +42,4 @@ def abduce(
 def proposer(session: Session) -> Model:
     if model := metering.model_for(session, "proposer"):
         return model
-    raise BadInput("rules need a source: give a library, or set LEDGER_PROPOSER_URL and LEDGER_PROPOSER_MODEL")
+    raise Unavailable("abduction needs rules: give a library, or set LEDGER_PROPOSER_URL and LEDGER_PROPOSER_MODEL")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ledger.cli.output import count, say
-from ledger.errors import BadInput
+from ledger.errors import BadInput, Unavailable
 
 app = typer.Typer()
 
@@ -34,7 +34,7 @@ def report(
     except ModuleNotFoundError as error:
         if error.name not in ("jinja2", "matplotlib"):
             raise
-        raise BadInput(f"the report needs {error.name}: pip install 'belief-ledger[eval]'") from None
+        raise Unavailable(f"the report needs {error.name}: pip install 'belief-ledger[eval]'") from None
     try:
         Path(out).write_text(page(results), encoding="utf-8")
     except OSError as error:

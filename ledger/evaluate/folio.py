@@ -8,7 +8,7 @@ from enum import StrEnum
 from ledger.errors import BadInput
 from ledger.evaluate.folio_files import Argument, Label, Malformed, Row
 from ledger.evaluate.results import Basis, Figure, Plot, Result, Table
-from ledger.evaluate.runs import Journal, is_a_bad_reply
+from ledger.evaluate.runs import Journal
 from ledger.llm import Model, ModelError
 from ledger.logic.solving import solve
 from ledger.propose.formalizer import checked_text, formalize
@@ -103,7 +103,7 @@ def _translated(model: Model, text: str) -> str:
     try:
         solution = formalize(model, text).formalization.solution
     except ModelError as error:
-        if is_a_bad_reply(error):  # The provider did its part, so this counts against the model.
+        if error.bad_reply:  # The provider did its part, so this counts against the model.
             return "the reply is not a JSON object"
         raise
     assert solution is not None

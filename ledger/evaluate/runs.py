@@ -28,13 +28,6 @@ def write_cases(file: str, cases: Iterable[object]) -> int:
     return len(lines)
 
 
-def is_a_bad_reply(error: ModelError) -> bool:
-    """Whether the model wrote something, but not the JSON asked for. A gateway's error page is unreadable too."""
-    return error.fault is ModelFault.UNREADABLE and any(
-        words in str(error) for words in (") replied with ", "reply of the wrong shape")
-    )
-
-
 class Journal:
     """Saves each of a model's results as it arrives. A provider's error is no result: its case is asked again.
 

@@ -5,8 +5,13 @@ from ledger.records.model_calls import ModelFault
 
 
 class ModelError(Unavailable):
-    """The model gave no answer. That says nothing about the question, which can be asked again."""
+    """The model gave no answer. That says nothing about the question, which can be asked again.
 
-    def __init__(self, fault: ModelFault, message: str) -> None:
+    With `bad_reply` the model itself wrote something, but not the JSON asked for. A gateway's error page is unreadable
+    too, and is no doing of the model's.
+    """
+
+    def __init__(self, fault: ModelFault, message: str, *, bad_reply: bool = False) -> None:
         super().__init__(message)
         self.fault = fault
+        self.bad_reply = bad_reply

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ledger.errors import BadInput
+from ledger.errors import Unavailable
 from ledger.formula.text import storable
 from ledger.llm import reading
 from ledger.llm.completion import Completion, Tokens
@@ -114,7 +114,8 @@ class Model:
         except ModelError as error:
             self._record(purpose, tokens, started, error.fault)
             advice = f" See {settings.variable(_ADVICE[error.fault])}." if error.fault in _ADVICE else ""
-            failure = ModelError(error.fault, f"The {settings.role} ({self.name} at {self.provider}) {error}.{advice}")
+            message = f"The {settings.role} ({self.name} at {self.provider}) {error}.{advice}"
+            failure = ModelError(error.fault, message, bad_reply=error.bad_reply)
         else:
             self._record(purpose, tokens, started, None)
             return answer
@@ -161,7 +162,7 @@ class Model:
         except ModuleNotFoundError as error:
             if error.name != "openai":
                 raise
-            raise BadInput(
+            raise Unavailable(
                 f"{self._settings.variable('URL')} is set, but the client is not installed: "
                 "pip install 'belief-ledger[llm]'"
             ) from None

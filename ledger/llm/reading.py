@@ -43,12 +43,12 @@ def json_object(text: str) -> dict[str, Any]:
         try:
             value, position = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError):
-            raise ModelError(ModelFault.UNREADABLE, "replied with malformed JSON") from None
+            raise ModelError(ModelFault.UNREADABLE, "replied with malformed JSON", bad_reply=True) from None
         if found is not None and value != found:
-            raise ModelError(ModelFault.UNREADABLE, "replied with several different JSON objects")
+            raise ModelError(ModelFault.UNREADABLE, "replied with several different JSON objects", bad_reply=True)
         found = value
     if found is None:
-        raise ModelError(ModelFault.UNREADABLE, "replied with no JSON object")
+        raise ModelError(ModelFault.UNREADABLE, "replied with no JSON object", bad_reply=True)
     return found
 
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 
 import pytest
 
-from ledger.errors import BadInput, Unavailable
+from ledger.errors import Unavailable
 from ledger.llm import MemoryMeter, ModelError, endpoint
 from ledger.records.model_calls import ModelFault, Usage
 from scripted_model import (
@@ -301,7 +301,7 @@ def test_content_may_come_in_parts(scripted):
 def test_without_the_extra_the_error_says_what_to_install(scripted, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
     monkeypatch.delitem(sys.modules, "ledger.llm.endpoint")
-    with pytest.raises(BadInput, match=r"belief-ledger\[llm\]"):
+    with pytest.raises(Unavailable, match=r"belief-ledger\[llm\]"):
         ask(scripted.model())
 
 

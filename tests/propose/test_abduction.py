@@ -285,9 +285,14 @@ def test_bad_input_is_named(cli, tmp_path):
     (rules := tmp_path / "rules.toml").write_text('[[rules]]\nid = "r"\nformula = "a(?x) -> b(?y)"\n')
     for args, problem, message in [
         (["--library", rules], PLAIN_BIRD, "rules.toml, line 3: rules[0].formula: ?y is in no premise"),
-        ([], PLAIN_BIRD, "give a library, or set LEDGER_PROPOSER_URL"),
         ([], PLAIN_BIRD | {"query": None}, "needs a contract with a query"),
     ]:
         done = cli.run("abduce", "-", *args, stdin=json.dumps(problem))
         assert done.returncode == 2
         assert message in done.stderr
+
+
+def test_with_neither_a_library_nor_a_proposer_a_model_is_unavailable(cli):
+    done = cli.run("abduce", "-", stdin=json.dumps(PLAIN_BIRD))
+    assert done.returncode == 3
+    assert "give a library, or set LEDGER_PROPOSER_URL" in done.stderr

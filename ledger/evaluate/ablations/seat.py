@@ -13,7 +13,7 @@ from ledger.evaluate.ablations.bench import Bench
 from ledger.evaluate.ablations.drafts import Draft, abstaining, truth_of
 from ledger.evaluate.reasoning.cases import Response, Step
 from ledger.evaluate.reasoning.scratch import Graph
-from ledger.evaluate.runs import Journal, is_a_bad_reply
+from ledger.evaluate.runs import Journal
 from ledger.propose.prose.drafts import words_of
 from ledger.propose.prose.parties import Brief
 from ledger.propose.prose.proposer import ModelProposer
@@ -74,7 +74,7 @@ class Seat:
         try:
             reply = call()
         except llm.ModelError as error:
-            if not is_a_bad_reply(error):
+            if not error.bad_reply:
                 raise
             reply = unreadable
         return {"reply": reply, "calls": tuple(self.model.calls[before:])}

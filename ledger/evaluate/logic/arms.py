@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from ledger.errors import BadInput
 from ledger.evaluate.logic.items import Item, Response, Shown, Verdict
-from ledger.evaluate.runs import Journal, is_a_bad_reply
+from ledger.evaluate.runs import Journal
 from ledger.llm import Model, ModelError, quote
 from ledger.logic.solving import solve
 from ledger.propose.formalizer import formalize
@@ -158,7 +158,7 @@ def _formalize(model: Model, text: str) -> dict[str, Any]:
     try:
         done = formalize(cast(Model, listener), text)
     except ModelError as error:
-        if not is_a_bad_reply(error):  # A reply that is not JSON is the model's own failure.
+        if not error.bad_reply:  # A reply that is not JSON is the model's own failure.
             raise
     else:
         result, withheld = done.formalization, done.call.witness_failures > 0
@@ -193,7 +193,7 @@ def _alone(model: Model, shown: Shown) -> dict[str, Any]:
     try:
         reply = model.ask_json(ALONE, quote({"text": shown.whole}), purpose="answer alone", max_tokens=4096)
     except ModelError as error:
-        if not is_a_bad_reply(error):
+        if not error.bad_reply:
             raise
         return kept
     for name in reply.keys() & {"route", "answer", "witness", "value"}:

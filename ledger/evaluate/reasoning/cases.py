@@ -140,11 +140,6 @@ class Gold:
     def steps(self) -> tuple[Step, ...]:
         return self.paths[0]
 
-    @property
-    def intermediates(self) -> tuple[str, ...]:
-        """What every path concludes on its way, the conclusion included."""
-        return tuple(step.formula for step in self.steps)
-
     def accepts(self, answer: Truth, status: Status) -> bool:
         return (answer, status) in {(self.answer, self.status), (self.conditional_answer, Status.CONDITIONAL)}
 

@@ -8,7 +8,6 @@ from ledger.api.deriving import apply_rules
 from ledger.evaluate.reasoning.cases import Rendered, Response, Step
 from ledger.evaluate.reasoning.oracle import opposite, read
 from ledger.evaluate.reasoning.scratch import Graph, loaded
-from ledger.evaluate.runs import is_a_bad_reply
 from ledger.formula import parse_query
 from ledger.propose.prose.ladder import climb
 from ledger.propose.prose.parties import Brief
@@ -69,7 +68,7 @@ def ask_model(scratch: Session, rendered: Rendered, model: llm.Model) -> Respons
 
 def _wrote_nonsense(model: llm.Model, error: llm.ModelError) -> bool:
     """The proposer's own bad reply is a wrong answer. The judge's, or a gateway's error page, is not."""
-    return bool(model.calls and model.calls[-1].error) and is_a_bad_reply(error)
+    return bool(model.calls and model.calls[-1].error) and error.bad_reply
 
 
 def _question(rendered: Rendered) -> str:

@@ -63,7 +63,8 @@ class ModelProposer:
             except BadInput as error:
                 problems.append(str(error))
                 # The problem may quote the model, so it stays out of a message that no erasure reaches.
-                raise llm.ModelError(ModelFault.UNREADABLE, f"gave a {purpose} reply of the wrong shape") from None
+                message = f"gave a {purpose} reply of the wrong shape"
+                raise llm.ModelError(ModelFault.UNREADABLE, message, bad_reply=True) from None
 
         ask = partial(self._model.ask_json, system, purpose=purpose, temperature=temperature, check=check)
         try:
