@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from ledger.api.metering import model_for
 from ledger.errors import LedgerError
 from ledger.llm import Settings
+from ledger.records.model_calls import ModelCall, ModelFault
 from ledger.records.results import Outcome
 from ledger.records.verification import Parent, StepToCheck, Verdict
-from ledger.store import verdicts
+from ledger.store import model_calls, verdicts
 from ledger.store.session import Session
 from ledger.verify import entailment, guards
 from ledger.verify.chain import QUOTATION
@@ -74,7 +75,7 @@ def _signature(panel: Panel) -> str:
 def _batches(session: Session, among: Sequence[int] | None, should_stop: Callable[[], bool]) -> Iterator[list[Verdict]]:
     """About a second's verdicts at a time. Steps that these graders cannot decide are noted as such."""
     panel = _panel(session)
-    graders, warned = _signature(panel), False
+    graders, warned, logged = _signature(panel), False, None
     for steps in _awaiting(session, graders, among):
         if should_stop():
             return
@@ -93,9 +94,19 @@ def _batches(session: Session, among: Sequence[int] | None, should_stop: Callabl
             if time.monotonic() - began > _BATCH_SECONDS:
                 yield batch
                 batch, began = [], time.monotonic()
+        if panel.entailment and panel.entailment_worked != logged:
+            logged = panel.entailment_worked
+            _log_entailment(session.payer or session, panel.entailment.source, failed=not logged)
         if undecided:
             verdicts.abstain_from_grading(session, graders, undecided)
         yield batch
+
+
+def _log_entailment(session: Session, model: str, *, failed: bool) -> None:
+    """`ledger status` may run on another machine, and learns from this log that the model fails, or works again."""
+    if failed or model_calls.last_fault(session, "entailment"):
+        fault = ModelFault.OUTAGE if failed else None
+        model_calls.log(session, ModelCall("entailment", "grade", "local", model, None, None, None, 0, fault))
 
 
 def _awaiting(session: Session, graders: str, among: Sequence[int] | None) -> Iterator[Sequence[StepToCheck]]:

@@ -81,6 +81,8 @@ def _warnings(job: "JobReport") -> list[str]:
 
 
 def _fault(model: "FailingModel") -> str:
+    if model.role == "entailment":
+        return f"The entailment model, {model.model}, could not be loaded or run at {_when(model.failed_at)}."
     return (
         f"The {model.role}, {model.model} at {model.provider}, has had {count(model.failed_calls, 'failed call')} "
         f"since it last answered: {model.fault} at {_when(model.failed_at)}."

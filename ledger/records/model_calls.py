@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Literal, Self, TypeVar
 
-ModelRole = Literal["proposer", "judge"]
+ModelRole = Literal["proposer", "judge", "entailment"]
 
 _Amount = TypeVar("_Amount", int, Decimal)
 

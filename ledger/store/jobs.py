@@ -167,9 +167,14 @@ def _problem(job: JobReport, has_work: bool) -> str | None:
 
 
 def _model_problem(model: FailingModel, queued: int, ungraded: int) -> str | None:
-    """A question needs the judge as well as the proposer."""
-    work = "steps" if ungraded and model.role == "judge" else "questions" if queued else None
+    """A question needs the graders as well as the proposer."""
+    work = "steps" if ungraded and model.role != "proposer" else "questions" if queued else None
     if work is None or model.failed_calls < _FAILED_CALLS:
         return None
+    if model.role == "entailment":
+        return (
+            f"the entailment model cannot be loaded or run while {work} wait for it. "
+            "See the worker's log, and check LEDGER_ENTAILMENT_MODEL and the entailment extra."
+        )
     remedy = _REMEDIES.get(model.fault, f"Check the endpoint and the LEDGER_{model.role.upper()}_* settings.")
     return f"the {model.role} keeps failing ({model.fault}) while {work} wait for it. {remedy}"

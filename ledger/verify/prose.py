@@ -40,12 +40,16 @@ class _Heard:
 
 @dataclass(slots=True)
 class Panel:
-    """The graders for one run. After an `outage` of either model, neither is asked again."""
+    """The graders for one run. After an `outage` of either model, neither is asked again.
+
+    `entailment_worked` is None until that model has been asked.
+    """
 
     entailment: Entailment | None = None
     judge: Judge | None = None
     revoked: Collection[tuple[str, str]] = field(default_factory=frozenset)
     outage: LedgerError | None = None
+    entailment_worked: bool | None = None
 
     def grade(self, steps: Sequence[StepToCheck]) -> Iterator[Graded]:
         """Those that need no model come first. The judge is called only as the results are read."""
@@ -76,9 +80,10 @@ class Panel:
             try:
                 if (model.name, model.version) not in self.revoked:
                     found = model.judge([_as_words(step) for step in steps])
+                    self.entailment_worked = True
                     return [[_Heard(model.name, model.version, judgement)] for judgement in found]
             except LedgerError as fault:
-                self.outage = fault
+                self.outage, self.entailment_worked = fault, False
         return [[] for _ in steps]
 
     def _conclude(self, step: StepToCheck, heard: list[_Heard]) -> Verdict | None:

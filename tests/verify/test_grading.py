@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from ledger import Ledger
+from ledger import Ledger, Unavailable
 from ledger.api import deriving, grading
 from ledger.llm import ModelError
 from ledger.records.record import Record
@@ -271,6 +271,30 @@ class Opinionated(entailment.Entailment):
     def judge(self, steps):
         self.batches.append(len(steps))
         return [self.opinion] * len(steps)
+
+
+class Unloadable(entailment.Entailment):
+    @property
+    def version(self):
+        raise Unavailable("cannot load the entailment model")
+
+
+def test_status_shows_an_entailment_model_that_fails_until_it_works(ledger, cli, monkeypatch):
+    monkeypatch.setattr(entailment, "configured", lambda: Unloadable("nli"))
+    assert derive(ledger, FULL, SOUND).status == "pending"
+    (failing,) = ledger.status().failing_models
+    assert (failing.role, failing.model, failing.failed_calls, ledger.status().stuck) == ("entailment", "nli", 1, False)
+
+    ledger.reason(), ledger.reason()
+    shown = cli.run("status")
+    assert shown.returncode == 1
+    assert "The entailment model, nli, could not be loaded" in shown.stdout
+
+    working = Opinionated(True)
+    working.source = "nli"
+    monkeypatch.setattr(entailment, "configured", lambda: working)
+    assert ledger.reason().verified == 1
+    assert (ledger.status().failing_models, ledger.status().stuck) == ((), False)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ BEGIN
     END IF;
     lid := ledger_to_log_in(ledger_name);
     call := checked_object(call, 'call', '{
-        "role": ["proposer", "judge"], "purpose": "text", "provider": "text", "model": "text", "prompt_tokens": "count",
-        "completion_tokens": "count", "cost": "amount", "latency_ms": "amount",
+        "role": ["proposer", "judge", "entailment"], "purpose": "text", "provider": "text", "model": "text",
+        "prompt_tokens": "count", "completion_tokens": "count", "cost": "amount", "latency_ms": "amount",
         "error": ["outage", "timeout", "rate_limited", "cut_off", "refusal", "unreadable", "rejected", "spending_cap"]}',
         '{role,purpose,provider,model,latency_ms}');
     INSERT INTO model_calls (ledger_id, call_id, logged_at, login, role, purpose, provider, model, prompt_tokens,
@@ -48,7 +48,7 @@ BEGIN
             WHERE c.role = r.name AND c.ledger_id = lid AND c.logged_at > coalesce(
                 (SELECT max(ok.logged_at) FROM model_calls ok WHERE ok.role = r.name AND ok.ledger_id = lid AND ok.error IS NULL),
                 '-infinity'))
-    FROM unnest('{proposer,judge}'::text[]) r (name),
+    FROM unnest('{proposer,judge,entailment}'::text[]) r (name),
          LATERAL (SELECT * FROM model_calls c WHERE c.role = r.name AND c.ledger_id = lid ORDER BY c.logged_at DESC LIMIT 1) latest
     WHERE latest.error IS NOT NULL;
 END $$;
@@ -67,7 +67,7 @@ END $$;
 
 CREATE OR REPLACE VIEW audit.model_calls WITH (security_barrier) AS
 SELECT l.name AS ledger, c.call_id, c.logged_at, c.login, c.role, c.purpose, c.provider, c.model, c.prompt_tokens,
-       c.completion_tokens, c.cost, c.latency_ms::double precision AS latency_ms, c.error
+       c.completion_tokens, c.cost, c.latency_ms::double precision AS latency_ms, c.error AS fault
 FROM visible_ledgers l
 JOIN model_calls c ON c.ledger_id = l.ledger_id;
 
@@ -75,7 +75,7 @@ COMMENT ON VIEW audit.model_calls IS 'Every call to a language model, failed one
 COMMENT ON COLUMN audit.model_calls.call_id IS 'The call''s id, which is random.';
 COMMENT ON COLUMN audit.model_calls.logged_at IS 'When it was logged, after it ended.';
 COMMENT ON COLUMN audit.model_calls.login IS 'Who called.';
-COMMENT ON COLUMN audit.model_calls.role IS 'proposer or judge.';
+COMMENT ON COLUMN audit.model_calls.role IS 'proposer or judge; or entailment, for a run in which the local model failed and the first in which it worked again.';
 COMMENT ON COLUMN audit.model_calls.purpose IS 'The kind of thing that it was asked for.';
 COMMENT ON COLUMN audit.model_calls.provider IS 'The endpoint''s host.';
 COMMENT ON COLUMN audit.model_calls.model IS 'The model''s name.';
@@ -83,4 +83,4 @@ COMMENT ON COLUMN audit.model_calls.prompt_tokens IS 'Tokens sent. NULL if unkno
 COMMENT ON COLUMN audit.model_calls.completion_tokens IS 'Tokens received. NULL if unknown.';
 COMMENT ON COLUMN audit.model_calls.cost IS 'By the caller''s configured prices. NULL without them.';
 COMMENT ON COLUMN audit.model_calls.latency_ms IS 'How long it took, in milliseconds.';
-COMMENT ON COLUMN audit.model_calls.error IS 'The fault, such as outage, cut_off or spending_cap. NULL if it succeeded.';
+COMMENT ON COLUMN audit.model_calls.fault IS 'Why it failed, such as outage, cut_off or spending_cap. NULL if it succeeded.';
