@@ -12,24 +12,22 @@ if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
     from ledger.records.abductions import Abduction, AbductionOptions, Library
     from ledger.records.answers import ProseAnswer
-    from ledger.records.checking import CheckReport, Fault, Problem, Replays
+    from ledger.records.checking import CheckReport
     from ledger.records.exports import Export, ExportFormat
     from ledger.records.following import Followed
     from ledger.records.formalizations import Formalization
     from ledger.records.importing import Imported
-    from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
+    from ledger.records.jobs import WorkReport
     from ledger.records.labelling import Labelled
-    from ledger.records.model_calls import Usage
     from ledger.records.problems import Contract, Script
-    from ledger.records.questions import Review, ReviewCause
+    from ledger.records.questions import Review
     from ledger.records.queued import QueuedQuestion
-    from ledger.records.rates import Rate
     from ledger.records.record import Input, Packet, Record, RecordUsage, Step
     from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
     from ledger.records.routes import Route, TaskClass
     from ledger.records.samples import AuditLabel, Finding, ReviewPacket, Sample, SampleKind, SampleReport
     from ledger.records.searching import Found, Match, Recall
-    from ledger.records.solutions import Diagnostic, Solution, SolverStatus
+    from ledger.records.solutions import Solution, SolverStatus
     from ledger.records.verification import KnownVerifier
     from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
 
@@ -38,19 +36,15 @@ __all__ = [
     "AbductionOptions",
     "Answer",
     "AuditLabel",
-    "Backlog",
     "BadInput",
     "Belief",
     "Change",
     "CheckReport",
     "Contract",
-    "Diagnostic",
     "Event",
     "Export",
     "ExportFormat",
-    "FailingModel",
     "Failure",
-    "Fault",
     "Finding",
     "Followed",
     "Formalization",
@@ -59,7 +53,6 @@ __all__ = [
     "Imported",
     "Ingested",
     "Input",
-    "JobReport",
     "KnownVerifier",
     "Label",
     "Labelled",
@@ -72,17 +65,13 @@ __all__ = [
     "Outcome",
     "Packet",
     "Pass",
-    "Problem",
     "Proof",
     "ProseAnswer",
     "QueuedQuestion",
-    "Rate",
     "Recall",
     "Record",
     "RecordUsage",
-    "Replays",
     "Review",
-    "ReviewCause",
     "ReviewPacket",
     "Role",
     "Route",
@@ -100,7 +89,6 @@ __all__ = [
     "Transform",
     "Truth",
     "Unavailable",
-    "Usage",
     "Use",
     "UseKind",
     "WorkReport",
@@ -116,12 +104,10 @@ _HOMES = (
     "records.checking",
     "records.jobs",
     "records.exports",
-    "records.rates",
     "records.samples",
     "records.labelling",
     "records.routes",
     "records.solutions",
-    "records.model_calls",
     "records.answers",
     "records.verification",
     "records.questions",

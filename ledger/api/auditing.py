@@ -17,7 +17,7 @@ _TRIES_IN_A_ROW = 3
 
 def judge(session: Session, sample_id: int) -> Labelled:
     """Label the items that no model has. Each label is committed as it comes, so a run that is cut short resumes."""
-    waiting = sampling.packets(session, sample_id, unlabelled_only=True, grader=Grader.MODEL)
+    waiting = sampling.packets(session, sample_id, unlabelled=True, grader=Grader.MODEL)
     model = model_for(session, "judge")
     if model is None:
         raise Unavailable("this needs a judge: set LEDGER_JUDGE_URL and LEDGER_JUDGE_MODEL")

@@ -9,7 +9,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-from ledger.api import auditing, deriving, ingesting, packets, reviewing, routing, sampling
+from ledger.api import auditing, deriving, ingesting, reviewing, routing, sampling
+from ledger.api.packets import ask_packets
 from ledger.audit import check
 from ledger.errors import BadInput
 from ledger.formula import parse_pattern, parse_query
@@ -34,7 +35,7 @@ from ledger.records.searching import Found, Recall
 from ledger.records.solutions import Solution
 from ledger.records.verification import KnownVerifier
 from ledger.records.vocabulary import Failure, Grader, SourceKind, UseKind
-from ledger.store import changes, jobs, premises, questions, reads, writes
+from ledger.store import changes, jobs, logic_calls, premises, questions, reads, writes
 from ledger.store.session import Session
 
 _T = TypeVar("_T")
@@ -168,9 +169,9 @@ class Ledger:
             mark = premises.bookmark(self._session)
             return replace(answer(self._session, formula), complete=caught_up or mark.change_id >= mark.last_change_id)
 
-    def ask_packets(self, questions: Iterable[Packet | Mapping[str, Any]]) -> Iterator[Answer]:
+    def ask_packets(self, packets: Iterable[Packet | Mapping[str, Any]]) -> Iterator[Answer]:
         """Answer each packet from its own evidence alone, in order. Nothing is stored."""
-        return packets.ask_packets(self._session, [Packet.of(question) for question in questions])
+        return ask_packets(self._session, [Packet.of(packet) for packet in packets])
 
     def sql(self, query: str) -> list[Mapping[str, Any]]:
         """Run one statement, read-only, as an auditor of this ledger."""
@@ -184,6 +185,10 @@ class Ledger:
     def route(self, text: str, *, tier: int = 1, keep_text: bool = False) -> Route:
         """Say which tool a task needs, and why. The decision is logged, with the task's words only if `keep_text`."""
         return routing.route(self._session, text, tier=tier, keep_text=keep_text)
+
+    def erase_route(self, task_id: str) -> int:
+        """Remove for good the words that were kept of a routed task, and return how many decisions held them."""
+        return logic_calls.erase_route_text(self._session, task_id)
 
     def solve(
         self,
@@ -277,28 +282,28 @@ class Ledger:
         """Newest first."""
         return sampling.samples(self._session)
 
-    def sample_packets(self, sample_id: int, *, unlabelled_only: bool = False) -> list[ReviewPacket]:
-        """What a reviewer is shown. `unlabelled_only` leaves out what a person has labelled."""
-        return sampling.packets(self._session, sample_id, unlabelled_only=unlabelled_only)
+    def sample_packets(self, sample_id: int, *, unlabelled: bool = False) -> list[ReviewPacket]:
+        """What a reviewer is shown. `unlabelled` leaves out what a person has labelled."""
+        return sampling.packets(self._session, sample_id, unlabelled=unlabelled)
 
     def label(self, labels: Iterable[AuditLabel]) -> list[Change]:
         """Record all the labels or none, and return the statuses that they changed."""
         return sampling.label(self._session, list(labels))
 
-    def sample_sheet(self, sample_id: int, *, unlabelled_only: bool = False) -> str:
+    def sample_sheet(self, sample_id: int, *, unlabelled: bool = False) -> str:
         """The packets as CSV, with blank columns for the labels. Save it as UTF-8."""
         from ledger.api import sheets
 
-        return sheets.write(self._session, sample_id, unlabelled_only)
+        return sheets.write(self._session, sample_id, unlabelled)
 
     def read_sheet(
-        self, sample_id: int, file: str | Path, *, grader: Grader | str = "human", grader_name: str | None = None
+        self, sample_id: int, file: str | Path, *, grader_tier: Grader | str = "human", grader_name: str | None = None
     ) -> Labelled:
-        """Record all the labels of a filled sheet, or none. `grader` is human or model."""
+        """Record all the labels of a filled sheet, or none. `grader_tier` is human or model."""
         from ledger.api import sheets
 
         with ingesting.opened(str(file)) as (stream, name):
-            return sheets.read(self._session, sample_id, stream, name, grader, grader_name)
+            return sheets.read(self._session, sample_id, stream, name, grader_tier, grader_name)
 
     def judge_sample(self, sample_id: int) -> Labelled:
         """Have the judge model label what no model has. If it had a `fault`, call again for the rest."""
@@ -316,9 +321,9 @@ class Ledger:
     def retract(self, node_id: int, *, reason: str, dry_run: bool = False) -> list[Change]:
         return changes.retract(self._session, _id(node_id), reason, dry_run)
 
-    def retract_source(self, source: str, *, reason: str, dry_run: bool = False) -> list[Change]:
+    def retract_source(self, name: str, *, reason: str, dry_run: bool = False) -> list[Change]:
         """Retract every input that is stored from a source."""
-        return changes.retract_source(self._session, source, reason, dry_run)
+        return changes.retract_source(self._session, name, reason, dry_run)
 
     def restore(self, node_id: int, *, reason: str) -> list[Change]:
         """Undo a retraction."""
@@ -338,11 +343,11 @@ class Ledger:
 
     # Consequences
 
-    def record_use(self, belief_id: int, kind: UseKind | str, *, tier: int = 1, note: str | None = None) -> Use:
+    def record_use(self, node_id: int, kind: UseKind | str, *, tier: int = 1, note: str | None = None) -> Use:
         """Record that something was done on the strength of a belief, which any of its nodes may name."""
         if tier not in range(5):
             raise BadInput("tier: expected 0, 1, 2, 3 or 4")
-        return changes.record_use(self._session, _id(belief_id), _word(UseKind, kind), int(tier), note)
+        return changes.record_use(self._session, _id(node_id), _word(UseKind, kind), int(tier), note)
 
     def feed(self, after: int = 0, *, limit: int = 1000) -> list[Event]:
         """Changes to beliefs that had been used, in commit order. Resume `after` the last `event_id` seen."""
@@ -358,11 +363,11 @@ class Ledger:
         """Verify the chain, compute every root and status again, and replay the exact verdicts."""
         return check.check(self._session, head)
 
-    def export(self, id: int, format: ExportFormat | str = "certificate", *, node: bool = False) -> Export:
+    def export(self, node_id: int, format: ExportFormat | str = "certificate", *, node: bool = False) -> Export:
         """A belief's whole proof, as a file's content. With `node`, it is that of the very node, not the best."""
         from ledger.api import exporting
 
-        return exporting.export(self._session, _id(id), format, node=node)
+        return exporting.export(self._session, _id(node_id), format, node=node)
 
     # The workers
 

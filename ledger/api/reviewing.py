@@ -18,7 +18,7 @@ def queue(session: Session, vetoes: bool) -> Iterator[Review]:
     last = None
     while page := reviews.queue(session, last, vetoes=vetoes):
         yield from page
-        last = page[-1]
+        last = page[-1].consequence_tier, page[-1].node_id
 
 
 def review(session: Session, node_id: int, passed: bool, failure: Failure | str | None, reason: str | None) -> Node:

@@ -65,14 +65,14 @@ def packets(
     session: Session,
     sample_id: int,
     *,
-    unlabelled_only: bool = False,
+    unlabelled: bool = False,
     grader: Grader | str = Grader.HUMAN,
     limit: int | None = None,
 ) -> list[ReviewPacket]:
-    """In shuffled order. `unlabelled_only` leaves out what that type of `grader` labelled, or was erased."""
+    """In shuffled order. `unlabelled` leaves out what that type of `grader` labelled, or was erased."""
     grader = _word("grader", grader, (Grader.HUMAN, Grader.MODEL))
     limit = None if limit is None else _whole("limit", limit)
-    return store.packets(session, sample(session, sample_id), grader if unlabelled_only else None, limit)
+    return store.packets(session, sample(session, sample_id), grader if unlabelled else None, limit)
 
 
 def label(session: Session, labels: Sequence[AuditLabel]) -> list[Change]:
@@ -83,7 +83,9 @@ def label(session: Session, labels: Sequence[AuditLabel]) -> list[Change]:
         score = one.provenance
         if score is not None and not (isinstance(score, int | float) and 0 <= score <= 1):
             raise BadInput(f"{item}.provenance: expected a number from 0 to 1")
-        if (key := (one.item_id, one.grader, one.grader_name)) in seen:
+        if one.grader_tier not in (Grader.HUMAN, Grader.MODEL):
+            raise BadInput(f"{item}.grader_tier: expected human or model")
+        if (key := (one.item_id, one.grader_tier, one.grader_name)) in seen:
             raise BadInput(f"{item}: it is labelled twice by the same grader")
         seen.add(key)
     return store.label(session, labels)
@@ -114,7 +116,7 @@ def _tally(kind: SampleKind, grader: Grader, every: Sequence[store.Counted]) -> 
     ]
     routing = kind is SampleKind.ROUTING
     return Tally(
-        grader=grader,
+        grader_tier=grader,
         labelled=len(labels),
         findings=tuple(FindingRate(each, Rate.of(one.finding is each for one in labels)) for each in kind.findings),
         provenance=fmean(scores) if scores else None,

@@ -28,7 +28,7 @@ _FORMULA = re.compile(r"""(?:^(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])|(?<=;)(?
 _ABOUT_AN_ITEM = re.compile(r"item (\d+)(?:\.(\w+))?: (.*)", re.DOTALL)
 
 
-def write(session: Session, sample_id: int, unlabelled_only: bool = False) -> str:
+def write(session: Session, sample_id: int, unlabelled: bool = False) -> str:
     """It begins with a byte-order mark, without which Excel would not read it as UTF-8."""
     sample = sampling.sample(session, sample_id)
     if sample.kind is SampleKind.ROUTING:
@@ -40,7 +40,7 @@ def write(session: Session, sample_id: int, unlabelled_only: bool = False) -> st
     writer = csv.writer(sheet)
     # The last column is never empty, so no program trims a row.
     writer.writerow(["item", *shown, *blank, "sheet"])
-    for packet in sampling.packets(session, sample_id, unlabelled_only=unlabelled_only):
+    for packet in sampling.packets(session, sample_id, unlabelled=unlabelled):
         writer.writerow([packet.item_id, *_cells(packet)[: len(shown)], *[""] * len(blank), _mark(sample)])
     return "\ufeff" + sheet.getvalue()
 
@@ -55,7 +55,7 @@ def read(
 ) -> Labelled:
     """Record all of a sheet's labels, or none. `name` is the file's, for messages."""
     if grader not in (Grader.HUMAN, Grader.MODEL):
-        raise BadInput("grader: expected human or model")
+        raise BadInput("grader_tier: expected human or model")
     sample = sampling.sample(session, sample_id)
     try:
         rows = list(read_rows(stream, sample.kind))
@@ -65,7 +65,7 @@ def read(
     if sample.size and not rows:
         raise BadInput(f"{name}: the sheet has no rows")
     try:
-        labels = [replace(one, grader=Grader(grader), grader_name=grader_name) for one in lines]
+        labels = [replace(one, grader_tier=Grader(grader), grader_name=grader_name) for one in lines]
         changes = sampling.label(session, labels)
     except BadInput as error:
         about = _ABOUT_AN_ITEM.fullmatch(str(error))

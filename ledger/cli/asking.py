@@ -10,7 +10,8 @@ from ledger.cli.output import count, print_json, say, status, table
 from ledger.errors import BadInput
 
 if TYPE_CHECKING:
-    from ledger import ProseAnswer, QueuedQuestion, Usage
+    from ledger import ProseAnswer, QueuedQuestion
+    from ledger.records.model_calls import Usage
 
 app = typer.Typer()
 

@@ -72,10 +72,10 @@ def sheet(
         raise BadInput("--json prints the packets, and takes no --out")
     with open_ledger() as ledger:
         if as_json:
-            for packet in ledger.sample_packets(sample_id, unlabelled_only=unlabelled):
+            for packet in ledger.sample_packets(sample_id, unlabelled=unlabelled):
                 print_json(packet)
             return
-        data = ledger.sample_sheet(sample_id, unlabelled_only=unlabelled).encode()
+        data = ledger.sample_sheet(sample_id, unlabelled=unlabelled).encode()
         findings = ledger.sample_report(sample_id).sample.kind.findings
     if out is None:
         sys.stdout.buffer.write(data)
@@ -102,7 +102,7 @@ def label(
         raise BadInput("give only one of --by and --model")
     with open_ledger() as ledger:
         grader = "human" if model is None else "model"
-        done = ledger.read_sheet(sample_id, file, grader=grader, grader_name=by or model)
+        done = ledger.read_sheet(sample_id, file, grader_tier=grader, grader_name=by or model)
     if as_json:
         print_json(done)
     else:

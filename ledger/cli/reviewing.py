@@ -9,7 +9,7 @@ import typer
 from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say, status, table
 from ledger.errors import BadInput
-from ledger.records.vocabulary import Failure, Grader
+from ledger.records.vocabulary import Failure
 
 if TYPE_CHECKING:
     from ledger import Ledger, Node
@@ -29,20 +29,20 @@ def review(
     node_id: Annotated[int | None, typer.Argument(metavar="[ID]", help="One step, with --pass or --fail.")] = None,
     passes: Annotated[bool, typer.Option("--pass", help="The claim follows from its parents.")] = False,
     fails: Annotated[bool, typer.Option("--fail", help="It does not. Give a --reason.")] = False,
-    tag: Annotated[str | None, typer.Option(metavar="R-N", help="How it fails. R-3 unless given.")] = None,
+    failure: Annotated[str | None, typer.Option(metavar="R-N", help="How it fails. R-3 unless given.")] = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept with the verdict.")] = None,
     listing: Annotated[bool, typer.Option("--list", help="Print the queue, and judge nothing.")] = False,
     vetoes: Annotated[bool, typer.Option("--vetoes", help="Add the steps that a guard or a model failed.")] = False,
     as_json: Json = False,
 ) -> None:
     """Judge, as a person, the steps that no exact check can."""
-    if node_id is None and (passes or fails or tag is not None or reason is not None):
-        raise BadInput("--pass, --fail, --tag and --reason need the ID of a step")
+    if node_id is None and (passes or fails or failure is not None or reason is not None):
+        raise BadInput("--pass, --fail, --failure and --reason need the ID of a step")
     if node_id is not None and (passes == fails or listing or vetoes):
         raise BadInput("with an ID, give either --pass or --fail, and neither --list nor --vetoes")
     with open_ledger() as ledger:
         if node_id is not None:
-            step = ledger.review(node_id, passed=passes, failure=tag, reason=reason)
+            step = ledger.review(node_id, passed=passes, failure=failure, reason=reason)
             (print_json if as_json else _report)(step)
         elif listing or as_json:
             _list(ledger, vetoes, as_json)
@@ -56,11 +56,7 @@ def _list(ledger: "Ledger", vetoes: bool, as_json: bool) -> None:
         table(("node", "tier", "why", "claim"), ((s.node_id, s.consequence_tier, s.why, s.claim) for s in queue))
         return
     for step in queue:
-        parents = [
-            {"node_id": p.node_id, "claim": p.claim, "source": p.source, "excerpt": p.excerpt} for p in step.parents
-        ]
-        queued = {"node_id": step.node_id, "consequence_tier": step.consequence_tier, "why": step.why}
-        print_json({**queued, "claim": step.claim, "parents": parents, "assumptions": step.assumptions})
+        print_json(step)
 
 
 def _work_through(ledger: "Ledger", vetoes: bool) -> None:
@@ -71,7 +67,7 @@ def _work_through(ledger: "Ledger", vetoes: bool) -> None:
             continue  # It has fallen since the queue was read.
         _show(step)
         try:
-            if _is_exact(ledger, step):
+            if step.exact:
                 say(_EXACT)
                 answer = _ask("Is the label mistaken?", "dismiss", "skip", "quit")
             else:
@@ -96,13 +92,6 @@ def _work_through(ledger: "Ledger", vetoes: bool) -> None:
     say(f"{_tally(answers)} That is the end of the queue.")
 
 
-def _is_exact(ledger: "Ledger", step: "Review") -> bool:
-    """Only an audit's label can queue a step that has an exact verdict."""
-    return step.why == "audit_label" and any(
-        node.node_id == step.node_id and node.grader_tier is Grader.EXACT for node in ledger.why(step.node_id).nodes
-    )
-
-
 def _tally(answers: Counter[str]) -> str:
     dismissed = f", and {answers['dismiss']:,} dismissed" if answers["dismiss"] else ""
     return f"{count(answers['pass'] + answers['fail'], 'step')} judged{dismissed}."
@@ -113,7 +102,8 @@ def _show(step: "Review") -> None:
     say()
     say((f"node {step.node_id}", "bold"), f", tier {step.consequence_tier}")
     for parent in step.parents:
-        say(f"  given    {parent.claim}", (f"  [{parent.node_id}, {parent.source or 'a step'}, {parent.label}]", "dim"))
+        where = f"  [{parent.node_id}, {parent.source or 'a step'}, {parent.epistemic_label}]"
+        say(f"  given    {parent.claim}", (where, "dim"))
         if parent.excerpt and parent.excerpt != parent.claim:
             rest = len(parent.excerpt) - _EXCERPT_SHOWN
             more = f"… ({count(rest, 'more character')})" if rest > 0 else ""

@@ -1,7 +1,6 @@
 """The command that says which tool a task belongs to."""
 
 import sys
-from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -22,12 +21,10 @@ def route(
 ) -> None:
     """Say which tool a task needs, and why. Answer plain arithmetic, probability and syntax questions."""
     from ledger.api import routing
-    from ledger.store import logic_calls
-    from ledger.store.session import Session
 
     if erase:
-        with closing(Session()) as session:
-            erased = logic_calls.erase_route_text(session, text)
+        with open_ledger() as ledger:
+            erased = ledger.erase_route(text)
         if as_json:
             print_json({"task_id": text, "erased": erased})
         else:

@@ -130,8 +130,8 @@ class AsyncLedger:
     async def reason(self) -> Pass:
         return await self._wire.post(Pass, "reason", {})
 
-    async def record_use(self, belief_id: int, kind: UseKind | str, *, tier: int = 1, note: str | None = None) -> Use:
-        return await self._wire.post(Use, "uses", {"belief_id": belief_id, "kind": kind, "tier": tier, "note": note})
+    async def record_use(self, node_id: int, kind: UseKind | str, *, tier: int = 1, note: str | None = None) -> Use:
+        return await self._wire.post(Use, "uses", {"node_id": node_id, "kind": kind, "tier": tier, "note": note})
 
     async def queue_question(
         self, question: str, *, tier: int = 1, without: Iterable[str] = (), paths: int | None = None
@@ -176,8 +176,8 @@ class AsyncLedger:
     async def trust_source(self, name: str, *, withdraw: bool = False) -> list[Change]:
         return await self._changes("sources/trust", name=name, withdraw=withdraw)
 
-    async def retract_source(self, source: str, *, reason: str, dry_run: bool = False) -> list[Change]:
-        return await self._changes("sources/retract", source=source, reason=reason, dry_run=dry_run)
+    async def retract_source(self, name: str, *, reason: str, dry_run: bool = False) -> list[Change]:
+        return await self._changes("sources/retract", name=name, reason=reason, dry_run=dry_run)
 
     async def trust_verifier(self, name: str, version: str, *, withdraw: bool = False) -> list[Change]:
         return await self._changes("verifiers/trust", name=name, version=version, withdraw=withdraw)

@@ -6,7 +6,6 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from ledger.records.verification import Parent
 from ledger.records.vocabulary import Label, Status
 
 
@@ -60,12 +59,27 @@ class ReviewCause(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Review:
-    """A step for a person to judge. `consequence_tier` is the highest among the derivations that rest on it."""
+class ReviewParent:
+    """`source` and `excerpt` are set on inputs only."""
 
     node_id: int
     claim: str
-    parents: tuple[Parent, ...]
+    epistemic_label: Label
+    source: str | None
+    excerpt: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """A step for a person to judge. `consequence_tier` is the highest among the derivations that rest on it.
+
+    An `exact` verdict outranks a person's, so such a step, which only an audit's label can queue, takes none.
+    """
+
+    node_id: int
+    claim: str
+    parents: tuple[ReviewParent, ...]
     assumptions: tuple[str, ...]
     why: ReviewCause
     consequence_tier: int
+    exact: bool

@@ -109,14 +109,14 @@ class ReviewPacket:
 class AuditLabel:
     """`provenance`, from 0 to 1, scores how well the evidence can be traced, whether or not the claim follows.
 
-    `grader` is human or model. The login is recorded beside `grader_name`, which a model must give.
+    `grader_tier` is human or model. The login is recorded beside `grader_name`, which a model must give.
     """
 
     item_id: int
     finding: Finding
     provenance: float | None = None
     failure: Failure | None = None
-    grader: Grader = Grader.HUMAN
+    grader_tier: Grader = Grader.HUMAN
     grader_name: str | None = None
 
 
@@ -141,7 +141,7 @@ class Tally:
     Only a routing sample has `precision` and `recall`, and neither counts tasks for which the solver was optional.
     """
 
-    grader: Grader
+    grader_tier: Grader
     labelled: int
     findings: tuple[FindingRate, ...]
     provenance: float | None

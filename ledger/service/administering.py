@@ -75,7 +75,7 @@ def trust_source(caller: Calling, body: SourceTrust) -> Reply:
 def retract_source(caller: Calling, body: SourceRetraction) -> Reply:
     """Retract every input that is stored from a source."""
     with caller.ledger() as ledger:
-        return Reply(Page(ledger.retract_source(body.source, reason=body.reason, dry_run=body.dry_run)))
+        return Reply(Page(ledger.retract_source(body.name, reason=body.reason, dry_run=body.dry_run)))
 
 
 @router.post("/verifiers/trust", response_model=Page[Change])

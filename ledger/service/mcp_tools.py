@@ -65,16 +65,13 @@ class _Tools:
     def note(
         self,
         call: Call,
-        words: Annotated[str, Field(description="One thought, with the [ledger:N] mark of each belief it draws on.")],
+        claim: Annotated[str, Field(description="One thought, with the [ledger:N] mark of each belief it draws on.")],
     ) -> str:
         """Remember a guess, a summary or something you were told. It is stored as your own speculative word: it never
         counts as evidence, and `recall` shows it only with `conditional`. It falls when a node that it marks falls."""
         principal = self._caller(call)
         with self._ledger(call) as ledger:
-            try:
-                note = Input(evidence_id="note", source=_own_source(ledger, principal), claim=words)
-            except BadInput as error:
-                raise BadInput(str(error).replace("claim:", "words:", 1)) from None
+            note = Input(evidence_id="note", source=_own_source(ledger, principal), claim=claim)
             outcome = ledger.derive(Record(producer=principal.name, evidence_nodes=(note,)))
             if outcome.refused:
                 problem = text.sentence(outcome.reason or outcome.status)

@@ -40,7 +40,7 @@ class Task(_Strict):
 
 
 class NewUse(_Strict):
-    belief_id: Id
+    node_id: Id
     kind: UseKind
     tier: Tier = 1
     note: Text | None = None
@@ -55,7 +55,7 @@ class Retraction(Reason):
 
 
 class SourceRetraction(Retraction):
-    source: Name
+    name: Name
 
 
 class Conflict(_Strict):

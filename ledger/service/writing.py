@@ -28,7 +28,7 @@ def reason(caller: Calling) -> Reply:
 def record_use(caller: Calling, body: NewUse) -> Reply:
     """Record that something was done on the strength of a belief. The feed then reports its changes."""
     with caller.ledger() as ledger:
-        return Reply(ledger.record_use(body.belief_id, body.kind, tier=body.tier, note=body.note))
+        return Reply(ledger.record_use(body.node_id, body.kind, tier=body.tier, note=body.note))
 
 
 @router.post("/nodes/{node_id}/retract", response_model=Page[Change])

@@ -56,15 +56,6 @@ def record_text(session: Session, derivation_id: int, most: int | None = None) -
     return rows[0][0] if rows else None
 
 
-def exactly_checked(session: Session, node_ids: Sequence[int]) -> frozenset[int]:
-    """Those of the steps that have an exact verdict, which outranks a person's."""
-    query = (
-        "SELECT node_id FROM audit.verifier_results "
-        "WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND grader_tier = 'exact' AND NOT revoked"
-    )
-    return frozenset(row[0] for row in session.query("auditor", query, [session.name, list(node_ids)]))
-
-
 def _page(rows: Sequence[Row], limit: int, read: Callable[[Row], _T]) -> Listing[_T]:
     """Each row begins with its place. One more than `limit` was asked for, to learn whether a page follows."""
     return Listing(tuple(map(read, rows[:limit])), rows[limit - 1][0] if len(rows) > limit else None)

@@ -46,14 +46,14 @@ def read(session: Session) -> Dashboard | None:
             ).fetchall()
             for view, order in (
                 ("dashboard", "since"),
-                ("dashboard_audits", "kind, grader_type, since"),
+                ("dashboard_audits", "kind, grader_tier, since"),
                 ("logic_counters", "since"),
             )
         )
     if not periods:
         return None
     trends = [_trend(periods, columns) for columns in _FIGURES]
-    for (kind, grader), group in groupby(audits, key=lambda row: (row["kind"], row["grader_type"])):
+    for (kind, grader), group in groupby(audits, key=lambda row: (row["kind"], row["grader_tier"])):
         rows = list(group)
         trends += [_trend(rows, columns, SampleKind(kind), Grader(grader)) for columns in _AUDITED]
     logic = (LogicCounter(name, value) for name, value in counters[0].items() if name not in ("ledger", "since"))

@@ -97,7 +97,7 @@ def labels(session: Session, ids: Sequence[int], most: int) -> Some[GivenLabel]:
     """In the order of `ids`, and the latest first. One that its grader has corrected is left out."""
     rows = session.query(
         "auditor",
-        """SELECT node_id, sample_id, finding, grader_type, coalesce(grader_name, login), dismissed_at IS NOT NULL,
+        """SELECT node_id, sample_id, finding, grader_tier, coalesce(grader_name, login), dismissed_at IS NOT NULL,
                   labelled_at, count(*) OVER ()
            FROM audit.labels WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND latest
            ORDER BY array_position(%s::bigint[], node_id), label_id DESC LIMIT %s""",

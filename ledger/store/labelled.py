@@ -18,7 +18,7 @@ _LABELS = """
     FROM audit.labels b
     LEFT JOIN LATERAL (SELECT x.claim, x.status FROM audit.nodes x
                        WHERE (x.ledger, x.node_id) = (b.ledger, b.node_id) OFFSET 0) n ON true
-    WHERE b.ledger = %s AND b.grader_type = 'human' AND {}"""
+    WHERE b.ledger = %s AND b.grader_tier = 'human' AND {}"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,7 +69,7 @@ def label(session: Session, labels: Sequence[AuditLabel]) -> list[Change]:
             "finding": one.finding,
             "provenance": one.provenance,
             "failure": one.failure,
-            "grader": one.grader,
+            "grader": one.grader_tier,
             "grader_name": one.grader_name and storable(one.grader_name),
         }
         for one in labels
@@ -87,7 +87,7 @@ def queued(session: Session, sample_id: int, grader: Grader, item_ids: Sequence[
     """The steps that are held for review by that type of grader's latest labels on these items."""
     rows = session.query(
         "auditor",
-        "SELECT node_id FROM audit.labels WHERE ledger = %s AND sample_id = %s AND grader_type = %s AND latest"
+        "SELECT node_id FROM audit.labels WHERE ledger = %s AND sample_id = %s AND grader_tier = %s AND latest"
         " AND item_id = ANY (%s::bigint[]) AND dismissed_at IS NULL"
         " AND finding IN ('overstated', 'unsupported', 'contradicted')"
         " INTERSECT SELECT node_id FROM audit.review_queue WHERE ledger = %s AND why = 'audit_label' ORDER BY 1",
@@ -99,7 +99,7 @@ def queued(session: Session, sample_id: int, grader: Grader, item_ids: Sequence[
 def counted(session: Session, sample_id: int) -> list[Counted]:
     rows = session.query(
         "auditor",
-        "SELECT grader_type, finding, provenance, failure, task_class FROM audit.labels"
+        "SELECT grader_tier, finding, provenance, failure, task_class FROM audit.labels"
         " WHERE ledger = %s AND sample_id = %s AND latest",
         [session.name, sample_id],
     )

@@ -87,7 +87,7 @@ def _read(packet: ReviewPacket, reply: dict[str, Any]) -> AuditLabel:
         raise llm.ModelError(ModelFault.UNREADABLE, "gave no clear label")
     finding = Finding(word)
     if packet.kind is SampleKind.ROUTING:
-        return AuditLabel(packet.item_id, finding, grader=Grader.MODEL)
+        return AuditLabel(packet.item_id, finding, grader_tier=Grader.MODEL)
     score = reply.get("provenance")
     if score is not None and not (type(score) in (int, float) and 0 <= score <= 1):
         raise llm.ModelError(ModelFault.UNREADABLE, "gave a provenance that is not from 0 to 1")

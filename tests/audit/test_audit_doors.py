@@ -150,7 +150,7 @@ def test_reading_a_sheet_twice_changes_nothing(ledger, ids, read):
     before = ledger.head(), labels(ledger, "*")
     assert read(sheet).changes == ()
     assert (ledger.head(), labels(ledger, "*")) == before
-    assert {row["claim"] for row in rows_of(ledger.sample_sheet(1, unlabelled_only=True))} == {DOWN, BOTH}
+    assert {row["claim"] for row in rows_of(ledger.sample_sheet(1, unlabelled=True))} == {DOWN, BOTH}
 
     ledger.review(ids[SLOW], passed=True)
     read(sheet)
@@ -212,7 +212,7 @@ def test_an_audit_from_draw_to_report(ledger, ids, run, tmp_path):
     assert list(ledger.review_queue()) == []
     assert "queued" not in run("label", 1, path, "--by", "first")
     assert json.loads(run("label", 1, path, "--model", "elsewhere", "--json"))["queued"] == [ids[DOWN]]
-    assert set(labels(ledger, "grader_type, grader_name")) == {("human", "first"), ("model", "elsewhere")}
+    assert set(labels(ledger, "grader_tier, grader_name")) == {("human", "first"), ("model", "elsewhere")}
 
 
 def test_a_deep_sheet_has_the_steps_and_a_routing_sheet_the_task_alone(ledger, ids, run, read):
@@ -236,7 +236,7 @@ def test_the_judge_sees_only_the_packet_and_its_labels_are_a_models(ledger, ids,
     assert {packet["claim"] for packet in shown} == {SLOW, DOWN, BOTH}
     assert {key for packet in shown for key in packet} == {"claim", "evidence"}
     assert not re.search(r"secret|0\.81|support|exact|confidence", json.dumps(shown))
-    assert set(labels(ledger, "grader_type, grader_name, finding, provenance, failure")) == {
+    assert set(labels(ledger, "grader_tier, grader_name, finding, provenance, failure")) == {
         ("model", "scripted-judge@127.0.0.1/2", "unsupported", 0.5, "R-5")
     }
     assert statuses(ledger, ids[SLOW]) == ["supported"]

@@ -220,7 +220,7 @@ def audit(session, kind, grader, findings, scores=()):
     packets = sorted(sampling.packets(session, drawn.sample_id), key=lambda packet: packet.claim)
     scores = [*scores, *[None] * len(findings)]
     labels = [
-        AuditLabel(packet.item_id, Finding(finding), score, grader=grader, grader_name="judge")
+        AuditLabel(packet.item_id, Finding(finding), score, grader_tier=grader, grader_name="judge")
         for packet, finding, score in zip(packets, findings, scores, strict=False)
     ]
     sampling.label(session, labels)

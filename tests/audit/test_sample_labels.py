@@ -14,7 +14,7 @@ from ledger.records.samples import AuditLabel, FailureCount
 from ledger.store.session import Session
 from records import derive, fact, prose, prose_step, rule, statuses, step
 
-MODEL = {"grader": "model", "grader_name": "small"}
+MODEL = {"grader_tier": "model", "grader_name": "small"}
 
 
 @pytest.fixture
@@ -145,7 +145,7 @@ def test_rates_keep_people_models_and_samples_apart(ledger, auditor, ids):
     assert report.human.failures == (FailureCount("R-14", 1),)
     assert (report.model.rate("unsupported"), report.model.provenance, report.model.recall) == (Rate(1, 1), None, None)
     for grader, left in [("human", [three]), ("model", [one, two])]:
-        assert [each.item_id for each in sampling.packets(auditor, 1, unlabelled_only=True, grader=grader)] == left
+        assert [each.item_id for each in sampling.packets(auditor, 1, unlabelled=True, grader=grader)] == left
 
 
 def test_routing_labels_give_precision_and_recall(ledger, auditor, login):
@@ -172,8 +172,8 @@ def test_one_bad_label_refuses_them_all(ledger, auditor, ids):
         ("finding", {"finding": "warranted"}),
         ("provenance", {"provenance": float("nan")}),
         ("failure", {"failure": "R-19"}),
-        ("grader", {"grader": "exact"}),
-        ("grader_name", {"grader": "model"}),
+        ("grader_tier", {"grader_tier": "exact"}),
+        ("grader_name", {"grader_tier": "model"}),
     ]:
         second = AuditLabel(**{"item_id": drawn["paged"], "finding": "supported"} | bad)
         with pytest.raises(BadInput, match=cause):

@@ -195,7 +195,7 @@ def test_erasure_empties_a_packet(ledger, auditor):
     ledger.erase(ids["E"], reason="asked to")
     (packet,) = sampling.packets(auditor, sample.sample_id)
     assert (packet.claim, packet.evidence) == (None, ())
-    assert sampling.packets(auditor, sample.sample_id, unlabelled_only=True) == []
+    assert sampling.packets(auditor, sample.sample_id, unlabelled=True) == []
 
 
 def test_a_ledger_with_no_write_gives_empty_samples_and_sees_no_others(url, ledger, auditor):

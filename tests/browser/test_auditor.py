@@ -94,7 +94,7 @@ def test_an_audit_is_completed_from_the_keyboard(page, ledger):
 
     assert "This audit is complete" in text(page)
     assert "Supported 33% · 1 of 3 (6.1% to 79.2%)" in text(page)
-    labels = ledger.sql("SELECT node_id, finding, provenance, failure, grader_type FROM audit.labels")
+    labels = ledger.sql("SELECT node_id, finding, provenance, failure, grader_tier FROM audit.labels")
     assert {tuple(label.values()) for label in labels} == {
         (ids["down"], "supported", 1, None, "human"),
         (ids["flaky"], "overstated", None, "R-5", "human"),

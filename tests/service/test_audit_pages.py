@@ -13,7 +13,7 @@ from ledger.records.samples import AuditLabel
 from ledger.store.session import Session
 from records import derive, fact, prose_step, rule, statuses, step
 
-MODEL = {"grader": "model", "grader_name": "small"}
+MODEL = {"grader_tier": "model", "grader_name": "small"}
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def test_an_admin_manages_sources_and_conflicts(http, ledger):
     assert believed(ledger) == []
     post(admin, "sources/trust", {"name": "a/b"})
     assert believed(ledger) == ["late(bob)"]
-    post(admin, "sources/retract", {"source": "a/b", "reason": "mistaken"})
+    post(admin, "sources/retract", {"name": "a/b", "reason": "mistaken"})
     one, other = derive(ledger, fact("A", "up(db1)"), fact("B", "down(db1)")).nodes.values()
     assert len(post(admin, "conflicts", {"node_id": one, "other_id": other})["items"]) == 2
     assert believed(ledger) == []

@@ -105,7 +105,7 @@ def test_a_whole_story_over_stdio(ledger, url, outage, stack):
     assert down in marks(agent("recall", query="db1 down"))
     assert agent("ask", query="down(db1)").startswith(f"true (supported) [ledger:{down}]")
     assert "supported" in agent("record_use", node_id=down, kind="alert", note="paged the on-call")
-    summary = marks(agent("note", words=f"The database is out [ledger:{down}]"))[0]
+    summary = marks(agent("note", claim=f"The database is out [ledger:{down}]"))[0]
 
     assert "tell your user" in agent.refused("retract", node_id=seen, reason="I doubt it")
     ledger.retract(seen, reason="the probe was misconfigured")
@@ -124,7 +124,7 @@ def test_feeding_recall_back_fifty_times_adds_no_root_and_no_confirmation(ledger
     notes = set()
     for turn in range(50):
         recalled = agent("recall", query="db1", conditional=turn % 2 == 1, budget=1500)
-        notes.add(marks(agent("note", words=f"Turn {turn}: {recalled}"))[0])
+        notes.add(marks(agent("note", claim=f"Turn {turn}: {recalled}"))[0])
 
     assert len(notes) == 50
     assert ledger.beliefs() == before
@@ -135,13 +135,13 @@ def test_feeding_recall_back_fifty_times_adds_no_root_and_no_confirmation(ledger
 
 def test_words_that_lost_their_marks_still_confirm_nothing(ledger, agent, outage):
     before = ledger.beliefs()
-    assert "rests on nothing" in agent("note", words="timeout(db1)")
+    assert "rests on nothing" in agent("note", claim="timeout(db1)")
     agent("derive", record=steps(inputs=[{"evidence_id": "A", "formula": "timeout(db1)", "origin": "elsewhere"}]))
     assert ledger.beliefs() == before
 
 
 def test_a_note_is_recalled_only_on_request(ledger, agent):
-    (guess,) = marks(agent("note", words="The cache may be cold"))
+    (guess,) = marks(agent("note", claim="The cache may be cold"))
     assert (node(ledger, guess)["epistemic_label"], ledger.why(guess).status) == ("speculative", "conditional")
     left_out = agent("recall", query="cache")
     assert (marks(left_out), "left out: 1" in left_out) == ([], True)
@@ -200,7 +200,7 @@ def test_each_write_rule_and_failed_check_says_what_to_do_instead(ledger, agent,
         said = agent.refused("derive", record=record)
         assert f" {failure} " in said
         assert words in said
-    assert "erased" in agent.refused("note", words=f"It was so [ledger:{stored['erased']}]")
+    assert "erased" in agent.refused("note", claim=f"It was so [ledger:{stored['erased']}]")
 
 
 def test_a_step_in_words_is_pending_and_the_agent_is_told_how_to_have_it_checked(agent, outage):
@@ -223,9 +223,9 @@ def test_a_plain_writers_login_acts_as_itself_and_its_steps_wait(ledger, login, 
         principal = pool.agent(ledger.name, "scout")
         return Agent(stack, create_server(pool, lambda _: principal))
 
-    assert "model source of its own" in connect("log").refused("note", words="This is no log line.")
+    assert "model source of its own" in connect("log").refused("note", claim="This is no log line.")
     agent = connect("log", "summarizer")
-    assert node(ledger, marks(agent("note", words="A thought."))[0])["source"] == "summarizer"
+    assert node(ledger, marks(agent("note", claim="A thought."))[0])["source"] == "summarizer"
     assert "look again later with `why`" in agent("derive", record=steps(step("D", "down(db1)", 1, 2)))
 
 
@@ -239,9 +239,9 @@ def test_bad_input_names_the_field(agent):
         ("why", {"node_id": 99}, "node 99: there is no such node"),
         ("why", {"node_id": True}, "node_id"),
         ("why", {"node_id": 10**30}, "not an id"),
-        ("note", {"words": " "}, "words: "),
-        ("note", {"words": "x" * 20_000}, "past the limit"),
-        ("note", {"words": "seen", "source": "probe"}, "source: there is no such argument"),
+        ("note", {"claim": " "}, "claim: "),
+        ("note", {"claim": "x" * 20_000}, "past the limit"),
+        ("note", {"claim": "seen", "source": "probe"}, "source: there is no such argument"),
         ("recall", {"query": "db1", "budget": 10**9}, "budget"),
         ("record_use", {"node_id": 1, "kind": "whim"}, "expected one of answer"),
         ("solve", {"problem": {"constraints": [], "timeout_ms": 10**6}}, "timeout_ms"),
@@ -279,7 +279,7 @@ def test_replies_are_bounded_and_stored_words_cannot_pass_for_a_line(ledger, age
 def test_a_call_that_waits_for_the_database_holds_up_no_other(ledger, agent, owner, outage):
     with owner.transaction():
         owner.execute("SELECT FROM ledger_private.ledgers WHERE name = %s FOR UPDATE", [ledger.name])
-        waiting = agent.start("note", words="This waits for the ledger's head.")
+        waiting = agent.start("note", claim="This waits for the ledger's head.")
         assert marks(agent("why", node_id=1))[0] == 1
         assert not waiting.done()
     assert not waiting.result(60).is_error

@@ -118,7 +118,7 @@ def test_a_trusted_pass_is_reviewed_only_when_tier_4_rests_on_it(ledger, session
     above = write(prose_step("A", "something was slow", slow), consequence_tier=4)["A"]
     whole = [(slow, "tier_4", 4), (above, "pending", 4), (other, "pending", 2)]
     assert queued(session) == whole
-    assert queued(session, reviews.queue(session, limit=1)[0]) == whole[1:]
+    assert queued(session, (whole[0][2], whole[0][0])) == whole[1:]
     assert len(ledger.sql("SELECT * FROM audit.review_queue")) == 3
     judge(session, slow, "ann", grader=Grader.HUMAN)
     assert queued(session) == whole[1:]

@@ -20,7 +20,7 @@ class Audit:
 
     @property
     def note(self) -> str:
-        return f"sample {self.sample_id}, {self.tally.grader}-labelled"
+        return f"sample {self.sample_id}, {self.tally.grader_tier}-labelled"
 
 
 @dataclass(frozen=True, slots=True)

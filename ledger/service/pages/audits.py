@@ -76,7 +76,7 @@ def next_packet(request: Request, visit: Visiting, sample_id: _Id, done: _Mark =
     here = f"/ui/audits/{sample_id}"
     with visit.session() as session:
         sample = sampling.sample(session, sample_id)
-        waiting = sampling.packets(session, sample_id, unlabelled_only=True, limit=min(skip, sample.size) + 2)
+        waiting = sampling.packets(session, sample_id, unlabelled=True, limit=min(skip, sample.size) + 2)
         if not waiting:
             return redirect(f"{here}/results", done=done or None)
         last = labelled.own(session, done, visit.visitor.name) if done else None
@@ -92,7 +92,7 @@ def results(request: Request, visit: Visiting, sample_id: _Id, done: _Mark = 0, 
     here = f"/ui/audits/{sample_id}/results"
     with visit.session() as session:
         report = sampling.report(session, sample_id)
-        unfinished = bool(sampling.packets(session, sample_id, unlabelled_only=True, limit=1))
+        unfinished = bool(sampling.packets(session, sample_id, unlabelled=True, limit=1))
         labels = labelled.of_sample(session, sample_id, after, _LABELS_A_PAGE + 1)
         last = labelled.own(session, done, visit.visitor.name) if done else None
     return render(

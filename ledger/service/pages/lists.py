@@ -10,7 +10,6 @@ from fastapi import Form, Path, Query, Request, Response
 from ledger.api import reviewing, sampling
 from ledger.errors import BadInput
 from ledger.records.browsing import Sought
-from ledger.records.questions import Review, ReviewCause
 from ledger.records.vocabulary import Failure, Grader, Label, Status
 from ledger.service.pages.frame import Visiting, pages
 from ledger.service.pages.rendering import link, redirect, render
@@ -101,17 +100,14 @@ def review_queue(
     after: _Place = None,
     judged: _Place = None,
 ) -> Response:
-    last = Review(after, "", (), (), ReviewCause.PENDING, tier) if after else None
     with visit.session() as session:
-        steps = reviews.queue(session, last, CARDS + 1, vetoes=vetoes)
-        exact = browsing.exactly_checked(session, [step.node_id for step in steps])
+        steps = reviews.queue(session, (tier, after) if after else None, CARDS + 1, vetoes=vetoes)
         done = judged and next(node for node in reads.proof(session, judged).nodes if node.node_id == judged)
     end = steps[CARDS - 1] if len(steps) > CARDS else None
     return render(
         request,
         "review.html",
         steps=steps[:CARDS],
-        exact=exact,
         vetoes=vetoes,
         done=done,
         place={"vetoes": vetoes or None, "tier": after and tier, "after": after},

@@ -181,21 +181,21 @@ CROSS JOIN LATERAL (
 CREATE OR REPLACE VIEW audit.dashboard_audits WITH (security_barrier) AS
 WITH counted AS MATERIALIZED (
     -- A belief that two samples of a kind both drew is still one belief.
-    SELECT DISTINCT ON (a.ledger, p.number, a.kind, a.grader_type, n.belief_id)
-           a.ledger, p.number, a.kind, a.grader_type, a.finding, a.provenance
+    SELECT DISTINCT ON (a.ledger, p.number, a.kind, a.grader_tier, n.belief_id)
+           a.ledger, p.number, a.kind, a.grader_tier, a.finding, a.provenance
     FROM audit.labels a
     JOIN dashboard_periods p ON a.labelled_at > p.since AND a.labelled_at <= p.until
     JOIN ledgers l ON l.name = a.ledger
     CROSS JOIN LATERAL (SELECT x.belief_id FROM nodes x WHERE x.node_id = a.node_id AND x.ledger_id = l.ledger_id OFFSET 0) n
     WHERE a.latest
-    ORDER BY a.ledger, p.number, a.kind, a.grader_type, n.belief_id, a.label_id DESC
+    ORDER BY a.ledger, p.number, a.kind, a.grader_tier, n.belief_id, a.label_id DESC
 ), tallies AS (
-    SELECT c.ledger, c.number, c.kind, c.grader_type, count(*) AS labelled,
+    SELECT c.ledger, c.number, c.kind, c.grader_tier, count(*) AS labelled,
            count(*) FILTER (WHERE c.finding = 'supported') AS supported,
            count(c.provenance) AS scored, count(*) FILTER (WHERE c.provenance = 1) AS accurate
     FROM counted c GROUP BY 1, 2, 3, 4
 )
-SELECT l.name AS ledger, p.name AS period, p.since, p.until, k.kind, g.grader_type,
+SELECT l.name AS ledger, p.name AS period, p.since, p.until, k.kind, g.grader_tier,
        t.labelled, t.supported, share(t.supported, t.labelled) AS supported_rate,
        wilson_low(t.supported, t.labelled) AS supported_low, 1 - wilson_low(t.labelled - t.supported, t.labelled) AS supported_high,
        t.scored, t.accurate, share(t.accurate, t.scored) AS accurate_rate,
@@ -203,8 +203,8 @@ SELECT l.name AS ledger, p.name AS period, p.since, p.until, k.kind, g.grader_ty
 FROM visible_ledgers l
 CROSS JOIN dashboard_periods p
 CROSS JOIN (VALUES ('random'), ('consequential'), ('daily')) k (kind)
-CROSS JOIN (VALUES ('human'), ('model')) g (grader_type)
-LEFT JOIN tallies t ON (t.ledger, t.number, t.kind, t.grader_type) = (l.name, p.number, k.kind, g.grader_type);
+CROSS JOIN (VALUES ('human'), ('model')) g (grader_tier)
+LEFT JOIN tallies t ON (t.ledger, t.number, t.kind, t.grader_tier) = (l.name, p.number, k.kind, g.grader_tier);
 
 COMMENT ON VIEW audit.dashboard IS 'How reasoning has gone for two weeks, a row a period. NULL means no data: a figure about steps is NULL where there are none, and a rate where its denominator is 0.';
 COMMENT ON COLUMN audit.dashboard.ledger IS 'The ledger''s name.';
@@ -242,7 +242,7 @@ COMMENT ON COLUMN audit.dashboard_audits.period IS 'last_week (the 168 hours up 
 COMMENT ON COLUMN audit.dashboard_audits.since IS 'The period''s start, not included.';
 COMMENT ON COLUMN audit.dashboard_audits.until IS 'Its end, included.';
 COMMENT ON COLUMN audit.dashboard_audits.kind IS 'The kind of sample: random, consequential or daily.';
-COMMENT ON COLUMN audit.dashboard_audits.grader_type IS 'human or model.';
+COMMENT ON COLUMN audit.dashboard_audits.grader_tier IS 'human or model.';
 COMMENT ON COLUMN audit.dashboard_audits.labelled IS 'Beliefs of such samples whose latest label by this type of grader was given in the period. Each counts once, by the last. NULL if there are none.';
 COMMENT ON COLUMN audit.dashboard_audits.supported IS 'Those labelled supported. Overstated and cannot_evaluate count against.';
 COMMENT ON COLUMN audit.dashboard_audits.supported_rate IS 'supported / labelled.';

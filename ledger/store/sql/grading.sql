@@ -104,13 +104,14 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.review_queue(ledger_name text, vetoes boolean, after_tier integer, after_id bigint,
-                                                      page integer) RETURNS TABLE (step jsonb, why text, tier integer)
+                                                      page integer)
+RETURNS TABLE (step jsonb, why text, tier integer, exact boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN QUERY
-    SELECT shown, q.why, q.tier
+    SELECT shown, q.why, q.tier, EXISTS (SELECT FROM deciding_verdict(lid, q.node_id) v WHERE v.grader = 'exact')
     FROM (SELECT * FROM steps_to_review(lid, vetoes) r
           WHERE after_id IS NULL OR (-r.tier, r.node_id) > (-after_tier, after_id)
           ORDER BY r.tier DESC, r.node_id LIMIT page) q,

@@ -137,7 +137,7 @@ CROSS JOIN LATERAL (
 
 CREATE OR REPLACE VIEW audit.labels WITH (security_barrier) AS
 SELECT l.name AS ledger, b.label_id, i.sample_id, s.kind, b.item_id, i.node_id, i.route_id, r.task_class, b.finding,
-       b.provenance::double precision AS provenance, b.failure, b.grader AS grader_type, b.grader_name, b.login, b.labelled_at,
+       b.provenance::double precision AS provenance, b.failure, b.grader AS grader_tier, b.grader_name, b.login, b.labelled_at,
        NOT EXISTS (SELECT FROM labels o WHERE (o.item_id, o.ledger_id, o.grader) = (b.item_id, b.ledger_id, b.grader)
                                           AND o.label_id > b.label_id) AS latest,
        d.dismissed_at, d.login AS dismissed_by
@@ -174,7 +174,7 @@ COMMENT ON COLUMN audit.labels.task_class IS 'Where that decision sent the task.
 COMMENT ON COLUMN audit.labels.finding IS 'supported, overstated, unsupported, contradicted or cannot_evaluate. For routing, whether the solver was warranted, optional or inappropriate.';
 COMMENT ON COLUMN audit.labels.provenance IS 'How well the evidence can be traced, from 0 to 1. NULL if not scored.';
 COMMENT ON COLUMN audit.labels.failure IS 'The failure tag, from R-1 to R-18, if one was given.';
-COMMENT ON COLUMN audit.labels.grader_type IS 'human or model, as the login declared it.';
+COMMENT ON COLUMN audit.labels.grader_tier IS 'human or model, as the login declared it.';
 COMMENT ON COLUMN audit.labels.grader_name IS 'The model or the person, as the login named them.';
 COMMENT ON COLUMN audit.labels.login IS 'Who recorded it.';
 COMMENT ON COLUMN audit.labels.labelled_at IS 'When it was recorded.';
