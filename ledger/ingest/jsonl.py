@@ -73,12 +73,15 @@ class _Cutter:
         """Yield each object that ends on this line, as if it were one line."""
         start = 0
         if line.is_lost and self._depth:
-            self.size += line.size
+            self._hold("", line.size)
+            return
         for token in _TOKEN.finditer(line.text):
             if self._depth:
                 self._depth += _NESTING.get(token[0], 0)
-                if not self._depth and self._hold(line.text[start : token.end()]):
-                    yield self._take()
+                if not self._depth:
+                    self._hold(line.text[start : token.end()])
+                    if not (whole := self._take()).is_lost:
+                        yield whole
             elif token[0] == "{":
                 self._first, self._depth, start = line.number, 1, token.start()
             elif token[0] == ("[" if self._array_line is None else "]"):
@@ -98,7 +101,8 @@ class _Cutter:
 
     def give_up(self, *, unfinished: bool = False) -> None:
         try:
-            _parse(self._take())
+            if not (text := self._take()).is_lost:
+                _parse(text)
         except Unreadable as problem:
             problem.unfinished = unfinished
             self._report(problem)
@@ -110,14 +114,16 @@ class _Cutter:
             reason = "malformed JSON: the array is never closed; is the file cut short?"
             self._report(Unreadable(self._array_line, reason, unfinished=True))
 
-    def _hold(self, text: str) -> bool:
-        self.size += len(text.encode()) + bool(self._held)
+    def _hold(self, text: str, lost: int = 0) -> None:
+        """An object that is too long is still followed to its end, or those inside it would be read as entries."""
+        did_fit = self.size <= limits.EXCERPT_BYTES
+        self.size += len(text.encode()) + lost + bool(self._held)
         self._held.append(text)
-        if self.size <= limits.EXCERPT_BYTES:
-            return True
-        hint = "; is a bracket left open? If the object wraps the entries, save their array alone"
-        self._report(too_long(self._take().number, hint))
-        return False
+        if self.size > limits.EXCERPT_BYTES:
+            del self._held[1:-1]
+            if did_fit:
+                hint = "; is a bracket left open? If the object wraps the entries, save their array alone"
+                self._report(too_long(self._first, hint))
 
     def _take(self) -> Line:
         text = Line(self._first, "\n".join(self._held), self.size)

@@ -15,11 +15,15 @@ _UNKNOWN_ENCODING = (
 
 
 class Line(NamedTuple):
-    """One line without its line end, safe to store. `size` counts its bytes in UTF-8."""
+    """One line without its line end, safe to store. `size` counts its bytes in UTF-8.
+
+    `lost_quotes` counts the double quotes in a text that was lost.
+    """
 
     number: int
     text: str
     size: int
+    lost_quotes: int = 0
 
     @property
     def is_lost(self) -> bool:
@@ -36,14 +40,14 @@ def read_lines(
         with text_of(stream, encoding, "backslashreplace", on_progress) as decoded:
             # Room for the longest line allowed, a byte-order mark and a line end. A line cut short is too long.
             while text := decoded.readline(limits.EXCERPT_BYTES + 2):
-                is_whole = text.endswith("\n")
                 line = _line(number, text, report)
                 if line.is_lost:
                     is_array = line.text.startswith("[{")
                     report(too_long(number, "; put each object on a line, as jq -c '.[]' does" if is_array else ""))
-                    while not is_whole and (text := decoded.readline(limits.EXCERPT_BYTES)):
-                        is_whole = text.endswith("\n")
-                    line = line._replace(text="")
+                    quotes = text.count('"')
+                    while not text.endswith("\n") and (text := decoded.readline(limits.EXCERPT_BYTES)):
+                        quotes += text.count('"')
+                    line = line._replace(text="", lost_quotes=quotes)
                 yield line
                 number += 1
     except (*BROKEN_STREAM, UnicodeError) as error:

@@ -162,7 +162,7 @@ def _rows(lines: Iterable[Line], delimiter: str, report: Report = stop) -> Itera
     def feed() -> Iterator[str]:
         size = 0
         for line in rest:
-            if line.is_lost and not taken:
+            if line.is_lost and not taken and not _flips_quoting(line):
                 continue
             size = size + 1 + line.size if taken else line.size
             taken.append(line)
@@ -184,6 +184,13 @@ def _rows(lines: Iterable[Line], delimiter: str, report: Report = stop) -> Itera
             if not taken or problem.line != taken[0].number:
                 raise
             report(problem)
+            # The rest of the row is passed over, or lines inside a cell would be read as rows.
+            if (len(taken) > 1) != _flips_quoting(taken[-1]):
+                next(filter(_flips_quoting, rest), None)
         else:
             return
         taken.clear()
+
+
+def _flips_quoting(line: Line) -> bool:
+    return (line.text.count('"') + line.lost_quotes) % 2 == 1
