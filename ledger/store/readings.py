@@ -18,10 +18,10 @@ from ledger.store.writes import fields_of
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """One write, ready to send. `origins` lists every entry that was read, and `inputs` is their facts as JSON."""
+    """One write, ready to send. `origins` is an SQL array of the entries read, and `inputs` is their facts as JSON."""
 
     inputs: bytes
-    origins: list[str | None]
+    origins: str
 
     @classmethod
     def of_readings(cls, readings: Sequence[Reading]) -> Self:
@@ -34,13 +34,19 @@ class Batch:
                 if reading.timestamp:
                     fields["timestamp"] = write_time(reading.timestamp)
                 inputs.append(fields)
-        return cls(pydantic_core.to_json(inputs), [reading.origin for reading in readings])
+        return cls(pydantic_core.to_json(inputs), _array(reading.origin for reading in readings))
 
     @classmethod
     def of_rows(cls, rows: Sequence[Input]) -> Self:
         """Imported rows take the path of a pack's readings, and are counted as they are."""
         inputs = [{name: value for name, value in fields_of(row).items() if value is not None} for row in rows]
-        return cls(pydantic_core.to_json(inputs), [row.origin for row in rows])
+        return cls(pydantic_core.to_json(inputs), _array(row.origin for row in rows if row.origin))
+
+
+def _array(texts: Iterable[str]) -> str:
+    """The driver would take five times as long over a list, and while the server waits."""
+    escaped = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
+    return "{" + ",".join(f'"{text}"' for text in escaped) + "}"
 
 
 def register_pack(session: Session, pack: Declarations) -> None:

@@ -1,8 +1,12 @@
 """Files go in through packs, and what replaces their readings supersedes them."""
 
+import tracemalloc
+from types import SimpleNamespace
+
 import pytest
 
 from ledger import BadInput, NotAllowed
+from ledger.api import ingesting
 from records import believed, derive, fact, node
 
 PACK = r"""
@@ -70,6 +74,24 @@ def test_a_bad_line_anywhere_stores_nothing(ledger, ingest):
 def test_a_file_larger_than_one_write_is_stored_whole(ledger, ingest):
     assert ingest("".join(f"2026-03-01T02:00:00Z j{n} took 1 s\n" for n in range(1100))).stored == 1100
     assert len(ledger.beliefs("took(_, 1)")) == 1100
+
+
+def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(ingesting, "_FACTS_AT_ONCE", 100)
+    (tmp_path / "pack.toml").write_text(PACK)
+    nowhere = SimpleNamespace(call=lambda *_: [(0, 0, 0)])
+
+    def peak(lines):
+        (tmp_path / "log").write_text("".join(f"2026-03-01T02:00:00Z j{n} took 1 s\n" for n in range(lines)))
+        tracemalloc.start()
+        try:
+            ingesting.ingest(nowhere, [tmp_path / "log"], tmp_path / "pack.toml", lambda *_: None)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)  # What is made once is not to be counted.
+    assert peak(3000) < 1.5 * peak(300)
 
 
 def test_an_edited_rule_supersedes_the_old_one_and_undoing_the_edit_revives_it(ledger, ingest):
