@@ -8,6 +8,7 @@ from typing import Any
 from ledger import limits
 from ledger.errors import BadInput
 from ledger.formula import to_tree
+from ledger.formula.values import write_time
 from ledger.records.record import Input, Record, RecordUsage, Step, parse_once
 from ledger.records.results import Outcome
 from ledger.records.vocabulary import Failure, Status
@@ -57,6 +58,6 @@ def fields_of(part: Record | Input | Step) -> dict[str, object]:
         elif isinstance(value, RecordUsage):
             value = value.model_dump(exclude_none=True)
         elif isinstance(value, datetime):
-            value = value.isoformat().replace("+00:00", "Z")
+            value = write_time(value)
         fields[name] = value
     return fields

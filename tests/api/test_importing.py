@@ -56,6 +56,12 @@ def test_the_same_table_adds_nothing_however_it_is_saved(ledger, bring, ids):
     assert ledger.head() == head
 
 
+def test_an_id_may_hold_any_character(bring):
+    ids = ['a"b', "a\\", "{a,b}", "a\nb", "é'"]
+    bring([{"id": each, "text": "up"} for each in ids])
+    assert bring([{"id": each, "text": "down"} for each in ids]).superseded == len(ids)
+
+
 def test_a_changed_row_replaces_its_earlier_version(ledger, bring):
     bring(TABLE)
     done = bring(TABLE.replace("slow", "fast"))
