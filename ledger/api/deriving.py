@@ -4,14 +4,18 @@ They are two transactions, so no check runs while the ledger's head is held. A c
 record stored and its steps pending, for the worker to check.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ledger import verify
 from ledger.api import grading, verifying
+from ledger.formula import show
 from ledger.reason.engine import Engine
+from ledger.reason.proposals import PRODUCER, PRODUCER_VERSION
 from ledger.records.jobs import WorkReport
-from ledger.records.record import Record
+from ledger.records.premises import Proposal
+from ledger.records.record import Record, Step
 from ledger.records.results import Outcome, Pass
 from ledger.store import jobs, verdicts, writes
 from ledger.store.session import Session
@@ -50,11 +54,21 @@ def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: F
     return judged
 
 
-def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:
-    def write(records: Sequence[Record]) -> int:
-        return sum(not outcome.refused for outcome in derive(session, records, log_repeats=False, prose=False))
+def write_proposals(session: Session, batches: Iterable[Sequence[Proposal]]) -> Iterator[int]:
+    """Submit each batch of the engine's steps, and yield how many of them added one."""
+    for batch in batches:
+        records = [_record(proposal) for proposal in batch]
+        yield sum(not outcome.refused for outcome in derive(session, records, log_repeats=False, prose=False))
 
-    return Engine(session, write, should_stop).run()
+
+def _record(proposal: Proposal) -> Record:
+    formula, parent_ids, transform = proposal
+    step = Step(node_id="D1", formula=show(formula), parent_node_ids=parent_ids, transform_type=transform)
+    return Record(producer=PRODUCER, producer_version=PRODUCER_VERSION, derived_nodes=(step,))
+
+
+def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:
+    return Engine(session, partial(write_proposals, session), should_stop).run()
 
 
 def reason(session: Session, *, prose: bool = True) -> Pass:

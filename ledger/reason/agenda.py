@@ -12,27 +12,23 @@ A firing is found when the last of its premises to change is read, so only chang
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
-from ledger.formula import atom_of, is_fact
+from ledger.formula import atom_of, is_fact, is_literal
 from ledger.formula.syntax import Absent, Aggregate, Comparison, Connective, Formula, Term, Time, Variable, Window
-from ledger.reason.clauses import Clause, Pattern, bind, clauses_of
+from ledger.reason.clauses import Clause, Pattern, Signature, bind, clauses_of, signature_of
+from ledger.reason.joins import Facts, Goal
 from ledger.reason.strength import ALWAYS, FOREVER
 from ledger.reason.windows import Span, span_of
-from ledger.records.premises import Bindings, Changes, Goal, Premise
+from ledger.records.premises import Bindings, Changes, Premise
 
-_Signature = tuple[type, str, int]
 _Known = frozenset[tuple[str, Term]]
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
-    """A goal for one clause. `met` are the parents that it starts from."""
-
+class Task(NamedTuple):
     clause: Clause
     goal: Goal
-    met: tuple[int, ...] = ()
 
 
 class Rulebook:
@@ -42,41 +38,49 @@ class Rulebook:
         self._rules = {rule.node_id: rule for rule in sorted(rules, key=lambda rule: rule.node_id)}
         self.clauses = [clause for rule in self._rules.values() for clause in clauses_of(rule.node_id, rule.formula)]
         self.windowed = [clause for clause in self.clauses if clause.windows]
-        self._needing: dict[_Signature, list[tuple[Clause, int]]] = defaultdict(list)
-        self._watching: dict[_Signature, list[tuple[Clause, Absent | Aggregate]]] = defaultdict(list)
-        self._concluding: dict[_Signature, list[Clause]] = defaultdict(list)
+        self._needing: dict[Signature, list[tuple[Clause, int]]] = defaultdict(list)
+        self._watching: dict[Signature, list[tuple[Clause, Absent | Aggregate]]] = defaultdict(list)
+        self._concluding: dict[Signature, list[Clause]] = defaultdict(list)
         for clause in self.clauses:
-            self._concluding[_signature(clause.head)].append(clause)
+            self._concluding[signature_of(clause.head)].append(clause)
             for place, literal in enumerate(clause.literals):
-                self._needing[_signature(literal)].append((clause, place))
+                self._needing[signature_of(literal)].append((clause, place))
             for premise in clause.windows:
-                self._watching[_signature(premise.window.pattern)].append((clause, premise))
+                self._watching[signature_of(premise.window.pattern)].append((clause, premise))
 
     def concluding(self, literal: Pattern) -> list[Clause]:
-        return self._concluding.get(_signature(literal), [])
+        return self._concluding.get(signature_of(literal), [])
 
-    def tasks(self, changes: Changes, ids: range) -> list[Task]:
-        """`ids` are those of every node."""
+    def predicates(self, through: int) -> set[str]:
+        """Those whose facts matter to the rules that last changed by `through`."""
+        clauses = [clause for clause in self.clauses if self._changed(clause) <= through]
+        watched = [premise.window.pattern for clause in clauses for premise in clause.windows]
+        patterns = chain(watched, *(clause.literals for clause in clauses))
+        return {atom_of(pattern).predicate for pattern in patterns} | ({"covered"} if watched else set())
+
+    def tasks(self, changes: Changes) -> tuple[list[Task], Facts]:
+        """The joins to make, and the facts to make them over."""
         after = 0 if changes.erasure else changes.after
-        whole = [
-            whole_task(c, ids) for c in self.clauses if after < self._rules[c.rule_id].change_id <= changes.through
-        ]
-        partial = chain(
-            self._for_facts(changes),
-            self._for_losses(changes, ids),
-            self._for_records(changes, ids),
-            self._for_coverage(changes, ids),
-        )
-        return whole + [task for task in partial if self._rules[task.clause.rule_id].change_id <= after]
+        whole = [whole_task(clause) for clause in self.clauses if after < self._changed(clause) <= changes.through]
+        earlier = {clause for clause in self.clauses if self._changed(clause) <= after}
+        recent: dict[Signature, list[Premise]] = defaultdict(list)
+        from_facts: list[Task] = []
+        for node in changes.facts:
+            if node.usable and node.change_id <= changes.through and is_literal(fact := node.formula):
+                recent[signature := signature_of(fact)].append(node)
+                for clause, place in self._needing.get(signature, ()):
+                    if clause in earlier and (bindings := bind(clause.literals[place], fact)) is not None:
+                        plan = clause.plan(bindings, without=place)
+                        from_facts.append(Task(clause, Goal(plan, bindings, (node,), since=node.node_id)))
+        others = self._for_losses(changes)
+        if self.windowed:
+            others = chain(others, self._for_records(changes), self._for_coverage(changes))
+        return whole + from_facts + [task for task in others if task.clause in earlier], Facts(changes.after, recent)
 
-    def _for_facts(self, changes: Changes) -> Iterator[Task]:
-        for node in changes.nodes:
-            if node.usable and node.change_id <= changes.through and is_fact(fact := node.formula):
-                for clause, place in self._needing.get(_signature(fact), []):
-                    if (bindings := bind(clause.literals[place], fact)) is not None:
-                        yield Task(clause, Goal(clause.plan(bindings, without=place), bindings), (node.node_id,))
+    def _changed(self, clause: Clause) -> int:
+        return self._rules[clause.rule_id].change_id
 
-    def _for_losses(self, changes: Changes, ids: range) -> Iterator[Task]:
+    def _for_losses(self, changes: Changes) -> Iterator[Task]:
         seeds = dict.fromkeys(
             (clause, _joined(clause, bindings))
             for node in changes.lost
@@ -85,29 +89,30 @@ class Rulebook:
             if (bindings := bind(clause.head, fact)) is not None
         )
         for clause, known in seeds:
-            yield Task(clause, Goal(clause.plan(dict(known)), dict(known), ids))
+            yield Task(clause, Goal(clause.plan(dict(known)), dict(known)))
 
-    def _for_records(self, changes: Changes, ids: range) -> Iterator[Task]:
+    def _for_records(self, changes: Changes) -> Iterator[Task]:
         spans: dict[tuple[Clause, Window, _Known], list[Span]] = defaultdict(list)
-        inputs = (node for node in changes.nodes if node.origin is not None)  # A window holds no steps.
+        changed = chain(changes.facts, changes.others)
+        inputs = (node for node in changed if node.origin is not None)  # A window holds no steps.
         for node, fact in ((each, part) for each in inputs for part in _facts_in(each.formula)):
-            for clause, premise in self._watching.get(_signature(fact), []):
+            for clause, premise in self._watching.get(signature_of(fact), []):
                 if (bindings := bind(premise.window.pattern, fact)) is None:
                     continue
                 if isinstance(premise, Aggregate):
                     del bindings[premise.of.name]  # It is the aggregate's own, even if another premise has its name.
                 span = node.timestamp or ALWAYS, node.timestamp or FOREVER
                 spans[clause, premise.window, _joined(clause, bindings)].append(span)
-        return (_touching(*seed, found, ids) for seed, found in spans.items())
+        return (_touching(*seed, found) for seed, found in spans.items())
 
-    def _for_coverage(self, changes: Changes, ids: range) -> Iterator[Task]:
-        if spans := [span for node in changes.nodes if (span := span_of(node.formula))]:
+    def _for_coverage(self, changes: Changes) -> Iterator[Task]:
+        if spans := [span for node in changes.facts if (span := span_of(node.formula))]:
             for clause in self.windowed:
-                yield from (_touching(clause, premise.window, frozenset(), spans, ids) for premise in clause.windows)
+                yield from (_touching(clause, premise.window, frozenset(), spans) for premise in clause.windows)
 
 
-def whole_task(clause: Clause, ids: range) -> Task:
-    return Task(clause, Goal(clause.plan(), {}, ids))
+def whole_task(clause: Clause) -> Task:
+    return Task(clause, Goal(clause.plan(), {}))
 
 
 def _facts_in(formula: Formula) -> list[Pattern]:
@@ -119,14 +124,9 @@ def _joined(clause: Clause, bindings: Bindings) -> _Known:
     return frozenset(item for item in bindings.items() if item[0] in clause.joined)
 
 
-def _touching(clause: Clause, window: Window, known: _Known, spans: list[Span], ids: range) -> Task:
+def _touching(clause: Clause, window: Window, known: _Known, spans: list[Span]) -> Task:
     """The clause, where its window touches the time from the first of the spans to the last."""
     starts, ends = zip(*spans, strict=True)
     bindings = {**dict(known), "#from": Time(min(starts)), "#to": Time(max(ends))}
     touches = Comparison("<=", window.start, Variable("#to")), Comparison(">=", window.end, Variable("#from"))
-    return Task(clause, Goal(clause.plan(bindings, also=touches), bindings, ids))
-
-
-def _signature(literal: Pattern) -> _Signature:
-    atom = atom_of(literal)
-    return type(literal), atom.predicate, len(atom.args)
+    return Task(clause, Goal(clause.plan(bindings, also=touches), bindings))

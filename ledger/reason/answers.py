@@ -28,10 +28,12 @@ from ledger.formula.syntax import (
     Variable,
     Wildcard,
 )
+from ledger.reason.arithmetic import holds
 from ledger.reason.clauses import Clause, clauses_of, opposite_of
-from ledger.reason.gaps import Gaps, holds
+from ledger.reason.gaps import Gaps
+from ledger.reason.joins import Facts, Goal, solve
 from ledger.reason.strength import strength_of
-from ledger.records.premises import Goal, Premise
+from ledger.records.premises import Premise
 from ledger.records.results import Answer
 from ledger.records.vocabulary import Status, Truth
 from ledger.store import premises
@@ -93,12 +95,10 @@ def _from_nodes(for_it: Sequence[Premise], against: Sequence[Premise]) -> Answer
 
 def _from_join(session: Session, query: Formula) -> Answer:
     """Whether some values meet a query, as they would the premises of a rule."""
-    solutions = premises.solve(session, [Goal(c.plan(), {}) for c in _as_premises(query)], None, MOST_JOIN_ROWS)
+    solutions = solve(session, [Goal(clause.plan(), {}) for clause in _as_premises(query)], Facts(), MOST_JOIN_ROWS)
     if solutions is None:
         raise BadInput(f"query: it joins more than {MOST_JOIN_ROWS:,} rows. Put values in place of some variables")
-    nodes = premises.by_id(session, {i for solution in solutions for i in solution.node_ids})
-    judged = {node.node_id: _from_nodes([node], []) for node in nodes}
-    ways = (_all([judged[i] for i in solution.node_ids]) for solution in solutions)
+    ways = (_all([_from_nodes([fact], []) for fact in solution.facts]) for solution in solutions)
     return min(ways, key=lambda way: list(Status).index(way.status), default=_UNKNOWN)
 
 
@@ -111,7 +111,7 @@ def _from_parts(session: Session, query: Formula) -> Answer:
             return Answer(Truth.TRUE if term in values_of(domain) else Truth.FALSE, Status.SUPPORTED)
         case Comparison() if not uses_finite_sets(query):
             for truth, comparison in ((Truth.TRUE, query), (Truth.FALSE, opposite_of(query))):
-                if holds(session, comparison):
+                if holds(comparison, {}):
                     return Answer(truth, Status.SUPPORTED)
         case Not(operand):
             return _negated(_judge(session, operand))

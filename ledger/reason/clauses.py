@@ -22,14 +22,34 @@ from ledger.formula.syntax import (
     Wildcard,
     Window,
 )
-from ledger.records.premises import Bind, Bindings, Operation, Plan
+from ledger.records.premises import Bindings
 
 Pattern = Atom | Not
+Signature = tuple[type, str, int]
 
 MOST_CLAUSES = 256  # Each `or` among a rule's premises multiplies them.
 
 _Operator = Literal["=", "!=", "<", "<=", ">", ">="]
 _OPPOSITE: dict[_Operator, _Operator] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+@dataclass(frozen=True, slots=True)
+class Bind:
+    """Give a variable the value of a term."""
+
+    variable: str
+    term: Term
+
+
+Condition = Comparison | Bind
+Operation = Pattern | Condition  # A literal is joined with the facts.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Plan:
+    """Compared by identity, so that the goals that share one are run together."""
+
+    operations: tuple[Operation, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -78,18 +98,23 @@ def clauses_of(rule_id: int, rule: Formula) -> list[Clause]:
 
 def bind(pattern: Pattern, fact: Formula, known: Bindings | None = None) -> dict[str, Term] | None:
     """The values that make `pattern` the `fact`, if any do. A wildcard on either side matches anything."""
-    if type(pattern) is not type(fact) or not is_literal(fact):
+    if isinstance(pattern, Not):
+        return bind(atom_of(pattern), fact.operand, known) if isinstance(fact, Not) else None
+    if not isinstance(fact, Atom) or pattern.predicate != fact.predicate or len(pattern.args) != len(fact.args):
         return None
-    wanted, given = atom_of(pattern), atom_of(fact)
-    if wanted.predicate != given.predicate or len(wanted.args) != len(given.args):
-        return None
-    bindings = dict(known or {})
-    for term, value in zip(wanted.args, given.args, strict=True):
-        if isinstance(term, Wildcard) or isinstance(value, Wildcard):
+    bindings = dict(known) if known else {}
+    for term, value in zip(pattern.args, fact.args, strict=True):
+        if isinstance(value, Wildcard):
             continue
-        if (bindings.setdefault(term.name, value) if isinstance(term, Variable) else term) != value:
+        wanted = bindings.setdefault(term.name, value) if isinstance(term, Variable) else term
+        if wanted is not value and wanted != value and not isinstance(term, Wildcard):
             return None
     return bindings
+
+
+def signature_of(literal: Pattern) -> Signature:
+    atom = atom_of(literal)
+    return type(literal), atom.predicate, len(atom.args)
 
 
 def opposite_of(comparison: Comparison) -> Comparison:
@@ -116,7 +141,7 @@ def schedule(literals: list[Pattern], conditions: list[Comparison], known: set[s
             return
 
 
-def _as_operation(condition: Comparison, known: set[str]) -> Comparison | Bind | None:
+def _as_operation(condition: Comparison, known: set[str]) -> Condition | None:
     if known.issuperset(free_variables(condition)):
         return condition
     if condition.operator == "=":

@@ -6,21 +6,13 @@ from dataclasses import astuple
 from itertools import permutations
 
 from ledger.formula.syntax import Arithmetic, Comparison, Duration, Number, Term, Text, Time, Value, Variable
+from ledger.reason.arithmetic import RESULTS
 
 Types = frozenset[str]
 
 _NAMES: dict[type, str] = {Text: "text", Number: "number", Time: "time", Duration: "duration"}
 _ANY: Types = frozenset(_NAMES.values())
-_RESULTS = {
-    **{("number", sign, "number"): "number" for sign in "+-*/"},
-    **{("duration", sign, "duration"): "duration" for sign in "+-"},
-    **{("duration", sign, "number"): "duration" for sign in "*/"},
-    **{("time", sign, "duration"): "time" for sign in "+-"},
-    ("number", "*", "duration"): "duration",
-    ("duration", "/", "duration"): "number",
-    ("duration", "+", "time"): "time",
-    ("time", "-", "time"): "duration",
-}
+_RESULTS = {(_NAMES[a], sign, _NAMES[b]): _NAMES[result] for (a, sign, b), result in RESULTS.items()}
 
 
 def types_of(term: Term, variables: Mapping[str, Types]) -> Types:

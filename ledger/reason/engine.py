@@ -3,15 +3,14 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 
-from ledger.formula import is_fact
 from ledger.reason.agenda import Rulebook, Task, whole_task
-from ledger.reason.proposals import Firing, Proposer
-from ledger.records.premises import Bookmark, Solution
-from ledger.records.record import Record
+from ledger.reason.joins import Facts, Solution, solve
+from ledger.reason.proposals import Firing, Proposer, fire
+from ledger.records.premises import Bookmark, Changes, Proposal
 from ledger.records.results import Pass
 from ledger.store import premises
 from ledger.store.session import Session
@@ -21,11 +20,14 @@ MOST_ROUNDS = 1000
 MOST_STEPS = 250_000
 MOST_SECONDS = 600
 
-MOST_JOIN_ROWS = 200_000  # What one query may bring into memory.
+MOST_JOIN_ROWS = 200_000  # For one fact, whose join cannot be cut into pieces.
 
 _CHANGES_AT_ONCE = 2000
+_MATCHES_AT_ONCE = 20_000  # This, and not the size of the ledger, sets how much memory a pass takes.
 _RECORDS_AT_ONCE = 500  # One write. Other writers wait for it, so it is kept short.
 _PIECES = 8  # Each join that is given up is wasted, so one that is too wide is cut into more than two.
+
+Write = Callable[[Iterable[Sequence[Proposal]]], Iterable[int]]
 
 
 class _BoundReached(Exception):
@@ -33,15 +35,13 @@ class _BoundReached(Exception):
 
 
 class Engine:
-    """`write` submits records, verifies them if it can, and returns how many added a step.
+    """`write` submits each batch of proposals, verified if it can, and yields how many of them added a step.
 
     `should_stop` is asked between writes. Only a session that verifies moves the shared bookmark: what any other
     writes stays pending, and the worker must still come to it.
     """
 
-    def __init__(
-        self, session: Session, write: Callable[[Sequence[Record]], int], should_stop: Callable[[], bool]
-    ) -> None:
+    def __init__(self, session: Session, write: Write, should_stop: Callable[[], bool]) -> None:
         self._session = session
         self._write = write
         self._should_stop = should_stop
@@ -75,7 +75,7 @@ class Engine:
         mark = premises.bookmark(self._session)
         read = mark.change_id
         if mark.revisit_at and mark.revisit_at < mark.now:
-            self._work([whole_task(clause, _ids(mark)) for clause in self._rules().windowed], None, mark)
+            self._work([whole_task(clause) for clause in self._rules().windowed], Facts(), mark)
             self._save(read, revisited=mark.revisit_at)
             mark = premises.bookmark(self._session)
         for _ in range(MOST_ROUNDS):
@@ -83,14 +83,22 @@ class Engine:
                 return
             while read < mark.last_change_id:
                 through = min(read + _CHANGES_AT_ONCE, mark.last_change_id)
-                changes = premises.changes(self._session, read, through)
-                if not all(is_fact(node.formula) for node in changes.nodes):
-                    self._rulebook = None
-                self._work(self._rules().tasks(changes, _ids(mark)), through, mark)
+                changes = self._changes(read, through)
+                self._work(*self._rules().tasks(changes), mark)
                 self._save(read := through)
             mark = premises.bookmark(self._session)
         if read < mark.last_change_id:
             raise _BoundReached(f"it reached its bound of {MOST_ROUNDS:,} rounds")
+
+    def _changes(self, after: int, through: int) -> Changes:
+        """Facts that no rule mentions, as most conclusions are, stay in the database."""
+        predicates = self._rules().predicates(through)
+        changes = premises.changes(self._session, after, through, predicates)
+        if changes.others:
+            self._rulebook = None
+            if not (needed := self._rules().predicates(through)) <= predicates:
+                return premises.changes(self._session, after, through, needed)
+        return changes
 
     def _rules(self) -> Rulebook:
         if self._rulebook is None:
@@ -102,49 +110,72 @@ class Engine:
         if "verifier" in self._session.roles and not self._set_aside:
             premises.move_bookmark(self._session, through, revisited, self._revisit_at)
 
-    def _work(self, tasks: Sequence[Task], horizon: int | None, mark: Bookmark) -> None:
-        for solved in self._solve(tasks, horizon):
+    def _work(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> None:
+        for lot, solutions in self._solve(tasks, facts, range(1, mark.last_node_id + 1)):
             proposer = Proposer(self._session, mark.now)
-            records = proposer.propose(self._firings(solved))
+            proposals = proposer.propose(self._firings(lot, solutions))
             self._revisit_at = min(filter(None, (self._revisit_at, proposer.revisit_at)), default=None)
-            for start in range(0, len(records), _RECORDS_AT_ONCE):
-                self._respect_bounds()
-                self._derived += self._write(records[start : start + _RECORDS_AT_ONCE])
+            self._store(proposals)
 
-    def _solve(self, tasks: Sequence[Task], horizon: int | None) -> Iterator[list[tuple[Task, Solution]]]:
-        """Solutions, in lots that fit in memory."""
+    def _solve(
+        self, tasks: Sequence[Task], facts: Facts, ids: range
+    ) -> Iterator[tuple[Sequence[Task], list[Solution]]]:
+        """Tasks with their solutions, in lots that fit in memory. Their first premises are met only among `ids`."""
         self._respect_bounds()
-        tasks = [task for task in tasks if task.clause.rule_id not in self._set_aside]
-        solutions = premises.solve(self._session, [task.goal for task in tasks], horizon, MOST_JOIN_ROWS)
-        if solutions is not None:
-            yield [(tasks[solution.goal], solution) for solution in solutions]
+        if not (tasks := [task for task in tasks if task.clause.rule_id not in self._set_aside]):
             return
-        lots = _by_rule(tasks)
-        if len(lots) == 1 and self._cuts_joins:
-            lots = _cut(tasks)
-        if len(lots) == 1:
+        divisible = len(tasks) > 1 or (len(ids) > 1 and not tasks[0].goal.met)
+        most = min(len(tasks) + _MATCHES_AT_ONCE, MOST_JOIN_ROWS) if divisible else MOST_JOIN_ROWS
+        if (solutions := solve(self._session, [task.goal for task in tasks], facts, most, ids)) is not None:
+            yield tasks, solutions
+        elif len(lots := _by_rule(tasks)) > 1:
+            for lot in lots:
+                yield from self._solve(lot, facts, ids)
+        elif not (self._cuts_joins and divisible):
             self._set_aside.add(tasks[0].clause.rule_id)
-            return
-        for lot in lots:
-            yield from self._solve(lot, horizon)
+        elif len(tasks) > 1:
+            for piece in _pieces(len(tasks)):
+                yield from self._solve(tasks[piece], facts, ids)
+        else:
+            for piece in _pieces(len(ids)):
+                yield from self._solve(tasks, facts, ids[piece])
 
-    def _firings(self, solved: Sequence[tuple[Task, Solution]]) -> list[Firing]:
-        cited = [(task.clause.rule_id, *task.met, *solution.node_ids) for task, solution in solved]
-        nodes = {node.node_id: node for node in premises.by_id(self._session, {i for ids in cited for i in ids})}
+    def _firings(self, tasks: Sequence[Task], solutions: Sequence[Solution]) -> list[Firing]:
+        """The rules are read again, so that one that is retracted in a long pass stops at once."""
+        cited = {tasks[solution.goal].clause.rule_id for solution in solutions}
+        rules = {rule.node_id: rule for rule in premises.by_id(self._session, cited)}
         return [
-            Firing(task.clause, solution.bindings, tuple(nodes[i] for i in ids))
-            for (task, solution), ids in zip(solved, cited, strict=True)
-            if all(i in nodes for i in ids)
+            fire(clause, bindings, (rules[clause.rule_id], *facts))
+            for goal, bindings, facts in solutions
+            if (clause := tasks[goal].clause).rule_id in rules
         ]
 
+    def _store(self, proposals: Iterator[Proposal]) -> None:
+        reached = None
+
+        def batches() -> Iterator[list[Proposal]]:
+            nonlocal reached
+            while (batch := list(islice(proposals, _RECORDS_AT_ONCE))) and not (reached := self._bound_reached()):
+                yield batch
+
+        for added in self._write(batches()):
+            self._derived += added
+        if reached:
+            raise _BoundReached(reached)
+
     def _respect_bounds(self) -> None:
+        if reached := self._bound_reached():
+            raise _BoundReached(reached)
+
+    def _bound_reached(self) -> str | None:
         share = 0.5 if self._set_aside and not self._cuts_joins else 1  # Half is kept for the rules that wait.
         if self._should_stop():
-            raise _BoundReached("it was asked to stop")
+            return "it was asked to stop"
         if self._derived >= MOST_STEPS * share:
-            raise _BoundReached(f"it reached its bound of {MOST_STEPS:,} steps")
+            return f"it reached its bound of {MOST_STEPS:,} steps"
         if time.monotonic() - self._started > MOST_SECONDS * share:
-            raise _BoundReached(f"it reached its bound of {MOST_SECONDS:,} seconds")
+            return f"it reached its bound of {MOST_SECONDS:,} seconds"
+        return None
 
 
 def _by_rule(tasks: Sequence[Task]) -> list[Sequence[Task]]:
@@ -154,18 +185,6 @@ def _by_rule(tasks: Sequence[Task]) -> list[Sequence[Task]]:
     return list(lots.values())
 
 
-def _cut(tasks: Sequence[Task]) -> list[Sequence[Task]]:
-    """Fewer tasks at a time or, where there is only one, fewer facts for its first premise."""
-    task, ids = tasks[0], tasks[0].goal.ids
-    if len(tasks) > 1 or ids is None:
-        return [tasks[piece] for piece in _pieces(len(tasks))]
-    return [[replace(task, goal=replace(task.goal, ids=ids[piece]))] for piece in _pieces(len(ids))]
-
-
 def _pieces(length: int) -> list[slice]:
     size = math.ceil(length / _PIECES)
     return [slice(start, start + size) for start in range(0, length, size)]
-
-
-def _ids(mark: Bookmark) -> range:
-    return range(1, mark.last_node_id + 1)

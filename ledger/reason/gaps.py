@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from ledger.formula import free_variables, is_fact, negate, show, substitute
 from ledger.formula.syntax import Aggregate, Comparison, Formula, Wildcard
 from ledger.reason.agenda import Rulebook
-from ledger.reason.clauses import Clause, Pattern, bind, schedule
+from ledger.reason.clauses import Bind, Clause, Condition, Pattern, bind, schedule
 from ledger.reason.counting import independent
+from ledger.reason.joins import apply
 from ledger.reason.windows import Unmet, Windows
-from ledger.records.premises import Bind, Bindings, Goal, Plan, Premise
+from ledger.records.premises import Bindings, Premise
 from ledger.records.vocabulary import Status
 from ledger.store import premises
 from ledger.store.session import Session
@@ -21,10 +22,6 @@ MOST_SHOWN = 3
 
 # Values for a clause's variables, and the facts that gave them.
 _Partial = tuple[Bindings, tuple[Formula, ...]]
-
-
-def holds(session: Session, comparison: Comparison) -> bool:
-    return bool(premises.solve(session, [Goal(Plan((comparison,)), {})], None, most=2))
 
 
 class Gaps:
@@ -76,7 +73,7 @@ class Gaps:
     def _follow(self, clause: Clause, bindings: Bindings) -> None:
         partials: list[_Partial] = [(bindings, ())]
         for operation in clause.plan(bindings).operations:
-            if isinstance(operation, Comparison | Bind):
+            if isinstance(operation, Condition):
                 partials = self._test(operation, partials)
             elif clause.at_least:
                 self._count(clause, _filled(operation, bindings))
@@ -127,14 +124,12 @@ class Gaps:
         if independent(clause.at_least, facts, origins) is None:
             self._lack(pattern)
 
-    def _test(self, operation: Comparison | Bind, partials: list[_Partial]) -> list[_Partial]:
+    def _test(self, operation: Condition, partials: list[_Partial]) -> list[_Partial]:
         needs = free_variables(operation.term if isinstance(operation, Bind) else operation)
         if not all(name in partials[0][0] for name in needs):  # A premise that is missing would have given it.
             return partials
-        plan = Plan((operation,))
-        solutions = premises.solve(self._session, [Goal(plan, known) for known, _ in partials], None, 2 * len(partials))
-        if solutions:
-            return [(solution.bindings, partials[solution.goal][1]) for solution in solutions]
+        if passed := [(more, facts) for known, facts in partials if (more := apply(operation, known)) is not None]:
+            return passed
         if isinstance(operation, Comparison):
             self._unmet.extend(substitute(operation, known) for known, _ in partials[:MOST_SHOWN])
         return partials
@@ -161,7 +156,7 @@ class Gaps:
         partials: list[_Partial] = [(known, ())]
         later = [c for c in clause.conditions if not before.issuperset(free_variables(c))]
         for operation in schedule([], later, set(known)):
-            if isinstance(operation, Comparison | Bind):
+            if isinstance(operation, Condition):
                 partials = self._test(operation, partials)
 
 

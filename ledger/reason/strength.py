@@ -34,24 +34,26 @@ def best_of(nodes: Iterable[Premise], now: datetime) -> Strength | None:
 
 def ceiling(parents: Sequence[Premise]) -> Strength:
     """No step that has these among its parents is stronger, whatever its other parents."""
-    supported, assurance, confidence, _ = map(min, zip(*map(strength_of, parents), strict=True))
     until = min((parent.valid_until or FOREVER for parent in parents if not parent.has_period), default=FOREVER)
-    return Strength(supported, assurance, confidence, until)
+    return _weakest(parents, until)
 
 
 def strength_from(parents: Sequence[Premise], now: datetime) -> Strength | None:
     """How strong a step from these parents would be. None if it would be refused, or would not stand now."""
-    event = max((parent.observed_at for parent in parents if parent.observed_at), default=None)
-    start, until = ALWAYS, FOREVER
+    event = None
     for parent in parents:
-        period = parent.valid_from or ALWAYS, parent.valid_until or FOREVER
+        if parent.observed_at and (event is None or parent.observed_at > event):
+            event = parent.observed_at
+    start, until = now, FOREVER
+    for parent in parents:
+        begins, ends = parent.valid_from or ALWAYS, parent.valid_until or FOREVER
         if not parent.usable:
             return None
         if not (event and parent.has_period):
-            start, until = max(start, period[0]), min(until, period[1])
-        elif not period[0] <= event < period[1]:
+            start, until = begins if begins > start else start, ends if ends < until else until
+        elif not begins <= event < ends:
             return None
-    return ceiling(parents)._replace(until=until) if until > max(start, now) else None
+    return _weakest(parents, until) if until > start else None
 
 
 def strongest_choice(
@@ -65,3 +67,12 @@ def strongest_choice(
 
     place = bisect_left(floors, True, hi=max(len(floors) - 1, 0), key=lambda floor: attempt(floor) is not None)
     return attempt(floors[place]) if floors else None
+
+
+def _weakest(parents: Sequence[Premise], until: datetime) -> Strength:
+    supported, assurance, confidence = True, _ASSURANCE[Grader.EXACT], 1.0
+    for parent in parents:
+        supported = supported and parent.standing is Status.SUPPORTED
+        assurance = min(assurance, _ASSURANCE[parent.assurance])
+        confidence = min(confidence, parent.confidence)
+    return Strength(supported, assurance, confidence, until)

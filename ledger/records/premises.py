@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
-from ledger.formula.syntax import Atom, Comparison, Formula, Not, Term
-from ledger.records.vocabulary import Grader, Status
+from ledger.formula.syntax import Atom, Formula, Not, Term
+from ledger.records.vocabulary import Grader, Status, Transform
 
 Bindings = Mapping[str, Term]
 
+EVERY_ID = range(1, 2**63)
 
-@dataclass(frozen=True, slots=True)
-class Premise:
+
+class Premise(NamedTuple):
     """A formal node, with all that decides how strong a step from it would be.
 
     `standing` is its status with conflicts and the clock ignored. It is `usable` if rules may be applied to it now.
@@ -34,50 +36,25 @@ class Premise:
     parent_ids: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Bind:
-    """Give a variable the value of a term."""
+class Proposal(NamedTuple):
+    """A step that the engine offers. Nothing in it is trusted."""
 
-    variable: str
-    term: Term
-
-
-# A literal is joined with the stored facts, and a comparison is tested.
-Operation = Atom | Not | Comparison | Bind
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Plan:
-    """Compared by identity, so that a plan that many goals share is sent once."""
-
-    operations: tuple[Operation, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Goal:
-    """A plan to run from some bindings. Its first literal matches only among `ids`."""
-
-    plan: Plan
-    bindings: Bindings
-    ids: range | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Solution:
-    """`goal` is an index into the goals that were sent."""
-
-    goal: int
-    bindings: Bindings
-    node_ids: tuple[int, ...]
+    formula: Atom | Not
+    parent_ids: tuple[int, ...]
+    transform: Transform
 
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """The formal nodes that changed in a stretch of the history. Those `lost` may have left their beliefs weaker."""
+    """What changed in a stretch of the history: facts, and `others` that are formal, such as rules.
+
+    The facts that are `lost` may have left their beliefs weaker.
+    """
 
     after: int
     through: int
-    nodes: tuple[Premise, ...]
+    facts: tuple[Premise, ...]
+    others: tuple[Premise, ...]
     lost: tuple[Premise, ...]
     erasure: bool
 

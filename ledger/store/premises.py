@@ -4,35 +4,27 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from ledger.formula import Tree, from_tree, term_from_tree, to_tree
-from ledger.formula.syntax import Atom, Comparison, Formula, Not
-from ledger.records.premises import Bind, Bookmark, Changes, Goal, Operation, Plan, Premise, Solution
+from ledger.formula import Tree, from_tree, is_fact, show, to_tree
+from ledger.formula.syntax import Atom, Formula, Not
+from ledger.records.premises import Bookmark, Changes, Premise
 from ledger.records.vocabulary import Grader, Status
 from ledger.store.connection import instant, to_json
 from ledger.store.session import Session
 
+_STATUSES = {status.value: status for status in Status}
+_GRADERS = {None: None} | {grader.value: grader for grader in Grader}
 
-def solve(session: Session, goals: Sequence[Goal], horizon: int | None, most: int) -> list[Solution] | None:
-    """None if there are more than `most` partial solutions. Facts that changed after `horizon` are left out."""
-    if not goals:
-        return []
-    plans: dict[Plan, int] = {}
-    sent = [
-        {
-            "plan": plans.setdefault(goal.plan, len(plans)),
-            "bindings": {name: to_tree(term) for name, term in goal.bindings.items()},
-            **({} if goal.ids is None else {"after": goal.ids.start - 1, "through": goal.ids.stop - 1}),
-        }
-        for goal in goals
-    ]
-    operations = [[_operation(operation) for operation in plan.operations] for plan in plans]
-    rows = session.call("reader", "ledger_client.solve_goals", to_json(operations), to_json(sent), horizon, most)
-    if any(goal is None for goal, _, _ in rows):
-        return None
-    return [
-        Solution(goal, {name: term_from_tree(tree) for name, tree in bindings.items()}, tuple(node_ids))
-        for goal, bindings, node_ids in rows
-    ]
+
+def usable(
+    session: Session, patterns: Sequence[Sequence[Atom | Not]], ids: range, horizon: int | None, most: int
+) -> list[list[Premise]] | None:
+    """For each list of patterns, the usable facts among `ids` that match one and last changed by `horizon`.
+
+    None if there are more than `most` in all.
+    """
+    sent = to_json([[_wanted(pattern) for pattern in some] for some in patterns])
+    ((rows,),) = session.call("reader", "ledger_client.usable_facts", sent, ids.start - 1, ids.stop - 1, horizon, most)
+    return None if rows is None else _by_place(rows, len(patterns))
 
 
 def by_id(session: Session, node_ids: Collection[int]) -> list[Premise]:
@@ -45,14 +37,19 @@ def rules(session: Session) -> list[Premise]:
     return [_premise(row) for (row,) in session.call("reader", "ledger_client.rules")]
 
 
+def stating(session: Session, facts: Sequence[str]) -> list[list[Premise]]:
+    """For each fact's canonical text, the nodes that state it, whatever their status."""
+    return _nodes_for(session, facts, as_patterns=False)
+
+
 def claiming(session: Session, formulas: Sequence[Formula]) -> list[list[Premise]]:
     """For each formula, the nodes that make that claim, whatever their status."""
-    return _nodes_for(session, formulas, as_patterns=False)
+    return _nodes_for(session, [_wanted(formula) for formula in formulas], as_patterns=False)
 
 
 def matching(session: Session, patterns: Sequence[Atom | Not]) -> list[list[Premise]]:
     """For each pattern, the facts that match it, whatever their status."""
-    return _nodes_for(session, patterns, as_patterns=True)
+    return _nodes_for(session, [_wanted(pattern) for pattern in patterns], as_patterns=True)
 
 
 def countable(session: Session, rule_id: int, node_ids: Collection[int]) -> dict[int, frozenset[bytes]]:
@@ -70,11 +67,20 @@ def evidence_in(session: Session, pattern: Atom | Not, source: str, start: datet
     return [_premise(row) for (row,) in rows]
 
 
-def changes(session: Session, after: int, through: int) -> Changes:
-    rows = session.call("reader", "ledger_client.changes_after", after, through)
-    formal = [(_premise(row), lost) for row, lost in rows if row[1] is not None]
-    nodes, lost_nodes = tuple(node for node, _ in formal), tuple(node for node, lost in formal if lost)
-    return Changes(after, through, nodes, lost_nodes, erasure=len(formal) < len(rows))
+def changes(session: Session, after: int, through: int, predicates: Collection[str]) -> Changes:
+    """A fact is left out unless it is lost, or has one of the `predicates`."""
+    ((rows,),) = session.call("reader", "ledger_client.changes_after", after, through, list(predicates))
+    facts, others, lost, erasure = [], [], [], False
+    for row, is_a_fact, is_lost in rows:
+        if row[1] is None:
+            erasure = True
+        elif not is_a_fact:
+            others.append(_premise(row))
+        else:
+            facts.append(fact := _premise(row))
+            if is_lost:
+                lost.append(fact)
+    return Changes(after, through, tuple(facts), tuple(others), tuple(lost), erasure)
 
 
 def tick(session: Session) -> None:
@@ -89,32 +95,36 @@ def move_bookmark(session: Session, through: int, revisited: datetime | None, re
     session.call("verifier", "ledger_client.move_bookmark", through, revisited, revisit)
 
 
-def _nodes_for(session: Session, formulas: Sequence[Formula], as_patterns: bool) -> list[list[Premise]]:
-    found: list[list[Premise]] = [[] for _ in formulas]
-    if formulas:
-        trees = to_json([to_tree(formula) for formula in formulas])
-        for place, row in session.call("reader", "ledger_client.nodes_claiming", trees, as_patterns):
-            found[place].append(_premise(row))
+def _wanted(formula: Formula) -> str | Tree:
+    """A fact goes as its text, which finds its nodes in one probe however common each of its arguments is."""
+    return show(formula) if is_fact(formula) else to_tree(formula)
+
+
+def _nodes_for(session: Session, wanted: Sequence[str | Tree], as_patterns: bool) -> list[list[Premise]]:
+    if not wanted:
+        return []
+    ((rows,),) = session.call("reader", "ledger_client.nodes_claiming", to_json(wanted), as_patterns)
+    return _by_place(rows, len(wanted))
+
+
+def _by_place(rows: list[Any], places: int) -> list[list[Premise]]:
+    found: list[list[Premise]] = [[] for _ in range(places)]
+    for place, row in rows:
+        found[place].append(_premise(row))
     return found
 
 
-def _operation(operation: Operation) -> Tree:
-    if isinstance(operation, Bind):
-        return ["bind", operation.variable, to_tree(operation.term)]
-    return ["test" if isinstance(operation, Comparison) else "match", to_tree(operation)]
-
-
 def _premise(row: list[Any]) -> Premise:
-    node_id, tree, change_id, standing, status, usable, assurance, confidence = row[:8]
+    node_id, tree, change_id, standing, status, is_usable, assurance, confidence = row[:8]
     valid_from, valid_until, has_period, observed_at, timestamp, origin, parent_ids = row[8:]
     return Premise(
         node_id,
         from_tree(tree),
         change_id,
-        Status(standing),
-        Status(status),
-        usable,
-        assurance and Grader(assurance),
+        _STATUSES[standing],
+        _STATUSES[status],
+        is_usable,
+        _GRADERS[assurance],
         confidence,
         instant(valid_from),
         instant(valid_until),

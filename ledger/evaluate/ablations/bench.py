@@ -1,10 +1,10 @@
 """Submits drafts to a real ledger that holds one case, and reads what it then serves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ledger.api.deriving import derive
+from ledger.api.deriving import derive, write_proposals
 from ledger.evaluate.ablations.drafts import Draft, as_record, as_seen, truth_of
 from ledger.evaluate.ablations.faults import NOTES
 from ledger.evaluate.reasoning.cases import Case, Response
@@ -16,7 +16,7 @@ from ledger.formula import parse_query
 from ledger.propose.prose.serving import SERVED
 from ledger.reason.answers import answer
 from ledger.reason.engine import Engine
-from ledger.records.record import Record
+from ledger.records.premises import Proposal
 from ledger.records.results import Outcome
 from ledger.records.vocabulary import SourceKind, Status, Truth
 from ledger.store import changes
@@ -56,11 +56,12 @@ class Bench:
         """Its answer, and how many of its records the ledger refused."""
         refusals = 0
 
-        def write(records: Sequence[Record]) -> int:
+        def write(batches: Iterable[Sequence[Proposal]]) -> Iterator[int]:
             nonlocal refusals
-            refused = sum(each.refused for each in derive(self._scratch, records, log_repeats=False, prose=False))
-            refusals += refused
-            return len(records) - refused
+            for batch in batches:
+                (added,) = write_proposals(self._scratch, [batch])
+                refusals += len(batch) - added
+                yield added
 
         with self._scratch.transaction("admin", keep=False):
             Engine(self._scratch, write, lambda: False).run()

@@ -82,27 +82,22 @@ BEGIN
     RETURN bindings;
 END $$;
 
--- Of several known arguments, the one with the fewest facts. Counting stops early, since any short list will do.
+-- Of several known arguments, one with few facts: fewer than 8, or than 8 times the fewest. No list is read further.
 CREATE OR REPLACE FUNCTION narrowest_key(lid integer, keys bigint[]) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    enough integer := 8;
-    best record;
+    enough bigint := 8;
 BEGIN
-    IF cardinality(keys) <= 2 THEN
-        RETURN keys[1];
-    END IF;
-    LOOP
-        SELECT k.key, (SELECT count(*) FROM (SELECT FROM lookups x WHERE x.key = k.key AND x.ledger_id = lid LIMIT enough) few) AS facts
-        INTO best
-        FROM unnest(trim_array(keys, 1)) k (key)
-        ORDER BY facts
-        LIMIT 1;
-        IF best.facts < enough THEN
-            RETURN best.key;
-        END IF;
+    WHILE cardinality(keys) > 2 LOOP
+        FOR i IN 1..cardinality(keys) - 1 LOOP
+            PERFORM FROM lookups x WHERE x.key = keys[i] AND x.ledger_id = lid OFFSET enough - 1 LIMIT 1;
+            IF NOT FOUND THEN
+                RETURN keys[i];
+            END IF;
+        END LOOP;
         enough := enough * 8;
     END LOOP;
+    RETURN keys[1];
 END $$;
 
 -- Every node, whatever its status, whose formula is a fact that matches.
