@@ -26,6 +26,24 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Who is calling, and which ledgers there are. Everything else asks these, and citus.sql gives other answers on a worker.
+-- Neither SET ROLE nor SECURITY DEFINER changes the login.
+CREATE OR REPLACE FUNCTION login() RETURNS name
+LANGUAGE sql STABLE
+RETURN session_user;
+
+CREATE OR REPLACE FUNCTION role_in_force() RETURNS text
+LANGUAGE sql STABLE
+RETURN current_setting('role');
+
+CREATE OR REPLACE VIEW all_ledgers AS SELECT * FROM ledgers;
+
+CREATE OR REPLACE FUNCTION create_ledger(ledger_name text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO ledgers (name) VALUES (ledger_name) ON CONFLICT (name) DO NOTHING;
+END $$;
+
 -- An administrator's login narrows itself to a token or an agent by setting ledger.name and ledger.principal.
 CREATE OR REPLACE FUNCTION narrowed_to() RETURNS text
 LANGUAGE sql STABLE
@@ -43,14 +61,15 @@ RETURN wanted IN (held, 'reader') OR held = 'admin' AND wanted IN ('writer', 'au
 CREATE OR REPLACE FUNCTION principal() RETURNS principals
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    in_force constant text := current_setting('role');
+    who constant text := narrowed_to();
+    in_force constant text := role_in_force();
+    lid constant integer := (SELECT l.ledger_id FROM all_ledgers l WHERE l.name = current_setting('ledger.name', true));
     p principals;
 BEGIN
-    IF NOT pg_has_role(session_user, 'ledger_admin', 'MEMBER') THEN
-        PERFORM forbid(format('%s may not act for a token or an agent', session_user), 'That takes the role ledger_admin.');
+    IF NOT pg_has_role(login(), 'ledger_admin', 'MEMBER') THEN
+        PERFORM forbid(format('%s may not act for a token or an agent', login()), 'That takes the role ledger_admin.');
     END IF;
-    SELECT x.* INTO p FROM ledgers l JOIN principals x ON (x.name, x.ledger_id) = (narrowed_to(), l.ledger_id)
-    WHERE l.name = current_setting('ledger.name', true);
+    SELECT * INTO p FROM principals x WHERE x.name = who AND x.ledger_id = lid;
     IF p.revoked IS NOT FALSE THEN
         PERFORM forbid(format('%s is unknown in this ledger, or was revoked', narrowed_to()),
                        'An administrator can run `ledger token create`.');
@@ -62,25 +81,33 @@ BEGIN
     RETURN p;
 END $$;
 
--- Who is acting. session_user is the login: neither SET ROLE nor SECURITY DEFINER changes it.
+-- Who is acting.
 CREATE OR REPLACE FUNCTION actor() RETURNS text
 LANGUAGE sql STABLE
-RETURN CASE WHEN narrowed_to() IS NULL THEN session_user::text COLLATE "default" ELSE (principal()).name END;
+RETURN CASE WHEN narrowed_to() IS NULL THEN login()::text COLLATE "default" ELSE (principal()).name END;
 
 CREATE OR REPLACE FUNCTION holds_role(wanted text) RETURNS boolean
 LANGUAGE sql STABLE
-RETURN CASE WHEN narrowed_to() IS NULL THEN pg_has_role(session_user, 'ledger_' || wanted, 'MEMBER')
+RETURN CASE WHEN narrowed_to() IS NULL THEN pg_has_role(login(), 'ledger_' || wanted, 'MEMBER')
             ELSE role_includes((principal()).role, wanted) END;
 
 CREATE OR REPLACE FUNCTION is_admin() RETURNS boolean
 LANGUAGE sql STABLE
 RETURN holds_role('admin');
 
+CREATE OR REPLACE FUNCTION is_granted(lid integer) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    who constant text := login();
+BEGIN
+    RETURN EXISTS (SELECT FROM ledger_grants g WHERE g.login = who AND g.ledger_id = lid);
+END $$;
+
 CREATE OR REPLACE VIEW granted_ledgers AS
 SELECT l.*
-FROM ledgers l
+FROM all_ledgers l
 WHERE CASE WHEN narrowed_to() IS NOT NULL THEN l.ledger_id = (SELECT (principal()).ledger_id)
-           ELSE is_admin() OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = session_user::text AND g.ledger_id = l.ledger_id) END;
+           ELSE is_admin() OR is_granted(l.ledger_id) END;
 
 -- A session can narrow the audit views to one of its ledgers with SET ledger.name.
 CREATE OR REPLACE VIEW visible_ledgers AS
@@ -110,8 +137,8 @@ BEGIN
         PERFORM forbid(format('ledger %L does not exist, or is not open to %s', ledger_name, actor()),
                        'A token or an agent is for one ledger.');
     ELSIF lid IS NULL AND NOT is_admin() THEN
-        PERFORM forbid(format('ledger %L does not exist, or is not granted to %s', ledger_name, session_user),
-                       format('An administrator can run `ledger grant %s` in that ledger.', session_user));
+        PERFORM forbid(format('ledger %L does not exist, or is not granted to %s', ledger_name, login()),
+                       format('An administrator can run `ledger grant %s` in that ledger.', login()));
     END IF;
     RETURN lid;
 END $$;
@@ -129,7 +156,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 BEGIN
     revision := (SELECT v.version_num FROM alembic_version v);
     roles := ARRAY(SELECT r FROM unnest('{reader,writer,verifier,auditor,admin}'::text[]) r
-                   WHERE pg_has_role(session_user, 'ledger_' || r, 'MEMBER'));
+                   WHERE pg_has_role(login(), 'ledger_' || r, 'MEMBER'));
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.require_ledger(ledger_name text) RETURNS boolean

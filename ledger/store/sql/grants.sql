@@ -53,7 +53,7 @@ TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
 GRANT EXECUTE ON FUNCTION
-    narrowed_to, principal, role_includes, holds_role, is_admin,
+    login, narrowed_to, principal, role_includes, holds_role, is_admin, is_granted,
     has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
     walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state
 TO ledger_reader;

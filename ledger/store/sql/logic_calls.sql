@@ -7,7 +7,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
     IF granted_ledger(ledger_name) IS NULL THEN
         PERFORM checked_text(to_jsonb(ledger_name), 'ledger', @NAME_BYTES@);
-        INSERT INTO ledgers (name) VALUES (ledger_name) ON CONFLICT (name) DO NOTHING;
+        PERFORM create_ledger(ledger_name);
     END IF;
     RETURN granted_ledger(ledger_name);
 END $$;

@@ -115,11 +115,13 @@ END $$;
 CREATE OR REPLACE FUNCTION ledger_client.authenticate(digest bytea)
 RETURNS TABLE (holder text, ledger_name text, its_role text, held text[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    p principals;
 BEGIN
-    RETURN QUERY
-    SELECT p.name, l.name, p.role, sources_held(p.ledger_id, p.name)
-    FROM principals p JOIN granted_ledgers l ON l.ledger_id = p.ledger_id
-    WHERE p.token_hash = digest AND NOT p.revoked;
+    SELECT * INTO p FROM principals x WHERE x.token_hash = digest AND NOT x.revoked;
+    IF FOUND THEN
+        RETURN QUERY SELECT p.name, l.name, p.role, sources_held(p.ledger_id, p.name) FROM granted_ledgers l WHERE l.ledger_id = p.ledger_id;
+    END IF;
 END $$;
 
 -- An agent is made at its first call, and later calls give back nothing that was withdrawn.
@@ -144,7 +146,10 @@ END $$;
 
 -- Whether a login of this name was ever granted a ledger, or wrote in one. A new one would pass for it.
 CREATE OR REPLACE FUNCTION ledger_client.login_is_known(login_name text) RETURNS boolean
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp
-RETURN EXISTS (SELECT FROM granted_ledgers l
-               WHERE EXISTS (SELECT FROM acts a WHERE a.ledger_id = l.ledger_id AND a.kind = 'ledger grant' AND a.subject = login_name)
-                  OR EXISTS (SELECT FROM chain c WHERE c.ledger_id = l.ledger_id AND c.login = login_name));
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lids constant integer[] := ARRAY(SELECT l.ledger_id FROM granted_ledgers l);
+BEGIN
+    RETURN EXISTS (SELECT FROM acts a WHERE a.ledger_id = ANY (lids) AND a.kind = 'ledger grant' AND a.subject = login_name)
+        OR EXISTS (SELECT FROM chain c WHERE c.ledger_id = ANY (lids) AND c.login = login_name);
+END $$;

@@ -25,7 +25,7 @@ BEGIN
     entry.ledger_id := head.ledger_id;
     entry.position := head.position;
     entry.written_at := head.written_at;
-    entry.login := CASE WHEN what = 'verify' THEN session_user::text ELSE actor() END;  -- A verdict is never a principal's.
+    entry.login := CASE WHEN what = 'verify' THEN login()::text ELSE actor() END;  -- A verdict is never a principal's.
     entry.action := what;
     entry.reason := why;
     entry.seals := (SELECT string_agg(r.seal, '' ORDER BY r.kind COLLATE "C", r.id) FROM seals_in(head.ledger_id, entry.spans) r);
@@ -51,7 +51,7 @@ DECLARE
 BEGIN
     IF lid IS NULL THEN
         PERFORM checked_text(to_jsonb(ledger_name), 'ledger', @NAME_BYTES@);
-        INSERT INTO ledgers (name) VALUES (ledger_name) ON CONFLICT (name) DO NOTHING;
+        PERFORM create_ledger(ledger_name);
         lid := granted_ledger(ledger_name);
     END IF;
     UPDATE ledgers l SET position = l.position WHERE l.ledger_id = lid RETURNING * INTO STRICT head;
