@@ -32,3 +32,10 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout_on_a_server_that_it_sta
 
 def test_every_public_name_can_be_imported():
     assert [getattr(ledger, name).__name__ for name in ledger.__all__] == ledger.__all__
+
+
+def test_a_command_that_only_reads_imports_no_checker_proposer_or_file_reader(cli):
+    done = cli.run("beliefs", "down(_)", "--json", PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "ledger.store.reads" in imported
+    assert not imported & {"ledger.verify", "ledger.solver", "ledger.reason", "ledger.ingest", "ledger.llm", "rich"}

@@ -1,4 +1,9 @@
-"""The `Ledger` class. Commands and other doors are each a few lines over one of its methods."""
+"""The `Ledger` class. Commands and other doors are each a few lines over one of its methods.
+
+What only some methods need is imported when they are called, so that a command which only reads starts quickly.
+"""
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -7,36 +12,35 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from ledger.api import auditing, deriving, ingesting, reviewing, routing, sampling
-from ledger.api.packets import ask_packets
-from ledger.audit import check
+from ledger import api
 from ledger.errors import BadInput
 from ledger.formula import parse_pattern, parse_query
-from ledger.reason.answers import answer
-from ledger.records.abductions import Abduction, AbductionOptions, Library
-from ledger.records.answers import Ladder, ProseAnswer
-from ledger.records.checking import CheckReport
-from ledger.records.exports import Export, ExportFormat
-from ledger.records.following import Followed
-from ledger.records.formalizations import Formalization
-from ledger.records.importing import Imported
-from ledger.records.jobs import WorkReport
-from ledger.records.labelling import Labelled
-from ledger.records.problems import Contract, Script
-from ledger.records.questions import Review
-from ledger.records.queued import QueuedQuestion
 from ledger.records.record import Packet, Record, as_instant
-from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
-from ledger.records.routes import Route
-from ledger.records.samples import AuditLabel, ReviewPacket, Sample, SampleKind, SampleReport
-from ledger.records.searching import Found, Recall
-from ledger.records.solutions import Solution
-from ledger.records.verification import KnownVerifier
 from ledger.records.vocabulary import Failure, Grader, SourceKind, UseKind
-from ledger.store import changes, jobs, logic_calls, premises, questions, reads, writes
+from ledger.store import changes, reads, writes
 from ledger.store.session import Session
+
+if TYPE_CHECKING:
+    from ledger.records.abductions import Abduction, AbductionOptions, Library
+    from ledger.records.answers import ProseAnswer
+    from ledger.records.checking import CheckReport
+    from ledger.records.exports import Export, ExportFormat
+    from ledger.records.following import Followed
+    from ledger.records.formalizations import Formalization
+    from ledger.records.importing import Imported
+    from ledger.records.jobs import WorkReport
+    from ledger.records.labelling import Labelled
+    from ledger.records.problems import Contract, Script
+    from ledger.records.questions import Review
+    from ledger.records.queued import QueuedQuestion
+    from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
+    from ledger.records.routes import Route
+    from ledger.records.samples import AuditLabel, ReviewPacket, Sample, SampleKind, SampleReport
+    from ledger.records.searching import Found, Recall
+    from ledger.records.solutions import Solution
+    from ledger.records.verification import KnownVerifier
 
 _T = TypeVar("_T")
 _V = TypeVar("_V")
@@ -75,7 +79,7 @@ class Ledger:
 
     def derive(self, record: Record | Mapping[str, Any]) -> Outcome:
         """Submit a record. If this login is also a verifier, its steps are checked at once."""
-        return deriving.derive(self._session, [Record.of(record)])[0]
+        return api.deriving.derive(self._session, [Record.of(record)])[0]
 
     def validate(self, record: Record | Mapping[str, Any]) -> None:
         """Raise `BadInput` if `derive` would. It stores nothing, and applies no write rule."""
@@ -88,13 +92,11 @@ class Ledger:
         progress: Callable[[str, int, int | None], None] | None = None,
     ) -> list[Ingested]:
         """Store what a pack reads in files. `progress` is told the task in hand, how much is done, and of how much."""
-        return ingesting.ingest(self._session, files, pack, progress or (lambda *_: None))
+        return api.ingesting.ingest(self._session, files, pack, progress or (lambda *_: None))
 
     def follow(self, file: str | Path, *, pack: str | Path, stop: threading.Event | None = None) -> Iterator[Followed]:
         """Store what a growing file says, across rotation, until `stop` is set. Yields what each look finds."""
-        from ledger.api import following
-
-        return following.follow(self._session, file, pack, stop or threading.Event())
+        return api.following.follow(self._session, file, pack, stop or threading.Event())
 
     def import_beliefs(
         self,
@@ -107,14 +109,12 @@ class Ledger:
         day_first: bool | None = None,
     ) -> Imported:
         """Bring in another system's table of beliefs, as speculative inputs of a `model` source."""
-        from ledger.api import importing
-
-        return importing.import_beliefs(self._session, file, source, columns, labels, timezone, day_first)
+        return api.importing.import_beliefs(self._session, file, source, columns, labels, timezone, day_first)
 
     def reason(self) -> Pass:
         """Check pending steps, then apply the rules until nothing is new or a bound is reached."""
         self._session.require("writer")
-        return deriving.reason(self._session)
+        return api.deriving.reason(self._session)
 
     # Reading
 
@@ -145,15 +145,11 @@ class Ledger:
 
     def search(self, query: str, *, all: bool = False, limit: int = 20) -> Found:
         """The supported beliefs, or `all`, whose claim or evidence has some of the words, the best match first."""
-        from ledger.api import recalling
-
-        return recalling.search(self._session, query, all, limit)
+        return api.recalling.search(self._session, query, all, limit)
 
     def recall(self, query: str, *, conditional: bool = False, budget: int = 4000) -> Recall:
         """A search as text for an agent, in at most `budget` characters. `conditional` adds beliefs of that status."""
-        from ledger.api import recalling
-
-        return recalling.recall(self._session, query, conditional, budget)
+        return api.recalling.recall(self._session, query, conditional, budget)
 
     def why(self, node_id: int) -> Proof:
         """A node and all that it rests on. For a belief, give its `node_id`."""
@@ -161,9 +157,12 @@ class Ledger:
 
     def ask(self, query: str) -> Answer:
         """True, false, or unknown with what is missing. If this login may write, the rules are applied first."""
+        from ledger.reason.answers import answer
+        from ledger.store import premises
+
         formula = _read("query", parse_query, query)
         # A formal question never waits for a model.
-        reasoned = self._session.may_write and deriving.reason(self._session, prose=False).complete
+        reasoned = self._session.may_write and api.deriving.reason(self._session, prose=False).complete
         caught_up = reasoned and "verifier" in self._session.roles
         with self._session.transaction("reader", snapshot=True):
             mark = premises.bookmark(self._session)
@@ -171,7 +170,7 @@ class Ledger:
 
     def ask_packets(self, packets: Iterable[Packet | Mapping[str, Any]]) -> Iterator[Answer]:
         """Answer each packet from its own evidence alone, in order. Nothing is stored."""
-        return ask_packets(self._session, [Packet.of(packet) for packet in packets])
+        return api.packets.ask_packets(self._session, [Packet.of(packet) for packet in packets])
 
     def sql(self, query: str) -> list[Mapping[str, Any]]:
         """Run one statement, read-only, as an auditor of this ledger."""
@@ -184,10 +183,12 @@ class Ledger:
 
     def route(self, text: str, *, tier: int = 1, keep_text: bool = False) -> Route:
         """Say which tool a task needs, and why. The decision is logged, with the task's words only if `keep_text`."""
-        return routing.route(self._session, text, tier=tier, keep_text=keep_text)
+        return api.routing.route(self._session, text, tier=tier, keep_text=keep_text)
 
     def erase_route(self, task_id: str) -> int:
         """Remove for good the words that were kept of a routed task, and return how many decisions held them."""
+        from ledger.store import logic_calls
+
         return logic_calls.erase_route_text(self._session, task_id)
 
     def solve(
@@ -203,18 +204,16 @@ class Ledger:
         `validate` also tests the formulas against their words. `record` stores what follows, with the premises that
         it needs as inputs from `source`.
         """
-        from ledger.api import solving  # Most commands solve nothing, and should not wait for its imports.
+        from ledger.records.problems import Contract, Script
 
         checked = problem if isinstance(problem, Script) else Contract.of(problem)
-        return solving.solve(self._session, checked, validate, record, source)
+        return api.solving.solve(self._session, checked, validate, record, source)
 
     def formalize(
         self, text: str, *, solve: bool = False, record: bool = False, source: str | None = None
     ) -> Formalization:
         """Have the proposer model turn a text into a contract. `record` solves it too, and is as for `solve`."""
-        from ledger.api import formalizing
-
-        return formalizing.formalize(self._session, text, solve, record, source)
+        return api.formalizing.formalize(self._session, text, solve, record, source)
 
     def abduce(
         self,
@@ -226,9 +225,9 @@ class Ledger:
         source: str | None = None,
     ) -> Abduction:
         """Look in a `library`, or else ask the proposer, for rules that settle a query, if only conditionally."""
-        from ledger.api import abducing
-
-        return abducing.abduce(self._session, problem, library=library, options=options, record=record, source=source)
+        return api.abducing.abduce(
+            self._session, problem, library=library, options=options, record=record, source=source
+        )
 
     # Questions in prose
 
@@ -236,39 +235,39 @@ class Ledger:
         self, question: str, *, tier: int = 1, without: Iterable[str] = (), paths: int | None = None
     ) -> ProseAnswer:
         """Have the proposer model answer from stored evidence, and check its steps. `without` names rungs to skip."""
-        from ledger.api import asking
+        from ledger.records.answers import Ladder
 
-        return asking.ask_prose(self._session, question, tier=tier, ladder=Ladder.of(without, paths))
+        return api.asking.ask_prose(self._session, question, tier=tier, ladder=Ladder.of(without, paths))
 
     def queue_question(
         self, question: str, *, tier: int = 1, without: Iterable[str] = (), paths: int | None = None
     ) -> int:
         """Leave a question for the reason-worker, and return its id. Only the worker needs a model."""
-        from ledger.api import asking
+        from ledger.records.answers import Ladder
 
-        return asking.queue_question(self._session, question, tier, Ladder.of(without, paths))
+        return api.asking.queue_question(self._session, question, tier, Ladder.of(without, paths))
 
     def questions(self, question_id: int | None = None) -> list[QueuedQuestion]:
         """The queued questions that this login may see, oldest first, or just one."""
-        from ledger.api import queued
-
-        return queued.queued(self._session, None if question_id is None else _id(question_id))
+        return api.queued.queued(self._session, None if question_id is None else _id(question_id))
 
     def erase_question(self, question_id: int) -> None:
         """Remove for good the words of a queued question and of its answer."""
+        from ledger.store import questions
+
         questions.erase(self._session, _id(question_id))
 
     # A person's verdicts
 
     def review_queue(self, *, vetoes: bool = False) -> Iterator[Review]:
         """The steps that want a person, highest tier first. `vetoes` adds those that a model failed."""
-        return reviewing.queue(self._session, vetoes)
+        return api.reviewing.queue(self._session, vetoes)
 
     def review(
         self, node_id: int, *, passed: bool, failure: Failure | str | None = None, reason: str | None = None
     ) -> Node:
         """Record this login's verdict on a step, as a person's."""
-        return reviewing.review(self._session, _id(node_id), passed, failure, reason)
+        return api.reviewing.review(self._session, _id(node_id), passed, failure, reason)
 
     # The blind audit
 
@@ -276,45 +275,41 @@ class Ledger:
         self, kind: SampleKind | str = "random", *, size: int | None = None, seed: int | None = None
     ) -> Sample:
         """Draw and record a sample. Unless given a `seed`, the database makes one."""
-        return sampling.draw(self._session, kind, size=size, seed=seed)
+        return api.sampling.draw(self._session, kind, size=size, seed=seed)
 
     def samples(self) -> list[Sample]:
         """Newest first."""
-        return sampling.samples(self._session)
+        return api.sampling.samples(self._session)
 
     def sample_packets(self, sample_id: int, *, unlabelled: bool = False) -> list[ReviewPacket]:
         """What a reviewer is shown. `unlabelled` leaves out what a person has labelled."""
-        return sampling.packets(self._session, sample_id, unlabelled=unlabelled)
+        return api.sampling.packets(self._session, sample_id, unlabelled=unlabelled)
 
     def label(self, labels: Iterable[AuditLabel]) -> list[Change]:
         """Record all the labels or none, and return the statuses that they changed."""
-        return sampling.label(self._session, list(labels))
+        return api.sampling.label(self._session, list(labels))
 
     def sample_sheet(self, sample_id: int, *, unlabelled: bool = False) -> str:
         """The packets as CSV, with blank columns for the labels. Save it as UTF-8."""
-        from ledger.api import sheets
-
-        return sheets.write(self._session, sample_id, unlabelled)
+        return api.sheets.write(self._session, sample_id, unlabelled)
 
     def read_sheet(
         self, sample_id: int, file: str | Path, *, grader_tier: Grader | str = "human", grader_name: str | None = None
     ) -> Labelled:
         """Record all the labels of a filled sheet, or none. `grader_tier` is human or model."""
-        from ledger.api import sheets
-
-        with ingesting.opened(str(file)) as (stream, name):
-            return sheets.read(self._session, sample_id, stream, name, grader_tier, grader_name)
+        with api.ingesting.opened(str(file)) as (stream, name):
+            return api.sheets.read(self._session, sample_id, stream, name, grader_tier, grader_name)
 
     def judge_sample(self, sample_id: int) -> Labelled:
         """Have the judge model label what no model has. If it had a `fault`, call again for the rest."""
-        return auditing.judge(self._session, sample_id)
+        return api.auditing.judge(self._session, sample_id)
 
     def sample_report(self, sample_id: int) -> SampleReport:
-        return sampling.report(self._session, sample_id)
+        return api.sampling.report(self._session, sample_id)
 
     def dismiss(self, node_id: int) -> None:
         """Take a step that a label queued out of the review queue. No status changes."""
-        sampling.dismiss(self._session, node_id)
+        api.sampling.dismiss(self._session, node_id)
 
     # Changing one's mind. Each returns the nodes whose status changed.
 
@@ -357,26 +352,30 @@ class Ledger:
 
     def head(self) -> str:
         """The end of the hash chain. Keep it elsewhere, and `check` can later prove that nothing up to it changed."""
+        from ledger.audit import check
+
         return check.head(self._session)
 
     def check(self, head: str | None = None) -> CheckReport:
         """Verify the chain, compute every root and status again, and replay the exact verdicts."""
+        from ledger.audit import check
+
         return check.check(self._session, head)
 
     def export(self, node_id: int, format: ExportFormat | str = "certificate", *, node: bool = False) -> Export:
         """A belief's whole proof, as a file's content. With `node`, it is that of the very node, not the best."""
-        from ledger.api import exporting
-
-        return exporting.export(self._session, _id(node_id), format, node=node)
+        return api.exporting.export(self._session, _id(node_id), format, node=node)
 
     # The workers
 
     def status(self) -> WorkReport:
         """The backlog, and how each scheduled job stands."""
-        return deriving.status(self._session)
+        return api.deriving.status(self._session)
 
     def retry(self, job: str) -> None:
         """Let the workers try a parked job again."""
+        from ledger.store import jobs
+
         jobs.retry(self._session, job)
 
     # Administration
@@ -393,7 +392,7 @@ class Ledger:
         changes.set_grant(self._session, login, source, not withdraw)
 
     def verifiers(self) -> list[KnownVerifier]:
-        return reviewing.verifiers(self._session)
+        return api.reviewing.verifiers(self._session)
 
     def trust_verifier(self, name: str, version: str, *, withdraw: bool = False) -> list[Change]:
         """Accept the passes of one version of a model, those already given too, or `withdraw` that trust."""

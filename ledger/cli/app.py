@@ -1,5 +1,7 @@
 """Assembles the commands, and turns errors into exit statuses."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -106,4 +108,7 @@ def run(command: Callable[[], object]) -> None:
 
 
 def main() -> None:
+    # Most of what a command allocates, its modules above all, lives until it exits. Collecting finds little in that.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     run(app)
