@@ -3,14 +3,16 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 from ledger.reason.agenda import Rulebook, Task, whole_task
 from ledger.reason.joins import Facts, Solution, solve
+from ledger.reason.outbox import Batch, Outbox, Wait, Write
 from ledger.reason.proposals import Firing, Proposer, fire
-from ledger.records.premises import Bookmark, Changes, Proposal
+from ledger.records.premises import Bookmark, Changes
 from ledger.records.results import Pass
 from ledger.store import premises
 from ledger.store.session import Session
@@ -27,7 +29,7 @@ _MATCHES_AT_ONCE = 20_000  # This, and not the size of the ledger, sets how much
 _RECORDS_AT_ONCE = 500  # One write. Other writers wait for it, so it is kept short.
 _PIECES = 8  # Each join that is given up is wasted, so one that is too wide is cut into more than two.
 
-Write = Callable[[Iterable[Sequence[Proposal]]], Iterable[int]]
+_Work = Iterator[Batch | Wait]
 
 
 class _BoundReached(Exception):
@@ -35,69 +37,85 @@ class _BoundReached(Exception):
 
 
 class Engine:
-    """`write` submits each batch of proposals, verified if it can, and yields how many of them added a step.
+    """`should_stop` is asked between writes.
 
-    `should_stop` is asked between writes. Only a session that verifies moves the shared bookmark: what any other
-    writes stays pending, and the worker must still come to it.
+    Only a session that verifies moves the shared bookmark: what any other writes stays pending, and the worker must
+    still come to it.
     """
 
     def __init__(self, session: Session, write: Write, should_stop: Callable[[], bool]) -> None:
         self._session = session
-        self._write = write
+        self._outbox = Outbox(write)
         self._should_stop = should_stop
         self._started = time.monotonic()
         self._rulebook: Rulebook | None = None
         self._revisit_at: datetime | None = None
         self._set_aside: set[int] = set()
         self._cuts_joins = False
-        self._derived = 0
+        self._stopped: str | None = None
 
     def run(self) -> Pass:
         """A rule with a wide join could take all of every pass, so it waits until the others have had their turn."""
         premises.tick(self._session)
-        stopped = self._sweep()
+        self._outbox.store(self._sweep())
         if self._set_aside:
-            self._set_aside, self._cuts_joins = set(), True
-            stopped = self._sweep()
+            self._set_aside, self._cuts_joins, self._stopped = set(), True, None
+            self._outbox.store(self._sweep())
         if self._set_aside:
-            stopped = f"the rule at node {min(self._set_aside)} joins more than {MOST_JOIN_ROWS:,} rows for one fact"
-        return Pass(self._derived, complete=stopped is None, reason=stopped)
+            widest = min(self._set_aside)
+            self._stopped = f"the rule at node {widest} joins more than {MOST_JOIN_ROWS:,} rows for one fact"
+        return Pass(self._outbox.added, complete=self._stopped is None, reason=self._stopped)
 
-    def _sweep(self) -> str | None:
-        """Read from the bookmark to the end of the history. Returns what stopped it short, if anything did."""
+    def _sweep(self) -> _Work:
+        """Read from the bookmark to the end of the history, or to a bound."""
         try:
-            self._catch_up()
+            yield from self._catch_up()
         except _BoundReached as reached:
-            return str(reached)
-        return None
+            self._stopped = str(reached)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self) -> _Work:
         mark = premises.bookmark(self._session)
         read = mark.change_id
         if mark.revisit_at and mark.revisit_at < mark.now:
-            self._work([whole_task(clause) for clause in self._rules().windowed], Facts(), mark)
+            yield from self._work([whole_task(clause) for clause in self._rules().windowed], Facts(), mark)
+            yield Wait()
             self._save(read, revisited=mark.revisit_at)
             mark = premises.bookmark(self._session)
         for _ in range(MOST_ROUNDS):
             if read >= mark.last_change_id:
                 return
-            while read < mark.last_change_id:
-                through = min(read + _CHANGES_AT_ONCE, mark.last_change_id)
-                changes = self._changes(read, through)
-                self._work(*self._rules().tasks(changes), mark)
-                self._save(read := through)
-            mark = premises.bookmark(self._session)
+            yield from self._round(read, mark)
+            yield Wait()
+            read, mark = mark.last_change_id, premises.bookmark(self._session)
         if read < mark.last_change_id:
             raise _BoundReached(f"it reached its bound of {MOST_ROUNDS:,} rounds")
 
-    def _changes(self, after: int, through: int) -> Changes:
+    def _round(self, read: int, mark: Bookmark) -> _Work:
+        """The server reads each stretch of the history while the one before it is joined."""
+        upcoming = self._ask(read, mark)
+        try:
+            while read < mark.last_change_id:
+                changes = self._changes(upcoming, mark)
+                tasks, facts = self._rules().tasks(changes)
+                if (read := changes.through) < mark.last_change_id:
+                    upcoming = self._ask(read, mark)
+                yield from self._work(tasks, facts, mark)
+                self._outbox.once_stored(partial(self._save, read))
+        except _BoundReached:
+            upcoming.reply.rows()
+            raise
+
+    def _ask(self, after: int, mark: Bookmark) -> premises.Asked:
         """Facts that no rule mentions, as most conclusions are, stay in the database."""
-        predicates = self._rules().predicates(through)
-        changes = premises.changes(self._session, after, through, predicates)
+        through = min(after + _CHANGES_AT_ONCE, mark.last_change_id)
+        return premises.ask_for_changes(self._session, after, through, self._rules().predicates(through))
+
+    def _changes(self, asked: premises.Asked, mark: Bookmark) -> Changes:
+        changes = asked.changes()
         if changes.others:
             self._rulebook = None
-            if not (needed := self._rules().predicates(through)) <= predicates:
-                return premises.changes(self._session, after, through, needed)
+            if not self._rules().predicates(changes.through) <= asked.predicates:
+                return self._ask(changes.after, mark).changes()
         return changes
 
     def _rules(self) -> Rulebook:
@@ -110,12 +128,19 @@ class Engine:
         if "verifier" in self._session.roles and not self._set_aside:
             premises.move_bookmark(self._session, through, revisited, self._revisit_at)
 
-    def _work(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> None:
+    def _work(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> _Work:
         for lot, solutions in self._solve(tasks, facts, range(1, mark.last_node_id + 1)):
+            firings = self._firings(lot, solutions)
+            claims = {firing.claim for firing in firings}
+            # Counts and windows read more of the ledger than the beliefs that they conclude.
+            if self._outbox.holds_any(claims) or any(task.clause.windows or task.clause.at_least for task in lot):
+                yield Wait()
             proposer = Proposer(self._session, mark.now)
-            proposals = proposer.propose(self._firings(lot, solutions))
+            proposals = proposer.propose(firings)
             self._revisit_at = min(filter(None, (self._revisit_at, proposer.revisit_at)), default=None)
-            self._store(proposals)
+            while batch := list(islice(proposals, _RECORDS_AT_ONCE)):
+                self._respect_bounds()
+                yield Batch(batch, claims)
 
     def _solve(
         self, tasks: Sequence[Task], facts: Facts, ids: range
@@ -150,32 +175,14 @@ class Engine:
             if (clause := tasks[goal].clause).rule_id in rules
         ]
 
-    def _store(self, proposals: Iterator[Proposal]) -> None:
-        reached = None
-
-        def batches() -> Iterator[list[Proposal]]:
-            nonlocal reached
-            while (batch := list(islice(proposals, _RECORDS_AT_ONCE))) and not (reached := self._bound_reached()):
-                yield batch
-
-        for added in self._write(batches()):
-            self._derived += added
-        if reached:
-            raise _BoundReached(reached)
-
     def _respect_bounds(self) -> None:
-        if reached := self._bound_reached():
-            raise _BoundReached(reached)
-
-    def _bound_reached(self) -> str | None:
         share = 0.5 if self._set_aside and not self._cuts_joins else 1  # Half is kept for the rules that wait.
         if self._should_stop():
-            return "it was asked to stop"
-        if self._derived >= MOST_STEPS * share:
-            return f"it reached its bound of {MOST_STEPS:,} steps"
+            raise _BoundReached("it was asked to stop")
+        if self._outbox.expected >= MOST_STEPS * share:
+            raise _BoundReached(f"it reached its bound of {MOST_STEPS:,} steps")
         if time.monotonic() - self._started > MOST_SECONDS * share:
-            return f"it reached its bound of {MOST_SECONDS:,} seconds"
-        return None
+            raise _BoundReached(f"it reached its bound of {MOST_SECONDS:,} seconds")
 
 
 def _by_rule(tasks: Sequence[Task]) -> list[Sequence[Task]]:

@@ -1,6 +1,7 @@
 """The rule engine's side of the store. All but `move_bookmark` only read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +10,7 @@ from ledger.formula.syntax import Atom, Formula, Not
 from ledger.records.premises import Bookmark, Changes, Premise
 from ledger.records.vocabulary import Grader, Status
 from ledger.store.connection import instant, to_json
-from ledger.store.session import Session
+from ledger.store.session import Call, Reply, Session
 
 _STATUSES = {status.value: status for status in Status}
 _GRADERS = {None: None} | {grader.value: grader for grader in Grader}
@@ -67,20 +68,34 @@ def evidence_in(session: Session, pattern: Atom | Not, source: str, start: datet
     return [_premise(row) for (row,) in rows]
 
 
-def changes(session: Session, after: int, through: int, predicates: Collection[str]) -> Changes:
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """Changes that the server may still be reading."""
+
+    after: int
+    through: int
+    predicates: Set[str]
+    reply: Reply
+
+    def changes(self) -> Changes:
+        ((rows,),) = self.reply.rows()
+        facts, others, lost, erasure = [], [], [], False
+        for row, is_a_fact, is_lost in rows:
+            if row[1] is None:
+                erasure = True
+            elif not is_a_fact:
+                others.append(_premise(row))
+            else:
+                facts.append(fact := _premise(row))
+                if is_lost:
+                    lost.append(fact)
+        return Changes(self.after, self.through, tuple(facts), tuple(others), tuple(lost), erasure)
+
+
+def ask_for_changes(session: Session, after: int, through: int, predicates: Set[str]) -> Asked:
     """A fact is left out unless it is lost, or has one of the `predicates`."""
-    ((rows,),) = session.call("reader", "ledger_client.changes_after", after, through, list(predicates))
-    facts, others, lost, erasure = [], [], [], False
-    for row, is_a_fact, is_lost in rows:
-        if row[1] is None:
-            erasure = True
-        elif not is_a_fact:
-            others.append(_premise(row))
-        else:
-            facts.append(fact := _premise(row))
-            if is_lost:
-                lost.append(fact)
-    return Changes(after, through, tuple(facts), tuple(others), tuple(lost), erasure)
+    reply = session.send(Call("reader", "ledger_client.changes_after", (after, through, list(predicates))))
+    return Asked(after, through, predicates, reply)
 
 
 def tick(session: Session) -> None:

@@ -26,17 +26,15 @@ CREATE OR REPLACE FUNCTION keys_of(pattern jsonb, bindings jsonb DEFAULT '{}') R
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     signature constant text := signature_of(pattern);
-    args constant jsonb := args_of(pattern);
+    atom constant jsonb := atom_of(pattern);
     keys bigint[] := '{}';
     arg jsonb;
 BEGIN
-    FOR i IN 0..jsonb_array_length(args) - 1 LOOP
-        arg := CASE args -> i ->> 0 WHEN 'var' THEN bindings -> (args -> i ->> 1) WHEN 'any' THEN NULL ELSE args -> i END;
-        IF arg IS NOT NULL THEN
-            keys := keys || short_key(signature || ' ' || i || ' ' || (arg ->> 1));
-        END IF;
+    FOR i IN 0..jsonb_array_length(atom) - 3 LOOP
+        arg := atom -> i + 2;
+        keys := keys || short_key(signature || ' ' || i::text || ' ' || (CASE arg ->> 0 WHEN 'var' THEN bindings -> (arg ->> 1) ELSE arg END ->> 1));
     END LOOP;
-    RETURN keys || short_key(signature);
+    RETURN array_remove(keys, NULL) || short_key(signature);
 END $$;
 
 -- The facts that a node states outright: its formula or, for an input, the conjuncts of it.
@@ -49,16 +47,18 @@ BEGIN ATOMIC
 END;
 
 -- Besides implications, the rule engine takes an input that is a conjunction for a rule with no premises.
-CREATE OR REPLACE FUNCTION lookup_keys(n nodes) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION rule_keys(n nodes) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    IF n.is_fact AND n.tree IS NOT NULL THEN
-        RETURN keys_of(n.tree);
-    ELSIF n.tree ->> 0 IN ('->', '<->', 'forall') OR n.tree ->> 0 = 'and' AND n.source IS NOT NULL THEN
+    IF n.tree ->> 0 = 'and' AND n.source IS NOT NULL THEN
         RETURN short_key('rules') || ARRAY(SELECT DISTINCT unnest(keys_of(fact)) FROM facts_in(n) fact);
     END IF;
-    RETURN '{}';
+    RETURN CASE WHEN n.tree ->> 0 IN ('->', '<->', 'forall') THEN ARRAY[short_key('rules')] ELSE '{}' END;
 END $$;
+
+CREATE OR REPLACE FUNCTION lookup_keys(n nodes) RETURNS bigint[]
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN n.is_fact AND n.tree IS NOT NULL THEN keys_of(n.tree) ELSE rule_keys(n) END;
 
 -- `bindings`, extended so that the pattern is the fact, or NULL if it cannot be.
 CREATE OR REPLACE FUNCTION unify(pattern jsonb, fact jsonb, bindings jsonb) RETURNS jsonb
