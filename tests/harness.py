@@ -12,8 +12,16 @@ from uuid import uuid4
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from ledger.store import binaries
+from ledger.store.os_account import Account
+
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
+
+
+def postgres_program(name):
+    """A program of the PostgreSQL that the tests run on."""
+    return binaries.find_server(Account.for_new_cluster()) / name
 
 
 def with_settings(url, **changed):

@@ -1,43 +1,47 @@
 """Backs up every ledger of a database, and restores them.
 
-A backup is a line of ours, then pg_dump's plain text of the tables' rows, all gzipped. Restoring runs none of that
-text: this release builds the schema, and only the rows are copied in. So a file cannot bring functions or grants with
-it, and it loads into any version of PostgreSQL, older ones too.
+A backup is a line of ours, then each table's rows as COPY writes them, all gzipped. Restoring runs none of that text:
+this release builds the schema, and only the rows are copied in. So a file cannot bring functions or grants with it, and
+it loads into any version of PostgreSQL, older ones too.
+
+pg_dump is not used: it changes its session's settings, which behind a pooler are the next client's.
 """
 
 import gzip
-import os
 import re
-import shutil
-import subprocess
-import tempfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, LiteralString, cast
 
 import psycopg
 from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext, MigrationStep
 from alembic.script import ScriptDirectory
 from psycopg import errors, sql
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import Connection
 
 from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.records.checking import Head
-from ledger.store.binaries import find_program
-from ledger.store.connection import REVISION, connect, libpq_url, refuse_newer, translate
+from ledger.store.connection import REVISION, connect, refuse_newer, translate
 from ledger.store.files import new_file
 from ledger.store.migrate import alembic_config, migrating
 from ledger.store.tables import SCHEMA
 
 _TITLE = "-- belief-ledger backup, schema revision "
 _COPY = re.compile(rf"COPY {SCHEMA}\.(\w+) \((.*)\) FROM stdin;\n")
+_END_OF_ROWS = b"\\.\n"
 # The release fills these tables itself.
 _NOT_COPIED = ("alembic_version", "transform_types")
 _PIECE_BYTES = 1024 * 1024
+# Values are spelled so that any server reads them back exactly, and a row that a policy would hide is an error.
+_BEGIN_BACKUP = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+    SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
+    SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0
+"""
 
 Driver = psycopg.Connection[Any]
 
@@ -52,15 +56,12 @@ def back_up(url: str, file: Path, *, overwrite: bool = False) -> list[CopiedLedg
     """Write all ledgers, as they stand at one moment, to a file that appears whole or not at all."""
     try:
         with new_file(file, overwrite) as target, connect(url) as driver:
-            driver.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            driver.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-            ((revision, snapshot),) = driver.execute(
-                f"SELECT version_num, pg_export_snapshot() FROM {SCHEMA}.alembic_version"
-            ).fetchall()
+            driver.execute(_BEGIN_BACKUP)
+            ((revision,),) = driver.execute(f"SELECT version_num FROM {SCHEMA}.alembic_version").fetchall()
             refuse_newer(revision)
             with gzip.GzipFile("", "wb", compresslevel=3, fileobj=target) as packed:
                 packed.write(f"{_TITLE}{revision}\n".encode())
-                _dump(url, driver.info.server_version // 10000, snapshot, packed)
+                _dump(driver, packed)
             return _ledgers(driver)
     except errors.UndefinedTable:
         raise Unavailable("the database has no ledger schema, so there is nothing to back up") from None
@@ -94,27 +95,38 @@ def _ledgers(driver: Driver) -> list[CopiedLedger]:
     return [CopiedLedger(name, str(Head(position, digest))) for name, position, digest in rows]
 
 
-def _dump(url: str, major: int, snapshot: str, target: gzip.GzipFile) -> None:
-    # Every user of the machine can read a command line.
-    settings = conninfo_to_dict(libpq_url(url))
-    environment = dict(os.environ)
-    if password := settings.pop("password", None):
-        environment["PGPASSWORD"] = str(password)
-    for secret in settings.keys() & {"sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}:
-        raise BadInput(f"pg_dump would show LEDGER_URL's {secret} to other users. Move it to a service file.")
-    command = [
-        str(find_program("pg_dump", major)),
-        *("--data-only", f"--schema={SCHEMA}", "--encoding=UTF8", f"--snapshot={snapshot}", "--no-password"),
-        *(f"--exclude-table={SCHEMA}.{table}" for table in _NOT_COPIED),
-        f"--dbname={make_conninfo('', **settings)}",
-    ]
-    with tempfile.TemporaryFile() as complaints:
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=complaints, env=environment) as process:
-            shutil.copyfileobj(cast("IO[bytes]", process.stdout), target, _PIECE_BYTES)
-        if process.returncode != 0:
-            complaints.seek(0)
-            said = complaints.read(2000).decode(errors="replace").strip()
-            raise Unavailable(f"pg_dump failed with status {process.returncode}, and no backup was written.\n{said}")
+def _tables(driver: Driver) -> dict[str, list[str]]:
+    """The tables that are copied, with their sorted columns. Each comes after those that it refers to."""
+    rows = driver.execute(
+        """
+        SELECT c.relname,
+               ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+               ARRAY(SELECT other.relname::text FROM pg_constraint k JOIN pg_class other ON other.oid = k.confrelid
+                     WHERE k.conrelid = c.oid AND other.oid <> c.oid)
+        FROM pg_class c WHERE c.relnamespace = %s::regnamespace AND c.relkind = 'r' ORDER BY 1
+        """,
+        [SCHEMA],
+    ).fetchall()
+    columns = {table: sorted(names) for table, names, _ in rows}
+    order = TopologicalSorter({table: referred for table, _, referred in rows}).static_order()
+    return {table: columns[table] for table in order if table not in _NOT_COPIED}
+
+
+def _copy(table: str, columns: list[str], direction: LiteralString) -> sql.Composed:
+    names = sql.SQL(", ").join(map(sql.Identifier, columns))
+    return sql.SQL("COPY {} ({}) {}").format(sql.Identifier(SCHEMA, table), names, sql.SQL(direction))
+
+
+def _dump(driver: Driver, target: gzip.GzipFile) -> None:
+    for table, columns in _tables(driver).items():
+        piece = bytearray(f"COPY {SCHEMA}.{table} ({', '.join(columns)}) FROM stdin;\n".encode())
+        with driver.cursor().copy(_copy(table, columns, "TO STDOUT")) as rows:
+            for row in rows:
+                piece += row
+                if len(piece) >= _PIECE_BYTES:
+                    target.write(piece)
+                    piece.clear()
+        target.write(piece + _END_OF_ROWS)
 
 
 class _Backup:
@@ -135,12 +147,12 @@ class _Backup:
         """Each table's name and columns. Its `rows` are to be read before the next."""
         while piece := self._piece():
             if found := _COPY.fullmatch(piece.decode(errors="replace")):
-                yield found[1], [column.strip('"') for column in found[2].split(", ")]
+                yield found[1], found[2].split(", ")
 
     def rows(self) -> Iterator[bytes]:
         at_line_start = True
         while piece := self._piece():
-            if at_line_start and piece == b"\\.\n":
+            if at_line_start and piece == _END_OF_ROWS:
                 return
             at_line_start = piece.endswith(b"\n")
             yield piece
@@ -177,10 +189,8 @@ def _load(driver: Driver, backup: _Backup) -> None:
     for table, columns in backup.tables():
         if sorted(columns) != awaited.pop(table, None):
             raise backup.fault(f"its table {table} is not the schema's")
-        names = sql.SQL(", ").join(map(sql.Identifier, columns))
-        statement = sql.SQL("COPY {} ({}) FROM STDIN").format(sql.Identifier(SCHEMA, table), names)
         try:
-            with driver.cursor().copy(statement) as copy:
+            with driver.cursor().copy(_copy(table, columns, "FROM STDIN")) as copy:
                 for piece in backup.rows():
                     copy.write(piece)
         except (psycopg.DataError, psycopg.IntegrityError, errors.ProgramLimitExceeded) as error:
@@ -196,13 +206,7 @@ def _empty_tables(driver: Driver) -> dict[str, list[str]]:
     driver.execute(f"LOCK TABLE {SCHEMA}.ledgers IN EXCLUSIVE MODE")
     if present := _ledgers(driver):
         raise BadInput(f"the database already has a ledger, {present[0].ledger!r}. Restore into one that has none.")
-    rows = driver.execute(
-        "SELECT c.relname, array_agg(a.attname::text) FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid "
-        "WHERE c.relnamespace = %s::regnamespace AND c.relkind = 'r' AND a.attnum > 0 AND NOT a.attisdropped "
-        "GROUP BY 1",
-        [SCHEMA],
-    )
-    tables = {table: sorted(columns) for table, columns in rows if table not in _NOT_COPIED}
+    tables = _tables(driver)
     for table in tables:
         if driver.execute(sql.SQL("SELECT FROM {} LIMIT 1").format(sql.Identifier(SCHEMA, table))).rowcount:
             raise BadInput(f"the database has rows of a ledger in {table}. Restore into one that has none.")

@@ -30,23 +30,10 @@ _USUAL_FOLDERS = (
 )
 
 
-def find_program(name: str, at_least: int) -> Path:
-    """A client program, such as pg_dump, of major version `at_least` or later.
-
-    The nearest version wins, because a newer pg_dump writes settings that an older server does not know.
-    """
-    account = Account.current()
-    programs = [folder / name for folder in _folders(name)]
-    fitting = {program: major for program in programs if (major := _major(program, account)) >= at_least}
-    if not fitting:
-        raise _not_found(f"{name} of PostgreSQL {at_least} or later")
-    return min(fitting, key=fitting.__getitem__)
-
-
 def find_server(account: Account, major: int | None = None) -> Path:
     """A folder with a postgres and an initdb that `account` can run, of exactly version `major` if one is given."""
     caller = Account.current()
-    for folder in _folders("postgres"):
+    for folder in _folders():
         found = _major(folder / "postgres", caller)
         if found < _OLDEST_MAJOR or major not in (None, found):
             continue
@@ -76,21 +63,21 @@ def _major(program: Path, account: Account) -> int:
     return int(match[1]) if match and result.returncode == 0 else 0
 
 
-def _folders(program: str) -> list[Path]:
-    """Where to look for a program, best first."""
+def _folders() -> list[Path]:
+    """Where to look for the programs, best first."""
     setting = os.environ.get(_SETTING)
     if setting == _BUNDLED:
         return _bundled_folders()
     if setting:
         return [Path(setting).expanduser().absolute()]
-    return list(dict.fromkeys([*_system_folders(program), *_bundled_folders()]))
+    return list(dict.fromkeys([*_system_folders(), *_bundled_folders()]))
 
 
-def _system_folders(program: str) -> Iterator[Path]:
-    if on_path := shutil.which(program):
+def _system_folders() -> Iterator[Path]:
+    if on_path := shutil.which("postgres"):
         # A link leads to the rest of its installation, unless it leads to a dispatcher such as Debian's pg_wrapper.
         target = Path(on_path).resolve()
-        if target.name == program:
+        if target.name == "postgres":
             yield target.parent
     if pg_config := shutil.which("pg_config"):
         with suppress(OSError):

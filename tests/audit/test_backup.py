@@ -119,7 +119,7 @@ def test_restoring_exposes_what_an_owner_hid_behind_a_changed_function(history_u
 
 
 def test_no_statement_in_a_file_is_run(saved, empty_url):
-    restore(empty_url, edited(saved, b"\nSET ", b"\nCREATE TABLE public.planted ();\nSET "))
+    restore(empty_url, edited(saved, b"\nCOPY ", b"\nCREATE TABLE public.planted ();\nCOPY "))
     assert query(empty_url, "SELECT to_regclass('public.planted')") == [(None,)]
 
 
@@ -190,20 +190,12 @@ def test_a_backup_needs_the_owner_and_a_schema(login, empty_url, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_password_is_not_on_the_command_line_and_a_failed_dump_leaves_the_old_file(url, tmp_path, monkeypatch):
-    program = tmp_path / "pg_dump"
-    program.write_text(
-        '#!/bin/sh\n[ "$1" = --version ] && { echo "pg_dump (PostgreSQL) 99"; exit; }\n'
-        'echo half a dump; echo "environment=$PGPASSWORD $*" >&2; exit 1\n'
-    )
-    program.chmod(0o755)
-    monkeypatch.setenv("LEDGER_POSTGRES_BIN", str(tmp_path))
+def test_a_backup_that_fails_half_way_leaves_the_old_file(history_url, tmp_path):
     file = tmp_path / "out"
     file.write_text("yesterday's")
-    with pytest.raises(Unavailable, match="environment=hunter2 --data-only") as failure:
-        backup.back_up(with_settings(url, password="hunter2"), file, overwrite=True)
-    assert str(failure.value).count("hunter2") == 1
-    with pytest.raises(BadInput, match="sslpassword"):
-        backup.back_up(with_settings(url, sslpassword="hunter2"), file, overwrite=True)
+    with psycopg.connect(history_url) as blocker:
+        blocker.execute("LOCK ledger_private.verdicts")
+        with pytest.raises(Unavailable, match="lock timeout"):
+            backup.back_up(with_settings(history_url, options="-c lock_timeout=10ms"), file, overwrite=True)
     assert file.read_text() == "yesterday's"
-    assert set(tmp_path.iterdir()) == {program, file}
+    assert list(tmp_path.iterdir()) == [file]

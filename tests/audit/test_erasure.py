@@ -2,11 +2,10 @@
 
 import subprocess
 
-import psycopg
 import pytest
 
+from harness import postgres_program
 from ledger import BadInput, Ledger
-from ledger.store.binaries import find_program
 from records import add_sources, derive, fact, prose, prose_step, rule, statuses, step
 
 LINE = "02:03 Zebediah was admitted to ward nine"
@@ -21,8 +20,7 @@ def ledger(own_url):
 
 @pytest.fixture
 def dump(own_url):
-    with psycopg.connect(own_url) as connection:
-        program = find_program("pg_dump", connection.info.server_version // 10000)
+    program = postgres_program("pg_dump")
     return lambda: subprocess.run([program, own_url], capture_output=True, text=True, check=True).stdout.lower()
 
 

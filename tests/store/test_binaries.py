@@ -1,6 +1,5 @@
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -46,7 +45,7 @@ def no_postgresql_installed(open_folder, monkeypatch):
 
 
 def install(folder, version):
-    for name in ("postgres", "initdb", "pg_dump"):
+    for name in ("postgres", "initdb"):
         (folder / name).write_text(f"#!/bin/sh\necho '{name} (PostgreSQL) {version}'")
         (folder / name).chmod(0o755)
 
@@ -83,14 +82,6 @@ def test_a_cluster_keeps_its_major_version(tmp_path, server, monkeypatch):
     (tmp_path / "pgdata/PG_VERSION").write_text("99\n")
     with pytest.raises(Unavailable, match="Found no PostgreSQL 99"):
         server.start()
-
-
-def test_a_client_program_is_the_nearest_that_is_new_enough(open_folder):
-    install(open_folder, "15.2")
-    assert binaries.find_program("pg_dump", 15) == open_folder / "pg_dump"
-    assert " 16." in subprocess.check_output([binaries.find_program("pg_dump", 16), "--version"], text=True)
-    with pytest.raises(Unavailable, match="pg_dump of PostgreSQL 99 or later"):
-        binaries.find_program("pg_dump", 99)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict
 
-from harness import until
+from harness import postgres_program, until
 from ledger.errors import Unavailable
 from ledger.store import binaries, cluster, embedded
 from ledger.store.embedded import EmbeddedServer
@@ -127,7 +127,7 @@ class TestRunning:
 
     def test_psql_and_sqlalchemy_accept_the_url(self, server, monkeypatch):
         monkeypatch.setenv("PGPORT", "1")
-        psql = binaries.find_program("psql", 15)
+        psql = postgres_program("psql")
         assert subprocess.check_output([psql, "-XAtc", "TABLE kept", server.url]) == b"42\n"
         url = sqlalchemy.make_url(server.url).set(drivername="postgresql+psycopg")
         with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
