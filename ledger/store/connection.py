@@ -64,7 +64,7 @@ def translate(error: psycopg.Error) -> LedgerError:
     if isinstance(error, psycopg.DataError | errors.ProgramLimitExceeded):
         return BadInput(message)
     if isinstance(error, errors.ReadOnlySqlTransaction):
-        return NotAllowed(f"this connection is read-only: {message}")
+        return NotAllowed("this connection is read-only. A write must go to the primary, and not to a replica.")
     if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
         return Unavailable(f"the database did not finish: {message}\nCheck that it is running, and try again.")
     return LedgerError(f"the database refused: {message}")

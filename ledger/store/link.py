@@ -24,6 +24,12 @@ class Link:
         self._connect()
         self._last_used = time.monotonic()
 
+    @property
+    def read_only(self) -> bool:
+        """The server reports each change, such as a replica's promotion."""
+        settings = ("in_hot_standby", "default_transaction_read_only")
+        return any(self.connection.info.parameter_status(name) == "on" for name in settings)
+
     def revive(self) -> None:
         """Connect again if the server went away while the link was idle. A write cannot be sent twice to find out."""
         last_used, self._last_used = self._last_used, time.monotonic()
@@ -58,8 +64,6 @@ class Link:
             if isinstance(error, psycopg.Error):
                 raise translate(error) from error
             raise
-        settings = ("in_hot_standby", "default_transaction_read_only")
-        self.read_only = any(connection.info.parameter_status(name) == "on" for name in settings)
         self.connection, self.roles, self.login = connection, frozenset(roles), login
 
 

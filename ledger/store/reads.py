@@ -108,7 +108,8 @@ def run_query(session: Session, query: str) -> Iterator[dict[str, Any]]:
                 names = names or _distinct([column.name for column in cursor.description or ()])
                 yield dict(zip(names, row, strict=True))
         except psycopg.Error as error:
-            if connection.closed or isinstance(error, psycopg.errors.OperatorIntervention):
+            # It is not the query's fault if an operator cancels it, or a replica's recovery does.
+            if connection.closed or (error.sqlstate or "").startswith(("57", "40")):
                 raise
             problem = error.diag.message_primary or str(error)
             raise BadInput(f"query: {problem}. {error.diag.message_hint or ''}".strip()) from None
