@@ -5,16 +5,15 @@ import json
 import re
 from contextlib import ExitStack, closing
 from itertools import count
-from pathlib import Path
 
 import psycopg
 import pytest
 
 from harness import database_time, with_settings
+from history import write_logs
 from ledger import BadInput, Ledger, NotAllowed
 from ledger.api import access, moving, sampling
 from ledger.records.samples import AuditLabel, Finding
-from ledger.records.vocabulary import Grader
 from ledger.store import principals
 from ledger.store.link import Link
 from ledger.store.session import Session
@@ -74,11 +73,7 @@ def rich_url(server, history):
             )
             derive(ledger, prose("S", "As [ledger:2] and [ledger:9999] say", source="operator", confidence=0.1))
             derive(ledger, fact("A", "a or b"), fact("B", "a -> c"), fact("C", "b -> c"), step("D", "c", "A", "B", "C"))
-            ledger.route("Is 2 + 2 = 4?", keep_text=True)
-            sampling.draw(session, "routing")
-            packet = sampling.packets(session, sampling.draw(session, "random", seed=1).sample_id)[0]
-            sampling.label(session, [AuditLabel(packet.item_id, Finding.UNSUPPORTED, 0.5, None, Grader.MODEL, "judge")])
-            sampling.dismiss(session, ledger.sql("SELECT node_id FROM audit.labels")[0]["node_id"])
+        write_logs(url)
         yield url
 
 
@@ -122,13 +117,6 @@ def test_every_kind_of_write_arrives_row_for_row(rich, target, rich_owner):
     assert [table for table in TRAVELLING | REBUILT if not rows(rich_owner, target.name, table)] == ["model_calls"]
     assert (moved.replayed, moved.lines) == (5, len(rich.decode().splitlines()))
     assert Ledger(target).check(moved.head).problems == ()
-
-
-def test_a_file_of_version_1_is_still_read(target):
-    """Never write this file again: it stands for those that users have kept."""
-    moved = load(target, (Path(__file__).parent / "dump-version-1.jsonl").read_bytes())
-    assert {"limited(j41)", "thin(web)"} <= {claim.replace("'", "") for claim in believed(Ledger(target))}
-    assert Ledger(target).check(moved.head).ok
 
 
 def test_writing_goes_on_afterwards_and_can_be_moved_again(rich, target, ingest):

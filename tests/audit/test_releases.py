@@ -1,0 +1,71 @@
+"""This release opens what users stored with each one so far. Mend the code, never the stored files."""
+
+import gzip
+import json
+import os
+
+import psycopg
+import pytest
+
+from harness import Command
+from history import ingest
+from ledger import Ledger
+from records import believed, derive, fact, step
+from releases import STORED, contents
+
+
+@pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+def stored(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+def assert_whole_and_writable(ledger, expected):
+    assert contents(ledger) == expected["contents"]
+    assert ledger.check(expected["head"]).problems == ()
+    assert [match.formula for match in ledger.search("J-41 429").matches][:1] == ["got(j41, 429)"]
+
+    # Keys still mean what they did: what is stored is not stored again, and what was erased stays barred.
+    assert ingest(ledger).stored == 0
+    assert derive(ledger, fact("X", "lives(ann, leeds) and adult(ann)")).failure == "R-17"
+
+    (limited,) = ledger.beliefs("limited(_)")
+    assert derive(ledger, step("D", "limited(j41) or idle(j41)", limited.node_id)).status == "supported"
+    ingest(ledger, "2026-03-01T03:00:00Z web has 7\n2026-03-01T03:00:00Z api has 1\n")
+    assert ledger.reason().complete
+    assert believed(ledger, "thin(_)") == ["thin(api)"]
+    ledger.retract(limited.root_evidence_ids[0], reason="wrong")
+    assert (ledger.feed()[-1].belief_id, ledger.feed()[-1].status) == (limited.belief_id, "undermined")
+    assert ledger.check(expected["head"]).problems == ()
+
+
+def test_a_database_is_upgraded(stored, expected, empty_url):
+    with psycopg.connect(empty_url) as owner:
+        owner.execute(gzip.decompress((stored / "database.sql.gz").read_bytes()))
+    Command({**os.environ, "LEDGER_URL": empty_url})("db", "upgrade")
+    with Ledger.open(empty_url) as ledger:
+        assert ledger.head() == expected["head"]
+        assert_whole_and_writable(ledger, expected)
+
+
+def test_a_backup_is_restored(stored, expected, empty_url):
+    restored = Command({**os.environ, "LEDGER_URL": empty_url})("db", "restore", stored / "backup.gz")
+    assert restored[0] == {"ledger": "default", "head": expected["head"]}
+    with Ledger.open(empty_url) as ledger:
+        assert_whole_and_writable(ledger, expected)
+
+
+def test_a_dump_is_loaded(stored, expected, own_url):
+    dump = gzip.decompress((stored / "dump.jsonl.gz").read_bytes()).decode()
+    assert Command({**os.environ, "LEDGER_URL": own_url})("load", "-", stdin=dump)[0]["head"] == expected["head"]
+    with Ledger.open(own_url) as ledger:
+        assert_whole_and_writable(ledger, expected)
+
+
+def test_a_certificate_is_checked(stored, expected):
+    (report,) = Command(dict(os.environ))("check", stored / "certificate.json", "--digest", expected["digest"])
+    assert report["ok"]

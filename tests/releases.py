@@ -1,0 +1,98 @@
+"""What users stored with each release, kept under tests/stored/ for every later release to open.
+
+`python tests/releases.py` writes the folder of the version in pyproject.toml. Run it as that version is released, on
+the oldest PostgreSQL that it supports, and never again: the files stand for those that users have kept.
+"""
+
+import gzip
+import json
+import re
+import subprocess
+import tomllib
+from contextlib import closing
+from datetime import timedelta
+from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psycopg
+
+from harness import ROOT, postgres_program
+from history import write_history, write_logs
+from ledger import Ledger
+from ledger.api import moving
+from ledger.records.model_calls import ModelCall
+from ledger.store import backup, jobs, migrate, model_calls, verdicts
+from ledger.store.embedded import EmbeddedServer
+from ledger.store.session import Session
+from ledger.store.tables import metadata
+from records import derive, prose, prose_step
+
+STORED = ROOT / "tests" / "stored"
+# Columns are named, since a later release may add to a view.
+VIEWS = {
+    "beliefs": "belief_id, node_id, claim, formula, epistemic_label, status, confidence, assurance, root_evidence_ids,"
+    " independent_confirmations",
+    "history": "node_id, position, changed_at, status, cause_id, login, reason",
+    "derivations": "derivation_id, created_at, producer, status, failure",
+    "verifier_results": "node_id, verifier_type, verifier_version, grader_tier, result, score",
+}
+
+
+def contents(ledger):
+    """The rows of each view, as sorted lines of text."""
+    return {
+        view: sorted(row["line"] for row in ledger.sql(f"SELECT ROW({columns})::text AS line FROM audit.{view}"))
+        for view, columns in VIEWS.items()
+    }
+
+
+def _fill_every_table(url):
+    write_history(url)
+    write_logs(url)
+    with closing(Session(url)) as session:
+        waiting = derive(Ledger(session), prose("E", "The disk is full."), prose_step("D", "Writes fail.", "E"))
+        verdicts.abstain(session, "nli", "1", [waiting.nodes["D"]])
+        model_calls.log(session, ModelCall("judge", "judge", "example.org", "small", 1, 1, Decimal("0.01"), 1))
+        lease = jobs.claim(session, "verify", "worker:1", timedelta(minutes=1), None, jobs.now(session))
+        jobs.finish(session, lease, None)
+    with psycopg.connect(url) as owner:
+        empty = [table for table in metadata.tables if not owner.execute(f"SELECT FROM {table}").rowcount]
+    assert not empty, f"give these tables a row: {empty}"
+
+
+def _as_sql(url):
+    """The whole database, this release's functions included, as statements that need no psql."""
+    command = [postgres_program("pg_dump"), "--no-owner", "--rows-per-insert=1000", url]
+    text = subprocess.run(command, capture_output=True, check=True).stdout
+    return re.sub(rb"(?m)^(\\(un)?restrict \w+|-- Dumped .*)\n", b"", text)
+
+
+def store(url, folder):
+    migrate.upgrade(url)
+    _fill_every_table(url)
+    (folder / "database.sql.gz").write_bytes(gzip.compress(_as_sql(url), mtime=0))
+    backup.back_up(url, folder / "backup.gz", overwrite=True)
+    with closing(Session(url)) as session:
+        with gzip.GzipFile(folder / "dump.jsonl.gz", "wb", mtime=0) as file:
+            moving.dump(session, file)
+        ledger = Ledger(session)
+        certificate = ledger.export(ledger.beliefs("limited(_)")[0].belief_id)
+        (folder / "certificate.json").write_bytes(certificate.content)
+        expected = {"head": ledger.head(), "digest": certificate.digest, "contents": contents(ledger)}
+    (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+
+
+def main():
+    folder = STORED / tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory() as home:
+        server = EmbeddedServer(Path(home))
+        try:
+            store(server.start(), folder)
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()
