@@ -54,8 +54,15 @@ def test_the_examples_run_as_shown(page, own_url, tmp_path):
             run_console(block, env, tmp_path)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in PAGES:
-        targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-        assert [target for target in targets if not (page.parent / target).exists()] == [], page.name
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []

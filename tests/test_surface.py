@@ -140,6 +140,15 @@ def test_the_public_interface_is_as_listed(owner):
     assert found == listed, "If this is meant to be public for good, record it: LEDGER_TEST_RECORD_SURFACE=1."
 
 
+def test_the_manual_gives_every_method_with_its_arguments():
+    shown = dict(re.findall(r"^\| `(\w+)\((.*?)\)` \|", (ROOT / "docs" / "interfaces.md").read_text(), re.MULTILINE))
+    assert shown == {
+        name: ", ".join(re.split("[:=]", each)[0] for each in parameters(method))
+        for name, method in inspect.getmembers(ledger.Ledger, inspect.isfunction)
+        if not name.startswith("_") and name != "close"
+    }
+
+
 def promises(lines):
     parts = (line.partition(" |") for line in lines)
     return {(subject, word) for subject, _, words in parts for word in ("", *words.split())}

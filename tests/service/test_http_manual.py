@@ -4,8 +4,10 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 from harness import BIN, ROOT
+from records import derive, fact
 
 PAGE = (ROOT / "docs" / "http.md").read_text()
 
@@ -27,6 +29,15 @@ def test_the_first_example_stores_a_fact_and_reads_it_back(serving, own_url):
     outcome, page = map(json.loads, done.stdout.splitlines()[-2:])
     assert outcome["status"] == "recorded"
     assert [(belief["formula"], belief["status"]) for belief in page["items"]] == [("down(db1)", "supported")]
+
+
+def test_the_async_client_uses_a_belief_and_sees_it_fall(service, ledger):
+    derive(ledger, fact("E1", "down(db1)"))
+    (script,) = blocks("py")
+    env = {**os.environ, "LEDGER_TOKEN": service.token(ledger.name, "admin").token}
+    command = [sys.executable, "-c", script.replace("http://127.0.0.1:8000", service.url)]
+    recalled, event = subprocess.check_output(command, env=env, text=True).splitlines()
+    assert (recalled.startswith("[ledger:1] supported"), event) == (True, "down(db1) is now retracted")
 
 
 def test_the_error_is_as_shown(http):
