@@ -34,7 +34,7 @@ _TITLE = "-- belief-ledger backup, schema revision "
 _COPY = re.compile(rf"COPY {SCHEMA}\.(\w+) \((.*)\) FROM stdin;\n")
 _END_OF_ROWS = b"\\.\n"
 # The release fills these tables itself.
-_NOT_COPIED = ("alembic_version", "transform_types")
+_NOT_COPIED = ("alembic_version",)
 _PIECE_BYTES = 1024 * 1024
 # Values are spelled so that any server reads them back exactly, and a row that a policy would hide is an error.
 _BEGIN_BACKUP = """

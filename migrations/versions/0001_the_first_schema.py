@@ -40,7 +40,7 @@ def upgrade() -> None:
         "barred_keys",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("key", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("key", "ledger_id", name=op.f("barred_keys_pkey")),
+        sa.PrimaryKeyConstraint("ledger_id", "key", name=op.f("barred_keys_pkey")),
         schema="ledger_private",
         comment="Origins and steps that were erased.",
     )
@@ -130,6 +130,15 @@ def upgrade() -> None:
         unique=False,
         schema="ledger_private",
         postgresql_where=sa.text("consequence_tier > 1"),
+    )
+    op.create_table(
+        "edges",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("parent_id", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("parent_id", "ledger_id", "node_id", name=op.f("edges_pkey")),
+        schema="ledger_private",
+        comment="nodes.parent_ids, the other way round.",
     )
     op.create_table(
         "history",
@@ -297,6 +306,109 @@ def upgrade() -> None:
         "model_calls_by_role", "model_calls", ["role", "ledger_id", "logged_at"], unique=False, schema="ledger_private"
     )
     op.create_table(
+        "nodes",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("derivation_id", sa.BigInteger(), nullable=False),
+        sa.Column("belief_id", sa.BigInteger(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("parent_ids", sa.ARRAY(sa.BigInteger()), nullable=False),
+        sa.Column(
+            "root_ids",
+            sa.ARRAY(sa.BigInteger()),
+            nullable=True,
+            comment="NULL where there are too many to keep inline.",
+        ),
+        sa.Column("label", sa.Text(), nullable=False, comment="A step's is the label it aims at."),
+        sa.Column("confidence", sa.Numeric(), nullable=False, comment="As submitted, before any cap."),
+        sa.Column("transform_type", sa.Text(), nullable=True),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("origin_key", sa.LargeBinary(), nullable=True),
+        sa.Column("stamped_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("valid_from", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("valid_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "starts_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The latest valid_from that it or an ancestor states.",
+        ),
+        sa.Column(
+            "observed_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The newest stamped observation in its lineage.",
+        ),
+        sa.Column("has_period", sa.Boolean(), nullable=False, comment="A document with a stated period."),
+        sa.Column("is_fact", sa.Boolean(), nullable=False, comment="A literal whose arguments are all values."),
+        sa.Column("identity_key", sa.LargeBinary(), nullable=True),
+        sa.Column("claim_key", sa.LargeBinary(), nullable=True),
+        sa.Column("text_key", sa.LargeBinary(), nullable=True),
+        sa.Column("claim", sa.Text(), nullable=True),
+        sa.Column("formula", sa.Text(), nullable=True),
+        sa.Column("tree", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
+        sa.Column("gloss", sa.Text(), nullable=True),
+        sa.Column("assumptions", sa.ARRAY(sa.Text()), nullable=True),
+        sa.Column("origin", sa.Text(), nullable=True),
+        sa.Column("source_ref", sa.Text(), nullable=True),
+        sa.Column("excerpt", sa.Text(), nullable=True),
+        sa.Column("excerpt_hash", sa.LargeBinary(), nullable=True),
+        sa.Column("salt", sa.Uuid(), nullable=True),
+        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
+        sa.CheckConstraint(
+            "label IN ('observed', 'stated', 'inferred', 'speculative')", name=op.f("nodes_label_check")
+        ),
+        sa.CheckConstraint("role IN ('evidence', 'rule', 'assumption')", name=op.f("nodes_role_check")),
+        sa.CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name=op.f("nodes_input_or_step_check")),
+        sa.CheckConstraint("node_id > ALL (parent_ids)", name=op.f("nodes_parents_come_first_check")),
+        sa.PrimaryKeyConstraint("node_id", "ledger_id", name=op.f("nodes_pkey")),
+        schema="ledger_private",
+        comment="Inputs, which have a source, and steps, which have a transform type.",
+    )
+    op.create_index("nodes_by_belief", "nodes", ["belief_id", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_index(
+        "nodes_by_claim",
+        "nodes",
+        ["claim_key", "ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("claim_key IS NOT NULL"),
+    )
+    op.create_index(
+        "nodes_by_identity",
+        "nodes",
+        ["identity_key", "ledger_id"],
+        unique=True,
+        schema="ledger_private",
+        postgresql_where=sa.text("identity_key IS NOT NULL"),
+    )
+    op.create_index(
+        "nodes_by_origin",
+        "nodes",
+        ["origin_key", "ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("origin_key IS NOT NULL"),
+    )
+    op.create_index(
+        "nodes_by_text",
+        "nodes",
+        ["text_key", "ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("text_key IS NOT NULL"),
+    )
+    op.create_index(
+        "nodes_prose_evidence",
+        "nodes",
+        ["ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
+    )
+    op.create_table(
         "outcomes",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("outcome_id", sa.BigInteger(), nullable=False),
@@ -327,7 +439,7 @@ def upgrade() -> None:
         sa.Column("says", sa.Text(), nullable=True),
         sa.Column("latest_by", sa.ARRAY(sa.Text()), nullable=True),
         sa.Column("source", sa.Text(), nullable=False, comment="That of the pack which declared it."),
-        sa.PrimaryKeyConstraint("name", "ledger_id", "arity", name=op.f("predicates_pkey")),
+        sa.PrimaryKeyConstraint("ledger_id", "name", "arity", name=op.f("predicates_pkey")),
         schema="ledger_private",
         comment="What packs have declared about predicates.",
     )
@@ -353,8 +465,8 @@ def upgrade() -> None:
         sa.Column("last_id", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", "ledger_id", name=op.f("progress_pkey")),
         schema="ledger_private",
-        comment="The last node that was 'indexed' for search, the last 'read' as prose evidence, and the last "
-        "question 'asked'.",
+        comment="The last node that was 'indexed' for search, the last 'read' as prose evidence, and the last"
+        " question 'asked'.",
     )
     op.create_table(
         "questions",
@@ -532,254 +644,6 @@ def upgrade() -> None:
         comment="Where inputs come from.",
     )
     op.create_table(
-        "transform_types",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("description", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("name", name=op.f("transform_types_pkey")),
-        schema="ledger_private",
-    )
-    op.create_table(
-        "uses",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("use_id", sa.BigInteger(), nullable=False),
-        sa.Column("position", sa.BigInteger(), nullable=False),
-        sa.Column("belief_id", sa.BigInteger(), nullable=False),
-        sa.Column("node_id", sa.BigInteger(), nullable=False),
-        sa.Column("status", sa.Text(), nullable=False, comment="The belief's, when it was used."),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("tier", sa.SmallInteger(), nullable=False),
-        sa.Column("note", sa.Text(), nullable=True),
-        sa.Column("salt", sa.Uuid(), nullable=True),
-        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
-        sa.CheckConstraint(
-            "kind IN ('answer', 'alert', 'dispatch', 'project', 'experiment')", name=op.f("uses_kind_check")
-        ),
-        sa.PrimaryKeyConstraint("use_id", "ledger_id", name=op.f("uses_pkey")),
-        schema="ledger_private",
-        comment="What agents did on the strength of a belief.",
-    )
-    op.create_index("uses_by_belief", "uses", ["belief_id", "ledger_id"], unique=False, schema="ledger_private")
-    op.create_table(
-        "verifiers",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("version", sa.Text(), nullable=False),
-        sa.Column("revoked", sa.Boolean(), nullable=False),
-        sa.Column("trusted", sa.Boolean(), nullable=False),
-        sa.PrimaryKeyConstraint("name", "ledger_id", "version", name=op.f("verifiers_pkey")),
-        schema="ledger_private",
-        comment="Versions of verifiers that an administrator has revoked or trusted.",
-    )
-    op.create_table(
-        "watchers",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("key", sa.BigInteger(), nullable=False),
-        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("starts_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("node_id", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("key", "ledger_id", "ends_at", "starts_at", "node_id", name=op.f("watchers_pkey")),
-        schema="ledger_private",
-        comment="Finds the steps whose windows a new fact may fall in.",
-    )
-    op.create_table(
-        "nodes",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("node_id", sa.BigInteger(), nullable=False),
-        sa.Column("position", sa.BigInteger(), nullable=False),
-        sa.Column("derivation_id", sa.BigInteger(), nullable=False),
-        sa.Column("belief_id", sa.BigInteger(), nullable=False),
-        sa.Column("depth", sa.Integer(), nullable=False),
-        sa.Column("parent_ids", sa.ARRAY(sa.BigInteger()), nullable=False),
-        sa.Column(
-            "root_ids",
-            sa.ARRAY(sa.BigInteger()),
-            nullable=True,
-            comment="NULL where there are too many to keep inline.",
-        ),
-        sa.Column("label", sa.Text(), nullable=False, comment="A step's is the label it aims at."),
-        sa.Column("confidence", sa.Numeric(), nullable=False, comment="As submitted, before any cap."),
-        sa.Column("transform_type", sa.Text(), nullable=True),
-        sa.Column("role", sa.Text(), nullable=True),
-        sa.Column("source", sa.Text(), nullable=True),
-        sa.Column("origin_key", sa.LargeBinary(), nullable=True),
-        sa.Column("stamped_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("valid_from", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("valid_until", sa.DateTime(timezone=True), nullable=True),
-        sa.Column(
-            "starts_at",
-            sa.DateTime(timezone=True),
-            nullable=True,
-            comment="The latest valid_from that it or an ancestor states.",
-        ),
-        sa.Column(
-            "observed_at",
-            sa.DateTime(timezone=True),
-            nullable=True,
-            comment="The newest stamped observation in its lineage.",
-        ),
-        sa.Column("has_period", sa.Boolean(), nullable=False, comment="A document with a stated period."),
-        sa.Column("is_fact", sa.Boolean(), nullable=False, comment="A literal whose arguments are all values."),
-        sa.Column("identity_key", sa.LargeBinary(), nullable=True),
-        sa.Column("claim_key", sa.LargeBinary(), nullable=True),
-        sa.Column("text_key", sa.LargeBinary(), nullable=True),
-        sa.Column("claim", sa.Text(), nullable=True),
-        sa.Column("formula", sa.Text(), nullable=True),
-        sa.Column("tree", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
-        sa.Column("gloss", sa.Text(), nullable=True),
-        sa.Column("assumptions", sa.ARRAY(sa.Text()), nullable=True),
-        sa.Column("origin", sa.Text(), nullable=True),
-        sa.Column("source_ref", sa.Text(), nullable=True),
-        sa.Column("excerpt", sa.Text(), nullable=True),
-        sa.Column("excerpt_hash", sa.LargeBinary(), nullable=True),
-        sa.Column("salt", sa.Uuid(), nullable=True),
-        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
-        sa.CheckConstraint(
-            "label IN ('observed', 'stated', 'inferred', 'speculative')", name=op.f("nodes_label_check")
-        ),
-        sa.CheckConstraint("role IN ('evidence', 'rule', 'assumption')", name=op.f("nodes_role_check")),
-        sa.CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name=op.f("nodes_input_or_step_check")),
-        sa.CheckConstraint("node_id > ALL (parent_ids)", name=op.f("nodes_parents_come_first_check")),
-        sa.ForeignKeyConstraint(
-            ["source", "ledger_id"],
-            ["ledger_private.sources.name", "ledger_private.sources.ledger_id"],
-            name=op.f("nodes_source_fkey"),
-        ),
-        sa.PrimaryKeyConstraint("node_id", "ledger_id", name=op.f("nodes_pkey")),
-        schema="ledger_private",
-        comment="Inputs, which have a source, and steps, which have a transform type.",
-    )
-    op.create_index("nodes_by_belief", "nodes", ["belief_id", "ledger_id"], unique=False, schema="ledger_private")
-    op.create_index(
-        "nodes_by_claim",
-        "nodes",
-        ["claim_key", "ledger_id", "node_id"],
-        unique=False,
-        schema="ledger_private",
-        postgresql_where=sa.text("claim_key IS NOT NULL"),
-    )
-    op.create_index(
-        "nodes_by_identity",
-        "nodes",
-        ["identity_key", "ledger_id"],
-        unique=True,
-        schema="ledger_private",
-        postgresql_where=sa.text("identity_key IS NOT NULL"),
-    )
-    op.create_index(
-        "nodes_by_origin",
-        "nodes",
-        ["origin_key", "ledger_id"],
-        unique=False,
-        schema="ledger_private",
-        postgresql_where=sa.text("origin_key IS NOT NULL"),
-    )
-    op.create_index(
-        "nodes_by_text",
-        "nodes",
-        ["text_key", "ledger_id"],
-        unique=False,
-        schema="ledger_private",
-        postgresql_where=sa.text("text_key IS NOT NULL"),
-    )
-    op.create_index(
-        "nodes_prose_evidence",
-        "nodes",
-        ["ledger_id", "node_id"],
-        unique=False,
-        schema="ledger_private",
-        postgresql_where=sa.text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
-    )
-    op.create_table(
-        "sample_items",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("item_id", sa.BigInteger(), nullable=False),
-        sa.Column("sample_id", sa.BigInteger(), nullable=False),
-        sa.Column("node_id", sa.BigInteger(), nullable=True),
-        sa.Column("route_id", sa.Uuid(), nullable=True),
-        sa.CheckConstraint("(node_id IS NULL) <> (route_id IS NULL)", name=op.f("sample_items_node_or_route_check")),
-        sa.ForeignKeyConstraint(
-            ["sample_id", "ledger_id"],
-            ["ledger_private.samples.sample_id", "ledger_private.samples.ledger_id"],
-            name=op.f("sample_items_sample_id_fkey"),
-        ),
-        sa.PrimaryKeyConstraint("item_id", "ledger_id", name=op.f("sample_items_pkey")),
-        schema="ledger_private",
-        comment="What was drawn: a node or a routing decision.",
-    )
-    op.create_index(
-        "sample_items_by_node",
-        "sample_items",
-        ["node_id", "ledger_id"],
-        unique=False,
-        schema="ledger_private",
-        postgresql_where=sa.text("node_id IS NOT NULL"),
-    )
-    op.create_index(
-        "sample_items_by_sample",
-        "sample_items",
-        ["sample_id", "ledger_id", "item_id"],
-        unique=False,
-        schema="ledger_private",
-    )
-    op.create_table(
-        "source_grants",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("source", sa.Text(), nullable=False),
-        sa.Column("login", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["source", "ledger_id"],
-            ["ledger_private.sources.name", "ledger_private.sources.ledger_id"],
-            name=op.f("source_grants_source_fkey"),
-        ),
-        sa.PrimaryKeyConstraint("source", "ledger_id", "login", name=op.f("source_grants_pkey")),
-        schema="ledger_private",
-        comment="Who may write inputs from a source.",
-    )
-    op.create_table(
-        "edges",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("parent_id", sa.BigInteger(), nullable=False),
-        sa.Column("node_id", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["parent_id", "ledger_id"],
-            ["ledger_private.nodes.node_id", "ledger_private.nodes.ledger_id"],
-            name=op.f("edges_parent_id_fkey"),
-        ),
-        sa.PrimaryKeyConstraint("parent_id", "ledger_id", "node_id", name=op.f("edges_pkey")),
-        schema="ledger_private",
-        comment="nodes.parent_ids, the other way round.",
-    )
-    op.create_table(
-        "labels",
-        sa.Column("ledger_id", sa.Integer(), nullable=False),
-        sa.Column("label_id", sa.BigInteger(), nullable=False),
-        sa.Column("item_id", sa.BigInteger(), nullable=False),
-        sa.Column("finding", sa.Text(), nullable=False),
-        sa.Column("provenance", sa.Numeric(), nullable=True),
-        sa.Column("failure", sa.Text(), nullable=True),
-        sa.Column("grader", sa.Text(), nullable=False),
-        sa.Column("grader_name", sa.Text(), nullable=True),
-        sa.Column("labelled_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("login", sa.Text(), nullable=False),
-        sa.CheckConstraint(
-            "finding IN ('supported', 'overstated', 'unsupported', 'contradicted', 'cannot_evaluate', "
-            "'warranted', 'optional', 'inappropriate')",
-            name=op.f("labels_finding_check"),
-        ),
-        sa.CheckConstraint("grader IN ('human', 'model')", name=op.f("labels_grader_check")),
-        sa.ForeignKeyConstraint(
-            ["item_id", "ledger_id"],
-            ["ledger_private.sample_items.item_id", "ledger_private.sample_items.ledger_id"],
-            name=op.f("labels_item_id_fkey"),
-        ),
-        sa.PrimaryKeyConstraint("label_id", "ledger_id", name=op.f("labels_pkey")),
-        schema="ledger_private",
-        comment="What reviewers found.",
-    )
-    op.create_index(
-        "labels_by_item", "labels", ["item_id", "ledger_id", "label_id"], unique=False, schema="ledger_private"
-    )
-    op.create_table(
         "states",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("node_id", sa.BigInteger(), nullable=False),
@@ -843,11 +707,6 @@ def upgrade() -> None:
             nullable=True,
             comment="NULL where there are too many to keep inline.",
         ),
-        sa.ForeignKeyConstraint(
-            ["node_id", "ledger_id"],
-            ["ledger_private.nodes.node_id", "ledger_private.nodes.ledger_id"],
-            name=op.f("states_node_id_fkey"),
-        ),
         sa.PrimaryKeyConstraint("node_id", "ledger_id", name=op.f("states_pkey")),
         schema="ledger_private",
         comment="Each node's latest row of history.",
@@ -878,6 +737,27 @@ def upgrade() -> None:
         postgresql_where=sa.text("status <> 'supported' OR due_at IS NOT NULL OR assurance <> 'exact'"),
     )
     op.create_table(
+        "uses",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("use_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("belief_id", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False, comment="The belief's, when it was used."),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("tier", sa.SmallInteger(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("salt", sa.Uuid(), nullable=True),
+        sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
+        sa.CheckConstraint(
+            "kind IN ('answer', 'alert', 'dispatch', 'project', 'experiment')", name=op.f("uses_kind_check")
+        ),
+        sa.PrimaryKeyConstraint("use_id", "ledger_id", name=op.f("uses_pkey")),
+        schema="ledger_private",
+        comment="What agents did on the strength of a belief.",
+    )
+    op.create_index("uses_by_belief", "uses", ["belief_id", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_table(
         "verdicts",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("verdict_id", sa.BigInteger(), nullable=False),
@@ -891,14 +771,15 @@ def upgrade() -> None:
         sa.Column("failure", sa.Text(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("watches", postgresql.JSONB(astext_type=sa.Text()), nullable=True),
+        sa.Column(
+            "login",
+            sa.Text(),
+            nullable=False,
+            comment="A write may be a token's, but its verdicts are those of the login.",
+        ),
         sa.Column("salt", sa.Uuid(), nullable=True),
         sa.Column("erased_seal", sa.LargeBinary(), nullable=True),
         sa.CheckConstraint("grader IN ('exact', 'human', 'model')", name=op.f("verdicts_grader_check")),
-        sa.ForeignKeyConstraint(
-            ["node_id", "ledger_id"],
-            ["ledger_private.nodes.node_id", "ledger_private.nodes.ledger_id"],
-            name=op.f("verdicts_node_id_fkey"),
-        ),
         sa.PrimaryKeyConstraint("verdict_id", "ledger_id", name=op.f("verdicts_pkey")),
         schema="ledger_private",
         comment="What verifiers found.",
@@ -912,6 +793,115 @@ def upgrade() -> None:
         postgresql_where=sa.text("grader = 'model'"),
     )
     op.create_index("verdicts_by_node", "verdicts", ["node_id", "ledger_id"], unique=False, schema="ledger_private")
+    op.create_table(
+        "verifiers",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("revoked", sa.Boolean(), nullable=False),
+        sa.Column("trusted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "ledger_id", "version", name=op.f("verifiers_pkey")),
+        schema="ledger_private",
+        comment="Versions of verifiers that an administrator has revoked or trusted.",
+    )
+    op.create_table(
+        "vouchers",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("transaction_key", sa.Text(), nullable=False),
+        sa.Column("verifier", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("steps", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.PrimaryKeyConstraint("ledger_id", "transaction_key", name=op.f("vouchers_pkey")),
+        schema="ledger_private",
+        comment="Verdicts on steps that the same transaction is about to submit.",
+    )
+    op.create_table(
+        "watchers",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("starts_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("ledger_id", "key", "ends_at", "starts_at", "node_id", name=op.f("watchers_pkey")),
+        schema="ledger_private",
+        comment="Finds the steps whose windows a new fact may fall in.",
+    )
+    op.create_table(
+        "sample_items",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.BigInteger(), nullable=False),
+        sa.Column("sample_id", sa.BigInteger(), nullable=False),
+        sa.Column("node_id", sa.BigInteger(), nullable=True),
+        sa.Column("route_id", sa.Uuid(), nullable=True),
+        sa.CheckConstraint("(node_id IS NULL) <> (route_id IS NULL)", name=op.f("sample_items_node_or_route_check")),
+        sa.ForeignKeyConstraint(
+            ["sample_id", "ledger_id"],
+            ["ledger_private.samples.sample_id", "ledger_private.samples.ledger_id"],
+            name=op.f("sample_items_sample_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("item_id", "ledger_id", name=op.f("sample_items_pkey")),
+        schema="ledger_private",
+        comment="What was drawn: a node or a routing decision.",
+    )
+    op.create_index(
+        "sample_items_by_node",
+        "sample_items",
+        ["node_id", "ledger_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("node_id IS NOT NULL"),
+    )
+    op.create_index(
+        "sample_items_by_sample",
+        "sample_items",
+        ["sample_id", "ledger_id", "item_id"],
+        unique=False,
+        schema="ledger_private",
+    )
+    op.create_table(
+        "source_grants",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["source", "ledger_id"],
+            ["ledger_private.sources.name", "ledger_private.sources.ledger_id"],
+            name=op.f("source_grants_source_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("source", "ledger_id", "login", name=op.f("source_grants_pkey")),
+        schema="ledger_private",
+        comment="Who may write inputs from a source.",
+    )
+    op.create_table(
+        "labels",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("label_id", sa.BigInteger(), nullable=False),
+        sa.Column("item_id", sa.BigInteger(), nullable=False),
+        sa.Column("finding", sa.Text(), nullable=False),
+        sa.Column("provenance", sa.Numeric(), nullable=True),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("grader", sa.Text(), nullable=False),
+        sa.Column("grader_name", sa.Text(), nullable=True),
+        sa.Column("labelled_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.CheckConstraint(
+            "finding IN ('supported', 'overstated', 'unsupported', 'contradicted', 'cannot_evaluate',"
+            " 'warranted', 'optional', 'inappropriate')",
+            name=op.f("labels_finding_check"),
+        ),
+        sa.CheckConstraint("grader IN ('human', 'model')", name=op.f("labels_grader_check")),
+        sa.ForeignKeyConstraint(
+            ["item_id", "ledger_id"],
+            ["ledger_private.sample_items.item_id", "ledger_private.sample_items.ledger_id"],
+            name=op.f("labels_item_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("label_id", "ledger_id", name=op.f("labels_pkey")),
+        schema="ledger_private",
+        comment="What reviewers found.",
+    )
+    op.create_index(
+        "labels_by_item", "labels", ["item_id", "ledger_id", "label_id"], unique=False, schema="ledger_private"
+    )
     op.create_table(
         "dismissals",
         sa.Column("ledger_id", sa.Integer(), nullable=False),

@@ -25,7 +25,7 @@ from records import add_sources, believed, derive, fact, prose, statuses, step
 TABLES = {table.name: table for table in metadata.tables.values()}
 REBUILT = {"states", "edges", "lookups", "series", "watchers"}
 REBUILT |= {"sources", "predicates", "verifiers", "declared_conflicts", "barred_keys"}
-LEFT_BEHIND = {"ledgers", "transform_types", "ledger_grants", "source_grants", "principals"}
+LEFT_BEHIND = {"ledgers", "vouchers", "ledger_grants", "source_grants", "principals"}
 LEFT_BEHIND |= {"bookmarks", "abstentions", "jobs", "progress", "search_terms", "questions"}
 TRAVELLING = TABLES.keys() - REBUILT - LEFT_BEHIND
 _names = count()
@@ -313,7 +313,7 @@ _CLAIM_Z = """
     UPDATE nodes n SET (claim, formula, claim_key, text_key)
         = (SELECT claim, formula, claim_key, text_key FROM with_keys(n, '{{}}'))
     WHERE node_id = 4 AND {small};
-    UPDATE nodes n SET identity_key = (identified(n, parent_ids, 0)).identity_key WHERE node_id = 4 AND {small};"""
+    UPDATE nodes n SET identity_key = (identified(n, parent_ids, 0, NULL)).identity_key WHERE node_id = 4 AND {small};"""
 
 
 def sealed_again(session, statements):

@@ -24,7 +24,7 @@ SEALED = {
     "chain": ("position", "write"),
 }
 # They say nothing about what is believed.
-UNCHECKED = {"bookmarks", "abstentions", "jobs", "transform_types", "routes", "solver_calls"}
+UNCHECKED = {"bookmarks", "abstentions", "jobs", "vouchers", "routes", "solver_calls"}
 UNCHECKED |= {"model_calls", "progress", "questions", "search_terms"}
 UNCHECKED |= {"samples", "sample_items", "labels", "dismissals"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)

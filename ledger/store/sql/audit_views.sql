@@ -51,7 +51,7 @@ CROSS JOIN LATERAL (SELECT * FROM nodes x WHERE x.node_id = root_id AND x.ledger
 CREATE OR REPLACE VIEW audit.verifier_results WITH (security_barrier) AS
 SELECT l.name AS ledger, v.node_id, v.verifier AS verifier_type, v.version AS verifier_version, v.grader AS grader_tier,
        CASE WHEN v.passed THEN 'pass' ELSE 'fail' END AS result, v.score::double precision AS score, v.failure, v.reason,
-       coalesce(r.revoked, false) AS revoked, c.written_at AS created_at, c.login, coalesce(r.trusted, false) AS trusted
+       coalesce(r.revoked, false) AS revoked, c.written_at AS created_at, v.login, coalesce(r.trusted, false) AS trusted
 FROM visible_ledgers l
 JOIN verdicts v ON v.ledger_id = l.ledger_id AND v.node_id <= l.last_node_id
 LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, v.ledger_id, v.version)
@@ -85,7 +85,7 @@ FROM visible_ledgers l
 JOIN sources s ON s.ledger_id = l.ledger_id;
 
 CREATE OR REPLACE VIEW audit.transform_types WITH (security_barrier) AS
-SELECT l.name AS ledger, t.name, t.description FROM visible_ledgers l, transform_types t;
+SELECT l.name AS ledger, t.name, t.description FROM visible_ledgers l, jsonb_each_text(transform_descriptions()) t (name, description);
 
 CREATE OR REPLACE VIEW audit.conflicts WITH (security_barrier) AS
 SELECT l.name AS ledger, n.node_id, n.claim, status_at(n, s, statement_timestamp()) AS status, r.rival_id,

@@ -153,7 +153,7 @@ DECLARE
     expected nodes;
 BEGIN
     FOR n IN SELECT * FROM all_nodes(head) LOOP
-        expected := with_lineage(n);
+        expected := with_lineage(n, CASE WHEN n.parent_ids = '{}' THEN '{}' ELSE nodes_at(n.ledger_id, n.parent_ids) END);
         IF n.erased_seal IS NULL THEN
             expected := with_keys(expected, wordings);
         END IF;
@@ -194,7 +194,8 @@ BEGIN
         expected.retracted := s.retracted OR n.erased_seal IS NOT NULL;
         expected.intruded := n.source IS NULL AND first_intruder(lid, n.node_id) IS NOT NULL;
         SELECT m.contradicted_from, m.disputed INTO expected.contradicted_from, expected.disputed FROM conflict_marks(n, s) m;
-        expected := next_state(n, expected, s.changed_at);
+        expected := (SELECT next_state(n, expected, p.states, b.grader, b.passed, b.cap, b.untrusted, s.changed_at)
+                     FROM states_at(lid, n.parent_ids) p, backing_of(n) b);
         IF expected IS DISTINCT FROM s THEN
             detail := 'computed again, ' || differences(to_jsonb(s), to_jsonb(expected));
             RETURN NEXT;

@@ -16,7 +16,7 @@ END $$;
 CREATE OR REPLACE FUNCTION canonical_name(part jsonb, field text) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
-    word constant text := normalize(part #>> '{}', NFC);
+    word constant text := nfc(part #>> '{}');
 BEGIN
     IF (jsonb_typeof(part) = 'string' AND is_name(word)) IS NOT TRUE THEN
         PERFORM bad_input(field, format('%s is not a name', left(part::text, 60)));
@@ -87,7 +87,7 @@ DECLARE
 BEGIN
     IF parts = 1 AND jsonb_typeof(term -> 1) = 'string' AND tag IN ('text', 'number', 'duration', 'time', 'var') THEN
         RETURN jsonb_build_array(tag, CASE tag
-            WHEN 'text' THEN normalize(term ->> 1, NFC)
+            WHEN 'text' THEN nfc(term ->> 1)
             WHEN 'time' THEN show_time(read_time(term ->> 1, field))
             WHEN 'var' THEN canonical_name(term -> 1, field)
             ELSE read_number(term ->> 1, field)::text END);

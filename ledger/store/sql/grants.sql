@@ -55,7 +55,7 @@ TO ledger_reader;
 GRANT EXECUTE ON FUNCTION
     login, narrowed_to, principal, role_includes, holds_role, is_admin, is_granted,
     has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
-    walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state
+    walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state, transform_descriptions
 TO ledger_reader;
 GRANT EXECUTE ON FUNCTION step_figures, record_figures, share, wilson_low TO ledger_auditor;
 
@@ -68,7 +68,7 @@ TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
     ledger.judge,
-    ledger_client.judge, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
+    ledger_client.judge, ledger_client.vouch, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
     ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
     ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls, ledger_client.log_model_call,
     ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.known_verifiers,

@@ -24,6 +24,26 @@ BEGIN
     SELECT walk.id FROM walk;
 END $$;
 
+-- In order, each once. Most lists are short, and a query to sort one would cost more than the rest of a step.
+CREATE OR REPLACE FUNCTION distinct_ids(ids bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+DECLARE
+    sorted bigint[] := '{}';
+    id bigint;
+    place integer;
+BEGIN
+    IF cardinality(ids) > 12 THEN
+        RETURN ARRAY(SELECT DISTINCT x FROM unnest(ids) x ORDER BY x);
+    END IF;
+    FOREACH id IN ARRAY ids LOOP
+        place := width_bucket(id, sorted);
+        IF sorted[place] IS DISTINCT FROM id THEN
+            sorted := sorted[:place] || id || sorted[place + 1:];
+        END IF;
+    END LOOP;
+    RETURN sorted;
+END $$;
+
 -- Roots and conditions are kept on the node while there are at most 64. Whole sets on every node would be quadratic
 -- on a running summary. NULL means "too many: walk", and stays NULL.
 CREATE OR REPLACE FUNCTION merge_inline(these bigint[], those bigint[]) RETURNS bigint[]
@@ -34,7 +54,7 @@ BEGIN
     ELSIF those @> these THEN
         RETURN those;
     END IF;
-    these := ARRAY(SELECT DISTINCT id FROM unnest(these || those) id ORDER BY id);
+    these := CASE WHEN these[cardinality(these)] < those[1] THEN these || those ELSE distinct_ids(these || those) END;
     RETURN CASE WHEN cardinality(these) <= 64 THEN these END;
 END $$;
 

@@ -20,7 +20,7 @@ BEGIN ATOMIC
          'derivation_id position producer model_version consequence_tier status failure reason node_ids node_names
           conclusion_id record salt erased_seal'),
         (5, 'verdict', 'verdicts', true,
-         'verdict_id position node_id verifier version grader passed score failure reason watches salt erased_seal'),
+         'verdict_id position node_id verifier version grader passed score failure reason watches login salt erased_seal'),
         (6, 'outcome', 'outcomes', true, 'outcome_id derivation_id status verdict_id'),
         (7, 'change', 'history', true,
          'change_id position node_id changed_at cause_id was status due_at retracted replaced intruded outdated_at
@@ -279,7 +279,8 @@ CREATE OR REPLACE FUNCTION broken_rule(n nodes, last_stored_id bigint) RETURNS t
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     is_step constant boolean := n.source IS NULL;
-    refused text[] := provenance_refusal(ARRAY[n], ARRAY[n.node_id::text]);
+    known_sources constant jsonb := sources_named(n.ledger_id, jsonb_build_array(n.source));
+    refused text[] := provenance_refusal(ARRAY[n], ARRAY[n.node_id::text], known_sources);
     draft nodes := n;
     -- A claim that was cut from a long excerpt is keyed by the whole.
     prose constant text := fold_space(CASE WHEN n.tree IS NULL AND n.claim = left(n.excerpt, @CLAIM_BYTES@ / 4 - 1) || '…'
@@ -287,18 +288,19 @@ DECLARE
 BEGIN
     IF is_step THEN
         refused := coalesce(refused, CASE WHEN n.parent_ids = '{}' THEN refusal('R-3', 'step %s has no parents.', n.node_id::text) END,
-                            step_refusal(n, n.node_id::text, n.parent_ids, '{}', NULL, '{}', '{}'));
+                            step_refusal(n, n.node_id::text, nodes_at(n.ledger_id, n.parent_ids), '{}', n.parent_ids, '{}',
+                                         true, false, NULL, '{}', '{}'));
         draft.valid_from := NULL;
         draft.has_period := false;
     END IF;
-    draft := identified(draft, n.parent_ids, last_stored_id);
+    draft := identified(draft, n.parent_ids, last_stored_id, known_sources -> n.source ->> 'kind');
     RETURN CASE
         WHEN refused IS NOT NULL THEN array_to_string(refused, ': ')
         WHEN EXISTS (SELECT FROM barred_keys b WHERE b.key IN (n.origin_key, n.identity_key) AND b.ledger_id = n.ledger_id)
           OR EXISTS (SELECT FROM unnest(n.parent_ids) id, node_at(n.ledger_id, id) p WHERE p.erased_seal IS NOT NULL)
             THEN 'R-17: it repeats or cites something that was erased'
         WHEN n.claim IS NULL OR n.identity_key IS NULL OR is_step <> (n.role IS NULL) OR is_step <> (n.origin IS NULL)
-          OR is_step <> EXISTS (SELECT FROM transform_types t WHERE t.name = n.transform_type)
+          OR is_step <> coalesce(transform_descriptions() ? n.transform_type, false)
             THEN 'it lacks a field that its kind of node needs, or has one of the other kind''s'
         WHEN n.confidence NOT BETWEEN 0 AND 1 THEN 'its confidence is not between 0 and 1'
         WHEN CASE WHEN n.tree IS NOT NULL THEN canonical_formula(n.tree, 'tree') <> n.tree END THEN 'its tree is not in canonical form'
@@ -335,7 +337,7 @@ BEGIN
         END IF;
         id := n.node_id;
         detail := CASE WHEN n.erased_seal IS NULL THEN broken_rule(n, last_stored_id)
-                       WHEN NOT words_of(n) <@ '[null]' THEN 'it is stored as erased, and has words' END;
+                       WHEN NOT words_of(n)::jsonb <@ '[null]' THEN 'it is stored as erased, and has words' END;
         IF detail IS NOT NULL THEN
             RETURN NEXT;
         END IF;

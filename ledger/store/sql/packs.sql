@@ -1,7 +1,7 @@
--- Packs: their declarations, and what they read. Both go through store_record(), with `pack:<source>` as the producer.
+-- Packs: their declarations, and what they read. Both go through store_lot(), with `pack:<source>` as the producer.
 
--- Of what a pack has ever given for these origins, `current_ids` stand and the rest are replaced.
-CREATE OR REPLACE FUNCTION reread(head ledgers, pack text, origin_keys bytea[], current_ids bigint[]) RETURNS ledgers
+-- Of what a pack has given for some origins, which is `earlier_ids`, the `current_ids` stand and the rest are replaced.
+CREATE OR REPLACE FUNCTION reread(head ledgers, pack text, earlier_ids bigint[], current_ids bigint[]) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
@@ -11,11 +11,7 @@ BEGIN
         SELECT s.node_id FROM unnest(current_ids) id, state_at(lid, id) s WHERE s.replaced
         UNION
         SELECT n.node_id
-        FROM (SELECT earlier.node_id
-              FROM unnest(origin_keys) k,
-                   LATERAL (SELECT o.node_id FROM nodes o WHERE o.origin_key = k AND o.ledger_id = lid OFFSET 0) earlier
-              EXCEPT
-              SELECT unnest(current_ids)) gone,
+        FROM (SELECT unnest(earlier_ids) EXCEPT SELECT unnest(current_ids)) gone (node_id),
              node_at(lid, gone.node_id) n, state_at(lid, gone.node_id) s
         WHERE NOT s.replaced
           AND (SELECT d.producer FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid) = pack);
@@ -24,28 +20,59 @@ BEGIN
 END $$;
 
 -- Stores what a pack gives for some origins, in place of what it gave before. What was erased is left out.
+-- The nodes hold all that was read, so the entry in the log has only the producer.
 CREATE OR REPLACE FUNCTION store_readings(INOUT head ledgers, pack text, source_name text, inputs jsonb, origins text[],
                                           OUT skipped integer)
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    allowed jsonb;
+    last_stored_id constant bigint := head.last_node_id;
+    known_sources constant jsonb := sources_named(lid, jsonb_build_array(source_name));
+    declarations constant jsonb := declarations_of(lid);
+    erasures constant boolean := has_erasures(lid);
+    common constant jsonb := jsonb_build_object('evidence_id', 'entry', 'source', source_name);
+    earlier_ids constant bigint[] := ARRAY(
+        SELECT earlier.node_id
+        FROM unnest(origins) origin_read,
+             LATERAL (SELECT o.node_id FROM nodes o
+                      WHERE o.origin_key = origin_key_of(source_name, origin_read) AND o.ledger_id = lid OFFSET 0) earlier);
+    lot nodes[] := '{}';
+    left_out text[] := '{}';
+    refused text[];
     stored record;
+    n nodes;
+    d derivations;
 BEGIN
-    SELECT coalesce(jsonb_agg(i.item || jsonb_build_object('evidence_id', 'E' || i.place, 'source', source_name) ORDER BY i.place)
-                        FILTER (WHERE NOT erased.touched), '[]'),
-           count(DISTINCT i.item -> 'origin') FILTER (WHERE erased.touched)
-    INTO allowed, skipped
-    FROM jsonb_array_elements(inputs) WITH ORDINALITY i (item, place),
-         LATERAL (SELECT EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid)
-                         AND touches_erased(head, ARRAY[draft_input(lid, i.item || jsonb_build_object('evidence_id', 'E', 'source', source_name),
-                                                                    'entry')], ARRAY['[]'::jsonb]) AS touched OFFSET 0) erased;
-    stored := store_record(head, jsonb_build_object('producer', pack, 'evidence_nodes', allowed), false);
-    IF stored.outcome ->> 'status' = 'rejected' THEN
-        PERFORM bad_input('entry', stored.outcome ->> 'reason');
+    IF jsonb_array_length(inputs) > @RECORD_NODES@ OR inputs @? '$[*].derived_from[*] ? (@ != null)' THEN
+        PERFORM bad_input('entry', 'a pack gives at most @RECORD_NODES@ inputs at once, and none with derived_from');
     END IF;
-    head := reread(stored.head, pack, ARRAY(SELECT origin_key_of(source_name, o) FROM unnest(origins) o),
-                   ARRAY(SELECT id::bigint FROM jsonb_each(stored.outcome -> 'nodes') x (name, id)));
+    FOR i IN 0..jsonb_array_length(inputs) - 1 LOOP
+        n := draft_input(lid, (inputs -> i) || common, 'entry', declarations);
+        IF erasures AND touches_erased(head, ARRAY[n], '{[]}') THEN
+            left_out := left_out || n.origin;
+        ELSE
+            lot[cardinality(lot) + 1] := n;
+        END IF;
+    END LOOP;
+    skipped := (SELECT count(DISTINCT origin) FROM unnest(left_out) origin);
+
+    d.node_names := array_fill('entry'::text, ARRAY[cardinality(lot)]);
+    refused := provenance_refusal(lot, d.node_names, known_sources);
+    IF refused IS NOT NULL THEN
+        PERFORM bad_input('entry', refused[2]);
+    END IF;
+    FOR i IN 1..cardinality(lot) LOOP
+        lot[i] := prepared(lot[i], '{}', known_sources);
+    END LOOP;
+    d.producer := pack;
+    d.consequence_tier := 1;
+    d.status := 'recorded';
+    d.record := jsonb_build_object('producer', pack);
+    stored := store_lot(head, ARRAY[d], lot, 0, known_sources, declarations, NULL, false);
+    head := stored.head;
+    IF earlier_ids <> '{}' OR head.last_node_id - last_stored_id < cardinality(lot) THEN
+        head := reread(head, pack, earlier_ids, stored.entries[1].node_ids);
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION key_places(p predicates) RETURNS integer[]

@@ -112,7 +112,7 @@ RETURN key_of('formula:' || CASE WHEN starts_with(fact, 'not ') THEN substr(fact
 CREATE OR REPLACE FUNCTION say(fact jsonb, declared predicates) RETURNS text
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-    pieces constant text[] := regexp_split_to_array(declared.says, '[{}]');
+    pieces constant text[] := string_to_array(replace(declared.says, '}', '{'), '{');
     sentence text := CASE WHEN fact ->> 0 = 'not' THEN 'it is not so that ' ELSE '' END;
     arg jsonb;
 BEGIN

@@ -1,8 +1,8 @@
 -- How each node stands.
 --
 -- A node's state follows from its own row, its verdicts, the marks that have been put on it, and its parents' states.
--- Parents have lower ids, so one pass in id order brings any set of nodes up to date. Whatever depends on the clock is
--- stored as an instant and compared when it is read, so no worker is needed for a belief to expire.
+-- Whatever depends on the clock is stored as an instant and compared when it is read, so no worker is needed for a
+-- belief to expire.
 
 CREATE OR REPLACE FUNCTION status_rank(status text) RETURNS integer
 LANGUAGE sql IMMUTABLE
@@ -92,18 +92,33 @@ RETURN (SELECT min(v.score)
         LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version)
         WHERE v.node_id = id AND v.ledger_id = lid AND v.grader = 'model' AND v.passed AND r.revoked IS NOT TRUE);
 
+CREATE OR REPLACE FUNCTION is_untrusted(registered sources) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN registered.kind = 'person' AND NOT registered.trusted;
+
+-- Who stands behind a node. `untrusted` says that it is a person or a model whose word is only a condition.
+CREATE OR REPLACE FUNCTION backing_of(n nodes) RETURNS TABLE (grader text, passed boolean, cap numeric, untrusted boolean)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT v.grader, v.passed, CASE v.grader WHEN 'model' THEN least(v.score, lowest_model_score(n.ledger_id, n.node_id)) END,
+           CASE WHEN n.source IS NULL THEN coalesce(v.passed AND NOT v.trusted, false)
+                WHEN n.label = 'stated' THEN (SELECT is_untrusted(s) FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id)
+                ELSE false END
+    FROM (SELECT) one LEFT JOIN deciding_verdict(n.ledger_id, n.node_id) v ON true;
+END;
+
 -- Whether a node is itself one of the conditions of all that rests on it.
+CREATE OR REPLACE FUNCTION is_condition(n nodes, untrusted boolean) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN n.label = 'speculative' OR coalesce(n.role = 'assumption' OR n.assumptions <> '{}', false) OR untrusted;
+
 CREATE OR REPLACE FUNCTION is_condition(n nodes) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF n.label = 'speculative' OR n.role = 'assumption' OR n.assumptions <> '{}' THEN
-        RETURN true;
-    ELSIF n.label = 'observed' THEN
-        RETURN false;
-    ELSIF n.source IS NOT NULL THEN
-        RETURN (SELECT s.kind = 'person' AND NOT s.trusted FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id);
+    IF n.label = 'observed' THEN
+        RETURN is_condition(n, false);
     END IF;
-    RETURN EXISTS (SELECT FROM deciding_verdict(n.ledger_id, n.node_id) v WHERE v.passed AND NOT v.trusted);
+    RETURN (SELECT is_condition(n, b.untrusted) FROM backing_of(n) b);
 END $$;
 
 CREATE OR REPLACE FUNCTION walk_conditions(lid integer, id bigint) RETURNS bigint[]
@@ -116,50 +131,40 @@ CREATE OR REPLACE FUNCTION conditions_of(s states) RETURNS bigint[]
 LANGUAGE sql STABLE
 RETURN coalesce(s.condition_ids, walk_conditions(s.ledger_id, s.node_id));
 
--- The state that a node should have at `moment`. Its marks are taken from `s`: retracted, replaced, intruded,
--- outdated_at, contradicted_from and disputed.
-CREATE OR REPLACE FUNCTION next_state(n nodes, s states, moment timestamptz) RETURNS states
+-- The state that a node should have at `moment`, given its parents' and its backing. Its marks are taken from `s`:
+-- retracted, replaced, intruded, outdated_at, contradicted_from and disputed.
+CREATE OR REPLACE FUNCTION next_state(n nodes, s states, parents states[], grader text, passed boolean, cap numeric,
+                                      untrusted boolean, moment timestamptz) RETURNS states
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     is_step constant boolean := n.source IS NULL;
+    unjudged constant boolean := is_step AND passed IS NULL;
+    failed constant boolean := passed IS FALSE;
     weakest integer := 1;
-    unjudged boolean := false;
-    failed boolean := false;
-    verdict record;
     parent states;
     supported_from timestamptz;
 BEGIN
-    s.awaits_verdict := false;
-    s.assurance := 'exact';
-    s.confidence := n.confidence;
-    IF is_step THEN
-        SELECT * INTO verdict FROM deciding_verdict(n.ledger_id, n.node_id);
-        unjudged := NOT FOUND;
-        -- An exact verdict outranks any other, so a formal step waits for one whatever it has been given meanwhile.
-        s.awaits_verdict := n.erased_seal IS NULL AND (unjudged OR n.tree IS NOT NULL AND verdict.grader <> 'exact');
-        failed := FOUND AND NOT verdict.passed;
-        s.assurance := CASE WHEN verdict.passed THEN verdict.grader END;
-        IF verdict.grader = 'model' THEN
-            s.confidence := least(s.confidence, verdict.score, lowest_model_score(n.ledger_id, n.node_id));
-        END IF;
-    END IF;
-
-    s.condition_ids := CASE WHEN is_condition(n) THEN ARRAY[n.node_id] ELSE '{}' END;
+    -- An exact verdict outranks any other, so a formal step waits for one whatever it has been given meanwhile.
+    s.awaits_verdict := is_step AND n.erased_seal IS NULL AND (unjudged OR n.tree IS NOT NULL AND grader <> 'exact');
+    s.assurance := CASE WHEN NOT is_step THEN 'exact' WHEN passed THEN grader END;
+    s.confidence := least(n.confidence, cap);
+    s.condition_ids := CASE WHEN is_condition(n, untrusted) THEN ARRAY[n.node_id] ELSE '{}' END;
     s.held_until := s.outdated_at;
     s.undermined_from := NULL;
     s.doubted := false;
-    IF n.parent_ids <> '{}' THEN
-        FOR parent IN SELECT p.* FROM unnest(n.parent_ids) id, state_at(n.ledger_id, id) p LOOP
-            weakest := greatest(weakest, status_rank(parent.former_standing));
-            s.condition_ids := merge_inline(s.condition_ids, parent.condition_ids);
-            s.confidence := least(s.confidence, parent.confidence);
-            s.assurance := ('{exact,human,model}'::text[])[greatest(coalesce(grader_rank(s.assurance), 4),
-                                                                    coalesce(grader_rank(parent.assurance), 4))];
-            s.held_until := least(s.held_until, parent.held_until);
-            s.undermined_from := least(s.undermined_from, parent.undermined_from, parent.contradicted_from);
-            s.doubted := s.doubted OR parent.doubted OR parent.disputed;
-        END LOOP;
-    END IF;
+    FOREACH parent IN ARRAY parents LOOP
+        s.confidence := least(s.confidence, parent.confidence);
+        -- Nothing else is passed on by a parent that is exact, supported and in no conflict.
+        CONTINUE WHEN parent.standing = 'supported' AND parent.assurance = 'exact' AND NOT (parent.doubted OR parent.disputed)
+                      AND coalesce(parent.undermined_from, parent.contradicted_from) IS NULL;
+        weakest := greatest(weakest, status_rank(parent.former_standing));
+        s.condition_ids := merge_inline(s.condition_ids, parent.condition_ids);
+        s.assurance := ('{exact,human,model}'::text[])[greatest(coalesce(grader_rank(s.assurance), 4),
+                                                                coalesce(grader_rank(parent.assurance), 4))];
+        s.held_until := least(s.held_until, parent.held_until);
+        s.undermined_from := least(s.undermined_from, parent.undermined_from, parent.contradicted_from);
+        s.doubted := s.doubted OR parent.doubted OR parent.disputed;
+    END LOOP;
 
     s.former_standing := CASE
         WHEN s.retracted THEN 'retracted'
@@ -190,78 +195,8 @@ BEGIN
     RETURN s;
 END $$;
 
--- Brings the seeds, and all that rests on them, up to date. The seeds have had a mark or a verdict changed, each
--- because of the node at the same place in `causes` or, where that is NULL, itself.
-CREATE OR REPLACE FUNCTION propagate(INOUT head ledgers, seeds bigint[], causes bigint[], OUT changed bigint[])
-LANGUAGE plpgsql AS $$
-DECLARE
-    lid constant integer := head.ledger_id;
-    visit record;
-    old states;
-    s states;
-BEGIN
-    changed := '{}';
-    FOR visit IN
-        SELECT node_row, state_row, reached.cause_id
-        FROM (SELECT every.id, max(every.cause_id) AS cause_id
-              FROM (SELECT seed.id, coalesce(seed.cause_id, seed.id) FROM unnest(seeds, causes) seed (id, cause_id)
-                    UNION ALL
-                    SELECT id, NULL FROM with_descendants(lid, seeds) id) every (id, cause_id)
-              GROUP BY every.id
-              ORDER BY every.id) reached,
-             node_at(lid, reached.id) node_row, state_at(lid, reached.id) state_row
-        ORDER BY reached.id
-    LOOP
-        old := visit.state_row;
-        s := next_state(visit.node_row, old, head.written_at);
-        CONTINUE WHEN visit.cause_id IS NULL AND s IS NOT DISTINCT FROM old;
-
-        -- A node has at most one row of history for a write, however often the write comes back to it.
-        IF old.position <> head.position THEN
-            head.last_change_id := head.last_change_id + 1;
-            s.change_id := head.last_change_id;
-            s.was := old.status;
-        END IF;
-        UPDATE states t
-        SET (change_id, position, changed_at, was, status, due_at, awaits_verdict, standing, former_standing, held_until,
-             undermined_from, doubted, inferred_from, assurance, confidence, condition_ids)
-          = (s.change_id, head.position, head.written_at, s.was, s.status, s.due_at, s.awaits_verdict, s.standing,
-             s.former_standing, s.held_until, s.undermined_from, s.doubted, s.inferred_from, s.assurance, s.confidence,
-             s.condition_ids),
-            cause_id = coalesce(visit.cause_id, (
-                SELECT p.cause_id FROM unnest((visit.node_row).parent_ids) id, state_at(lid, id) p
-                WHERE p.position = head.position ORDER BY status_rank(p.status) DESC LIMIT 1))
-        WHERE t.node_id = s.node_id AND t.ledger_id = lid;
-        changed := changed || s.node_id;
-    END LOOP;
-END $$;
-
--- The one way that statuses change. `touched` have had a mark or a verdict changed; `born` have their first state.
--- Supersession looks only at marks, and conflicts only at standings, so each is judged once and in this order.
-CREATE OR REPLACE FUNCTION settle(head ledgers, touched bigint[], born bigint[] DEFAULT '{}') RETURNS ledgers
-LANGUAGE plpgsql AS $$
-DECLARE
-    lid constant integer := head.ledger_id;
-    marked record;
-    spread record;
-    changed bigint[] := '{}';
-BEGIN
-    IF touched = '{}' AND born = '{}' THEN
-        RETURN head;
-    END IF;
-
-    SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked
-    FROM (SELECT * FROM mark_outdated(lid, touched || born) UNION ALL SELECT * FROM mark_intruded(lid, touched || born)) m;
-    IF marked.ids || touched <> '{}' THEN
-        spread := propagate(head, marked.ids || touched, marked.causes);
-        head := spread.head;
-        changed := spread.changed;
-    END IF;
-
-    SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked FROM mark_conflicts(lid, changed || born) m;
-    IF marked.ids IS NOT NULL THEN
-        spread := propagate(head, marked.ids, marked.causes);
-        head := spread.head;
-    END IF;
-    RETURN head;
-END $$;
+CREATE OR REPLACE FUNCTION states_at(lid integer, ids bigint[]) RETURNS TABLE (states states[])
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT ARRAY(SELECT s FROM unnest(ids) id, state_at(lid, id) s);
+END;

@@ -1,267 +1,314 @@
--- The one door. People, agents, packs and the reason-worker all write nodes through store_record().
+-- The one door. People, agents, packs and the reason-worker all write nodes through store_lot().
+--
+-- Records are judged one after another, each as if it had been sent alone. But a statement costs as much as many rows,
+-- so new nodes are held in memory and inserted together. They are written out early only when something must read them:
+-- a rule that walks the graph, or a node that may change the status of others.
 
--- What a node takes from its parents. A summary keeps its own start, but ends with what it summarises.
-CREATE OR REPLACE FUNCTION with_lineage(n nodes) RETURNS nodes
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    parent record;
-    documents_from timestamptz;
-    documents_until timestamptz;
-BEGIN
-    n.depth := 0;
-    n.root_ids := CASE WHEN is_root(n.role, n.label) THEN ARRAY[n.node_id] ELSE '{}' END;
-    n.observed_at := CASE WHEN n.role = 'evidence' AND n.label = 'observed' THEN n.stamped_at END;
-    IF n.parent_ids = '{}' THEN
-        RETURN n;
-    END IF;
-    FOR parent IN
-        SELECT p.depth, p.root_ids, p.observed_at, p.starts_at, p.has_period, p.valid_from, p.valid_until
-        FROM unnest(n.parent_ids) id, node_at(n.ledger_id, id) p
-    LOOP
-        n.depth := greatest(n.depth, parent.depth + 1);
-        n.root_ids := merge_inline(n.root_ids, parent.root_ids);
-        n.observed_at := greatest(n.observed_at, parent.observed_at);
-        n.starts_at := greatest(n.starts_at, parent.starts_at);
-        IF n.source IS NOT NULL THEN
-            n.valid_until := least(n.valid_until, parent.valid_until);
-        ELSIF parent.has_period THEN
-            documents_from := greatest(documents_from, parent.valid_from);
-            documents_until := least(documents_until, parent.valid_until);
-        ELSE
-            n.valid_from := greatest(n.valid_from, parent.valid_from);
-            n.valid_until := least(n.valid_until, parent.valid_until);
-        END IF;
-    END LOOP;
-    IF n.observed_at IS NULL THEN  -- With no event to apply to, a document is an ordinary parent.
-        n.valid_from := greatest(n.valid_from, documents_from);
-        n.valid_until := least(n.valid_until, documents_until);
-    END IF;
-    RETURN n;
-END $$;
-
-CREATE OR REPLACE FUNCTION distinct_ids(ids bigint[]) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION rejected(d derivations, refused text[]) RETURNS derivations
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    IF cardinality(ids) < 2 THEN
-        RETURN ids;
-    END IF;
-    RETURN ARRAY(SELECT DISTINCT id FROM unnest(ids) id ORDER BY id);
+    d.status := 'rejected';
+    d.failure := refused[1];
+    d.reason := refused[2];
+    d.record := CASE WHEN refused <> erased_refusal() THEN d.record END;
+    d.node_names := NULL;
+    d.conclusion_id := NULL;
+    RETURN d;
 END $$;
 
--- Gives a draft its parents, an input's label, and the key that makes writing it twice change nothing.
-CREATE OR REPLACE FUNCTION identified(n nodes, parents bigint[], last_stored_id bigint) RETURNS nodes
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    marks constant numeric[] := marks_in(n);
-    source_kind text;
-BEGIN
-    parents := distinct_ids(parents);
-    n.parent_ids := CASE WHEN marks IS NULL THEN parents ELSE distinct_ids(parents || marked_nodes(n, last_stored_id)) END;
-    IF n.source IS NOT NULL THEN
-        source_kind := (SELECT s.kind FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id);
-        n.label := CASE WHEN parents <> '{}' OR marks IS NOT NULL THEN 'speculative'
-                        ELSE coalesce(n.label, strongest_label(source_kind)) END;
-        -- A summary's period does not free a step from the end of what it summarises.
-        n.has_period := source_kind = 'document' AND n.parent_ids = '{}' AND coalesce(n.starts_at, n.valid_until) IS NOT NULL;
-    END IF;
-    n.identity_key := hash_of(jsonb_build_array(
-        hex(n.claim_key), n.label, n.confidence, parents, instant(n.valid_until), n.transform_type, n.assumptions,
-        hex(n.origin_key), n.role, instant(n.stamped_at), instant(n.valid_from), marks));
-    RETURN n;
-END $$;
-
--- Stores a node and its first state. The next node of the record may need both.
-CREATE OR REPLACE FUNCTION store_node(head ledgers, n nodes) RETURNS ledgers
+-- Reads records from `start` on, and applies the rules that judge a record as a whole. Each gets its entry for the log.
+-- The drafts of those that are not refused follow one another, parents first. Until they have ids, a draft's parent_ids
+-- and an entry's conclusion_id refer to another draft by its place, negated.
+CREATE OR REPLACE FUNCTION read_lot(head ledgers, records jsonb, start integer, known_sources jsonb, declarations jsonb,
+                                    OUT entries derivations[], OUT lot nodes[])
 LANGUAGE plpgsql AS $$
 DECLARE
-    s states;
-BEGIN
-    n.position := head.position;
-    n.derivation_id := head.last_derivation_id + 1;
-    n.salt := gen_random_uuid();
-    n.belief_id := coalesce((SELECT o.belief_id FROM nodes o WHERE o.claim_key = n.claim_key AND o.ledger_id = n.ledger_id LIMIT 1),
-                            n.node_id);
-    INSERT INTO nodes SELECT n.*;
-
-    head.last_node_id := n.node_id;
-    head.last_change_id := head.last_change_id + 1;
-    s.ledger_id := n.ledger_id;
-    s.node_id := n.node_id;
-    s.change_id := head.last_change_id;
-    s.position := head.position;
-    s.changed_at := head.written_at;
-    s.retracted := false;
-    s.replaced := false;
-    s.intruded := false;
-    s.disputed := false;
-    s := next_state(n, s, head.written_at);
-    INSERT INTO states SELECT s.*;
-    RETURN head;
-END $$;
-
--- Once a record is accepted, its new nodes become findable and may affect others.
-CREATE OR REPLACE FUNCTION admit(head ledgers, born bigint[]) RETURNS ledgers
-LANGUAGE plpgsql AS $$
-DECLARE
-    lid constant integer := head.ledger_id;
-BEGIN
-    WITH new_edges AS (
-        INSERT INTO edges SELECT lid, unnest(n.parent_ids), id FROM unnest(born) id, node_at(lid, id) n
-    ), new_lookups AS (
-        INSERT INTO lookups SELECT DISTINCT lid, unnest(lookup_keys(n)), id FROM unnest(born) id, node_at(lid, id) n
-    )
-    INSERT INTO series SELECT r.* FROM unnest(born) id, node_at(lid, id) n, series_row(n) r;
-    RETURN settle(head, '{}', born);
-END $$;
-
--- Stores a record's nodes, parents first, or refuses it and leaves none. `ids` is by the nodes' places in the record.
-CREATE OR REPLACE FUNCTION store_nodes(INOUT head ledgers, drafts nodes[], names text[], cited jsonb[], places jsonb,
-                                       sequence integer[], OUT ids bigint[], OUT refused text[])
-LANGUAGE plpgsql AS $$
-DECLARE
-    before constant ledgers := head;
-    lid constant integer := head.ledger_id;
-    born bigint[] := '{}';
-    parents bigint[];
-    stored_id bigint;
-    i integer;
-    n nodes;
-BEGIN
-    ids := array_fill(NULL::bigint, ARRAY[cardinality(drafts)]);
-    FOREACH i IN ARRAY sequence LOOP
-        parents := '{}';
-        FOR j IN 0..jsonb_array_length(cited[i]) - 1 LOOP
-            parents := parents || CASE jsonb_typeof(cited[i] -> j) WHEN 'string' THEN ids[(places -> (cited[i] ->> j))::integer]
-                                                                   ELSE (cited[i] -> j)::bigint END;
-        END LOOP;
-        n := identified(drafts[i], parents, before.last_node_id);
-        stored_id := (SELECT o.node_id FROM nodes o WHERE o.identity_key = n.identity_key AND o.ledger_id = lid);
-        n.node_id := coalesce(stored_id, head.last_node_id + 1);
-        n := with_lineage(n);
-        IF n.source IS NULL THEN
-            refused := CASE WHEN EXISTS (SELECT FROM barred_keys b WHERE b.key = n.identity_key AND b.ledger_id = lid)
-                            THEN erased_refusal()
-                            ELSE step_refusal(n, names[i], parents, stored_ids(cited[i]), head.written_at, ids, names) END;
-        END IF;
-        IF refused IS NOT NULL THEN
-            -- No other transaction has seen these rows, and nothing refers to them yet.
-            DELETE FROM states s WHERE s.node_id = ANY (born) AND s.ledger_id = lid;
-            DELETE FROM nodes o WHERE o.node_id = ANY (born) AND o.ledger_id = lid;
-            head := before;
-            RETURN;
-        ELSIF stored_id IS NULL THEN
-            head := store_node(head, n);
-            born := born || n.node_id;
-        END IF;
-        ids[i] := n.node_id;
-    END LOOP;
-    IF born <> '{}' THEN
-        head := admit(head, born);
-    END IF;
-END $$;
-
--- What has become of a derivation, as its nodes stand now.
-CREATE OR REPLACE FUNCTION outcome_of(d derivations, moment timestamptz) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    lid constant integer := d.ledger_id;
-    outcome jsonb := jsonb_build_object(
-        'derivation_id', d.derivation_id, 'status', d.status, 'belief_id', NULL, 'confidence', NULL, 'failure', d.failure,
-        'failed_node', NULL, 'reason', d.reason,
-        'nodes', (SELECT coalesce(jsonb_object_agg(x.name, x.id), '{}') FROM unnest(d.node_names, d.node_ids) x (name, id)
-                  WHERE x.name IS NOT NULL));
-BEGIN
-    IF d.conclusion_id IS NULL THEN
-        RETURN outcome;
-    END IF;
-    RETURN outcome
-        || (SELECT jsonb_build_object('status', status_at(n, s, moment), 'belief_id', n.belief_id, 'confidence', s.confidence,
-                                      'failure', NULL, 'reason', status_reason(n, s, moment))
-            FROM node_at(lid, d.conclusion_id) n, state_at(lid, d.conclusion_id) s)
-        || coalesce((SELECT jsonb_build_object('status', s.standing, 'failure', v.failure, 'failed_node', x.name, 'reason', v.reason)
-                     FROM unnest(d.node_names, d.node_ids) WITH ORDINALITY x (name, id, place), state_at(lid, x.id) s,
-                          deciding_verdict(lid, x.id) v
-                     WHERE s.standing = 'verification_failed'
-                     ORDER BY x.place
-                     LIMIT 1), '{}');
-END $$;
-
--- Without `log_repeats`, an accepted record that adds no node is left out of the log, and has no derivation_id.
-CREATE OR REPLACE FUNCTION store_record(INOUT head ledgers, sent jsonb, log_repeats boolean, OUT outcome jsonb)
-LANGUAGE plpgsql AS $$
-DECLARE
-    last_stored_id constant bigint := head.last_node_id;
+    erasures constant boolean := has_erasures(head.ledger_id);
+    sent jsonb;
+    parts record;
     drafts nodes[];
     names text[];
     cited jsonb[];
     places jsonb;
-    sequence integer[];
+    ordering record;
     refused text[];
-    stored record;
+    turns integer[];
+    ordered_names text[];
+    parents bigint[];
+    i integer;
     d derivations;
 BEGIN
-    SELECT * INTO drafts, names, cited, places, d.record FROM read_record(head.ledger_id, sent);
-    refused := coalesce(CASE WHEN touches_erased(head, drafts, cited) THEN erased_refusal() END,
-                        provenance_refusal(drafts, names),
-                        missing_parent_refusal(head, drafts, names, cited, places));
-    IF refused IS NULL THEN
-        SELECT * INTO sequence, refused FROM parents_first(names, cited, places);
-    END IF;
-    IF refused IS NULL THEN
-        stored := store_nodes(head, drafts, names, cited, places, sequence);
-        head := stored.head;
-        refused := stored.refused;
-    END IF;
+    entries := '{}';
+    lot := '{}';
+    FOR number IN start..jsonb_array_length(records) - 1 LOOP
+        sent := records -> number;
+        parts := read_record(head.ledger_id, sent, declarations);
+        drafts := parts.drafts;
+        names := parts.names;
+        cited := parts.cited;
+        places := parts.places;
+        refused := coalesce(CASE WHEN erasures AND touches_erased(head, drafts, cited) THEN erased_refusal() END,
+                            provenance_refusal(drafts, names, known_sources),
+                            missing_parent_refusal(head.last_node_id, drafts, names, cited, places));
+        EXIT WHEN refused[1] = 'R-3' AND cardinality(lot) > 0;  -- It may cite a node that this lot is about to store.
+        IF refused IS NULL THEN
+            ordering := parents_first(names, cited, places);
+            refused := ordering.refused;
+        END IF;
 
-    d.ledger_id := head.ledger_id;
-    d.position := head.position;
-    d.producer := sent ->> 'producer';
-    d.model_version := sent ->> 'model_version';
-    d.consequence_tier := coalesce((sent ->> 'consequence_tier')::numeric, 1);
-    d.salt := gen_random_uuid();
-    d.node_ids := '{}';
-    IF refused IS NULL THEN
-        SELECT coalesce(array_agg(x.id ORDER BY x.turn), '{}'), array_agg(x.name ORDER BY x.turn) INTO d.node_ids, d.node_names
-        FROM (SELECT * FROM unnest(stored.ids, names, ARRAY(SELECT o.turn FROM unnest(sequence) WITH ORDINALITY o (place, turn)
-                                                            ORDER BY o.place))) x (id, name, turn);
-        d.conclusion_id := CASE WHEN sent -> 'derived_nodes' -> 0 IS NOT NULL
-                                THEN stored.ids[cardinality(names)] END;
-        d.status := CASE WHEN sent -> 'missing_evidence' -> 0 IS NOT NULL THEN 'insufficient' ELSE 'recorded' END;
-    ELSE
-        d.status := 'rejected';
-        d.failure := refused[1];
-        d.reason := refused[2];
-        d.record := CASE WHEN refused <> erased_refusal() THEN d.record END;
-    END IF;
+        d := NULL;
+        d.producer := sent ->> 'producer';
+        d.model_version := sent ->> 'model_version';
+        d.consequence_tier := coalesce((sent ->> 'consequence_tier')::numeric, 1);
+        d.status := CASE WHEN sent #> '{missing_evidence,0}' IS NOT NULL THEN 'insufficient' ELSE 'recorded' END;
+        d.record := parts.logged;
+        IF refused IS NOT NULL THEN
+            d := rejected(d, refused);
+        ELSIF names <> '{}' THEN
+            ordered_names := '{}';
+            FOREACH i IN ARRAY ordering.sequence LOOP
+                parents := '{}';
+                FOR j IN 0..jsonb_array_length(cited[i]) - 1 LOOP
+                    parents := parents || CASE jsonb_typeof(cited[i] -> j)
+                        WHEN 'string' THEN -turns[(places ->> (cited[i] ->> j))::integer] ELSE (cited[i] -> j)::bigint END;
+                END LOOP;
+                turns[i] := cardinality(lot) + 1;
+                lot[turns[i]] := prepared(drafts[i], parents, known_sources);
+                ordered_names := ordered_names || names[i];
+            END LOOP;
+            d.node_names := ordered_names;
+            d.conclusion_id := CASE WHEN drafts[cardinality(drafts)].source IS NULL THEN -turns[cardinality(drafts)] END;
+        END IF;
+        entries[number - start + 1] := d;
+    END LOOP;
+END $$;
 
-    IF log_repeats OR refused IS NOT NULL OR head.last_node_id > last_stored_id THEN
-        head.last_derivation_id := head.last_derivation_id + 1;
-        d.derivation_id := head.last_derivation_id;
-    END IF;
-    outcome := outcome_of(d, head.written_at);
-    IF d.derivation_id IS NOT NULL THEN
+-- Stores what read_lot() gave, and completes the entries. Without `log_repeats`, an accepted record that adds no node is
+-- left out of the log, and has no derivation_id. An outcome is `awaiting` unless each step was born with its verdict.
+CREATE OR REPLACE FUNCTION store_lot(INOUT head ledgers, INOUT entries derivations[], lot nodes[], start integer, known_sources jsonb,
+                                     declarations jsonb, voucher vouchers, log_repeats boolean, OUT outcomes jsonb[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    moment constant timestamptz := head.written_at;
+    surveyed constant record := survey(lid, lot, declarations);
+    claim_slots constant integer[] := surveyed.claim_slots;
+    identity_slots constant integer[] := surveyed.identity_slots;
+    echoes constant boolean[] := surveyed.echoes;
+    stirs constant boolean[] := surveyed.stirs;
+    beliefs bigint[] := surveyed.beliefs;
+    stored_ids bigint[] := surveyed.stored_ids;
+    vouched constant jsonb := voucher.steps;
+    erasures constant boolean := has_erasures(lid);
+    unmarked constant states := first_marks(head);
+
+    -- Nodes up to written_id are in the tables, and the rest in `born`. Those up to admitted_id are complete.
+    written_id bigint := head.last_node_id;
+    admitted_id bigint := head.last_node_id;
+    born nodes[] := '{}';
+    born_states states[] := '{}';
+    passed bigint[] := '{}';
+    ids bigint[] := '{}';
+    here integer := 0;
+
+    -- The record in hand.
+    d derivations;
+    before ledgers;
+    first integer;
+    names text[];
+    own_ids bigint[];
+    passes jsonb;
+    own_passed bigint[];
+    stirring bigint[];
+    has_old_steps boolean;
+    awaiting boolean;
+    refused text[];
+    outcome jsonb;
+
+    -- The node in hand.
+    n nodes;
+    s states;
+    id bigint;
+    cited bigint[];
+    by_id bigint[];
+    parents nodes[];
+    parent_states states[];
+    walks boolean;
+    is_passed boolean;
+BEGIN
+    outcomes := '{}';
+    FOR number IN 1..cardinality(entries) LOOP
+        d := entries[number];
+        before := head;
+        names := coalesce(d.node_names, '{}');
+        first := here + 1;
+        own_ids := '{}';
+        passes := vouched -> (start + number - 1);
+        own_passed := '{}';
+        stirring := '{}';
+        has_old_steps := false;
+        awaiting := false;
+        refused := NULL;
+
+        FOR i IN 1..cardinality(names) LOOP
+            here := here + 1;
+            n := lot[here];
+            parents := '{}';
+            parent_states := '{}';
+            IF n.identity_key IS NOT NULL THEN
+                n.node_id := stored_ids[identity_slots[here]];
+            ELSE
+                cited := '{}';
+                by_id := '{}';
+                FOREACH id IN ARRAY n.parent_ids LOOP
+                    cited := cited || CASE WHEN id < 0 THEN ids[-id] ELSE id END;
+                    IF id > 0 THEN
+                        by_id := by_id || id;
+                    END IF;
+                END LOOP;
+                n := identified(n, cited, before.last_node_id, known_sources -> n.source ->> 'kind');
+
+                walks := echoes[here] OR n.transform_type = 'aggregation';
+                IF walks THEN
+                    PERFORM write_out(born, born_states);
+                    born := '{}';
+                    born_states := '{}';
+                    written_id := head.last_node_id;
+                    n.node_id := (SELECT o.node_id FROM nodes o WHERE o.identity_key = n.identity_key AND o.ledger_id = lid);
+                END IF;
+                IF n.parent_ids[1] <= written_id THEN
+                    SELECT array_agg(p), array_agg(ps) INTO parents, parent_states
+                    FROM unnest(n.parent_ids) parent_id, node_at(lid, parent_id) p, state_at(lid, parent_id) ps;
+                END IF;
+                FOREACH id IN ARRAY n.parent_ids LOOP
+                    CONTINUE WHEN id <= written_id;
+                    parents := parents || born[id - written_id];
+                    parent_states := parent_states || born_states[id - written_id];
+                END LOOP;
+            END IF;
+
+            ids[here] := coalesce(n.node_id, head.last_node_id + 1);
+            own_ids[i] := ids[here];
+            CONTINUE WHEN n.node_id IS NOT NULL AND n.source IS NOT NULL;
+            n.node_id := ids[here];
+            n := with_lineage(n, parents);
+            is_passed := NULL;
+            IF n.source IS NULL THEN
+                -- The names of the record's nodes are costly to pass, and needed only in the words of a refusal.
+                IF step_refusal(n, NULL, parents, parent_states, cited, by_id, walks, erasures, moment, NULL, NULL) IS NOT NULL THEN
+                    refused := step_refusal(n, names[i], parents, parent_states, cited, by_id, walks, erasures, moment, own_ids[:i - 1], names);
+                    EXIT;
+                ELSIF n.node_id <= head.last_node_id THEN
+                    has_old_steps := true;
+                    CONTINUE;
+                ELSIF passes ? names[i] AND n.tree IS NOT NULL THEN
+                    is_passed := true;
+                    own_passed := own_passed || n.node_id;
+                ELSE
+                    awaiting := true;
+                END IF;
+            END IF;
+
+            head.last_node_id := n.node_id;
+            head.last_change_id := head.last_change_id + 1;
+            n.position := head.position;
+            n.derivation_id := head.last_derivation_id + 1;
+            n.salt := gen_random_uuid();
+            n.belief_id := coalesce(beliefs[claim_slots[here]], n.node_id);
+            beliefs[claim_slots[here]] := n.belief_id;
+            stored_ids[identity_slots[here]] := n.node_id;
+            s := unmarked;
+            s.node_id := n.node_id;
+            s.change_id := head.last_change_id;
+            born[n.node_id - written_id] := n;
+            born_states[n.node_id - written_id] := next_state(
+                n, s, parent_states, CASE WHEN is_passed THEN 'exact' END, is_passed, NULL,
+                coalesce((known_sources -> n.source -> 'untrusted')::boolean, false), moment);
+            IF stirs[here] THEN
+                stirring := stirring || n.node_id;
+            END IF;
+        END LOOP;
+        here := first + cardinality(names) - 1;
+
+        IF refused IS NOT NULL THEN
+            head := before;
+            IF written_id > head.last_node_id THEN
+                PERFORM take_back(lid, head.last_node_id, written_id);
+                written_id := head.last_node_id;
+            END IF;
+            born := born[:head.last_node_id - written_id];
+            born_states := born_states[:head.last_node_id - written_id];
+            FOR i IN first..here LOOP
+                beliefs[claim_slots[i]] := CASE WHEN beliefs[claim_slots[i]] <= head.last_node_id THEN beliefs[claim_slots[i]] END;
+                stored_ids[identity_slots[i]] := CASE WHEN stored_ids[identity_slots[i]] <= head.last_node_id
+                                                      THEN stored_ids[identity_slots[i]] END;
+            END LOOP;
+            d := rejected(d, refused);
+            d.node_ids := '{}';
+        ELSE
+            d.node_ids := own_ids;
+            d.conclusion_id := ids[-d.conclusion_id];
+            passed := passed || own_passed;
+            IF stirring <> '{}' OR has_old_steps OR d.conclusion_id <= written_id THEN
+                PERFORM write_out(born, born_states);
+                head := admit(head, admitted_id, stirring, passed, voucher);
+                born := '{}';
+                born_states := '{}';
+                passed := '{}';
+                written_id := head.last_node_id;
+                admitted_id := head.last_node_id;
+            END IF;
+        END IF;
+
+        IF log_repeats OR d.status = 'rejected' OR head.last_node_id > before.last_node_id THEN
+            head.last_derivation_id := head.last_derivation_id + 1;
+            d.derivation_id := head.last_derivation_id;
+        END IF;
+        outcome := CASE WHEN d.conclusion_id > written_id
+                        THEN concluded(d, born[d.conclusion_id - written_id], born_states[d.conclusion_id - written_id], moment)
+                        ELSE outcome_of(d, moment) END;
+        outcomes[number] := outcome || jsonb_build_object('awaiting', refused IS NULL AND (awaiting OR has_old_steps));
+        d.ledger_id := lid;
+        d.position := head.position;
         d.status := outcome ->> 'status';
         d.failure := outcome ->> 'failure';
         d.reason := CASE WHEN d.failure IS NOT NULL THEN outcome ->> 'reason' END;
-        INSERT INTO derivations SELECT d.*;
-    END IF;
+        d.salt := gen_random_uuid();
+        entries[number] := d;
+    END LOOP;
+
+    PERFORM write_out(born, born_states);
+    head := admit(head, admitted_id, '{}', passed, voucher);
+    INSERT INTO derivations SELECT * FROM unnest(entries) e WHERE e.derivation_id IS NOT NULL;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.submit_all(ledger_name text, records jsonb, log_repeats boolean) RETURNS SETOF jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head ledgers := begin_write(ledger_name);
-    sent jsonb;
+    known_sources constant jsonb := sources_named(head.ledger_id, jsonb_path_query_array(records, '$[*].evidence_nodes[*].source'));
+    declarations constant jsonb := declarations_of(head.ledger_id);
+    voucher constant vouchers := take_voucher(head.ledger_id);
+    done integer := 0;
+    lot record;
     stored record;
+    entries derivations[];
+    outcomes jsonb[];
 BEGIN
-    FOR sent IN SELECT jsonb_array_elements(records) LOOP
-        stored := store_record(head, sent, log_repeats);
+    WHILE done < jsonb_array_length(records) LOOP
+        lot := read_lot(head, records, done, known_sources, declarations);
+        stored := store_lot(head, lot.entries, lot.lot, done, known_sources, declarations, voucher, log_repeats);
         head := stored.head;
-        RETURN NEXT stored.outcome;
+        entries := stored.entries;
+        outcomes := stored.outcomes;
+        FOR i IN 1..cardinality(entries) LOOP
+            RETURN NEXT outcomes[i] || named_nodes(entries[i]);
+        END LOOP;
+        done := done + cardinality(entries);
     END LOOP;
-    PERFORM end_write(head, 'submit');
+    head := end_write(head, 'submit');
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger.submit(ledger_name text, record jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER SET search_path = ledger_private, pg_temp
-RETURN (SELECT outcome FROM ledger_client.submit_all(ledger_name, jsonb_build_array(record), true) outcome);
+RETURN (SELECT outcome - 'awaiting' FROM ledger_client.submit_all(ledger_name, jsonb_build_array(record), true) outcome);

@@ -116,6 +116,23 @@ BEGIN ATOMIC
     SELECT DISTINCT lid, (keys_of(w.pattern))[1], w.ends_at, w.starts_at, id FROM watches_of(lid, id) w;
 END;
 
+-- The steps in whose windows a node may fall.
+CREATE OR REPLACE FUNCTION watchers_of(n nodes) RETURNS SETOF bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT w.node_id
+    FROM unnest(lookup_keys(n)) k,
+         LATERAL (SELECT x.node_id FROM watchers x
+                  WHERE x.ledger_id = n.ledger_id AND x.key = k AND x.ends_at >= coalesce(n.stamped_at, '-infinity')
+                    AND x.starts_at <= coalesce(n.stamped_at, 'infinity') OFFSET 0) w;
+END;
+
+CREATE OR REPLACE FUNCTION has_watchers(n nodes) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM watchers_of(n));
+END $$;
+
 CREATE OR REPLACE FUNCTION first_intruder(lid integer, id bigint) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -133,11 +150,7 @@ DECLARE
 BEGIN
     FOR node_id, cause_id IN
         SELECT affected.node_id, max(affected.evidence_id)
-        FROM (SELECT w.node_id, n.node_id
-              FROM unnest(ids) id, node_at(lid, id) n, unnest(lookup_keys(n)) k,
-                   LATERAL (SELECT x.node_id FROM watchers x
-                            WHERE x.key = k AND x.ledger_id = lid AND x.ends_at >= coalesce(n.stamped_at, '-infinity')
-                              AND x.starts_at <= coalesce(n.stamped_at, 'infinity') OFFSET 0) w
+        FROM (SELECT watcher_id, n.node_id FROM unnest(ids) id, node_at(lid, id) n, watchers_of(n) watcher_id
               WHERE is_root(n.role, n.label)
               UNION ALL
               SELECT v.node_id, NULL FROM verdicts v WHERE v.node_id = ANY (ids) AND v.ledger_id = lid AND v.watches IS NOT NULL

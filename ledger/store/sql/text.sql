@@ -4,10 +4,14 @@ CREATE OR REPLACE FUNCTION key_of(content text) RETURNS bytea
 LANGUAGE sql STABLE
 RETURN sha256(convert_to(content, 'UTF8'));
 
+CREATE OR REPLACE FUNCTION nfc(words text) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN octet_length(words) = length(words) THEN words ELSE normalize(words, NFC) END;
+
 CREATE OR REPLACE FUNCTION fold_space(prose text) RETURNS text
 LANGUAGE sql IMMUTABLE
-RETURN btrim(regexp_replace(normalize(prose, NFC),
-                            '[\t\n\v\f\r \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+', ' ', 'g'));
+RETURN btrim(CASE WHEN prose !~ '[^ -~]|  ' THEN prose
+                  ELSE regexp_replace(nfc(prose), '[\t\n\v\f\r \u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+', ' ', 'g') END);
 
 CREATE OR REPLACE FUNCTION fold_case(prose text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE AS $$
@@ -45,9 +49,11 @@ LANGUAGE plpgsql AS $$
 DECLARE
     instant timestamptz;
 BEGIN
-    IF written ~ ('^(?!0000)[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])[T ]([01][0-9]|2[0-3]):[0-5][0-9]'
-                  '(:[0-5][0-9](\.[0-9]{1,6}0{0,3})?)?(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)$') THEN
-        IF substr(written, 9, 2)::integer <= extract(day FROM (left(written, 8) || '01')::date + interval '1 month -1 day') THEN
+    IF written ~ ('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])[T ]([01][0-9]|2[0-3]):[0-5][0-9]'
+                  '(:[0-5][0-9](\.[0-9]{1,6}0{0,3})?)?(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)$')
+       AND NOT starts_with(written, '0000') THEN
+        IF substr(written, 9, 2)::integer <= 28
+           OR substr(written, 9, 2)::integer <= extract(day FROM (left(written, 8) || '01')::date + interval '1 month -1 day') THEN
             instant := written::timestamptz;
         END IF;
     END IF;

@@ -132,6 +132,7 @@ BEGIN
         head.last_verdict_id := head.last_verdict_id + 1;
         v.verdict_id := head.last_verdict_id;
         v.position := head.position;
+        v.login := session_user;  -- A verdict is never a principal's.
         INSERT INTO verdicts SELECT v.*;
         IF v.watches IS NOT NULL THEN
             INSERT INTO watchers SELECT * FROM watcher_rows(lid, v.node_id) ON CONFLICT DO NOTHING;
@@ -146,7 +147,7 @@ BEGIN
              LATERAL (SELECT * FROM derivations x WHERE x.derivation_id = id AND x.ledger_id = lid OFFSET 0) own
         WHERE (SELECT c.login FROM chain c WHERE c.position = own.position AND c.ledger_id = lid) = actor()
     LOOP
-        outcome := outcome_of(d, head.written_at);
+        outcome := outcome_of(d, head.written_at) || named_nodes(d);
         IF outcome ->> 'status' <> d.status THEN
             INSERT INTO outcomes (ledger_id, outcome_id, derivation_id, status, verdict_id)
             VALUES (lid, head.last_outcome_id + 1, d.derivation_id, outcome ->> 'status',

@@ -43,11 +43,24 @@ CREATE OR REPLACE FUNCTION erased_refusal() RETURNS text[]
 LANGUAGE sql IMMUTABLE
 RETURN ARRAY['R-17', 'the record repeats or cites something that was erased. It was logged without its words.'];
 
+-- Every erasure bars a key, so most ledgers need look for neither.
+CREATE OR REPLACE FUNCTION has_erasures(lid integer) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid);
+END $$;
+
+CREATE OR REPLACE FUNCTION is_barred(lid integer, wanted bytea) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid AND b.key = wanted);
+END $$;
+
 CREATE OR REPLACE FUNCTION touches_erased(head ledgers, drafts nodes[], cited jsonb[]) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     FOR i IN 1..cardinality(drafts) LOOP
-        IF EXISTS (SELECT FROM barred_keys b WHERE b.key = drafts[i].origin_key AND b.ledger_id = head.ledger_id) THEN
+        IF is_barred(head.ledger_id, drafts[i].origin_key) THEN
             RETURN true;
         END IF;
         CONTINUE WHEN cited[i] = '[]' AND marks_in(drafts[i]) IS NULL;
@@ -64,47 +77,66 @@ CREATE OR REPLACE FUNCTION strongest_label(kind text) RETURNS text
 LANGUAGE sql IMMUTABLE
 RETURN CASE kind WHEN 'system' THEN 'observed' WHEN 'model' THEN 'speculative' ELSE 'stated' END;
 
-CREATE OR REPLACE FUNCTION provenance_refusal(drafts nodes[], names text[]) RETURNS text[]
+-- The registered sources among a JSON array of names: each one's kind, and whether it is untrusted or granted to the writer.
+CREATE OR REPLACE FUNCTION sources_named(lid integer, names jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    registered sources;
+    known jsonb := '{}';
+BEGIN
+    IF names = '[]' THEN
+        RETURN known;
+    END IF;
+    FOR registered IN SELECT * FROM sources s WHERE s.ledger_id = lid AND s.name = ANY (ARRAY(SELECT jsonb_array_elements_text(names))) LOOP
+        known := known || jsonb_build_object(registered.name, jsonb_build_object(
+            'kind', registered.kind, 'untrusted', is_untrusted(registered), 'granted', may_write_from(lid, registered.name)));
+    END LOOP;
+    RETURN known;
+END $$;
+
+CREATE OR REPLACE FUNCTION provenance_refusal(drafts nodes[], names text[], known_sources jsonb) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     strength constant text[] := '{speculative,stated,observed}';
-    n nodes;
-    registered sources;
+    source text;
+    label text;
+    kind text;
 BEGIN
     FOR i IN 1..cardinality(drafts) LOOP
-        n := drafts[i];
-        IF n.source IS NULL THEN
-            CONTINUE WHEN n.label IN ('inferred', 'speculative');
-            RETURN refusal('R-14', 'step %s is labelled %s, which only an input can be. Leave its label out.', names[i], n.label);
+        source := drafts[i].source;
+        label := drafts[i].label;
+        IF source IS NULL THEN
+            CONTINUE WHEN label IN ('inferred', 'speculative');
+            RETURN refusal('R-14', 'step %s is labelled %s, which only an input can be. Leave its label out.', names[i], label);
         END IF;
-        IF n.source IS DISTINCT FROM registered.name THEN
-            SELECT * INTO registered FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id;
-            IF NOT FOUND THEN
-                RETURN refusal('R-14', 'input %s is from %L, which is not a registered source. An administrator can '
-                                       'register it with `ledger source add`.', names[i], n.source);
-            ELSIF NOT may_write_from(n.ledger_id, n.source) THEN
-                RETURN refusal('R-14', 'input %s is from %L, which is not granted to %s. An administrator can grant it '
-                                       'with `ledger source grant`.', names[i], n.source, actor());
-            END IF;
+        kind := known_sources -> source ->> 'kind';
+        IF kind IS NULL THEN
+            RETURN refusal('R-14', 'input %s is from %L, which is not a registered source. An administrator can '
+                                   'register it with `ledger source add`.', names[i], source);
+        ELSIF known_sources -> source -> 'granted' <> 'true' THEN
+            RETURN refusal('R-14', 'input %s is from %L, which is not granted to %s. An administrator can grant it '
+                                   'with `ledger source grant`.', names[i], source, actor());
         END IF;
-        IF n.label = 'inferred' THEN
+        CONTINUE WHEN label IS NULL;
+        IF label = 'inferred' THEN
             RETURN refusal('R-14', 'input %s is labelled inferred. Submit it as a step, with its parents.', names[i]);
-        ELSIF array_position(strength, n.label) > array_position(strength, strongest_label(registered.kind)) THEN
+        ELSIF array_position(strength, label) > array_position(strength, strongest_label(kind)) THEN
             RETURN refusal('R-14', 'input %s is labelled %s, but %L is a %s source, whose strongest label is %s.',
-                           names[i], n.label, n.source, registered.kind, strongest_label(registered.kind));
+                           names[i], label, source, kind, strongest_label(kind));
         END IF;
     END LOOP;
     RETURN NULL;
 END $$;
 
-CREATE OR REPLACE FUNCTION missing_parent_refusal(head ledgers, drafts nodes[], names text[], cited jsonb[], places jsonb)
+CREATE OR REPLACE FUNCTION missing_parent_refusal(last_id bigint, drafts nodes[], names text[], cited jsonb[], places jsonb)
 RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     parent jsonb;
 BEGIN
     FOR i IN 1..cardinality(drafts) LOOP
-        IF drafts[i].source IS NULL AND cited[i] = '[]' THEN
+        IF cited[i] = '[]' THEN
+            CONTINUE WHEN drafts[i].source IS NOT NULL;
             RETURN refusal('R-3', 'step %s has no parents. Cite what it follows from, or submit it as an input.', names[i]);
         END IF;
         FOR j IN 0..jsonb_array_length(cited[i]) - 1 LOOP
@@ -112,7 +144,7 @@ BEGIN
             IF jsonb_typeof(parent) = 'string' AND NOT places ? (parent #>> '{}') THEN
                 RETURN refusal('R-3', '%s cites %s, which names no node of this record. A stored node is cited by its id, '
                                       'as an integer.', names[i], left(parent::text, @NAME_BYTES@));
-            ELSIF jsonb_typeof(parent) = 'number' AND parent NOT BETWEEN '1' AND to_jsonb(head.last_node_id) THEN
+            ELSIF jsonb_typeof(parent) = 'number' AND parent NOT BETWEEN '1' AND to_jsonb(last_id) THEN
                 RETURN refusal('R-3', '%s cites node %s, which does not exist in this ledger.', names[i], parent::text);
             END IF;
         END LOOP;
@@ -144,7 +176,8 @@ BEGIN
                 top := top - 1;
                 CONTINUE;
             END IF;
-            parent := CASE jsonb_typeof(cited[here] -> next_parent[here]) WHEN 'string' THEN places -> (cited[here] ->> next_parent[here]) END;
+            parent := CASE jsonb_typeof(cited[here] -> next_parent[here])
+                          WHEN 'string' THEN (places ->> (cited[here] ->> next_parent[here]))::integer END;
             next_parent[here] := next_parent[here] + 1;
             IF next_parent[parent] >= 0 THEN
                 refused := refusal('R-16', '%s cites %s, and so rests on itself. Break the loop with evidence.', names[here], names[parent]);
@@ -188,15 +221,14 @@ CREATE OR REPLACE FUNCTION called(id bigint, ids bigint[], names text[]) RETURNS
 LANGUAGE sql IMMUTABLE
 RETURN coalesce(names[array_position(ids, id)], 'node ' || id::text);
 
--- `n` has its parents, and the period that they leave it. `parents` lists them as cited, so a repeat is still there.
-CREATE OR REPLACE FUNCTION step_refusal(n nodes, step text, parents bigint[], by_id bigint[], moment timestamptz,
-                                        ids bigint[], names text[]) RETURNS text[]
+-- The rules that look beyond a step's parents, and so read the tables. `cited` lists the parents as the record does, so a
+-- repeat is still there.
+CREATE OR REPLACE FUNCTION ancestry_refusal(n nodes, step text, cited bigint[], ids bigint[], names text[]) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := n.ledger_id;
     twin constant bigint := repeated_ancestor(n);
     sharing bigint[];
-    parent record;
 BEGIN
     IF twin IS NOT NULL THEN
         RETURN refusal('R-16', 'step %s concludes %s, but rests on %3$s, which says the same. Cite %3$s, or the evidence under it, instead.',
@@ -206,7 +238,7 @@ BEGIN
     IF n.transform_type = 'aggregation' THEN
         -- A guess is no root, but it has an origin, and must not be counted twice either. It is always a condition.
         SELECT array_agg(p.node_id ORDER BY p.node_id) INTO sharing
-        FROM unnest(parents) id, node_at(lid, id) p, state_at(lid, id) s,
+        FROM unnest(cited) id, node_at(lid, id) p, state_at(lid, id) s,
              unnest(origins_of(lid, roots_of(lid, id, p.root_ids) || conditions_of(s))) shared_origin
         GROUP BY shared_origin HAVING count(*) > 1
         LIMIT 1;
@@ -215,23 +247,38 @@ BEGIN
                            step, called(sharing[1], ids, names), called(sharing[2], ids, names));
         END IF;
     END IF;
+    RETURN NULL;
+END $$;
 
-    SELECT p.node_id, s.standing, status_reason(p, s, moment) AS why INTO parent
-    FROM unnest(by_id) id, node_at(lid, id) p, state_at(lid, id) s
-    WHERE has_fallen(s.standing) OR p.valid_until <= moment AND NOT (p.has_period AND n.observed_at IS NOT NULL)
-    LIMIT 1;
-    IF FOUND THEN
-        RETURN refusal(CASE parent.standing WHEN 'verification_failed' THEN 'R-3' ELSE 'R-17' END,
-                       'step %s cites node %s, but %s. Cite evidence that still stands.', step, parent.node_id::text, parent.why);
-    END IF;
+-- The rules that its parents' own rows decide. `n` has the period that they leave it, and `by_id` are those cited by id.
+CREATE OR REPLACE FUNCTION parent_refusal(n nodes, step text, parents nodes[], states states[], by_id bigint[], moment timestamptz,
+                                          ids bigint[], names text[]) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    p nodes;
+    applies boolean;
+    fallen integer;
+    untimely nodes;
+BEGIN
+    FOR i IN 1..cardinality(parents) LOOP
+        p := parents[i];
+        applies := p.has_period AND n.observed_at IS NOT NULL;
+        IF (has_fallen(states[i].standing) OR p.valid_until <= moment AND NOT applies) AND p.node_id = ANY (by_id) THEN
+            IF fallen IS NULL OR array_position(by_id, p.node_id) < array_position(by_id, parents[fallen].node_id) THEN
+                fallen := i;
+            END IF;
+        ELSIF applies AND untimely.node_id IS NULL AND (n.observed_at < p.valid_from OR n.observed_at >= p.valid_until) THEN
+            untimely := p;
+        END IF;
+    END LOOP;
 
-    SELECT p.node_id, p.valid_from, p.valid_until INTO parent
-    FROM unnest(n.parent_ids) id, node_at(lid, id) p
-    WHERE n.observed_at IS NOT NULL AND p.has_period AND (n.observed_at < p.valid_from OR n.observed_at >= p.valid_until)
-    LIMIT 1;
-    IF FOUND THEN
+    IF fallen IS NOT NULL THEN
+        RETURN refusal(CASE states[fallen].standing WHEN 'verification_failed' THEN 'R-3' ELSE 'R-17' END,
+                       'step %s cites node %s, but %s. Cite evidence that still stands.',
+                       step, parents[fallen].node_id::text, status_reason(parents[fallen], states[fallen], moment));
+    ELSIF untimely.node_id IS NOT NULL THEN
         RETURN refusal('R-7', 'step %s applies %s, in force %s, to an event at %s. Cite the document of that time.',
-                       step, called(parent.node_id, ids, names), show_period(parent.valid_from, parent.valid_until),
+                       step, called(untimely.node_id, ids, names), show_period(untimely.valid_from, untimely.valid_until),
                        show_time(n.observed_at));
     ELSIF n.valid_until <= n.valid_from THEN
         RETURN refusal('R-7', 'step %s is never valid: one thing that it needs ends at %s, and another begins only at %s.',
@@ -239,3 +286,11 @@ BEGIN
     END IF;
     RETURN NULL;
 END $$;
+
+-- Only a step that `walks` can break a rule of ancestry: one whose words are not new, or an aggregation.
+CREATE OR REPLACE FUNCTION step_refusal(n nodes, step text, parents nodes[], states states[], cited bigint[], by_id bigint[],
+                                        walks boolean, erasures boolean, moment timestamptz, ids bigint[], names text[]) RETURNS text[]
+LANGUAGE sql STABLE
+RETURN coalesce(CASE WHEN erasures AND is_barred(n.ledger_id, n.identity_key) THEN erased_refusal() END,
+                CASE WHEN walks THEN ancestry_refusal(n, step, cited, ids, names) END,
+                parent_refusal(n, step, parents, states, by_id, moment, ids, names));

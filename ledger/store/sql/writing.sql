@@ -4,6 +4,10 @@
 -- sees all that came before; at stricter levels it gets a serialization failure rather than a stale snapshot.
 -- In between, the head travels as a value that hands out gapless ids. end_write stores it.
 
+CREATE OR REPLACE FUNCTION new_ids(last_before bigint, last_now bigint) RETURNS bigint[]
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN last_now <> last_before THEN ARRAY[last_before + 1, last_now] END;
+
 CREATE OR REPLACE FUNCTION end_write(head ledgers, what text, why text DEFAULT NULL) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -11,10 +15,15 @@ DECLARE
     entry chain;
 BEGIN
     SELECT * INTO previous FROM ledgers l WHERE l.ledger_id = head.ledger_id;
-    SELECT jsonb_object_agg(ids.key, ARRAY[(last_ids(previous) -> ids.key)::bigint + 1, ids.value::bigint]) INTO entry.spans
-    FROM jsonb_each(last_ids(head)) ids
-    WHERE ids.value <> last_ids(previous) -> ids.key;
-    IF entry.spans IS NULL THEN
+    entry.spans := jsonb_strip_nulls(jsonb_build_object(
+        'act', new_ids(previous.last_act_id, head.last_act_id),
+        'change', new_ids(previous.last_change_id, head.last_change_id),
+        'derivation', new_ids(previous.last_derivation_id, head.last_derivation_id),
+        'node', new_ids(previous.last_node_id, head.last_node_id),
+        'outcome', new_ids(previous.last_outcome_id, head.last_outcome_id),
+        'use', new_ids(previous.last_use_id, head.last_use_id),
+        'verdict', new_ids(previous.last_verdict_id, head.last_verdict_id)));
+    IF entry.spans = '{}' THEN
         RETURN previous;
     END IF;
 

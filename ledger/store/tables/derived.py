@@ -7,7 +7,7 @@ from sqlalchemy import (
     text,
 )
 
-from ledger.store.tables.parts import Instant, refers, required, table
+from ledger.store.tables.parts import Instant, required, table
 from ledger.store.tables.record import state_columns
 
 table(
@@ -15,7 +15,6 @@ table(
     "Each node's latest row of history.",
     "node_id ledger_id",
     *state_columns(),
-    refers("node_id", "nodes", "node_id"),
     Index("states_by_change", "change_id", "ledger_id"),
     Index("states_due", "ledger_id", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     Index("states_awaiting", "ledger_id", "node_id", postgresql_where=text("awaits_verdict")),
@@ -33,7 +32,6 @@ table(
     "parent_id ledger_id node_id",
     required("parent_id", BigInteger),
     required("node_id", BigInteger),
-    refers("parent_id", "nodes", "node_id"),
 )
 
 table(
@@ -58,7 +56,7 @@ table(
 table(
     "watchers",
     "Finds the steps whose windows a new fact may fall in.",
-    "key ledger_id ends_at starts_at node_id",
+    "ledger_id key ends_at starts_at node_id",
     required("key", BigInteger),
     required("ends_at", Instant),
     required("starts_at", Instant),

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ledger.records.vocabulary import Grader, Label, Role, UseKind
-from ledger.store.tables.parts import Ids, Instant, one_of, partial_index, refers, required, table
+from ledger.store.tables.parts import Ids, Instant, one_of, partial_index, required, table
 
 
 def _erasable() -> list[Column[Any]]:
@@ -108,7 +108,6 @@ table(
     Column("excerpt", Text),
     Column("excerpt_hash", LargeBinary),
     *_erasable(),
-    refers("source", "sources", "name"),
     one_of("label", Label),
     one_of("role", Role),
     CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name="input_or_step"),
@@ -162,8 +161,8 @@ table(
     Column("failure", Text),
     Column("reason", Text),
     Column("watches", JSONB),
+    required("login", Text, comment="A write may be a token's, but its verdicts are those of the login."),
     *_erasable(),
-    refers("node_id", "nodes", "node_id"),
     one_of("grader", Grader),
     Index("verdicts_by_node", "node_id", "ledger_id"),
     Index("verdicts_by_models", "ledger_id", "node_id", postgresql_where=text("grader = 'model'")),

@@ -32,14 +32,6 @@ Table(
     comment="The head of each ledger. Every write begins by updating it, so a ledger has one writer at a time.",
 )
 
-Table(
-    "transform_types",
-    metadata,
-    Column("name", Text, primary_key=True),
-    required("description", Text),
-)
-
-
 table("ledger_grants", "Who may use a ledger.", "login ledger_id", required("login", Text))
 
 table(
@@ -77,7 +69,7 @@ table(
 table(
     "predicates",
     "What packs have declared about predicates.",
-    "name ledger_id arity",
+    "ledger_id name arity",
     required("name", Text),
     required("arity", Integer),
     required("arg_names", ARRAY(Text)),
@@ -104,4 +96,4 @@ table(
     required("rival_id", BigInteger),
 )
 
-table("barred_keys", "Origins and steps that were erased.", "key ledger_id", required("key", LargeBinary))
+table("barred_keys", "Origins and steps that were erased.", "ledger_id key", required("key", LargeBinary))

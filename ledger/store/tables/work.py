@@ -25,6 +25,16 @@ table(
 )
 
 table(
+    "vouchers",
+    "Verdicts on steps that the same transaction is about to submit.",
+    "ledger_id transaction_key",
+    required("transaction_key", Text),
+    required("verifier", Text),
+    required("version", Text),
+    required("steps", JSONB),
+)
+
+table(
     "abstentions",
     "Steps that a verifier could not decide, and need not be shown again.",
     "node_id ledger_id verifier version",

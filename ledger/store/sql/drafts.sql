@@ -1,0 +1,207 @@
+-- Reads a submitted record into draft nodes: rows that lack only what depends on their parents and on the ledger.
+
+CREATE OR REPLACE FUNCTION transform_descriptions() RETURNS jsonb
+LANGUAGE sql IMMUTABLE
+RETURN '{
+    "conjunction": "Joins claims, or takes one out of several.",
+    "comparison": "Compares quantities.",
+    "temporal_ordering": "Orders events in time.",
+    "identity_join": "Joins records that are about the same thing.",
+    "subsumption": "Goes from a kind to its members, or to a wider kind.",
+    "arithmetic": "Computes a value.",
+    "rule_application": "Applies a rule to facts.",
+    "elimination": "Rules out all the alternatives but one.",
+    "aggregation": "Counts or pools reports. They may share no origin.",
+    "consistency_check": "Tests whether claims can hold together.",
+    "direct_entailment": "Draws what the parents imply.",
+    "domain_specific": "Uses knowledge of one field.",
+    "other": "None of the others."}'::jsonb;
+
+-- A ledger's rows of `predicates`, as text, by name and arity. They are read once for a write.
+CREATE OR REPLACE FUNCTION declarations_of(lid integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(jsonb_object_agg(p.name || '/' || p.arity, p::text), '{}') FROM predicates p WHERE p.ledger_id = lid);
+END $$;
+
+CREATE OR REPLACE FUNCTION declaration_in(declarations jsonb, fact jsonb) RETURNS predicates
+LANGUAGE sql STABLE
+RETURN (declarations ->> ((atom_of(fact) ->> 1) || '/' || (jsonb_array_length(atom_of(fact)) - 2)::text))::predicates;
+
+CREATE OR REPLACE FUNCTION origin_key_of(source text, origin text) RETURNS bytea
+LANGUAGE sql STABLE
+RETURN hash_of(json_build_array(source, origin));
+
+-- What inputs and steps have in common: the claim, its keys, the confidence and the end of validity.
+CREATE OR REPLACE FUNCTION draft_claim(item jsonb, path text, declarations jsonb) RETURNS nodes
+LANGUAGE plpgsql AS $$
+DECLARE
+    tree constant jsonb := item -> 'formula';
+    n nodes;
+    declared predicates;
+    prose text;
+BEGIN
+    n.label := item ->> 'epistemic_label';
+    n.confidence := coalesce(trim_scale(round((item -> 'confidence')::numeric, 20)), 1);
+    n.valid_until := (item ->> 'valid_until')::timestamptz;
+    n.has_period := false;
+    n.is_fact := coalesce(is_fact(tree), false);
+    IF tree IS NOT NULL THEN
+        n.tree := tree;
+        n.formula := show_tree(tree);
+        IF octet_length(n.formula) > @CLAIM_BYTES@ THEN
+            PERFORM checked_text(to_jsonb(n.formula), path || '.formula', @CLAIM_BYTES@);
+        END IF;
+        n.claim_key := formal_claim_key(tree, n.formula);
+        n.gloss := item ->> 'claim';
+        IF n.is_fact THEN
+            declared := declaration_in(declarations, tree);
+        END IF;
+        n.claim := CASE WHEN declared.says IS NULL THEN n.formula ELSE say(tree, declared) END;
+        prose := fold_space(n.claim);
+    ELSIF item ?| '{claim,excerpt}' THEN
+        n.claim := coalesce(item ->> 'claim', item ->> 'excerpt');
+        prose := fold_space(n.claim);
+        n.claim_key := key_of('prose:' || prose);
+        IF octet_length(n.claim) > @CLAIM_BYTES@ THEN  -- Only an excerpt can be so long, and that is kept whole.
+            n.claim := left(n.claim, @CLAIM_BYTES@ / 4 - 1) || '…';
+        END IF;
+    ELSE
+        PERFORM bad_input(path, CASE WHEN item ? 'source' THEN 'an input needs a formula, a claim or an excerpt'
+                                     ELSE 'a step needs a formula or a claim' END);
+    END IF;
+    n.text_key := key_of(fold_case(prose));
+    RETURN n;
+END $$;
+
+CREATE OR REPLACE FUNCTION draft_input(lid integer, item jsonb, path text, declarations jsonb) RETURNS nodes
+LANGUAGE plpgsql AS $$
+DECLARE
+    n nodes;
+    changing text;
+BEGIN
+    item := checked_object(item, path, '{
+        "evidence_id": "name", "source": "name", "formula": "formula", "claim": "text", "excerpt": "excerpt",
+        "source_ref": "text", "origin": "text", "timestamp": "time", "valid_from": "time", "valid_until": "time",
+        "epistemic_label": ["observed", "stated", "inferred", "speculative"], "role": ["evidence", "rule", "assumption"],
+        "confidence": "fraction", "derived_from": "nodes"}', '{evidence_id,source}');
+    n := draft_claim(item, path, declarations);
+    n.ledger_id := lid;
+    n.role := coalesce(item ->> 'role',
+                       CASE WHEN NOT n.is_fact AND (n.tree ->> 0 = '->' OR has_variables(n.tree)) THEN 'rule' ELSE 'evidence' END);
+    n.source := item ->> 'source';
+    n.source_ref := item ->> 'source_ref';
+    n.excerpt := item ->> 'excerpt';
+    n.excerpt_hash := key_of(n.excerpt);
+    n.origin := coalesce(item ->> 'origin', n.source_ref, 'sha256:' || hex(coalesce(n.excerpt_hash, n.claim_key)));
+    n.origin_key := origin_key_of(n.source, n.origin);
+    n.stamped_at := (item ->> 'timestamp')::timestamptz;
+    n.starts_at := (item ->> 'valid_from')::timestamptz;
+    n.valid_from := coalesce(n.starts_at, n.stamped_at);
+    -- Only a stamped fact can be superseded, and any other would stand for ever beside its successors.
+    IF n.role = 'evidence' AND (n.tree ->> 0 = 'and' OR n.is_fact AND n.stamped_at IS NULL
+                                                        AND (declaration_in(declarations, n.tree)).latest_by IS NOT NULL) THEN
+        SELECT fact ->> 1 INTO changing FROM facts_in(n) fact
+        WHERE fact ->> 0 = 'atom' AND (declaration_in(declarations, fact)).latest_by IS NOT NULL;
+        IF FOUND THEN
+            PERFORM bad_input(path || CASE WHEN n.is_fact THEN '.timestamp' ELSE '.formula' END,
+                              format('%s has latest_by, so its evidence is one fact alone, with a timestamp', changing));
+        END IF;
+    END IF;
+    IF n.valid_until <= n.valid_from THEN
+        PERFORM bad_input(path || '.valid_until', 'it must be later than valid_from, which defaults to the timestamp');
+    END IF;
+    RETURN n;
+END $$;
+
+CREATE OR REPLACE FUNCTION draft_step(lid integer, item jsonb, path text, declarations jsonb) RETURNS nodes
+LANGUAGE plpgsql AS $$
+DECLARE
+    n nodes;
+BEGIN
+    item := checked_object(item, path, '{
+        "node_id": "name", "formula": "formula", "claim": "text", "parent_node_ids": "nodes", "transform_type": "name",
+        "assumptions": "texts", "confidence": "fraction", "valid_until": "time",
+        "epistemic_label": ["observed", "stated", "inferred", "speculative"]}', '{node_id,parent_node_ids,transform_type}');
+    n := draft_claim(item, path, declarations);
+    n.ledger_id := lid;
+    n.label := coalesce(n.label, 'inferred');
+    n.transform_type := item ->> 'transform_type';
+    IF NOT transform_descriptions() ? n.transform_type THEN
+        PERFORM bad_input(path || '.transform_type',
+                          'expected one of ' || (SELECT string_agg(t, ', ' ORDER BY t) FROM jsonb_object_keys(transform_descriptions()) t));
+    END IF;
+    n.assumptions := '{}';
+    IF item -> 'assumptions' <> '[]' THEN
+        n.assumptions := ARRAY(SELECT a FROM jsonb_array_elements_text(item -> 'assumptions') a GROUP BY a ORDER BY a COLLATE "C");
+    END IF;
+    RETURN n;
+END $$;
+
+-- The nodes of a record, inputs first, in arrays side by side. `cited` holds parent_node_ids or derived_from, and
+-- `places` maps each name to its index. `logged` is the record with its formulas as text.
+CREATE OR REPLACE FUNCTION read_record(lid integer, sent jsonb, declarations jsonb, OUT drafts nodes[], OUT names text[],
+                                       OUT cited jsonb[], OUT places jsonb, OUT logged jsonb)
+LANGUAGE plpgsql AS $$
+DECLARE
+    checked constant jsonb := checked_object(sent, NULL, '{
+        "producer": "name", "producer_version": "name", "model_provider": "name", "model_version": "name",
+        "question_or_trigger": "text", "missing_evidence": "texts", "contradictions": "texts",
+        "alternative_conclusions": "texts", "consequence_tier": [0, 1, 2, 3, 4], "usage": "object",
+        "evidence_nodes": "list", "derived_nodes": "list"}', '{producer}');
+    list text;
+    items jsonb;
+    item jsonb;
+    shown jsonb[];
+    numbers text[] := '{}';
+    place integer := 0;
+    n nodes;
+BEGIN
+    IF coalesce(jsonb_array_length(checked -> 'evidence_nodes'), 0)
+       + coalesce(jsonb_array_length(checked -> 'derived_nodes'), 0) > @RECORD_NODES@ THEN
+        PERFORM bad_input('record', 'a record may have at most @RECORD_NODES@ nodes');
+    ELSIF octet_length(sent::text) > @RECORD_BYTES@ THEN
+        PERFORM bad_input('record', 'a record may have at most @RECORD_BYTES@ bytes');
+    ELSIF checked ? 'usage' THEN
+        PERFORM checked_object(checked -> 'usage', 'usage', '{
+            "calls": "count", "prompt_tokens": "count", "completion_tokens": "count", "cost": "amount", "latency_ms": "amount"}', '{}');
+    END IF;
+
+    drafts := '{}';
+    names := '{}';
+    cited := '{}';
+    logged := sent;
+    FOREACH list IN ARRAY '{evidence_nodes,derived_nodes}'::text[] LOOP
+        items := checked -> list;
+        CONTINUE WHEN items IS NULL;
+        shown := '{}';
+        FOR i IN 0..jsonb_array_length(items) - 1 LOOP
+            item := items -> i;
+            n := CASE list WHEN 'evidence_nodes' THEN draft_input(lid, item, format('%s[%s]', list, i), declarations)
+                           ELSE draft_step(lid, item, format('%s[%s]', list, i), declarations) END;
+            place := place + 1;
+            drafts[place] := n;
+            names[place] := coalesce(item ->> 'evidence_id', item ->> 'node_id');
+            cited[place] := coalesce(item -> 'parent_node_ids', nullif(item -> 'derived_from', 'null'), '[]');
+            numbers[place] := place::text;
+            shown[i + 1] := CASE WHEN n.formula IS NULL THEN item ELSE jsonb_set(item, '{formula}', to_jsonb(n.formula)) END;
+        END LOOP;
+        logged := jsonb_set(logged, ARRAY[list], to_jsonb(shown));
+    END LOOP;
+
+    places := jsonb_object(names, numbers);
+    FOR i IN 1..place LOOP
+        IF places ->> names[i] <> numbers[i] THEN
+            PERFORM bad_input('node_id', format('%L names more than one node of the record', names[i]));
+        END IF;
+    END LOOP;
+END $$;
+
+-- Raises what submitting would raise, and stores nothing.
+CREATE OR REPLACE FUNCTION ledger_client.validate(ledger_name text, sent jsonb) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    PERFORM read_record(lid, sent, declarations_of(lid));
+END $$;

@@ -1,0 +1,121 @@
+-- Spreads a change to all that rests on it. Parents have lower ids, so one pass in id order is enough.
+
+-- Brings some nodes up to date, in memory, and stores those that changed with one statement. `ids` ascend.
+-- One that has a cause is a seed, and gets a row of history even if only a mark changed.
+CREATE OR REPLACE FUNCTION refresh(INOUT head ledgers, ids bigint[], causes bigint[], OUT changed bigint[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    fresh states[] := '{}';  -- Side by side with `changed`.
+    visit record;
+    parents states[];
+    parent states;
+    inherited bigint;
+    worst integer;
+    place integer;
+    s states;
+BEGIN
+    changed := '{}';
+    FOR visit IN
+        SELECT node_row AS n, state_row AS old, reached.cause_id, p.states AS parents, b.*
+        FROM unnest(ids, causes) WITH ORDINALITY reached (id, cause_id, turn),
+             node_at(lid, reached.id) node_row, state_at(lid, reached.id) state_row,
+             states_at(lid, node_row.parent_ids) p, backing_of(node_row) b
+        ORDER BY reached.turn
+    LOOP
+        parents := visit.parents;
+        inherited := NULL;
+        worst := 0;
+        FOR i IN 1..cardinality(parents) LOOP
+            parent := parents[i];
+            place := width_bucket(parent.node_id, changed);
+            IF changed[place] = parent.node_id THEN
+                parent := fresh[place];
+                parents[i] := parent;
+            END IF;
+            IF parent.position = head.position AND status_rank(parent.status) > worst THEN
+                worst := status_rank(parent.status);
+                inherited := parent.cause_id;
+            END IF;
+        END LOOP;
+        s := next_state(visit.n, visit.old, parents, visit.grader, visit.passed, visit.cap, visit.untrusted, head.written_at);
+        CONTINUE WHEN visit.cause_id IS NULL AND s IS NOT DISTINCT FROM visit.old;
+
+        -- A node has at most one row of history for a write, however often the write comes back to it.
+        IF s.position <> head.position THEN
+            head.last_change_id := head.last_change_id + 1;
+            s.change_id := head.last_change_id;
+            s.position := head.position;
+            s.changed_at := head.written_at;
+            s.was := (visit.old).status;
+        END IF;
+        s.cause_id := coalesce(visit.cause_id, inherited);
+        changed := changed || s.node_id;
+        fresh[cardinality(changed)] := s;
+    END LOOP;
+
+    -- Every row is there already. Unlike a join, this leaves the planner no choice that could read the whole table.
+    INSERT INTO states SELECT * FROM unnest(fresh)
+    ON CONFLICT (node_id, ledger_id) DO UPDATE
+    SET (change_id, position, changed_at, cause_id, was, status, due_at, awaits_verdict, standing, former_standing, held_until,
+         undermined_from, doubted, inferred_from, assurance, confidence, condition_ids)
+      = (excluded.change_id, excluded.position, excluded.changed_at, excluded.cause_id, excluded.was, excluded.status,
+         excluded.due_at, excluded.awaits_verdict, excluded.standing, excluded.former_standing, excluded.held_until,
+         excluded.undermined_from, excluded.doubted, excluded.inferred_from, excluded.assurance, excluded.confidence,
+         excluded.condition_ids);
+END $$;
+
+-- Brings the seeds, and all that rests on them, up to date. The seeds have had a mark or a verdict changed, each
+-- because of the node at the same place in `causes` or, where that is NULL, itself.
+CREATE OR REPLACE FUNCTION propagate(INOUT head ledgers, seeds bigint[], causes bigint[], OUT changed bigint[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    page record;
+    spread record;
+BEGIN
+    changed := '{}';
+    FOR page IN
+        SELECT array_agg(reached.id ORDER BY reached.id) AS ids, array_agg(reached.cause_id ORDER BY reached.id) AS causes
+        FROM (SELECT every.id, max(every.cause_id) AS cause_id, row_number() OVER (ORDER BY every.id) / 500 AS number
+              FROM (SELECT seed.id, coalesce(seed.cause_id, seed.id) FROM unnest(seeds, causes) seed (id, cause_id)
+                    UNION ALL
+                    SELECT id, NULL FROM with_descendants(head.ledger_id, seeds) id) every (id, cause_id)
+              GROUP BY every.id) reached
+        GROUP BY reached.number
+        ORDER BY reached.number
+    LOOP
+        spread := refresh(head, page.ids, page.causes);
+        head := spread.head;
+        changed := changed || spread.changed;
+    END LOOP;
+END $$;
+
+-- The one way that statuses change. `touched` have had a mark or a verdict changed; `born` have their first state.
+-- Supersession looks only at marks, and conflicts only at standings, so each is judged once and in this order.
+CREATE OR REPLACE FUNCTION settle(head ledgers, touched bigint[], born bigint[] DEFAULT '{}') RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    marked record;
+    spread record;
+    changed bigint[] := '{}';
+BEGIN
+    IF touched = '{}' AND born = '{}' THEN
+        RETURN head;
+    END IF;
+
+    SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked
+    FROM (SELECT * FROM mark_outdated(lid, touched || born) UNION ALL SELECT * FROM mark_intruded(lid, touched || born)) m;
+    IF marked.ids || touched <> '{}' THEN
+        spread := propagate(head, marked.ids || touched, marked.causes);
+        head := spread.head;
+        changed := spread.changed;
+    END IF;
+
+    SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked FROM mark_conflicts(lid, changed || born) m;
+    IF marked.ids IS NOT NULL THEN
+        spread := propagate(head, marked.ids, marked.causes);
+        head := spread.head;
+    END IF;
+    RETURN head;
+END $$;

@@ -1,0 +1,41 @@
+-- Verdicts that are given before their steps are stored, so that a checked record takes one write.
+--
+-- A verifier checks the steps and leaves a voucher. The writer's role then submits them in the same transaction, and
+-- those that the voucher names are born with its verdict. No voucher counts beyond the transaction that left it.
+
+-- An id alone could come round again in a database that was restored elsewhere.
+CREATE OR REPLACE FUNCTION transaction_key() RETURNS text
+LANGUAGE sql
+RETURN pg_current_xact_id()::text || ' ' || instant(transaction_timestamp());
+
+-- `steps` has, for each record that is about to be submitted, the names of its formal steps that passed exactly.
+CREATE OR REPLACE FUNCTION ledger_client.vouch(ledger_name text, verifier text, version text, steps jsonb) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    v vouchers;
+BEGIN
+    v.ledger_id := granted_ledger(ledger_name);
+    v.transaction_key := transaction_key();
+    v.verifier := checked_text(to_jsonb(verifier), 'verifier', @NAME_BYTES@);
+    v.version := checked_text(to_jsonb(version), 'version', @NAME_BYTES@);
+    v.steps := steps;
+    IF v.ledger_id IS NOT NULL THEN
+        INSERT INTO vouchers SELECT v.*;
+    END IF;
+END $$;
+
+-- This transaction's voucher, unless its verifier is revoked. Any that another committed unused goes too.
+CREATE OR REPLACE FUNCTION take_voucher(lid integer) RETURNS vouchers
+LANGUAGE plpgsql AS $$
+DECLARE
+    v vouchers;
+    own vouchers;
+BEGIN
+    FOR v IN DELETE FROM vouchers x WHERE x.ledger_id = lid RETURNING * LOOP
+        CONTINUE WHEN v.transaction_key <> transaction_key();
+        IF NOT EXISTS (SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version) AND r.revoked) THEN
+            own := v;
+        END IF;
+    END LOOP;
+    RETURN own;
+END $$;
