@@ -401,6 +401,14 @@ def upgrade() -> None:
         postgresql_where=sa.text("text_key IS NOT NULL"),
     )
     op.create_index(
+        "nodes_erased",
+        "nodes",
+        ["ledger_id", "node_id"],
+        unique=False,
+        schema="ledger_private",
+        postgresql_where=sa.text("erased_seal IS NOT NULL"),
+    )
+    op.create_index(
         "nodes_prose_evidence",
         "nodes",
         ["ledger_id", "node_id"],

@@ -236,6 +236,9 @@ BEGIN
     WHERE h.ledger_id = lid AND (h.node_id NOT BETWEEN 1 AND head.last_node_id
                                  OR status_rank(h.status) + status_rank(h.standing) + status_rank(h.former_standing) IS NULL)
     UNION ALL
+    SELECT 'verdict', v.verdict_id::text, 'there is no such node'
+    FROM verdicts v WHERE v.ledger_id = lid AND v.node_id NOT BETWEEN 1 AND head.last_node_id
+    UNION ALL
     SELECT 'sample_item', i.item_id::text, 'there is no such node'
     FROM sample_items i WHERE i.ledger_id = lid AND i.node_id NOT BETWEEN 1 AND head.last_node_id
     LIMIT 1;

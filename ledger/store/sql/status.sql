@@ -104,7 +104,7 @@ BEGIN ATOMIC
            CASE WHEN n.source IS NULL THEN coalesce(v.passed AND NOT v.trusted, false)
                 WHEN n.label = 'stated' THEN (SELECT is_untrusted(s) FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id)
                 ELSE false END
-    FROM (SELECT) one LEFT JOIN deciding_verdict(n.ledger_id, n.node_id) v ON true;
+    FROM (SELECT) one LEFT JOIN (SELECT * FROM deciding_verdict(n.ledger_id, n.node_id) WHERE n.source IS NULL) v ON true;
 END;
 
 -- Whether a node is itself one of the conditions of all that rests on it.

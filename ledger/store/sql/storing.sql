@@ -156,15 +156,13 @@ BEGIN
         RETURN head;
     END IF;
     INSERT INTO edges
-    SELECT lid, unnest(n.parent_ids), n.node_id FROM nodes n
-    WHERE n.node_id > after_id AND n.node_id <= head.last_node_id AND n.ledger_id = lid;
+    SELECT lid, unnest(n.parent_ids), n.node_id FROM nodes_between(lid, after_id, head.last_node_id) n;
     INSERT INTO lookups
-    SELECT DISTINCT lid, unnest(lookup_keys(n)), n.node_id FROM nodes n
-    WHERE n.node_id > after_id AND n.node_id <= head.last_node_id AND n.ledger_id = lid;
+    SELECT DISTINCT lid, unnest(lookup_keys(n)), n.node_id FROM nodes_between(lid, after_id, head.last_node_id) n;
     IF passed <> '{}' THEN
         INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, login, salt)
         SELECT lid, head.last_verdict_id + p.turn, head.position, p.id, voucher.verifier, voucher.version, 'exact', true,
-               session_user, gen_random_uuid()
+               login(), gen_random_uuid()
         FROM unnest(admit.passed) WITH ORDINALITY p (id, turn);
         head.last_verdict_id := head.last_verdict_id + cardinality(passed);
     END IF;

@@ -139,6 +139,8 @@ BEGIN
     outcomes := '{}';
     FOR number IN 1..cardinality(entries) LOOP
         d := entries[number];
+        d.ledger_id := lid;
+        d.position := head.position;
         before := head;
         names := coalesce(d.node_names, '{}');
         first := here + 1;
@@ -268,8 +270,6 @@ BEGIN
                         THEN concluded(d, born[d.conclusion_id - written_id], born_states[d.conclusion_id - written_id], moment)
                         ELSE outcome_of(d, moment) END;
         outcomes[number] := outcome || jsonb_build_object('awaiting', refused IS NULL AND (awaiting OR has_old_steps));
-        d.ledger_id := lid;
-        d.position := head.position;
         d.status := outcome ->> 'status';
         d.failure := outcome ->> 'failure';
         d.reason := CASE WHEN d.failure IS NOT NULL THEN outcome ->> 'reason' END;

@@ -132,7 +132,7 @@ BEGIN
         head.last_verdict_id := head.last_verdict_id + 1;
         v.verdict_id := head.last_verdict_id;
         v.position := head.position;
-        v.login := session_user;  -- A verdict is never a principal's.
+        v.login := login();  -- A verdict is never a principal's.
         INSERT INTO verdicts SELECT v.*;
         IF v.watches IS NOT NULL THEN
             INSERT INTO watchers SELECT * FROM watcher_rows(lid, v.node_id) ON CONFLICT DO NOTHING;

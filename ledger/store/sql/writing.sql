@@ -104,10 +104,16 @@ BEGIN
     RETURN n;
 END $$;
 
+CREATE OR REPLACE FUNCTION nodes_between(lid integer, after_id bigint, last_id bigint) RETURNS SETOF nodes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM nodes n WHERE n.node_id > after_id AND n.node_id <= last_id AND n.ledger_id = lid OFFSET 0;
+END;
+
 CREATE OR REPLACE FUNCTION all_nodes(head ledgers) RETURNS SETOF nodes
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT * FROM nodes n WHERE n.node_id BETWEEN 1 AND head.last_node_id AND n.ledger_id = head.ledger_id OFFSET 0;
+    SELECT * FROM nodes_between(head.ledger_id, 0, head.last_node_id);
 END;
 
 -- Ends a write, and returns the statuses that it changed.

@@ -117,6 +117,7 @@ table(
     partial_index("nodes_by_text", "text_key"),
     partial_index("nodes_by_origin", "origin_key"),
     Index("nodes_by_belief", "belief_id", "ledger_id"),
+    Index("nodes_erased", "ledger_id", "node_id", postgresql_where=text("erased_seal IS NOT NULL")),
     Index(
         "nodes_prose_evidence",
         "ledger_id",
