@@ -314,7 +314,8 @@ _CLAIM_Z = """
     UPDATE nodes n SET (claim, formula, claim_key, text_key)
         = (SELECT claim, formula, claim_key, text_key FROM with_keys(n, '{{}}'))
     WHERE node_id = 4 AND {small};
-    UPDATE nodes n SET identity_key = (identified(n, parent_ids, 0, NULL)).identity_key WHERE node_id = 4 AND {small};"""
+    UPDATE nodes n SET identity_key = (identified(n, parent_ids, 0, NULL)).identity_key
+    WHERE node_id = 4 AND {small};"""
 
 
 def sealed_again(session, statements):
