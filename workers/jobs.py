@@ -53,7 +53,9 @@ def propose(turn: Turn) -> Done:
 
 def sample(turn: Turn) -> Done:
     """The worker is a producer too, so the database decides what is due, and with which seed."""
-    drawn = ", ".join(f"{one.kind} sample {one.sample_id} of {one.size:,}" for one in sampling.draw_due(turn.session))
+    drawn = ", ".join(
+        f"{one.kind} sample {one.sample_id} (size {one.size:,})" for one in sampling.draw_due(turn.session)
+    )
     return Done(f"drew {drawn or 'no sample'}")
 
 

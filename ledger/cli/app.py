@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -107,8 +107,15 @@ def run(command: Callable[[], object]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _summarised(command: Any) -> Any:
+    """A list of commands gives the first sentence of each whole, where it would be cut to fit one line."""
+    for inner in getattr(command, "commands", {}).values():
+        _summarised(inner).short_help = inner.get_short_help_str(limit=200)
+    return command
+
+
 def main() -> None:
     # Most of what a command allocates, its modules above all, lives until it exits. Collecting finds little in that.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    run(app)
+    run(_summarised(typer.main.get_command(app)))

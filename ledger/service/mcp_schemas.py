@@ -10,9 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from ledger.limits import SERVED_SOLVE_MS
 from ledger.records.vocabulary import Role, Transform
-
-SOLVE_MS = 30_000
 
 _Schema = dict[str, Any]
 
@@ -94,7 +93,7 @@ PROBLEM = _object(
     constraints=_list("What must hold.", _CONSTRAINT),
     query=_text("A formula to judge over every solution. Without one, a solution is looked for."),
     objectives=_list("In order of priority.", _object(minimize=_text("A term."), maximize=_text("A term."))),
-    timeout_ms={"type": "integer", "minimum": 1, "maximum": SOLVE_MS},
+    timeout_ms={"type": "integer", "minimum": 1, "maximum": SERVED_SOLVE_MS},
 )
 
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from ledger.api.ledger import Ledger
 from ledger.api.pool import Pool
 from ledger.errors import BadInput, NotAllowed
+from ledger.limits import SERVED_SOLVE_MS
 from ledger.records.access import Principal
 from ledger.records.problems import Contract
 from ledger.records.record import Input, Record
@@ -17,7 +18,7 @@ from ledger.records.solutions import SolverStatus
 from ledger.records.vocabulary import SourceKind, UseKind
 from ledger.service import mcp_advice as advice
 from ledger.service import mcp_text as text
-from ledger.service.mcp_schemas import SOLVE_MS, NodeId, ProblemJson, RecordJson
+from ledger.service.mcp_schemas import NodeId, ProblemJson, RecordJson
 from ledger.service.mcp_server import Call, Refused, Server, Turn
 
 INSTRUCTIONS = (
@@ -99,8 +100,8 @@ class _Tools:
         """Give a scheduling, allocation or logic problem to an exact solver, rather than working it out yourself.
         Returns a solution, the constraints that conflict, or whether `query` follows. It sees only what you pass."""
         contract = Contract.of(problem)
-        if contract.timeout_ms > SOLVE_MS:
-            raise BadInput(f"timeout_ms: expected at most {SOLVE_MS}")
+        if contract.timeout_ms > SERVED_SOLVE_MS:
+            raise BadInput(f"timeout_ms: expected at most {SERVED_SOLVE_MS}")
         with self._ledger(call) as ledger:
             source = _own_source(ledger, self._caller(call)) if record else None
             solution = ledger.solve(contract, record=record, source=source)

@@ -8,10 +8,10 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 from pydantic.json_schema import models_json_schema
 
+from ledger.limits import SERVED_SOLVE_MS
 from ledger.records.problems import Contract
 from ledger.records.record import Record, _Strict
 from ledger.service import problems, shapes
-from ledger.service.reading import SOLVER_MS
 
 _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
@@ -76,7 +76,7 @@ def _correct_schemas(schemas: dict[str, Any]) -> None:
                 if choice.get("type") == "string":
                     choice["minLength"] = 1
         schemas[name] = schema | ({"examples": [_EXAMPLES[name]]} if name in _EXAMPLES else {})
-    schemas["Contract"]["properties"]["timeout_ms"]["maximum"] = SOLVER_MS
+    schemas["Contract"]["properties"]["timeout_ms"]["maximum"] = SERVED_SOLVE_MS
     schemas["Usage"]["properties"]["cost"] = {"type": ["number", "string", "null"], "title": "Cost"}
     schemas["Route"]["properties"]["value"] = {"type": ["string", "null"], "title": "Value", "examples": ["1/3"]}
     schemas["ProblemDetails"] = TypeAdapter(problems.ProblemDetails).json_schema()

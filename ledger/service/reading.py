@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from ledger.errors import BadInput
+from ledger.limits import SERVED_SOLVE_MS
 from ledger.records.jobs import WorkReport
 from ledger.records.problems import Contract
 from ledger.records.queued import QueuedQuestion
@@ -16,7 +17,6 @@ from ledger.service.replies import Cursor, Page, PageSize, Reply, page
 from ledger.service.shapes import FormalQuestion, PathId, Solved, Task
 from ledger.service.turns import IN_TURN
 
-SOLVER_MS = 30_000
 MOST_MATCHES = 200
 
 router = v1(ForReaders, "reading")
@@ -113,7 +113,7 @@ def solve(
     source: Annotated[str | None, Query(description="Whose words the constraints are.")] = None,
 ) -> Reply:
     """Put a problem to the solver. Its `timeout_ms` may be at most 30000."""
-    if problem.timeout_ms > SOLVER_MS:
-        raise BadInput(f"timeout_ms: the server allows at most {SOLVER_MS}. `ledger solve` can take longer")
+    if problem.timeout_ms > SERVED_SOLVE_MS:
+        raise BadInput(f"timeout_ms: the server allows at most {SERVED_SOLVE_MS}. `ledger solve` can take longer")
     with caller.ledger() as ledger:
         return Reply(ledger.solve(problem, validate=check_words, record=record, source=source))
