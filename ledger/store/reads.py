@@ -1,7 +1,7 @@
 """Beliefs, proofs, sources, and an auditor's own queries."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import psycopg
@@ -50,15 +50,16 @@ def belief_fields(
 
 
 def proof(session: Session, node_id: int) -> Proof:
-    rows = session.call("reader", "ledger_client.why", node_id)
-    nodes = tuple(_node(row) for row in rows)
-    roots, conditions = rows[0][-2:]
+    rows = sorted((row for (row,) in session.call("reader", "ledger_client.why", node_id)), reverse=True)
+    nodes = tuple(map(_node, rows))
+    roots, conditions = rows[0][-1]
     return Proof(node_id, nodes[0].status, tuple(roots), tuple(conditions), nodes)
 
 
-def _node(row: Row) -> Node:
-    node_id, belief_id, claim, formula, gloss, label, status, reason, confidence, transform, parents = row[:11]
-    assumptions, role, source, source_ref, excerpt, timestamp, grader, rivals = row[11:19]
+def _node(row: list[Any]) -> Node:
+    node_id, belief_id, claim, formula, gloss, label, status, confidence, transform, parents = row[:10]
+    assumptions, role, source, source_ref, excerpt, timestamp, remarks = row[10:17]
+    reason, grader, rivals = remarks or (None, transform and Grader.EXACT, ())
     return Node(
         node_id,
         belief_id,
@@ -68,15 +69,15 @@ def _node(row: Row) -> Node:
         Label(label),
         Status(status),
         reason,
-        confidence,
+        float(confidence),
         transform and Transform(transform),
         tuple(parents),
-        tuple(assumptions),
+        tuple(assumptions or ()),
         role and Role(role),
         source,
         source_ref,
         excerpt,
-        timestamp and timestamp.astimezone(UTC),
+        timestamp and datetime.fromisoformat(timestamp + "Z"),
         grader and Grader(grader),
         tuple(rivals),
     )

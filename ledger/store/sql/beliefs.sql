@@ -66,28 +66,41 @@ BEGIN
           LIMIT 1) b;
 END $$;
 
--- A node and all that it rests on, newest first, as one snapshot. Only the first row has its roots and conditions:
--- on every row they would be quadratic.
-CREATE OR REPLACE FUNCTION ledger_client.why(ledger_name text, id bigint)
-RETURNS TABLE (node_id bigint, belief_id bigint, claim text, formula text, gloss text, epistemic_label text, status text,
-               reason text, confidence double precision, transform_type text, parent_node_ids bigint[], assumptions text[],
-               role text, source text, source_ref text, excerpt text, "timestamp" timestamptz, grader_tier text,
-               rival_ids bigint[], root_evidence_ids bigint[], conditions bigint[])
+-- What a proof says of a node besides its status: [reason, grader of the deciding verdict, rivals].
+CREATE OR REPLACE FUNCTION remarks_on(lid integer, id bigint) RETURNS json
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT json_build_array(
+            status_reason(n, s, statement_timestamp())
+                || coalesce(CASE WHEN s.standing = 'verification_failed' THEN ': ' || v.reason END, ''),
+            v.grader,
+            ARRAY(SELECT r.rival_id FROM unseated_by(n, s) r WHERE s.contradicted_from <= statement_timestamp() ORDER BY 1))
+        FROM node_at(lid, id) n CROSS JOIN state_at(lid, id) s LEFT JOIN deciding_verdict(lid, id) v ON true);
+END $$;
+
+-- A node and all that it rests on, in no order, as one snapshot. Only that node has its roots and conditions: on every
+-- node they would be quadratic. A node that is supported, by exact checks alone, needs no remarks.
+--
+-- A small proof costs mostly the start of its statements. So there is one, and each node is one JSON value.
+CREATE OR REPLACE FUNCTION ledger_client.why(ledger_name text, id bigint) RETURNS SETOF json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
     moment constant timestamptz := statement_timestamp();
 BEGIN
-    PERFORM existing_node(lid, id);
     RETURN QUERY
-    SELECT n.node_id, n.belief_id, n.claim, n.formula, n.gloss, label_at(n, s, moment), status_at(n, s, moment),
-           status_reason(n, s, moment) || coalesce(CASE WHEN s.standing = 'verification_failed' THEN ': ' || v.reason END, ''),
-           s.confidence::double precision, n.transform_type, n.parent_ids, coalesce(n.assumptions, '{}'), n.role, n.source,
-           n.source_ref, n.excerpt, n.stamped_at, v.grader,
-           ARRAY(SELECT r.rival_id FROM unseated_by(n, s) r WHERE s.contradicted_from <= moment ORDER BY 1),
-           CASE WHEN n.node_id = id THEN roots_of(lid, id, n.root_ids) END,
-           CASE WHEN n.node_id = id THEN conditions_of(s) END
-    FROM with_ancestors(lid, ARRAY[id]) a CROSS JOIN node_at(lid, a) n CROSS JOIN state_at(lid, a) s
-    LEFT JOIN deciding_verdict(lid, a) v ON true
-    ORDER BY n.node_id DESC;
+    WITH RECURSIVE walk (reached) AS (
+        SELECT id
+        UNION
+        SELECT unnest((SELECT x.parent_ids FROM nodes x WHERE x.node_id = reached AND x.ledger_id = lid)) FROM walk)
+    SELECT json_build_array(
+        n.node_id, n.belief_id, n.claim, n.formula, n.gloss, label_at(n, s, moment), status_at(n, s, moment), s.confidence,
+        n.transform_type, n.parent_ids, n.assumptions, n.role, n.source, n.source_ref, n.excerpt, n.stamped_at AT TIME ZONE 'UTC',
+        CASE WHEN (status_at(n, s, moment), s.assurance) IS DISTINCT FROM ('supported', 'exact') THEN remarks_on(lid, reached) END,
+        CASE WHEN n.node_id = id THEN json_build_array(roots_of(lid, id, n.root_ids), conditions_of(s)) END)
+    FROM walk, node_at(lid, reached) n, state_at(lid, reached) s;
+    IF NOT FOUND THEN
+        PERFORM existing_node(lid, id);
+    END IF;
 END $$;
