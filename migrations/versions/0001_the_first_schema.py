@@ -591,7 +591,7 @@ def upgrade() -> None:
         unique=False,
         schema="ledger_private",
         postgresql_using="gin",
-        postgresql_with={"fastupdate": "off"},
+        postgresql_with={"gin_pending_list_limit": 64},
     )
     op.create_table(
         "series",

@@ -1,22 +1,21 @@
 -- The lists that auditors page through, newest first. Each page begins below an id, so a late one costs no more.
 
--- The nodes that have every one of the words, newest first. GIN serves only bitmap scans.
+-- The nodes that have every one of the words, newest first. It is planned as `rows_with_any` is.
 CREATE OR REPLACE FUNCTION nodes_with_words(head ledgers, words text) RETURNS bigint[]
-LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET enable_indexscan = off AS $$
+LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    sought constant bigint[] := term_keys(lid, words, false);
+    sought constant bigint[] := term_keys(lid, words);
 BEGIN
     IF sought = '{}' THEN
         RETURN '{}';
     END IF;
     RETURN ARRAY(
         SELECT t.node_id
-        FROM (SELECT x.ledger_id, x.node_id FROM search_terms x WHERE x.keys @> sought
+        FROM (SELECT * FROM search_terms x WHERE x.ledger_id = lid
               UNION ALL
-              SELECT x.ledger_id, x.node_id FROM search_rows(lid, counter_at(lid, 'indexed'), head.last_node_id) x WHERE x.keys @> sought
-              OFFSET 0) t
-        WHERE t.ledger_id = lid ORDER BY 1 DESC);
+              SELECT * FROM search_rows(lid, counter_at(lid, 'indexed'), head.last_node_id)) t
+        WHERE t.keys @> sought ORDER BY 1 DESC);
 END $$;
 
 -- NULL takes any value. Nothing checks evidence, so it fits no assurance.

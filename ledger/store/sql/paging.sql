@@ -15,15 +15,29 @@ BEGIN
     -- A belief whose first node was erased still has that node's id, and only its other nodes have its words.
     IF EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid) THEN
         RETURN QUERY
-        SELECT n.node_id FROM generate_series(after_id + 1, through_id) id, node_at(lid, id) n
-        WHERE n.erased_seal IS NOT NULL AND EXISTS (
+        SELECT n.node_id FROM nodes n
+        WHERE n.erased_seal IS NOT NULL AND n.ledger_id = lid AND n.node_id > after_id AND n.node_id <= through_id AND EXISTS (
             SELECT FROM nodes x
             WHERE x.belief_id = n.node_id AND x.ledger_id = lid AND x.is_fact AND unify(pattern, x.tree, '{}') IS NOT NULL
             OFFSET 0);
     END IF;
 END $$;
 
--- At most `most` beliefs (NULL: all) with ids above `after_id`. The span of ids doubles until the page is full, so the
+-- Where a span of ids ends that holds `size` nodes which could match.
+CREATE OR REPLACE FUNCTION span_end(head ledgers, pattern jsonb, after_id bigint, size bigint) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    wanted bigint;
+BEGIN
+    IF pattern IS NULL OR after_id + size >= head.last_node_id THEN
+        RETURN least(after_id + size, head.last_node_id);
+    END IF;
+    wanted := narrowest_key(head.ledger_id, keys_of(pattern));
+    RETURN coalesce((SELECT x.node_id FROM lookups x WHERE x.key = wanted AND x.ledger_id = head.ledger_id AND x.node_id > after_id
+                     ORDER BY x.node_id OFFSET size - 1 LIMIT 1), head.last_node_id);
+END $$;
+
+-- At most `most` beliefs (NULL: all) with ids above `after_id`. The span doubles until the page is full, so the
 -- work is in proportion to what the page holds and passes over.
 CREATE OR REPLACE FUNCTION ledger_client.belief_page(ledger_name text, pattern jsonb, supported_only boolean, as_of timestamptz,
                                                      valid_at timestamptz, after_id bigint, most bigint)
@@ -35,6 +49,7 @@ DECLARE
     lid constant integer := head.ledger_id;
     wanted bigint := least(most, head.last_node_id);
     span bigint := wanted;
+    through_id bigint;
     ids bigint[];
     served bigint;
 BEGIN
@@ -42,14 +57,15 @@ BEGIN
         pattern := canonical_pattern(pattern, 'pattern');
     END IF;
     WHILE wanted > 0 AND after_id < head.last_node_id LOOP
-        ids := ARRAY(SELECT beliefs_between(lid, pattern, after_id, least(after_id + span, head.last_node_id)) ORDER BY 1);
+        through_id := span_end(head, pattern, after_id, span);
+        ids := ARRAY(SELECT beliefs_between(lid, pattern, after_id, through_id) ORDER BY 1);
         RETURN QUERY
         SELECT x.id, b.* FROM unnest(ids) x (id), belief_row(lid, x.id, as_of, valid_at) b
         WHERE b.status = 'supported' OR NOT supported_only
         LIMIT wanted;
         GET DIAGNOSTICS served = ROW_COUNT;
         wanted := wanted - served;
-        after_id := after_id + span;
+        after_id := through_id;
         span := span * 2;
     END LOOP;
 END $$;

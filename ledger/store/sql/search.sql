@@ -28,48 +28,73 @@ LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN word IN ('up', 'down', 'off', 'out') OR word ~ '[^a-z]' THEN ARRAY[word]
             ELSE ts_lexize('pg_catalog.english_stem', word) END;
 
--- PostgreSQL's own parser reads J-41 as "j" and "-41", and depends on the locale. Here a word with a digit is an
--- identifier, and is sought only whole. It is stored with its parts as well, bare numbers aside, so that db1 finds
--- db1.example.org. Chinese and Japanese have no spaces, so each of their characters is a word.
-CREATE OR REPLACE FUNCTION terms_in(words text, stored boolean) RETURNS SETOF text
+-- PostgreSQL's own parser reads J-41 as "j" and "-41", and depends on the locale. Chinese and Japanese have no spaces,
+-- so each of their characters is a word. A day is found within a time.
+CREATE OR REPLACE FUNCTION words_in(prose text) RETURNS SETOF text
+LANGUAGE sql IMMUTABLE
+BEGIN ATOMIC
+    SELECT DISTINCT (regexp_matches(
+        regexp_replace(plain_letters(prose) COLLATE "C", '(-[0-9]{2}-[0-9]{2})t([0-9])', '\1 \2', 'g'),
+        '[\u3040-\u9fff\U00020000-\U0003ffff]|' || letters || '(?:[-._]' || letters || ')*', 'g'))[1]
+    FROM (VALUES ('[a-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u2c00-\u2dff\ua000-\ud7ff\U00010000-\U0001efff]+')) v (letters);
+END;
+
+-- A word with a digit is an identifier, and is sought only whole. It is stored with its parts as well, bare numbers
+-- aside, so that db1 finds db1.example.org.
+CREATE OR REPLACE FUNCTION terms_of(word text, stored boolean) RETURNS text[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-    letters constant text := '[a-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u2c00-\u2dff\ua000-\ud7ff\U00010000-\U0001efff]+';
-    token constant text := '[\u3040-\u9fff\U00020000-\U0003ffff]|' || letters || '(?:[-._]' || letters || ')*';
-    word text;
+    terms text[];
+    part text;
 BEGIN
-    -- A day is found within a time.
-    words := regexp_replace(plain_letters(words) COLLATE "C", '(-[0-9]{2}-[0-9]{2})t([0-9])', '\1 \2', 'g');
-    FOR word IN SELECT DISTINCT m[1] FROM regexp_matches(words COLLATE "C", token, 'g') m LOOP
-        IF octet_length(word) <> length(word) THEN  -- These letters have no accent to take off.
-            word := replace(replace(translate(fold_case(word), 'øłđı', 'oldi'), 'æ', 'ae'), 'œ', 'oe');
-        END IF;
-        IF word !~ '[-._]' THEN
-            FOREACH word IN ARRAY stems_of(word) LOOP
-                RETURN NEXT word;
-            END LOOP;
-            CONTINUE;
-        END IF;
-        RETURN NEXT word;
-        IF stored OR word !~ '[0-9]' THEN
-            RETURN QUERY SELECT unnest(stems_of(part)) FROM regexp_split_to_table(word, '[-._]') part WHERE part ~ '[^0-9]'
-                         UNION ALL SELECT part FROM regexp_split_to_table(word, '[._]') part WHERE part ~ '-';
-        END IF;
-    END LOOP;
+    IF octet_length(word) <> length(word) THEN  -- These letters have no accent to take off.
+        word := replace(replace(translate(fold_case(word), 'øłđı', 'oldi'), 'æ', 'ae'), 'œ', 'oe');
+    END IF;
+    IF word !~ '[-._]' THEN
+        RETURN stems_of(word);
+    END IF;
+    terms := ARRAY[word];
+    IF stored OR word !~ '[0-9]' THEN
+        FOREACH part IN ARRAY string_to_array(translate(word, '-_', '..'), '.') LOOP
+            CONTINUE WHEN part !~ '[^0-9]';
+            terms := terms || stems_of(part);
+        END LOOP;
+        FOREACH part IN ARRAY string_to_array(translate(word, '_', '.'), '.') LOOP
+            CONTINUE WHEN part !~ '-';
+            terms := array_append(terms, part);
+        END LOOP;
+    END IF;
+    RETURN terms;
 END $$;
+
+CREATE OR REPLACE FUNCTION terms_in(prose text, stored boolean) RETURNS SETOF text
+LANGUAGE sql IMMUTABLE
+BEGIN ATOMIC
+    SELECT unnest(terms_of(word, stored)) FROM words_in(prose) word;
+END;
 
 -- The ledger's id is part of each key, so a search never meets another ledger's entries.
-CREATE OR REPLACE FUNCTION term_keys(lid integer, words text, stored boolean) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION term_key(lid integer, term text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN short_key(lid::text || ' ' || term);
+
+CREATE OR REPLACE FUNCTION term_keys(lid integer, words text) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    RETURN ARRAY(SELECT DISTINCT short_key(lid || ' ' || term) FROM terms_in(words, stored) term);
+    RETURN ARRAY(SELECT DISTINCT term_key(lid, term) FROM terms_in(words, false) term);
 END $$;
 
+-- Neighbouring nodes share most of their words, so each word is stemmed and hashed once for them all.
 CREATE OR REPLACE FUNCTION search_rows(lid integer, after_id bigint, last_id bigint) RETURNS SETOF search_terms
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT lid, n.node_id, term_keys(lid, concat_ws(' ', n.claim, nullif(n.formula, n.claim), nullif(n.excerpt, n.claim)), true)
-    FROM nodes n WHERE n.node_id > after_id AND n.node_id <= last_id AND n.ledger_id = lid AND n.erased_seal IS NULL;
+    SELECT lid, k.node_id, array_agg(DISTINCT k.key)
+    FROM (SELECT unnest(t.node_ids), t.key
+          FROM (SELECT array_agg(n.node_id), term_key(lid, unnest(terms_of(word, true)))
+                FROM nodes n, words_in(concat_ws(' ', n.claim, nullif(n.formula, n.claim), nullif(n.excerpt, n.claim))) word
+                WHERE n.node_id > after_id AND n.node_id <= last_id AND n.ledger_id = lid AND n.erased_seal IS NULL
+                GROUP BY word) t (node_ids, key)) k (node_id, key)
+    GROUP BY k.node_id;
 END;
 
 -- Indexes the next page of nodes, and returns its length. Erasure takes the same counter, so no erased word slips in.
@@ -91,22 +116,27 @@ BEGIN
     RETURN goal - done;
 END $$;
 
--- A row for each key and node that has it, with the node's number of terms. GIN serves only bitmap scans.
-CREATE OR REPLACE FUNCTION hits_of(head ledgers, sought bigint[]) RETURNS TABLE (key bigint, node_id bigint, size integer)
-LANGUAGE plpgsql STABLE SET enable_bitmapscan = on AS $$
+-- The nodes that have one of the keys. GIN serves only bitmap scans, and a plan made while the table was small would
+-- read all of the ledger instead.
+CREATE OR REPLACE FUNCTION rows_with_any(head ledgers, wanted bigint[]) RETURNS SETOF search_terms
+LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    done constant bigint := counter_at(lid, 'indexed');
 BEGIN
-    RETURN QUERY
-    WITH unindexed AS MATERIALIZED (
-        SELECT * FROM search_rows(head.ledger_id, counter_at(head.ledger_id, 'indexed'), head.last_node_id)
-    )
-    SELECT k, t.node_id, t.size
-    FROM unnest(sought) k,
-         LATERAL (SELECT x.ledger_id, x.node_id, cardinality(x.keys) FROM search_terms x WHERE x.keys @> ARRAY[k]
-                  UNION ALL
-                  SELECT x.ledger_id, x.node_id, cardinality(x.keys) FROM unindexed x WHERE k = ANY (x.keys)
-                  OFFSET 0) t (ledger_id, node_id, size)
-    WHERE t.ledger_id = head.ledger_id;
+    RETURN QUERY SELECT * FROM search_terms x WHERE x.keys && wanted AND x.ledger_id = lid;
+    IF done < head.last_node_id THEN
+        RETURN QUERY SELECT * FROM search_rows(lid, done, head.last_node_id) x WHERE x.keys && wanted;
+    END IF;
 END $$;
+
+-- For each node that has one of the `needed` keys, a row for each `sought` key that it has, with its number of terms.
+CREATE OR REPLACE FUNCTION hits_of(head ledgers, needed bigint[], sought bigint[])
+RETURNS TABLE (key bigint, node_id bigint, size integer)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT k, t.node_id, cardinality(t.keys) FROM rows_with_any(head, needed) t, unnest(t.keys) k WHERE k = ANY (sought);
+END;
 
 -- What one term adds to a node's rank: BM25, with each term counted once.
 CREATE OR REPLACE FUNCTION term_weight(nodes bigint, holders bigint, size integer, usual_size float8) RETURNS float8
@@ -119,7 +149,7 @@ LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT h.node_id
     FROM (SELECT x.node_id, term_weight(head.last_node_id, count(*) OVER (PARTITION BY x.key), x.size, avg(x.size::real) OVER ())
-          FROM hits_of(head, sought) x) h (node_id, weight)
+          FROM hits_of(head, sought, sought) x) h (node_id, weight)
     GROUP BY h.node_id ORDER BY sum(h.weight)::real DESC, h.node_id DESC;
 END;
 
@@ -151,7 +181,7 @@ DECLARE
     id bigint;
 BEGIN
     PERFORM check_query(words);
-    FOR id IN SELECT * FROM ranked_matches(head, term_keys(head.ledger_id, words, false)) LOOP
+    FOR id IN SELECT * FROM ranked_matches(head, term_keys(head.ledger_id, words)) LOOP
         EXIT WHEN most <= 0;
         RETURN QUERY SELECT * FROM known_node(head.ledger_id, id);
         most := most - FOUND::integer;
@@ -197,22 +227,24 @@ BEGIN
         INTERSECT SELECT regexp_replace(t, '[0-9]+', '0', 'g') FROM terms_in(claim, true) t WHERE is_identifier(t));
 END $$;
 
--- Each belief that matches, by its strongest matching node. `held` is the terms that the node has, rarest first.
+-- Each belief that matches, by its strongest matching node. `held` is the terms that the node has: identifiers, then
+-- the rarest. A match must have one of the identifiers, if there are any, so no other node is read.
 -- A term's rarity is judged among the hits that are not echoes, so no number of those changes a rank.
 CREATE OR REPLACE FUNCTION belief_matches(head ledgers, words text)
 RETURNS TABLE (belief_id bigint, node_id bigint, status text, is_echo boolean, rank real, held text[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    terms constant text[] := ARRAY(SELECT DISTINCT terms_in(words, false));
-    keys constant bigint[] := ARRAY(SELECT short_key(lid || ' ' || t) FROM unnest(terms) t);
+    terms constant text[] := ARRAY(SELECT DISTINCT t FROM terms_in(words, false) t);
+    keys constant bigint[] := ARRAY(SELECT term_key(lid, t) FROM unnest(terms) t);
     named constant text[] := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t));
+    needed constant bigint[] := ARRAY(SELECT term_key(lid, t) FROM unnest(coalesce(nullif(named, '{}'), terms)) t);
 BEGIN
     RETURN QUERY
     WITH hits AS (
         SELECT n.belief_id, h.node_id, status_at(n, s, statement_timestamp()) AS status, h.key, h.size,
                n.source IS NOT NULL AND n.parent_ids <> '{}' AS is_echo
-        FROM hits_of(head, keys) h, node_at(lid, h.node_id) n, state_at(lid, h.node_id) s
+        FROM hits_of(head, needed, keys) h, node_at(lid, h.node_id) n, state_at(lid, h.node_id) s
     ), weighed AS (
         SELECT h.*, term_weight(count(*) FILTER (WHERE NOT h.is_echo) OVER (),
                                 count(*) FILTER (WHERE NOT h.is_echo) OVER (PARTITION BY h.key), h.size,
@@ -220,12 +252,12 @@ BEGIN
         FROM hits h
     ), matched AS (
         SELECT w.belief_id, w.node_id, w.status, w.is_echo, sum(w.weight)::real AS rank,
-               array_agg(terms[array_position(keys, w.key)] ORDER BY w.weight DESC) AS held
+               array_agg(terms[array_position(keys, w.key)] ORDER BY w.key <> ALL (needed), w.weight DESC) AS held
         FROM weighed w GROUP BY 2, 1, 3, 4
     )
     SELECT DISTINCT ON (m.belief_id) m.* FROM matched m
     WHERE CASE WHEN m.held @> named THEN true
-               WHEN m.held && named THEN NOT names_another((SELECT n.claim FROM node_at(lid, m.node_id) n), named, m.held) END
+               ELSE NOT names_another((SELECT n.claim FROM node_at(lid, m.node_id) n), named, m.held) END
     ORDER BY m.belief_id, status_rank(m.status), m.is_echo, m.rank DESC, m.node_id;
 END $$;
 
@@ -277,7 +309,7 @@ BEGIN
                CASE WHEN rest.terms <> '{}' THEN hit.excerpt END, rest.terms
         FROM best m, belief_row(lid, m.belief_id) b, node_at(lid, b.node_id) n, state_at(lid, b.node_id) s,
              node_at(lid, m.node_id) hit,
-             LATERAL (SELECT ARRAY(SELECT t FROM unnest(m.held) t WHERE t NOT IN (SELECT terms_in(hit.claim, true)))
+             LATERAL (SELECT ARRAY(SELECT t FROM unnest(m.held) t WHERE t NOT IN (SELECT * FROM terms_in(hit.claim, true)))
                       OFFSET 0) rest (terms)
     ) shown ON true
     ORDER BY shown.place;

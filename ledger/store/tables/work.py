@@ -75,8 +75,8 @@ table(
     "node_id ledger_id",
     required("node_id", BigInteger),
     required("keys", Ids),
-    # Every ledger's searches would have to read through a shared list of pending entries.
-    Index("search_terms_by_key", "keys", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+    # Entries are merged in a batch, which halves their cost. Every search reads the batch, so it is the smallest.
+    Index("search_terms_by_key", "keys", postgresql_using="gin", postgresql_with={"gin_pending_list_limit": 64}),
 )
 
 table(
