@@ -66,6 +66,23 @@ def test_a_new_ledger_costs_the_same_whatever_the_planner_believes(server, own_u
         assert actual < 2 * expected
 
 
+def test_a_search_and_a_page_read_their_matches_and_not_the_ledger(own_url):
+    with new_ledger(own_url) as (ledger, session):
+
+        def rows_read_at(size):
+            derive(ledger, *(fact(f"E{n}", f"rate_limited('J-{n}')") for n in range(size)))
+            ledger.search("anything, to fill the index")
+            with session.transaction("admin") as connection:
+                before = connection.execute(ROWS_READ).fetchone()[0]
+                assert len(ledger.search("was J-7 rate limited?")) == 1
+                assert len(ledger.beliefs("rate_limited('J-7')", limit=2)) == 1
+                return connection.execute(ROWS_READ).fetchone()[0] - before
+
+        for _ in range(6):  # Enough for PostgreSQL to settle on its plans while the tables are small.
+            few = rows_read_at(10)
+        assert rows_read_at(1500) < 2 * few
+
+
 def test_roots_and_conditions_are_whole_however_many_there_are(ledger):
     graph = running_total(80)
     ids = ledger.derive(graph).nodes
