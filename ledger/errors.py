@@ -9,6 +9,18 @@ class BadInput(LedgerError, ValueError):
     """The input is malformed or past a limit. Nothing of it was stored."""
 
 
+class BadRecord(BadInput):
+    """The `problem` with one of several records, whose `place` counts from 0."""
+
+    def __init__(self, place: int, problem: str) -> None:
+        super().__init__(place, problem)
+        self.place = place
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"records[{self.place}]: {self.problem}"
+
+
 class NotAllowed(LedgerError):
     """The login lacks a role or a grant."""
 

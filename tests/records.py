@@ -1,5 +1,8 @@
 """Short ways to write records, and to read what became of them."""
 
+from ledger import Record
+from ledger.store import writes
+
 SOURCES = {
     "log": ("system", False),
     "probe": ("system", False),
@@ -44,6 +47,12 @@ def record(*nodes, **fields):
 
 def derive(ledger, *nodes, **fields):
     return ledger.derive(record(*nodes, **fields))
+
+
+def submit_unchecked(session, sent):
+    """As a login that is no verifier would, so that its steps stay pending."""
+    (row,) = session.send(writes.submitting([writes.submission(Record.of(sent))], True)).rows()
+    return writes.stored_from(row).outcome
 
 
 def statuses(ledger, *ids):

@@ -33,7 +33,7 @@ def abduce(
     outcome = None
     try:
         if found.record:
-            (outcome,) = deriving.derive(session, [found.record])
+            outcome = deriving.derive(session, found.record)
     finally:
         log_calls(session, [replace(found.call, derivation_id=outcome.derivation_id if outcome else None)])
     return replace(found.abduction, recorded=outcome)

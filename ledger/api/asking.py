@@ -45,7 +45,7 @@ class StoreDesk:
     session: Session
 
     def submit(self, record: Record) -> Outcome:
-        (outcome,) = deriving.derive(self.session, [record])
+        outcome = deriving.derive(self.session, record)
         if outcome.status is Status.PENDING and "verifier" in self.session.roles:
             self._raise_if_a_grader_is_down(outcome.nodes[record.derived_nodes[-1].node_id])
         return outcome

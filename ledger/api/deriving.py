@@ -1,8 +1,4 @@
-"""Submits as a writer, then checks as a verifier.
-
-They are two transactions, so no check runs while the ledger's head is held. A crash between them leaves the whole
-record stored and its steps pending, for the worker to check.
-"""
+"""Deriving a record, checking what is pending, and applying the rules."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,39 +6,20 @@ from functools import partial
 
 from ledger import verify
 from ledger.api import grading, verifying
-from ledger.formula import show
+from ledger.api.submitting import Submitter
 from ledger.reason.engine import Engine
 from ledger.reason.proposals import PRODUCER, PRODUCER_VERSION
 from ledger.records.jobs import WorkReport
 from ledger.records.premises import Proposal
-from ledger.records.record import Record, Step
+from ledger.records.record import Record
 from ledger.records.results import Outcome, Pass
-from ledger.store import jobs, verdicts, writes
+from ledger.store import jobs, writes
 from ledger.store.session import Session
 
 
-def derive(
-    session: Session, records: Sequence[Record], *, log_repeats: bool = True, prose: bool = True
-) -> list[Outcome]:
+def derive(session: Session, record: Record, *, prose: bool = True) -> Outcome:
     """Without `prose`, no model is asked: a caller that holds a transaction must say so."""
-    outcomes = writes.submit(session, records, log_repeats=log_repeats)
-    with_steps = [outcome for outcome in outcomes if outcome.belief_id is not None]
-    if "verifier" not in session.roles or not with_steps:
-        return outcomes
-    node_ids = [node_id for outcome in with_steps for node_id in outcome.nodes.values()]
-    submitted = [outcome.derivation_id for outcome in with_steps]
-    found = verifying.verdicts_on(session, node_ids)
-    judged = verdicts.judge(session, found, submitted) if found else []
-    decided = {verdict.node_id for verdict in found}
-    steps = (
-        outcome.nodes.get(step.node_id)
-        for record, outcome in zip(records, outcomes, strict=True)
-        for step in record.derived_nodes
-    )
-    if prose and (left := [node_id for node_id in steps if node_id is not None and node_id not in decided]):
-        judged += grading.grade(session, left, submitted)
-    by_id = {outcome.derivation_id: outcome for outcome in judged}
-    return [by_id.get(outcome.derivation_id, outcome) for outcome in outcomes]
+    return Submitter(session, prose).submit(writes.submission(record))
 
 
 def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
@@ -56,15 +33,9 @@ def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: F
 
 def write_proposals(session: Session, batches: Iterable[Sequence[Proposal]]) -> Iterator[int]:
     """Submit each batch of the engine's steps, and yield how many of them added one."""
-    for batch in batches:
-        records = [_record(proposal) for proposal in batch]
-        yield sum(not outcome.refused for outcome in derive(session, records, log_repeats=False, prose=False))
-
-
-def _record(proposal: Proposal) -> Record:
-    formula, parent_ids, transform = proposal
-    step = Step(node_id="D1", formula=show(formula), parent_node_ids=parent_ids, transform_type=transform)
-    return Record(producer=PRODUCER, producer_version=PRODUCER_VERSION, derived_nodes=(step,))
+    records = ([writes.one_step(PRODUCER, PRODUCER_VERSION, *proposal) for proposal in batch] for batch in batches)
+    for outcomes in Submitter(session, prose=False, log_repeats=False).stream(records):
+        yield sum(not outcome.refused for outcome in outcomes)
 
 
 def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:

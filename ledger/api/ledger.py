@@ -19,7 +19,7 @@ from ledger.errors import BadInput
 from ledger.formula import parse_pattern, parse_query
 from ledger.records.record import Packet, Record, as_instant
 from ledger.records.vocabulary import Failure, Grader, SourceKind, UseKind
-from ledger.store import changes, reads, writes
+from ledger.store import changes, reads
 from ledger.store.session import Session
 
 if TYPE_CHECKING:
@@ -79,11 +79,11 @@ class Ledger:
 
     def derive(self, record: Record | Mapping[str, Any]) -> Outcome:
         """Submit a record. If this login is also a verifier, its steps are checked at once."""
-        return api.deriving.derive(self._session, [Record.of(record)])[0]
+        return api.deriving.derive(self._session, Record.of(record))
 
-    def validate(self, record: Record | Mapping[str, Any]) -> None:
-        """Raise `BadInput` if `derive` would. It stores nothing, and applies no write rule."""
-        writes.validate(self._session, Record.of(record))
+    def derive_all(self, records: Iterable[Record | Mapping[str, Any]]) -> Iterator[Outcome]:
+        """Validate every record at once. They are then stored in batches as their outcomes are taken, in order."""
+        return api.bulk.derive_all(self._session, records)
 
     def ingest(
         self,

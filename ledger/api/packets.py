@@ -48,7 +48,7 @@ def _ask(scratch: Session, packet: Packet, known: Mapping[str, Source]) -> Answe
             changes.add_source(scratch, name, source.kind, source.trusted)
         # Only fields that were set are sent, and a packet's source is usually a default.
         inputs = tuple(node.model_copy(update={"source": node.source}) for node in packet.evidence_nodes)
-        (outcome,) = derive(scratch, [Record(producer="packet", evidence_nodes=inputs)])
+        outcome = derive(scratch, Record(producer="packet", evidence_nodes=inputs))
         if outcome.refused:
             raise BadInput(f"evidence_nodes: {outcome.failure}: {outcome.reason}")
         complete = apply_rules(scratch).complete

@@ -31,7 +31,7 @@ def submit_and_log(session: Session, record: Record | None, call: SolverCall) ->
     outcome = None
     try:
         if record:
-            (outcome,) = deriving.derive(session, [record])
+            outcome = deriving.derive(session, record)
     finally:
         log_calls(session, [replace(call, derivation_id=outcome.derivation_id if outcome else None)])
     return outcome

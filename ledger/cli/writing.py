@@ -13,7 +13,7 @@ import typer
 from ledger.cli import render
 from ledger.cli.options import Json, NodeId, open_ledger
 from ledger.cli.output import count, print_json, say, status
-from ledger.errors import BadInput
+from ledger.errors import BadInput, BadRecord
 from ledger.records.vocabulary import UseKind
 from ledger.visible import visible
 
@@ -99,22 +99,17 @@ def derive(
 ) -> None:
     """Submit Derivation Records. Exits 1 if one is rejected or fails its check."""
     from ledger.cli.jsonfile import read_items
-    from ledger.records.record import Record
 
-    items, records, refused = read_items(file), [], False
-    for item in items:
-        with item.located():
-            records.append(Record.of(item.value))
+    items, refused = read_items(file), False
     if not items:
         print(f"{visible(file)} holds no record.", file=sys.stderr)
     with open_ledger() as ledger:
-        # Bad input must store nothing, so the later records are validated before the first is submitted.
-        for item, record in zip(items[1:], records[1:], strict=True):
-            with item.located():
-                ledger.validate(record)
-        for item, record in zip(items, records, strict=True):
-            with item.located():
-                outcome = ledger.derive(record)
+        try:
+            outcomes = ledger.derive_all(item.value for item in items)
+        except BadRecord as error:
+            with items[error.place].located():
+                raise BadInput(error.problem) from None
+        for outcome in outcomes:
             (print_json if as_json else render.outcome)(outcome)
             sys.stdout.flush()
             refused |= outcome.refused

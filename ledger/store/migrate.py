@@ -44,6 +44,7 @@ SQL_FILES = (
     "outcomes",
     "submit",
     "verdicts",
+    "preparing",
     "settings",
     "packs",
     "retraction",

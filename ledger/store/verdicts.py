@@ -1,15 +1,16 @@
 """The verifier's side of the store: steps to check, and verdicts on them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
 from ledger.formula import from_tree, to_tree
+from ledger.formula.syntax import Formula
 from ledger.records.results import Outcome
 from ledger.records.verification import KnownVerifier, Parent, StepToCheck, Verdict
 from ledger.records.vocabulary import Grader, Label, Role
 from ledger.store.connection import instant, to_json
-from ledger.store.session import Session
+from ledger.store.session import Call, Session
 from ledger.store.writes import outcome_from
 
 _PAGE = 1000
@@ -69,6 +70,17 @@ def judge(session: Session, verdicts: Sequence[Verdict], submitted: Sequence[int
     """Record verdicts, and return what has become of the derivations that this login has just `submitted`."""
     rows = session.call("verifier", "ledger_client.judge", to_json([_fields(v) for v in verdicts]), list(submitted))
     return [outcome_from(row) for (row,) in rows]
+
+
+def cited_formulas(session: Session, node_ids: Collection[int]) -> dict[int, Formula | None]:
+    """The formula of each of the nodes that exists, or None if it is prose."""
+    ((found,),) = session.call("verifier", "ledger_client.cited_formulas", f"{{{','.join(map(str, node_ids))}}}")
+    return {node_id: tree and from_tree(tree) for node_id, tree in found}
+
+
+def vouching(verifier: str, version: str, passed: Sequence[Sequence[str]]) -> Call:
+    """Names the steps that have `passed`, of each record that the same transaction goes on to submit."""
+    return Call("verifier", "ledger_client.vouch", (verifier, version, to_json(passed)))
 
 
 def abstain(session: Session, verifier: str, version: str, node_ids: Sequence[int]) -> None:

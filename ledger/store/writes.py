@@ -1,30 +1,79 @@
 """Submitting records."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from operator import itemgetter
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ledger import limits
 from ledger.errors import BadInput
 from ledger.formula import to_tree
+from ledger.formula.syntax import Formula
 from ledger.formula.values import write_time
-from ledger.records.record import Input, Record, RecordUsage, Step, parse_once
+from ledger.records.record import Input, Record, Step, parse_once
 from ledger.records.results import Outcome
-from ledger.records.vocabulary import Failure, Status
+from ledger.records.submission import Submission
+from ledger.records.vocabulary import Failure, Status, Transform
 from ledger.store.connection import to_json
-from ledger.store.session import Session
+from ledger.store.session import Call, Row, Session
+
+_TIMES = frozenset({"timestamp", "valid_from", "valid_until"})
+_ONLY_STEP = "D1"
 
 
-def submit(session: Session, records: Sequence[Record], *, log_repeats: bool = True) -> list[Outcome]:
-    """One write for them all. Without `log_repeats`, a record that adds no node is not logged and has no outcome."""
-    sent = f"[{','.join(map(_record_json, records))}]"
-    rows = session.call("writer", "ledger_client.submit_all", sent, log_repeats)
-    return [outcome_from(row) for (row,) in rows if row["derivation_id"] is not None]
+class Stored(NamedTuple):
+    """A record's outcome, unless it was left out of the log, and whether a step of it may still await a verdict."""
+
+    outcome: Outcome | None
+    awaiting: bool
+
+
+def submission(record: Record) -> Submission:
+    fields = _given(record)
+    formulas: dict[str, Formula | None] = {}
+    for part, key in (("evidence_nodes", "evidence_id"), ("derived_nodes", "node_id")):
+        if part in fields:
+            nodes = [(node, _formula(node)) for node in fields[part]]
+            fields[part] = [_fields(node, formula) for node, formula in nodes]
+            formulas |= {getattr(node, key): formula for node, formula in nodes}
+    if record.usage:
+        fields["usage"] = record.usage.model_dump(exclude_none=True)
+    text = to_json(fields)
+    if (size := len(text.encode())) > limits.RECORD_BYTES:
+        raise BadInput(f"record: {size:,} bytes is past the limit of {limits.RECORD_BYTES:,} (32 MiB)")
+    return Submission(text, formulas, {step.node_id: step.parent_node_ids for step in record.derived_nodes})
+
+
+def one_step(
+    producer: str, version: str, formula: Formula, parent_ids: Sequence[int], transform: Transform
+) -> Submission:
+    """A record of one step from stored nodes, for a producer that has formulas and no text."""
+    step = {
+        "node_id": _ONLY_STEP,
+        "formula": to_tree(formula),
+        "parent_node_ids": parent_ids,
+        "transform_type": transform,
+    }
+    text = to_json({"producer": producer, "producer_version": version, "derived_nodes": [step]})
+    return Submission(text, {_ONLY_STEP: formula}, {_ONLY_STEP: parent_ids})
+
+
+def submitting(records: Sequence[Submission], log_repeats: bool) -> Call:
+    """One write for them all. Each of its rows is read by `stored_from`."""
+    return Call("writer", "ledger_client.submit_all", (f"[{','.join(each.text for each in records)}]", log_repeats))
+
+
+def stored_from(row: Row) -> Stored:
+    (fields,) = row
+    return Stored(None if fields["derivation_id"] is None else outcome_from(fields), fields["awaiting"])
 
 
 def validate(session: Session, record: Record) -> None:
-    session.call("writer", "ledger_client.validate", _record_json(record))
+    session.call("writer", "ledger_client.validate", submission(record).text)
+
+
+def changing_predicates(session: Session) -> frozenset[str]:
+    return frozenset(name for (name,) in session.call("writer", "ledger_client.changing_predicates"))
 
 
 def outcome_from(row: dict[str, Any]) -> Outcome:
@@ -33,31 +82,30 @@ def outcome_from(row: dict[str, Any]) -> Outcome:
         status=Status(row["status"]),
         belief_id=row["belief_id"],
         confidence=None if row["confidence"] is None else float(row["confidence"]),
-        nodes=MappingProxyType(dict(sorted(row["nodes"].items(), key=lambda named: named[1]))),
+        nodes=MappingProxyType(dict(sorted(row["nodes"].items(), key=itemgetter(1)))),
         failure=row["failure"] and Failure(row["failure"]),
         failed_node=row["failed_node"],
         reason=row["reason"],
     )
 
 
-def _record_json(record: Record) -> str:
-    sent = to_json(fields_of(record))
-    if (size := len(sent.encode())) > limits.RECORD_BYTES:
-        raise BadInput(f"record: {size:,} bytes is past the limit of {limits.RECORD_BYTES:,} (32 MiB)")
-    return sent
+def fields_of(node: Input) -> dict[str, Any]:
+    return _fields(node, _formula(node))
 
 
-def fields_of(part: Record | Input | Step) -> dict[str, object]:
-    fields: dict[str, object] = {}
-    for name in part.model_fields_set:
-        value = getattr(part, name)
-        if name == "formula" and value is not None:
-            value = to_tree(parse_once(value))
-        elif name in ("evidence_nodes", "derived_nodes"):
-            value = [fields_of(node) for node in value]
-        elif isinstance(value, RecordUsage):
-            value = value.model_dump(exclude_none=True)
-        elif isinstance(value, datetime):
-            value = write_time(value)
-        fields[name] = value
+def _fields(node: Input | Step, formula: Formula | None) -> dict[str, Any]:
+    fields = _given(node)
+    if formula:
+        fields["formula"] = to_tree(formula)
+    for name in _TIMES.intersection(fields):
+        fields[name] = fields[name] and write_time(fields[name])
     return fields
+
+
+def _given(part: Record | Input | Step) -> dict[str, Any]:
+    values = vars(part)
+    return {name: values[name] for name in part.model_fields_set}
+
+
+def _formula(node: Input | Step) -> Formula | None:
+    return None if node.formula is None else parse_once(node.formula)

@@ -10,11 +10,10 @@ from harness import with_settings
 from ledger import Ledger
 from ledger.api import deriving, verifying
 from ledger.records.record import Record
-from ledger.store import writes
 from ledger.store.session import Session
 from model.claims import is_prose, written
 from model.memory import ARITIES, KEYED, PACK_SOURCE
-from records import add_sources, record
+from records import add_sources, record, submit_unchecked
 
 _NODES = """
     SELECT n.node_id, n.belief_id, n.status, n.epistemic_label, n.confidence, n.conditions, coalesce(r.ids, '{}')
@@ -45,8 +44,8 @@ class Product:
 
     def derive(self, nodes, checked, **fields):
         """The guards read English, which the model does not. Histories give prose their own verdicts, by `judge`."""
-        sent = [Record.of(record(*(_sent(name, node) for name, node in nodes.items()), **fields))]
-        return (deriving.derive(self._session, sent, prose=False) if checked else writes.submit(self._session, sent))[0]
+        sent = Record.of(record(*(_sent(name, node) for name, node in nodes.items()), **fields))
+        return deriving.derive(self._session, sent, prose=False) if checked else submit_unchecked(self._session, sent)
 
     def verify(self):
         verifying.verify_formal(self._session, lambda: False)

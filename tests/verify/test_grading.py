@@ -10,15 +10,13 @@ import pytest
 from ledger import Ledger, Unavailable
 from ledger.api import deriving, grading
 from ledger.llm import ModelError
-from ledger.records.record import Record
 from ledger.records.verification import Parent, StepToCheck
-from ledger.store import writes
 from ledger.store.session import Session
 from ledger.verify import entailment
 from ledger.verify.entailment import Judgement
 from ledger.verify.judge import MOST_CHARACTERS, Judge
 from ledger.verify.prose import Panel
-from records import derive, fact, node, prose, prose_step, record, rule, statuses, step
+from records import derive, fact, node, prose, prose_step, record, rule, statuses, step, submit_unchecked
 from scripted_model import ScriptedModel, cut_off, outage, refusal
 
 YES = {"follows": True, "confidence": 0.9}
@@ -59,7 +57,7 @@ def the_judge(ledger):
 
 
 def submit(session, *nodes):
-    return writes.submit(session, [Record.of(record(*nodes))])[0].nodes
+    return submit_unchecked(session, record(*nodes)).nodes
 
 
 def test_a_whole_quotation_passes_exactly_and_is_replayed(ledger, judge):

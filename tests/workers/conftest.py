@@ -8,10 +8,8 @@ import pytest
 
 from harness import BIN, Command, until
 from ledger import Ledger
-from ledger.records.record import Record
-from ledger.store import writes
 from ledger.store.session import Session
-from records import add_sources, fact, record, step
+from records import add_sources, fact, record, step, submit_unchecked
 
 
 class Process:
@@ -72,7 +70,7 @@ class Site:
 
     def submit_unchecked(self, *nodes):
         nodes = nodes or (fact("E1", "x"), fact("E2", "y"), step("D1", "x and y", "E1", "E2"))
-        return writes.submit(self.session, [Record.of(record(*nodes))])[0]
+        return submit_unchecked(self.session, record(*nodes))
 
     def before_each_verdict(self, statement):
         self.owner.execute(

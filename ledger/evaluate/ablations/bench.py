@@ -84,8 +84,7 @@ class Bench:
     def _submit(self, draft: Draft) -> Outcome:
         if draft.withdrawn:
             changes.retract(self._scratch, self._stored[draft.withdrawn], "it was found to be wrong", False)
-        (outcome,) = derive(self._scratch, [as_record(draft, self._stored, "proposer")], prose=False)
-        return outcome
+        return derive(self._scratch, as_record(draft, self._stored, "proposer"), prose=False)
 
     def _fate(self, draft: Draft, outcome: Outcome, graph: Graph) -> Fate:
         by_id = {node.node_id: node for node in graph.nodes}

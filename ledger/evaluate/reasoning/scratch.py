@@ -126,6 +126,6 @@ def _submit(scratch: Session, rendered: Rendered, records: list[Shown]) -> None:
         )
         for record in records
     )
-    (outcome,) = derive(scratch, [Record(producer="packet", evidence_nodes=inputs)], prose=False)
+    outcome = derive(scratch, Record(producer="packet", evidence_nodes=inputs), prose=False)
     if outcome.refused:
         raise RuntimeError(f"the records of {rendered.id} were refused: {outcome.failure}: {outcome.reason}")

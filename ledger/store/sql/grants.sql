@@ -63,7 +63,7 @@ GRANT EXECUTE ON FUNCTION
     ledger.submit, ledger.retract, ledger.record_use,
     ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest,
     ledger_client.log_route, ledger_client.log_calls, ledger_client.log_model_call, ledger_client.enqueue_question,
-    ledger_client.agent
+    ledger_client.agent, ledger_client.changing_predicates
 TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
@@ -73,7 +73,7 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls, ledger_client.log_model_call,
     ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.known_verifiers,
     ledger_client.waiting_questions, ledger_client.finish_question, ledger_client.fail_question, ledger_client.mark_read,
-    ledger_client.dismiss_labels, ledger_client.draw_due_samples
+    ledger_client.dismiss_labels, ledger_client.draw_due_samples, ledger_client.cited_formulas
 TO ledger_verifier;
 
 GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses,

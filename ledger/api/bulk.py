@@ -1,0 +1,76 @@
+"""Many records: all are validated before the first is stored, and they go in writes that keep nobody waiting long."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
+
+from ledger import limits
+from ledger.api.submitting import Submitter
+from ledger.errors import BadInput, BadRecord
+from ledger.formula import is_fact, walk
+from ledger.formula.syntax import Atom, Formula
+from ledger.records.record import Input, Record
+from ledger.records.results import Outcome
+from ledger.records.submission import Submission
+from ledger.store import writes
+from ledger.store.session import Session
+
+# One write. A record that is larger has a write of its own.
+_NODES_AT_ONCE = 1000
+_CHARACTERS_AT_ONCE = 2_000_000
+# Logging a record costs about as much as storing this many nodes.
+_NODES_A_RECORD = 1
+
+
+def derive_all(session: Session, records: Iterable[object]) -> Iterator[Outcome]:
+    changing = writes.changing_predicates(session)
+    ready = []
+    for place, given in enumerate(records):
+        try:
+            record = Record.of(given)
+            ready.append(submission := writes.submission(record))
+            if not is_surely_valid(record, submission, changing):
+                writes.validate(session, record)
+        except BadInput as error:
+            raise BadRecord(place, str(error)) from None
+    return chain.from_iterable(Submitter(session).stream(_batches(ready), singly=True))
+
+
+def is_surely_valid(record: Record, submission: Submission, changing: Collection[str]) -> bool:
+    """Whether it is clear of all that PostgreSQL refuses and a `Record` does not. If not, PostgreSQL is asked.
+
+    Either way PostgreSQL validates it when it is stored. This only spares doing that twice.
+    """
+    formulas, nodes = submission.formulas, len(record.evidence_nodes) + len(record.derived_nodes)
+    return (
+        len(formulas) == nodes <= limits.RECORD_NODES
+        # PostgreSQL measures its own spelling of the JSON, in bytes.
+        and len(submission.text) < limits.RECORD_BYTES // 16
+        # It may know another version of Unicode.
+        and (submission.text.isascii() or all(map(_is_ascii, filter(None, formulas.values()))))
+        and all(_is_sure_input(node, formulas[node.evidence_id], changing) for node in record.evidence_nodes)
+    )
+
+
+def _is_ascii(formula: Formula) -> bool:
+    return repr(formula).isascii()
+
+
+def _is_sure_input(node: Input, formula: Formula | None, changing: Collection[str]) -> bool:
+    start = node.valid_from or node.timestamp
+    if start and node.valid_until and node.valid_until <= start:
+        return False
+    if not changing or formula is None or (node.timestamp and is_fact(formula)):
+        return True
+    return not any(isinstance(part, Atom) and part.predicate in changing for part in walk(formula))
+
+
+def _batches(records: Sequence[Submission]) -> Iterator[Sequence[Submission]]:
+    start = nodes = characters = 0
+    for place, record in enumerate(records):
+        size = len(record.formulas) + _NODES_A_RECORD
+        if place > start and (nodes + size > _NODES_AT_ONCE or characters + len(record.text) > _CHARACTERS_AT_ONCE):
+            yield records[start:place]
+            start, nodes, characters = place, 0, 0
+        nodes, characters = nodes + size, characters + len(record.text)
+    if records:
+        yield records[start:]

@@ -1,0 +1,147 @@
+"""Checks steps as a verifier and submits them as a writer. No check runs while the ledger's head is held.
+
+Routine steps are checked first, and stored with their verdicts in one write. Any other is stored pending, and then
+checked. A crash in between leaves its record stored whole, and that step for the worker.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ledger import verify
+from ledger.api import grading, verifying
+from ledger.formula.syntax import Formula
+from ledger.records.results import Outcome
+from ledger.records.submission import Submission
+from ledger.records.vocabulary import Status
+from ledger.store import verdicts, writes
+from ledger.store.session import Reply, Session
+
+_Stored = Mapping[int, Formula | None]
+
+
+class _Checked(NamedTuple):
+    """A record, and the names of its steps that have passed."""
+
+    record: Submission
+    passed: Sequence[str]
+
+    @property
+    def is_settled(self) -> bool:
+        return len(self.passed) == len(self.record.steps)
+
+
+@dataclass(frozen=True, slots=True)
+class Submitter:
+    """Without `prose`, no model is asked: a caller that holds a transaction must say so.
+
+    Without `log_repeats`, a record that adds no node is not logged and has no outcome.
+    """
+
+    session: Session
+    prose: bool = True
+    log_repeats: bool = True
+
+    def submit(self, record: Submission) -> Outcome:
+        checked = self._check([record], self._cited([record]))
+        return self._finish(checked, self._send(checked))[0]
+
+    def stream(self, batches: Iterable[Sequence[Submission]], *, singly: bool = False) -> Iterator[list[Outcome]]:
+        """The outcomes of each write. While the server stores a batch, the next is checked and one more is pulled.
+
+        A batch is one write, unless its records are to be judged as if sent `singly`. It is then cut after each record
+        that still needs a verdict, since those that follow must find that verdict given.
+        """
+        upcoming = iter(batches)
+        if (batch := next(upcoming, None)) is None:
+            return
+        revoked = singly and self._verifies and (verify.NAME, verify.VERSION) in verdicts.revoked(self.session)
+        checked = self._check(batch, self._cited(batch), revoked)
+        batch = next(upcoming, None)
+        while True:
+            *earlier, last = _cut(checked) if singly and self._verifies else [checked]
+            for run in earlier:
+                yield self._finish(run, self._send(run))
+            if batch is None:
+                yield self._finish(last, self._send(last))
+                return
+            stored = self._cited(batch)
+            reply = self._send(last)
+            checked, batch = self._check(batch, stored, revoked), next(upcoming, None)
+            # No write is in flight while the caller has its turn, so a stalled caller never holds the head.
+            yield self._finish(last, reply)
+
+    @property
+    def _verifies(self) -> bool:
+        return "verifier" in self.session.roles
+
+    def _cited(self, batch: Sequence[Submission]) -> _Stored:
+        """A verifier takes stored parents from the store, never from whoever proposes the step."""
+        ids = {
+            parent for record in batch for cited in record.steps.values() for parent in cited if isinstance(parent, int)
+        }
+        return verdicts.cited_formulas(self.session, ids) if ids and self._verifies else {}
+
+    def _check(self, batch: Sequence[Submission], stored: _Stored, revoked: bool = False) -> list[_Checked]:
+        if revoked or not self._verifies:
+            return [_Checked(record, ()) for record in batch]
+        return [_Checked(record, list(self._passed(record, stored))) for record in batch]
+
+    def _passed(self, record: Submission, stored: _Stored) -> Iterator[str]:
+        if not _is_stored_as_it_is(record.text):
+            return
+        own = record.formulas
+        for name, cited in record.steps.items():
+            if (claim := own[name]) is None or self.session.out_of_time():
+                continue
+            try:
+                parents = [stored[parent] if isinstance(parent, int) else own[parent] for parent in cited]
+            except KeyError:  # It may be stored by the time that this record is.
+                continue
+            if verify.is_routine(claim, filter(None, parents)):
+                yield name
+
+    def _send(self, run: Sequence[_Checked]) -> Reply:
+        passed = [each.passed for each in run]
+        vouching = [verdicts.vouching(verify.NAME, verify.VERSION, passed)] if any(passed) else []
+        return self.session.send(*vouching, writes.submitting([each.record for each in run], self.log_repeats))
+
+    def _finish(self, run: Sequence[_Checked], reply: Reply) -> list[Outcome]:
+        stored = list(map(writes.stored_from, reply.rows()))
+        judged: dict[int, Outcome] = {}
+        # A step that passed is still pending if it was stored before, or its verifier is revoked. Those records are
+        # finished apart, so that their outcomes show nothing of the verdicts on a later one.
+        for settled in (True, False) if self._verifies else ():
+            waiting = [
+                (each.record, outcome)
+                for each, (outcome, awaiting) in zip(run, stored, strict=True)
+                if outcome and each.is_settled is settled and (awaiting or outcome.status is Status.PENDING)
+            ]
+            judged |= self._judge(waiting) if waiting else {}
+        return [judged.get(outcome.derivation_id, outcome) for outcome, _ in stored if outcome]
+
+    def _judge(self, waiting: Sequence[tuple[Submission, Outcome]]) -> dict[int, Outcome]:
+        """Check the steps that were stored pending. If any gets a verdict, return what has become of the records."""
+        steps = [outcome.nodes[name] for record, outcome in waiting for name in record.steps]
+        submitted = [outcome.derivation_id for _, outcome in waiting]
+        found = verifying.verdicts_on(self.session, steps)
+        judged = verdicts.judge(self.session, found, submitted) if found else []
+        decided = {verdict.node_id for verdict in found}
+        if self.prose and (left := [node_id for node_id in steps if node_id not in decided]):
+            judged += grading.grade(self.session, left, submitted)
+        return {outcome.derivation_id: outcome for outcome in judged}
+
+
+def _is_stored_as_it_is(text: str) -> bool:
+    """PostgreSQL normalises text, and may know characters that Python does not. Two values here could be one there."""
+    return text.isascii() or (text.isprintable() and unicodedata.is_normalized("NFC", text))
+
+
+def _cut(checked: Sequence[_Checked]) -> list[list[_Checked]]:
+    runs: list[list[_Checked]] = [[]]
+    for each in checked:
+        if runs[-1] and not runs[-1][-1].is_settled:
+            runs.append([])
+        runs[-1].append(each)
+    return runs
