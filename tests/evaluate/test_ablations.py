@@ -136,7 +136,7 @@ def test_one_side_of_a_conflict_stands_only_until_the_reason_worker_derives_the_
     draft = Proposer(DISPUTED, 0).committing(Failure.CONTRADICTION_BLINDNESS)
     with Bench(scratch, DISPUTED).opened() as graph:
         stored = {node.name: node.node_id for node in graph.nodes}
-        (outcome,) = derive(scratch, [as_record(draft, stored, "proposer")])
+        outcome = derive(scratch, as_record(draft, stored, "proposer"))
         assert outcome.status is Status.SUPPORTED
         apply_rules(scratch)
         assert reads.proof(scratch, outcome.nodes[draft.conclusion]).status is Status.CONTRADICTED
