@@ -1,6 +1,7 @@
 """A few connections of one login, lent in turn to many tokens and agents."""
 
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -29,16 +30,17 @@ class PoolStats:
 
 
 class Pool:
-    """Threads may share it. It opens one connection at once, and the rest as they are needed."""
+    """Threads may share it, and are served in order. It opens one connection at once, and the rest as needed."""
 
     def __init__(self, url: str | None = None, size: int = 10, *, wait_seconds: float = 10) -> None:
         if size < 1:
             raise BadInput("size: a pool needs at least one connection")
         self._url, self._size, self._wait_seconds = url or configured_url(), size, wait_seconds
         self._idle = [Link(self._url)]
-        self._in_use = self._waiting = 0
+        self._in_use = 0
         self._closed = False
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        self._queue: deque[threading.Condition] = deque()
 
     def authenticate(self, token: str) -> Principal | None:
         """None if the token is unknown or revoked."""
@@ -70,16 +72,16 @@ class Pool:
                 raise translate(error) from error
 
     def stats(self) -> PoolStats:
-        with self._changed:
-            return PoolStats(self._size, self._in_use, len(self._idle), self._waiting)
+        with self._lock:
+            return PoolStats(self._size, self._in_use, len(self._idle), len(self._queue))
 
     def close(self) -> None:
         """Close the idle connections now, and the others as they come back."""
-        with self._changed:
+        with self._lock:
             self._closed = True
             while self._idle:
                 self._idle.pop().connection.close()
-            self._changed.notify_all()
+            self._call_next()
 
     @contextmanager
     def _borrow(self) -> Iterator[Link]:
@@ -91,13 +93,17 @@ class Pool:
             self._give_back(link)
 
     def _take(self) -> Link | None:
-        """A place in the pool, with its link if it has one."""
-        with self._changed:
-            self._waiting += 1
+        """A place in the pool, with its link if it has one. A newcomer never takes one that another has waited for."""
+        turn = threading.Condition(self._lock)
+        with turn:
+            self._queue.append(turn)
             try:
-                free = self._changed.wait_for(lambda: self._closed or self._in_use < self._size, self._wait_seconds)
+                free = turn.wait_for(
+                    lambda: self._closed or (self._queue[0] is turn and self._in_use < self._size), self._wait_seconds
+                )
             finally:
-                self._waiting -= 1
+                self._queue.remove(turn)
+                self._call_next()
             if self._closed:
                 raise Unavailable("the pool has been closed")
             if not free:
@@ -106,7 +112,7 @@ class Pool:
             return self._idle.pop() if self._idle else None
 
     def _give_back(self, link: Link | None) -> None:
-        with self._changed:
+        with self._lock:
             if link is not None:
                 # A transaction left open would still be its principal's.
                 if self._closed or link.connection.info.transaction_status is not TransactionStatus.IDLE:
@@ -114,4 +120,8 @@ class Pool:
                 else:
                     self._idle.append(link)
             self._in_use -= 1
-            self._changed.notify()
+            self._call_next()
+
+    def _call_next(self) -> None:
+        if self._queue:
+            self._queue[0].notify()

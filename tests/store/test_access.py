@@ -10,7 +10,7 @@ import pytest
 from psycopg.errors import InsufficientPrivilege
 from psycopg.types.json import Jsonb
 
-from harness import with_settings
+from harness import until, with_settings
 from ledger import BadInput, Ledger, NotAllowed, Unavailable
 from ledger.api import access
 from ledger.api.pool import Pool, PoolStats
@@ -237,6 +237,22 @@ def test_the_pool_waits_a_bounded_time_and_takes_its_connection_back(url, holder
         assert pool.stats() == PoolStats(size=1, in_use=0, idle=1, waiting=0)
     with pytest.raises(Unavailable, match="closed"):
         pool.ping()
+
+
+def test_the_pool_serves_in_order_of_arrival(url, holder):
+    reader, served = holder("reader"), []
+
+    def borrow(name):
+        with pool.ledger(reader):
+            served.append(name)
+
+    with closing(Pool(url, size=1, wait_seconds=120)) as pool, ThreadPoolExecutor(3) as threads:
+        with pool.ledger(reader):
+            for number in range(3):
+                threads.submit(borrow, number)
+                until(lambda number=number: pool.stats().waiting > number)
+        borrow("newcomer")
+    assert served == [0, 1, 2, "newcomer"]
 
 
 def test_the_pool_outlives_its_connections(login, owner, session):
