@@ -42,6 +42,7 @@ SQL_FILES = (
     "vouchers",
     "storing",
     "outcomes",
+    "lots",
     "submit",
     "verdicts",
     "preparing",

@@ -1,17 +1,18 @@
 -- Validates a formula's syntax tree, and writes each of its values in the one canonical way.
 -- A tree is a JSON array: a tag, then its parts. docs/formulas.md lists them.
 
-CREATE OR REPLACE FUNCTION tag_of(tree jsonb, field text, depth integer) RETURNS text
+CREATE OR REPLACE FUNCTION bad_tree(tree jsonb, field text, depth integer) RETURNS text
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF depth > @FORMULA_DEPTH@ THEN
-        PERFORM bad_input(field, 'a formula may have at most @FORMULA_DEPTH@ levels of nesting');
-    ELSIF (jsonb_typeof(tree) = 'array' AND jsonb_typeof(tree -> 0) = 'string') IS NOT TRUE THEN
-        PERFORM bad_input(field, format('expected a syntax tree such as ["atom", "down", ["text", "db1"]], not %s',
-                                        left(tree::text, 60)));
-    END IF;
-    RETURN tree ->> 0;
+    PERFORM bad_input(field, CASE WHEN depth > @FORMULA_DEPTH@ THEN 'a formula may have at most @FORMULA_DEPTH@ levels of nesting'
+                                  ELSE format('expected a syntax tree such as ["atom", "down", ["text", "db1"]], not %s',
+                                              left(tree::text, 60)) END);
 END $$;
+
+CREATE OR REPLACE FUNCTION tag_of(tree jsonb, field text, depth integer) RETURNS text
+LANGUAGE sql
+RETURN CASE WHEN depth <= @FORMULA_DEPTH@ AND jsonb_typeof(tree) = 'array' AND jsonb_typeof(tree -> 0) = 'string' THEN tree ->> 0
+            ELSE bad_tree(tree, field, depth) END;
 
 CREATE OR REPLACE FUNCTION canonical_name(part jsonb, field text) RETURNS text
 LANGUAGE plpgsql AS $$
@@ -86,11 +87,11 @@ DECLARE
     word text;
 BEGIN
     IF parts = 1 AND jsonb_typeof(term -> 1) = 'string' AND tag IN ('text', 'number', 'duration', 'time', 'var') THEN
-        RETURN jsonb_build_array(tag, CASE tag
-            WHEN 'text' THEN nfc(term ->> 1)
-            WHEN 'time' THEN show_time(read_time(term ->> 1, field))
-            WHEN 'var' THEN canonical_name(term -> 1, field)
-            ELSE read_number(term ->> 1, field)::text END);
+        word := CASE tag WHEN 'text' THEN nfc(term ->> 1)
+                         WHEN 'time' THEN show_time(read_time(term ->> 1, field))
+                         WHEN 'var' THEN canonical_name(term -> 1, field)
+                         ELSE read_number(term ->> 1, field)::text END;
+        RETURN CASE WHEN word = term ->> 1 THEN term ELSE jsonb_build_array(tag, word) END;
     ELSIF parts = 2 AND tag IN ('+', '-', '*', '/') THEN
         IF 'text' IN (term -> 1 ->> 0, term -> 2 ->> 0) THEN
             PERFORM bad_input(field, 'text takes no arithmetic');
@@ -228,11 +229,8 @@ BEGIN
     ELSE
         PERFORM bad_input(field, format('%s is not a formula', left(tree::text, 60)));
     END IF;
-    -- The first tests spare the walk for facts, and for rules with no set.
-    IF depth = 1 AND NOT is_fact(result) THEN
-        IF result @? 'strict $.** ? (@[0] == "set" || @[0] == "range")' AND cases_in(result) > @FORMULA_CASES@ THEN
-            PERFORM bad_input(field, 'the sets that it ranges over make more than @FORMULA_CASES@ cases');
-        END IF;
+    IF depth = 1 AND result::text ~ '"(set|range)"' AND cases_in(result) > @FORMULA_CASES@ THEN  -- Only a set makes cases.
+        PERFORM bad_input(field, 'the sets that it ranges over make more than @FORMULA_CASES@ cases');
     END IF;
     RETURN result;
 END $$;

@@ -36,17 +36,35 @@ CREATE OR REPLACE FUNCTION show_tree(tree jsonb, bound text[] DEFAULT NULL) RETU
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     tag constant text := tree ->> 0;
+    level integer;
     shown text[] := '{}';
-    lowest_bare integer;
+    part text;
 BEGIN
     CASE tag
+        WHEN 'atom' THEN
+            FOR i IN 2..jsonb_array_length(tree) - 1 LOOP
+                shown := shown || CASE tree -> i ->> 0 WHEN 'text' THEN show_text(tree -> i ->> 1)
+                                                       WHEN 'number' THEN tree -> i ->> 1
+                                                       WHEN 'time' THEN tree -> i ->> 1
+                                                       ELSE show_tree(tree -> i, bound) END;
+            END LOOP;
+            RETURN (tree ->> 1) || CASE WHEN shown = '{}' THEN '' ELSE '(' || array_to_string(shown, ', ') || ')' END;
+        WHEN 'var' THEN
+            RETURN '?' || CASE WHEN bound IS NULL THEN tree ->> 1
+                               ELSE coalesce('^' || array_position(bound, tree ->> 1), chr(1) || (tree ->> 1) || chr(1)) END;
+        WHEN '<->', '->', 'or', 'xor', 'and', '=', '!=', '<', '<=', '>', '>=', 'in', '+', '-', '*', '/' THEN
+            level := binding_level(tree);
+            FOR i IN 1..jsonb_array_length(tree) - 1 LOOP
+                part := show_tree(tree -> i, bound);
+                -- Arithmetic groups to the left and -> to the right. Elsewhere, equal levels get parentheses.
+                shown := shown || CASE WHEN binding_level(tree -> i) < level + (NOT (i = 1 AND level > 6 OR i = 2 AND tag = '->'))::integer
+                                       THEN '(' || part || ')' ELSE part END;
+            END LOOP;
+            RETURN array_to_string(shown, ' ' || tag || ' ');
         WHEN 'text' THEN RETURN show_text(tree ->> 1);
         WHEN 'number', 'time' THEN RETURN tree ->> 1;
         WHEN 'duration' THEN RETURN show_duration((tree ->> 1)::numeric);
         WHEN 'any' THEN RETURN '_';
-        WHEN 'var' THEN
-            RETURN '?' || CASE WHEN bound IS NULL THEN tree ->> 1
-                               ELSE coalesce('^' || array_position(bound, tree ->> 1), chr(1) || (tree ->> 1) || chr(1)) END;
         WHEN 'forall', 'exists' THEN
             RETURN CASE WHEN bound IS NULL THEN format('%s ?%s (%s)', tag, tree ->> 1, show_tree(tree -> 2))
                         ELSE format('%s (%s)', tag, show_tree(tree -> 2, (tree ->> 1) || bound)) END;
@@ -65,22 +83,12 @@ BEGIN
         WHEN 'not' THEN
             RETURN format(CASE WHEN binding_level(tree -> 1) IN (5, 9) THEN 'not %s' ELSE 'not (%s)' END,
                           show_tree(tree -> 1, bound));
-        WHEN 'atom', 'at_least', 'absent', 'sum', 'min', 'max' THEN
-            FOR i IN CASE tag WHEN 'atom' THEN 2 ELSE 1 END..jsonb_array_length(tree) - 1 LOOP
+        WHEN 'at_least', 'absent', 'sum', 'min', 'max' THEN
+            FOR i IN 1..jsonb_array_length(tree) - 1 LOOP
                 shown := shown || show_tree(tree -> i, bound);
             END LOOP;
-            RETURN CASE WHEN shown = '{}' THEN tree ->> 1
-                        WHEN tag = 'atom' THEN format('%s(%s)', tree ->> 1, array_to_string(shown, ', '))
-                        WHEN tag IN ('at_least', 'absent') THEN format('%s(%s)', tag, array_to_string(shown, ', '))
+            RETURN CASE WHEN tag IN ('at_least', 'absent') THEN format('%s(%s)', tag, array_to_string(shown, ', '))
                         ELSE format('%s = %s(%s)', shown[1], tag, array_to_string(shown[2:], ', ')) END;
-        ELSE
-            FOR i IN 1..jsonb_array_length(tree) - 1 LOOP
-                -- Arithmetic groups to the left and -> to the right. Elsewhere, equal levels get parentheses.
-                lowest_bare := binding_level(tree) + (NOT (i = 1 AND binding_level(tree) > 6 OR i = 2 AND tag = '->'))::integer;
-                shown := shown || format(CASE WHEN binding_level(tree -> i) < lowest_bare THEN '(%s)' ELSE '%s' END,
-                                         show_tree(tree -> i, bound));
-            END LOOP;
-            RETURN array_to_string(shown, ' ' || tag || ' ');
     END CASE;
 END $$;
 
@@ -92,7 +100,10 @@ DECLARE
     seen text[] := '{}';
 BEGIN
     IF strpos(shown, '?') > 0 THEN
-        pieces := string_to_array(show_tree(tree, '{}'), chr(1));
+        -- Where nothing binds and no text has a question mark, each one begins a free variable.
+        pieces := string_to_array(CASE WHEN tree::text ~ '[?]|"(forall|exists|count|total)"' OR octet_length(shown) > length(shown)
+                                       THEN show_tree(tree, '{}')
+                                       ELSE regexp_replace(shown, '[?]([A-Za-z0-9_]+)', '?' || chr(1) || '\1' || chr(1), 'g') END, chr(1));
         FOR i IN 2..cardinality(pieces) BY 2 LOOP
             IF pieces[i] <> ALL (seen) THEN
                 seen := seen || pieces[i];
@@ -112,15 +123,12 @@ RETURN key_of('formula:' || CASE WHEN starts_with(fact, 'not ') THEN substr(fact
 CREATE OR REPLACE FUNCTION say(fact jsonb, declared predicates) RETURNS text
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-    pieces constant text[] := string_to_array(replace(declared.says, '}', '{'), '{');
-    sentence text := CASE WHEN fact ->> 0 = 'not' THEN 'it is not so that ' ELSE '' END;
+    pieces text[] := string_to_array(replace(declared.says, '}', '{'), '{');
     arg jsonb;
 BEGIN
-    FOR i IN 1..cardinality(pieces) LOOP
-        arg := CASE WHEN i % 2 = 0 THEN args_of(fact) -> array_position(declared.arg_names, pieces[i]) - 1 END;
-        sentence := sentence || CASE WHEN arg IS NULL THEN pieces[i]
-                                     WHEN arg ->> 0 = 'text' THEN arg ->> 1
-                                     ELSE show_tree(arg) END;
+    FOR i IN 2..cardinality(pieces) BY 2 LOOP
+        arg := atom_of(fact) -> array_position(declared.arg_names, pieces[i]) + 1;
+        pieces[i] := CASE WHEN arg ->> 0 = 'duration' THEN show_tree(arg) ELSE coalesce(arg ->> 1, pieces[i]) END;
     END LOOP;
-    RETURN sentence;
+    RETURN CASE WHEN fact ->> 0 = 'not' THEN 'it is not so that ' ELSE '' END || array_to_string(pieces, '');
 END $$;

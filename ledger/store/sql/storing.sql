@@ -129,6 +129,20 @@ BEGIN
     FROM placed p;
 END $$;
 
+CREATE OR REPLACE FUNCTION cited_in(drafts nodes[]) RETURNS bigint[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT unnest(d.parent_ids) FROM unnest(drafts) d);
+END $$;
+
+-- Some stored nodes and their states, in order of id.
+CREATE OR REPLACE FUNCTION fetch_nodes(lid integer, wanted bigint[], OUT ids bigint[], OUT nodes nodes[], OUT states states[])
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    SELECT array_agg(w.id), array_agg(n), array_agg(s) INTO ids, nodes, states
+    FROM (SELECT DISTINCT id FROM unnest(wanted) id WHERE id > 0 ORDER BY id) w, node_at(lid, w.id) n, state_at(lid, w.id) s;
+END $$;
+
 CREATE OR REPLACE FUNCTION write_out(born nodes[], born_states states[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

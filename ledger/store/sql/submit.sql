@@ -4,85 +4,6 @@
 -- so new nodes are held in memory and inserted together. They are written out early only when something must read them:
 -- a rule that walks the graph, or a node that may change the status of others.
 
-CREATE OR REPLACE FUNCTION rejected(d derivations, refused text[]) RETURNS derivations
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    d.status := 'rejected';
-    d.failure := refused[1];
-    d.reason := refused[2];
-    d.record := CASE WHEN refused <> erased_refusal() THEN d.record END;
-    d.node_names := NULL;
-    d.conclusion_id := NULL;
-    RETURN d;
-END $$;
-
--- Reads records from `start` on, and applies the rules that judge a record as a whole. Each gets its entry for the log.
--- The drafts of those that are not refused follow one another, parents first. Until they have ids, a draft's parent_ids
--- and an entry's conclusion_id refer to another draft by its place, negated.
-CREATE OR REPLACE FUNCTION read_lot(head ledgers, records jsonb, start integer, known_sources jsonb, declarations jsonb,
-                                    OUT entries derivations[], OUT lot nodes[])
-LANGUAGE plpgsql AS $$
-DECLARE
-    erasures constant boolean := has_erasures(head.ledger_id);
-    sent jsonb;
-    parts record;
-    drafts nodes[];
-    names text[];
-    cited jsonb[];
-    places jsonb;
-    ordering record;
-    refused text[];
-    turns integer[];
-    ordered_names text[];
-    parents bigint[];
-    i integer;
-    d derivations;
-BEGIN
-    entries := '{}';
-    lot := '{}';
-    FOR number IN start..jsonb_array_length(records) - 1 LOOP
-        sent := records -> number;
-        parts := read_record(head.ledger_id, sent, declarations);
-        drafts := parts.drafts;
-        names := parts.names;
-        cited := parts.cited;
-        places := parts.places;
-        refused := coalesce(CASE WHEN erasures AND touches_erased(head, drafts, cited) THEN erased_refusal() END,
-                            provenance_refusal(drafts, names, known_sources),
-                            missing_parent_refusal(head.last_node_id, drafts, names, cited, places));
-        EXIT WHEN refused[1] = 'R-3' AND cardinality(lot) > 0;  -- It may cite a node that this lot is about to store.
-        IF refused IS NULL THEN
-            ordering := parents_first(names, cited, places);
-            refused := ordering.refused;
-        END IF;
-
-        d := NULL;
-        d.producer := sent ->> 'producer';
-        d.model_version := sent ->> 'model_version';
-        d.consequence_tier := coalesce((sent ->> 'consequence_tier')::numeric, 1);
-        d.status := CASE WHEN sent #> '{missing_evidence,0}' IS NOT NULL THEN 'insufficient' ELSE 'recorded' END;
-        d.record := parts.logged;
-        IF refused IS NOT NULL THEN
-            d := rejected(d, refused);
-        ELSIF names <> '{}' THEN
-            ordered_names := '{}';
-            FOREACH i IN ARRAY ordering.sequence LOOP
-                parents := '{}';
-                FOR j IN 0..jsonb_array_length(cited[i]) - 1 LOOP
-                    parents := parents || CASE jsonb_typeof(cited[i] -> j)
-                        WHEN 'string' THEN -turns[(places ->> (cited[i] ->> j))::integer] ELSE (cited[i] -> j)::bigint END;
-                END LOOP;
-                turns[i] := cardinality(lot) + 1;
-                lot[turns[i]] := prepared(drafts[i], parents, known_sources);
-                ordered_names := ordered_names || names[i];
-            END LOOP;
-            d.node_names := ordered_names;
-            d.conclusion_id := CASE WHEN drafts[cardinality(drafts)].source IS NULL THEN -turns[cardinality(drafts)] END;
-        END IF;
-        entries[number - start + 1] := d;
-    END LOOP;
-END $$;
-
 -- Stores what read_lot() gave, and completes the entries. Without `log_repeats`, an accepted record that adds no node is
 -- left out of the log, and has no derivation_id. An outcome is `awaiting` unless each step was born with its verdict.
 CREATE OR REPLACE FUNCTION store_lot(INOUT head ledgers, INOUT entries derivations[], lot nodes[], start integer, known_sources jsonb,
@@ -108,8 +29,14 @@ DECLARE
     born nodes[] := '{}';
     born_states states[] := '{}';
     passed bigint[] := '{}';
-    ids bigint[] := '{}';
+    ids bigint[] := '{}';  -- By draft.
     here integer := 0;
+
+    -- Stored parents. The first read is of all that the lot cites, and serves until a status may have changed.
+    fetched_ids bigint[];
+    fetched nodes[];
+    fetched_states states[];
+    place integer;
 
     -- The record in hand.
     d derivations;
@@ -157,6 +84,8 @@ BEGIN
             n := lot[here];
             parents := '{}';
             parent_states := '{}';
+
+            -- Find the node if it is stored already, and its parents.
             IF n.identity_key IS NOT NULL THEN
                 n.node_id := stored_ids[identity_slots[here]];
             ELSE
@@ -178,17 +107,24 @@ BEGIN
                     written_id := head.last_node_id;
                     n.node_id := (SELECT o.node_id FROM nodes o WHERE o.identity_key = n.identity_key AND o.ledger_id = lid);
                 END IF;
-                IF n.parent_ids[1] <= written_id THEN
-                    SELECT array_agg(p), array_agg(ps) INTO parents, parent_states
-                    FROM unnest(n.parent_ids) parent_id, node_at(lid, parent_id) p, state_at(lid, parent_id) ps;
-                END IF;
                 FOREACH id IN ARRAY n.parent_ids LOOP
-                    CONTINUE WHEN id <= written_id;
-                    parents := parents || born[id - written_id];
-                    parent_states := parent_states || born_states[id - written_id];
+                    IF id > written_id THEN
+                        parents := parents || born[id - written_id];
+                        parent_states := parent_states || born_states[id - written_id];
+                        CONTINUE;
+                    END IF;
+                    place := width_bucket(id, fetched_ids);
+                    IF fetched_ids[place] IS DISTINCT FROM id THEN
+                        SELECT * INTO fetched_ids, fetched, fetched_states
+                        FROM fetch_nodes(lid, n.parent_ids || CASE WHEN fetched IS NULL THEN stored_ids || cited_in(lot) END);
+                        place := width_bucket(id, fetched_ids);
+                    END IF;
+                    parents := parents || fetched[place];
+                    parent_states := parent_states || fetched_states[place];
                 END LOOP;
             END IF;
 
+            -- Apply the rules for a step, even one that is stored already.
             ids[here] := coalesce(n.node_id, head.last_node_id + 1);
             own_ids[i] := ids[here];
             CONTINUE WHEN n.node_id IS NOT NULL AND n.source IS NOT NULL;
@@ -211,6 +147,7 @@ BEGIN
                 END IF;
             END IF;
 
+            -- It is new.
             head.last_node_id := n.node_id;
             head.last_change_id := head.last_change_id + 1;
             n.position := head.position;
@@ -232,11 +169,13 @@ BEGIN
         END LOOP;
         here := first + cardinality(names) - 1;
 
+        -- A refused record leaves no trace but its entry. An accepted one takes effect before the next is judged.
         IF refused IS NOT NULL THEN
             head := before;
             IF written_id > head.last_node_id THEN
                 PERFORM take_back(lid, head.last_node_id, written_id);
                 written_id := head.last_node_id;
+                fetched_ids := NULL;
             END IF;
             born := born[:head.last_node_id - written_id];
             born_states := born_states[:head.last_node_id - written_id];
@@ -259,6 +198,7 @@ BEGIN
                 passed := '{}';
                 written_id := head.last_node_id;
                 admitted_id := head.last_node_id;
+                fetched_ids := CASE WHEN stirring = '{}' THEN fetched_ids END;
             END IF;
         END IF;
 

@@ -25,9 +25,9 @@ BEGIN ATOMIC
     WHERE n.is_fact AND n.role = 'evidence' AND n.tree ->> 0 = 'atom' AND n.stamped_at IS NOT NULL AND p.latest_by IS NOT NULL;
 END;
 
--- For each member of a series, the first later member with another value that may replace it. One pass, newest first.
+-- For each member of a series from `since` on, the first later one with another value that may replace it. One pass, newest first.
 -- Slot 1 follows the members that may replace any other, slot 2 those that may replace a conditional one.
-CREATE OR REPLACE FUNCTION successors(lid integer, wanted bytea)
+CREATE OR REPLACE FUNCTION successors(lid integer, wanted bytea, since timestamptz DEFAULT '-infinity')
 RETURNS TABLE (node_id bigint, successor_id bigint, successor_at timestamptz)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -42,7 +42,7 @@ BEGIN
         SELECT array_agg(r) AS members, array_agg(is_condition(n)) AS conditional,
                array_agg(NOT s.retracted AND NOT s.replaced) AS counts
         FROM series r, node_at(lid, r.node_id) n, state_at(lid, r.node_id) s
-        WHERE r.series_key = wanted AND r.ledger_id = lid
+        WHERE r.series_key = wanted AND r.ledger_id = lid AND r.stamped_at >= since
         GROUP BY r.stamped_at
         ORDER BY r.stamped_at DESC
     LOOP
@@ -68,6 +68,29 @@ BEGIN
     END LOOP;
 END $$;
 
+-- How far back a change to members with these values, none before `changed_from`, can reach. It stops at a member that may
+-- replace any other and has their one value, or at two that differ: whatever lies before those is replaced by them first.
+CREATE OR REPLACE FUNCTION reach_of(lid integer, wanted bytea, changed_from timestamptz, changed_values bytea[]) RETURNS timestamptz
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    member record;
+    later_value bytea;
+BEGIN
+    FOR member IN
+        SELECT r.stamped_at, r.value_key, NOT (s.retracted OR s.replaced OR is_condition(n)) AS replaces_any
+        FROM (SELECT * FROM series x WHERE x.series_key = wanted AND x.ledger_id = lid AND x.stamped_at < changed_from
+              ORDER BY x.stamped_at DESC OFFSET 0) r,
+             node_at(lid, r.node_id) n, state_at(lid, r.node_id) s
+    LOOP
+        CONTINUE WHEN NOT member.replaces_any;
+        IF member.value_key = ALL (changed_values) OR member.value_key <> later_value THEN
+            RETURN member.stamped_at;
+        END IF;
+        later_value := member.value_key;
+    END LOOP;
+    RETURN '-infinity';
+END $$;
+
 CREATE OR REPLACE FUNCTION mark_outdated(lid integer, ids bigint[]) RETURNS TABLE (node_id bigint, cause_id bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -75,8 +98,10 @@ DECLARE
 BEGIN
     FOR node_id, cause_id, moment IN
         SELECT next.node_id, next.successor_id, next.successor_at
-        FROM (SELECT DISTINCT r.series_key FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid) affected,
-             successors(lid, affected.series_key) next, state_at(lid, next.node_id) s
+        FROM (SELECT r.series_key, min(r.stamped_at) AS changed_from, array_agg(DISTINCT r.value_key) AS changed_values
+              FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid GROUP BY r.series_key) affected,
+             reach_of(lid, affected.series_key, affected.changed_from, affected.changed_values) since,
+             successors(lid, affected.series_key, since) next, state_at(lid, next.node_id) s
         WHERE s.outdated_at IS DISTINCT FROM next.successor_at
     LOOP
         UPDATE states s SET outdated_at = moment WHERE s.node_id = mark_outdated.node_id AND s.ledger_id = lid;
