@@ -51,11 +51,13 @@ def _fill_every_table(url):
     write_history(url)
     write_logs(url)
     with closing(Session(url)) as session:
+        Ledger(session).reason()
         waiting = derive(Ledger(session), prose("E", "The disk is full."), prose_step("D", "Writes fail.", "E"))
         verdicts.abstain(session, "nli", "1", [waiting.nodes["D"]])
         model_calls.log(session, ModelCall("judge", "judge", "example.org", "small", 1, 1, Decimal("0.01"), 1))
         lease = jobs.claim(session, "verify", "worker:1", timedelta(minutes=1), None, jobs.now(session))
         jobs.finish(session, lease, None)
+        session.call("verifier", "ledger_client.vouch", "unused", "1", '[["D"]]')
     with psycopg.connect(url) as owner:
         empty = [table for table in metadata.tables if not owner.execute(f"SELECT FROM {table}").rowcount]
     assert not empty, f"give these tables a row: {empty}"

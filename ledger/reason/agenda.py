@@ -11,19 +11,21 @@ A firing is found when the last of its premises to change is read, so only chang
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
 from ledger.formula import atom_of, is_fact, is_literal
 from ledger.formula.syntax import Absent, Aggregate, Comparison, Connective, Formula, Term, Time, Variable, Window
 from ledger.reason.clauses import Clause, Pattern, Signature, bind, clauses_of, signature_of
-from ledger.reason.joins import Facts, Goal
+from ledger.reason.joins import EVERY_ID, Facts, Goal
 from ledger.reason.strength import ALWAYS, FOREVER
-from ledger.reason.windows import Span, span_of
-from ledger.records.premises import Bindings, Changes, Premise
+from ledger.reason.timetable import Timetable
+from ledger.reason.windows import span_of
+from ledger.records.premises import Bindings, Changes, Premise, Span
 
 _Known = frozenset[tuple[str, Term]]
+_Touched = Mapping[tuple[Clause, Window, _Known], list[Span]]
 
 
 class Task(NamedTuple):
@@ -37,7 +39,7 @@ class Rulebook:
     def __init__(self, rules: Iterable[Premise]) -> None:
         self._rules = {rule.node_id: rule for rule in sorted(rules, key=lambda rule: rule.node_id)}
         self.clauses = [clause for rule in self._rules.values() for clause in clauses_of(rule.node_id, rule.formula)]
-        self.windowed = [clause for clause in self.clauses if clause.windows]
+        self._windowed = [clause for clause in self.clauses if clause.windows]
         self._needing: dict[Signature, list[tuple[Clause, int]]] = defaultdict(list)
         self._watching: dict[Signature, list[tuple[Clause, Absent | Aggregate]]] = defaultdict(list)
         self._concluding: dict[Signature, list[Clause]] = defaultdict(list)
@@ -58,10 +60,10 @@ class Rulebook:
         patterns = chain(watched, *(clause.literals for clause in clauses))
         return {atom_of(pattern).predicate for pattern in patterns} | ({"covered"} if watched else set())
 
-    def tasks(self, changes: Changes) -> tuple[list[Task], Facts]:
+    def tasks(self, changes: Changes, timetable: Timetable) -> tuple[list[Task], Facts]:
         """The joins to make, and the facts to make them over."""
         after = 0 if changes.erasure else changes.after
-        whole = [whole_task(clause) for clause in self.clauses if after < self._changed(clause) <= changes.through]
+        whole = [Task(c, Goal(c.plan(), {})) for c in self.clauses if after < self._changed(c) <= changes.through]
         earlier = {clause for clause in self.clauses if self._changed(clause) <= after}
         recent: dict[Signature, list[Premise]] = defaultdict(list)
         from_facts: list[Task] = []
@@ -73,9 +75,15 @@ class Rulebook:
                         plan = clause.plan(bindings, without=place)
                         from_facts.append(Task(clause, Goal(plan, bindings, (node,), since=node.node_id)))
         others = self._for_losses(changes)
-        if self.windowed:
-            others = chain(others, self._for_records(changes), self._for_coverage(changes))
+        if self._windowed:
+            coverage = [span for node in changes.facts if (span := span_of(node.formula))]
+            others = chain(others, _touching(self._windows_of(changes), timetable), self.touching(coverage, timetable))
         return whole + from_facts + [task for task in others if task.clause in earlier], Facts(changes.after, recent)
+
+    def touching(self, spans: list[Span], timetable: Timetable) -> Iterator[Task]:
+        """Every rule, where it has a window that touches the time from the first of the spans to the last."""
+        windows = ((clause, each.window) for clause in self._windowed for each in clause.windows)
+        return _touching({(*window, frozenset()): spans for window in windows} if spans else {}, timetable)
 
     def _changed(self, clause: Clause) -> int:
         return self._rules[clause.rule_id].change_id
@@ -91,7 +99,8 @@ class Rulebook:
         for clause, known in seeds:
             yield Task(clause, Goal(clause.plan(dict(known)), dict(known)))
 
-    def _for_records(self, changes: Changes) -> Iterator[Task]:
+    def _windows_of(self, changes: Changes) -> _Touched:
+        """The windows that could hold a record that has changed."""
         spans: dict[tuple[Clause, Window, _Known], list[Span]] = defaultdict(list)
         changed = chain(changes.facts, changes.others)
         inputs = (node for node in changed if node.origin is not None)  # A window holds no steps.
@@ -103,16 +112,7 @@ class Rulebook:
                     del bindings[premise.of.name]  # It is the aggregate's own, even if another premise has its name.
                 span = node.timestamp or ALWAYS, node.timestamp or FOREVER
                 spans[clause, premise.window, _joined(clause, bindings)].append(span)
-        return (_touching(*seed, found) for seed, found in spans.items())
-
-    def _for_coverage(self, changes: Changes) -> Iterator[Task]:
-        if spans := [span for node in changes.facts if (span := span_of(node.formula))]:
-            for clause in self.windowed:
-                yield from (_touching(clause, premise.window, frozenset(), spans) for premise in clause.windows)
-
-
-def whole_task(clause: Clause) -> Task:
-    return Task(clause, Goal(clause.plan(), {}))
+        return spans
 
 
 def _facts_in(formula: Formula) -> list[Pattern]:
@@ -124,9 +124,19 @@ def _joined(clause: Clause, bindings: Bindings) -> _Known:
     return frozenset(item for item in bindings.items() if item[0] in clause.joined)
 
 
-def _touching(clause: Clause, window: Window, known: _Known, spans: list[Span]) -> Task:
-    """The clause, where its window touches the time from the first of the spans to the last."""
+def _touching(touched: _Touched, timetable: Timetable) -> Iterator[Task]:
+    if not touched:
+        return
+    anchors = timetable.ids(_hull(chain.from_iterable(touched.values())))
+    for (clause, window, known), spans in touched.items():
+        start, end = _hull(spans)
+        bindings = {**dict(known), "#from": Time(start), "#to": Time(end)}
+        touches = Comparison("<=", window.start, Variable("#to")), Comparison(">=", window.end, Variable("#from"))
+        plan = clause.plan(bindings, also=touches)
+        for ids in anchors if clause.anchor and plan.first_literal == clause.anchor else [EVERY_ID]:
+            yield Task(clause, Goal(plan, bindings, ids=ids))
+
+
+def _hull(spans: Iterable[Span]) -> Span:
     starts, ends = zip(*spans, strict=True)
-    bindings = {**dict(known), "#from": Time(min(starts)), "#to": Time(max(ends))}
-    touches = Comparison("<=", window.start, Variable("#to")), Comparison(">=", window.end, Variable("#from"))
-    return Task(clause, Goal(clause.plan(bindings, also=touches), bindings))
+    return min(starts), max(ends)

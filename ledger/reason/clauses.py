@@ -51,13 +51,18 @@ class Plan:
 
     operations: tuple[Operation, ...]
 
+    @property
+    def first_literal(self) -> Pattern | None:
+        return next((operation for operation in self.operations if isinstance(operation, Pattern)), None)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Clause:
     """No literal or window holds arithmetic: a variable of the engine's own stands there, and a condition defines it.
 
     `joined` are the variables that literals and conditions bind. `at_least`, unless 0, counts the only literal.
-    Among the `windows`, aggregates come first, since an `absent` may use their results.
+    Among the `windows`, aggregates come first, since an `absent` may use their results. The `anchor` of a clause
+    with windows is the literal that says most about their times.
     """
 
     rule_id: int
@@ -67,15 +72,21 @@ class Clause:
     windows: tuple[Absent | Aggregate, ...]
     at_least: int
     joined: frozenset[str]
+    anchor: Pattern | None
     _plans: dict[object, Plan] = field(default_factory=dict)
 
     def plan(
         self, known: Collection[str] = (), *, without: int | None = None, also: tuple[Comparison, ...] = ()
     ) -> Plan:
-        """How to join the literals, but for the one that a fact has already met, once `known` have values."""
+        """How to join the literals, but for the one that a fact has already met, once `known` have values.
+
+        `also` are conditions on the times of its windows. With them, the anchor goes first among equals.
+        """
         key = (frozenset(known), without, also)
         if key not in self._plans:
             literals = [literal for place, literal in enumerate(self.literals) if place != without]
+            if also:
+                literals.sort(key=lambda literal: literal != self.anchor)
             self._plans[key] = Plan(tuple(schedule(literals, [*self.conditions, *also], set(known))))
         return self._plans[key]
 
@@ -219,7 +230,18 @@ def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern) -> Claus
     if not all(_is_fixed(window, joined, aggregated, closed) for window in windows):
         return None
     at_least = counts[0].count if counts else 0
-    return Clause(rule_id, head, tuple(literals), tuple(conditions), tuple(windows), at_least, frozenset(joined))
+    anchor = _anchor(literals, conditions, windows) if windows else None
+    return Clause(
+        rule_id, head, tuple(literals), tuple(conditions), tuple(windows), at_least, frozenset(joined), anchor
+    )
+
+
+def _anchor(literals: list[Pattern], conditions: list[Comparison], windows: list[Absent | Aggregate]) -> Pattern | None:
+    timed = {name for each in windows for term in (each.window.start, each.window.end) for name in free_variables(term)}
+    for condition in reversed(conditions):
+        if condition.operator == "=" and not timed.isdisjoint(names := free_variables(condition)):
+            timed.update(names)
+    return max(literals, key=lambda literal: len(timed.intersection(free_variables(literal))), default=None)
 
 
 def _is_fixed(premise: Absent | Aggregate, joined: set[str], aggregated: set[str], closed: set[str]) -> bool:

@@ -8,10 +8,12 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from ledger.reason.agenda import Rulebook, Task, whole_task
+from ledger.reason.agenda import Rulebook, Task
 from ledger.reason.joins import Facts, Solution, solve
 from ledger.reason.outbox import Batch, Outbox, Wait, Write
 from ledger.reason.proposals import Firing, Proposer, fire
+from ledger.reason.strength import FOREVER
+from ledger.reason.timetable import Timetable
 from ledger.records.premises import Bookmark, Changes
 from ledger.records.results import Pass
 from ledger.store import premises
@@ -30,6 +32,7 @@ _RECORDS_AT_ONCE = 500  # One write. Other writers wait for it, so it is kept sh
 _PIECES = 8  # Each join that is given up is wasted, so one that is too wide is cut into more than two.
 
 _Work = Iterator[Batch | Wait]
+_Lot = tuple[Sequence[Task], list[Solution]]
 
 
 class _BoundReached(Exception):
@@ -49,6 +52,7 @@ class Engine:
         self._should_stop = should_stop
         self._started = time.monotonic()
         self._rulebook: Rulebook | None = None
+        self._timetable = Timetable(session)
         self._revisit_at: datetime | None = None
         self._set_aside: set[int] = set()
         self._cuts_joins = False
@@ -77,7 +81,8 @@ class Engine:
         mark = premises.bookmark(self._session)
         read = mark.change_id
         if mark.revisit_at and mark.revisit_at < mark.now:
-            yield from self._work([whole_task(clause) for clause in self._rules().windowed], Facts(), mark)
+            waiting = self._rules().touching([(mark.revisit_at, FOREVER)], self._timetable)
+            yield from self._work(list(waiting), Facts(), mark)
             yield Wait()
             self._save(read, revisited=mark.revisit_at)
             mark = premises.bookmark(self._session)
@@ -96,7 +101,7 @@ class Engine:
         try:
             while read < mark.last_change_id:
                 changes = self._changes(upcoming, mark)
-                tasks, facts = self._rules().tasks(changes)
+                tasks, facts = self._rules().tasks(changes, self._timetable)
                 if (read := changes.through) < mark.last_change_id:
                     upcoming = self._ask(read, mark)
                 yield from self._work(tasks, facts, mark)
@@ -126,11 +131,13 @@ class Engine:
     def _save(self, through: int, revisited: datetime | None = None) -> None:
         # Past a rule that was set aside, the bookmark stays, so that no later pass claims to be complete without it.
         if "verifier" in self._session.roles and not self._set_aside:
-            premises.move_bookmark(self._session, through, revisited, self._revisit_at)
+            premises.move_bookmark(self._session, through, revisited, self._revisit_at, self._timetable.unsaved)
+            self._timetable.unsaved.clear()
 
     def _work(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> _Work:
-        for lot, solutions in self._solve(tasks, facts, range(1, mark.last_node_id + 1)):
+        for lot, solutions in self._solve(tasks, facts, mark):
             firings = self._firings(lot, solutions)
+            self._timetable.note(firings)
             claims = {firing.claim for firing in firings}
             # Counts and windows read more of the ledger than the beliefs that they conclude.
             if self._outbox.holds_any(claims) or any(task.clause.windows or task.clause.at_least for task in lot):
@@ -142,28 +149,20 @@ class Engine:
                 self._respect_bounds()
                 yield Batch(batch, claims)
 
-    def _solve(
-        self, tasks: Sequence[Task], facts: Facts, ids: range
-    ) -> Iterator[tuple[Sequence[Task], list[Solution]]]:
-        """Tasks with their solutions, in lots that fit in memory. Their first premises are met only among `ids`."""
+    def _solve(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> Iterator[_Lot]:
+        """In lots that fit in memory."""
         self._respect_bounds()
         if not (tasks := [task for task in tasks if task.clause.rule_id not in self._set_aside]):
             return
-        divisible = len(tasks) > 1 or (len(ids) > 1 and not tasks[0].goal.met)
-        most = min(len(tasks) + _MATCHES_AT_ONCE, MOST_JOIN_ROWS) if divisible else MOST_JOIN_ROWS
-        if (solutions := solve(self._session, [task.goal for task in tasks], facts, most, ids)) is not None:
+        pieces = _cut(tasks, mark)
+        most = min(len(tasks) + _MATCHES_AT_ONCE, MOST_JOIN_ROWS) if pieces else MOST_JOIN_ROWS
+        if (solutions := solve(self._session, [task.goal for task in tasks], facts, most)) is not None:
             yield tasks, solutions
-        elif len(lots := _by_rule(tasks)) > 1:
-            for lot in lots:
-                yield from self._solve(lot, facts, ids)
-        elif not (self._cuts_joins and divisible):
-            self._set_aside.add(tasks[0].clause.rule_id)
-        elif len(tasks) > 1:
-            for piece in _pieces(len(tasks)):
-                yield from self._solve(tasks[piece], facts, ids)
+        elif len(lots := _by_rule(tasks)) > 1 or (self._cuts_joins and pieces):
+            for lot in lots if len(lots) > 1 else pieces:
+                yield from self._solve(lot, facts, mark)
         else:
-            for piece in _pieces(len(ids)):
-                yield from self._solve(tasks, facts, ids[piece])
+            self._set_aside.add(tasks[0].clause.rule_id)
 
     def _firings(self, tasks: Sequence[Task], solutions: Sequence[Solution]) -> list[Firing]:
         """The rules are read again, so that one that is retracted in a long pass stops at once."""
@@ -190,6 +189,17 @@ def _by_rule(tasks: Sequence[Task]) -> list[Sequence[Task]]:
     for task in tasks:
         lots[task.clause.rule_id].append(task)
     return list(lots.values())
+
+
+def _cut(tasks: Sequence[Task], mark: Bookmark) -> list[Sequence[Task]]:
+    """Fewer tasks at a time or, where there is only one, fewer facts for its first premise. None, for a single fact."""
+    if len(tasks) > 1:
+        return [tasks[piece] for piece in _pieces(len(tasks))]
+    ((clause, goal),) = tasks
+    ids = range(goal.ids.start, min(goal.ids.stop, mark.last_node_id + 1))
+    if goal.met or len(ids) < 2:
+        return []
+    return [[Task(clause, goal._replace(ids=ids[piece]))] for piece in _pieces(len(ids))]
 
 
 def _pieces(length: int) -> list[slice]:

@@ -10,17 +10,19 @@ from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
-from ledger.formula import free_variables, substitute
+from ledger.formula import free_variables
 from ledger.formula.syntax import Comparison
 from ledger.reason.arithmetic import holds, value_of
 from ledger.reason.clauses import Condition, Pattern, Plan, Signature, bind, signature_of
-from ledger.records.premises import EVERY_ID, Bindings, Premise
+from ledger.records.premises import Bindings, Lookup, Premise
 from ledger.store import premises
 from ledger.store.session import Session
 
+EVERY_ID = range(1, 2**63)
+
 
 class Goal(NamedTuple):
-    """A plan to run from some bindings, and the fact that gave them, if one did.
+    """A plan to run from some bindings, and the fact that gave them, if one did. Its first literal matches among `ids`.
 
     It passes over recent facts with ids below `since`, whose own goals find the same solutions.
     """
@@ -29,6 +31,7 @@ class Goal(NamedTuple):
     bindings: Bindings
     met: tuple[Premise, ...] = ()
     since: int = 0
+    ids: range = EVERY_ID
 
 
 class Solution(NamedTuple):
@@ -50,31 +53,24 @@ class Facts:
     recent: Mapping[Signature, Sequence[Premise]] = field(default_factory=dict)
 
 
-def solve(
-    session: Session, goals: Sequence[Goal], facts: Facts, most: int, among: range = EVERY_ID
-) -> list[Solution] | None:
-    """Those of shorter plans first, and then by goal. None if the goals and their matches number more than `most`.
-
-    A plan's first literal matches only `among` those ids.
-    """
+def solve(session: Session, goals: Sequence[Goal], facts: Facts, most: int) -> list[Solution] | None:
+    """Those of shorter plans first, and then by goal. None if the goals and their matches number more than `most`."""
     if (room := most - len(goals)) < 0:
         return None
-    starts: dict[Plan, list[Solution]] = defaultdict(list)
+    starts: dict[tuple[Plan, range], list[Solution]] = defaultdict(list)
     for place, goal in enumerate(goals):
-        starts[goal.plan].append(Solution(place, goal.bindings, goal.met))
-    joins = [_Join(plan, rows) for plan, rows in starts.items()]
+        starts[goal.plan, goal.ids].append(Solution(place, goal.bindings, goal.met))
+    joins = [_Join(plan, ids, rows) for (plan, ids), rows in starts.items()]
     while waiting := [(join, match) for join in joins if (match := join.next_match())]:
-        found = premises.usable(session, [match.patterns() for _, match in waiting], among, facts.horizon, room)
+        found = premises.usable(session, [match.lookup for _, match in waiting], facts.horizon, room)
         if found is None:
             return None
         for (join, match), stored in zip(waiting, found, strict=True):
-            recent = [fact for fact in facts.recent.get(signature_of(match.literal), ()) if fact.node_id in among]
-            join.rows = list(islice(match.extended(stored, recent, goals), room + 1))
+            join.rows = list(islice(match.extended(stored, facts, goals), room + 1))
             if (room := room - len(join.rows)) < 0:
                 return None
-        among = EVERY_ID
     by_length: dict[int, list[Solution]] = defaultdict(list)
-    for plan, join in zip(starts, joins, strict=True):
+    for (plan, _), join in zip(starts, joins, strict=True):
         by_length[len(plan.operations)] += join.rows
     return [row for length in sorted(by_length) for row in sorted(by_length[length], key=itemgetter(0))]
 
@@ -90,7 +86,8 @@ def apply(condition: Condition, bindings: Bindings) -> Bindings | None:
 class _Join:
     """The goals of one plan, as far as they have come."""
 
-    def __init__(self, plan: Plan, rows: list[Solution]) -> None:
+    def __init__(self, plan: Plan, ids: range, rows: list[Solution]) -> None:
+        self._ids = ids
         self._operations = iter(plan.operations)
         self.rows = rows
 
@@ -100,7 +97,8 @@ class _Join:
             if not self.rows:
                 break
             if not isinstance(operation, Condition):
-                return _Match(operation, self.rows)
+                ids, self._ids = self._ids, EVERY_ID
+                return _Match(operation, ids, self.rows)
             self.rows = [
                 Solution(goal, passed, facts)
                 for goal, bindings, facts in self.rows
@@ -112,26 +110,30 @@ class _Join:
 class _Match:
     """A hash join of some rows with the facts that meet a literal, on the variables that the rows have bound."""
 
-    def __init__(self, literal: Pattern, rows: Sequence[Solution]) -> None:
-        self.literal = literal
+    def __init__(self, literal: Pattern, ids: range, rows: Sequence[Solution]) -> None:
         shared = [name for name in free_variables(literal) if name in rows[0].bindings]
         self._key: Callable[[Bindings], Hashable] = itemgetter(*shared) if shared else lambda _: None
-        self._rows = rows
-        self._keys = [self._key(row.bindings) for row in rows]
+        each: list[Bindings] = []
+        # The facts for each key: with their own bindings, and whether they are recent.
+        self._table: dict[Hashable, list[tuple[Premise, Bindings, bool]]] = {}
+        self._rows = []
+        for row in rows:
+            matches = self._table.setdefault(self._key(row.bindings), [])
+            if len(self._table) > len(each):
+                each.append(row.bindings)
+            self._rows.append((row, matches))
+        self.lookup = Lookup(literal, each, ids)
 
-    def patterns(self) -> list[Pattern]:
-        distinct = dict(zip(self._keys, self._rows, strict=True))
-        return [substitute(self.literal, row.bindings) for row in distinct.values()]
-
-    def extended(
-        self, stored: Iterable[Premise], recent: Iterable[Premise], goals: Sequence[Goal]
-    ) -> Iterator[Solution]:
-        table: dict[Hashable, list[tuple[Premise, Bindings, bool]]] = defaultdict(list)
+    def extended(self, stored: Iterable[Premise], facts: Facts, goals: Sequence[Goal]) -> Iterator[Solution]:
+        literal, _, ids = self.lookup
+        recent = (fact for fact in facts.recent.get(signature_of(literal), ()) if fact.node_id in ids)
         for some, is_recent in ((stored, False), (recent, True)):
             for fact in some:
-                if (its := bind(self.literal, fact.formula)) is not None:
-                    table[self._key(its)].append((fact, its, is_recent))
-        for key, (goal, bindings, facts) in zip(self._keys, self._rows, strict=True):
-            for fact, found, is_recent in table.get(key, ()):
+                if (its := bind(literal, fact.formula)) is not None and (
+                    matches := self._table.get(self._key(its))
+                ) is not None:
+                    matches.append((fact, its, is_recent))
+        for (goal, bindings, met), matches in self._rows:
+            for fact, found, is_recent in matches:
                 if not is_recent or fact.node_id >= goals[goal].since:
-                    yield Solution(goal, {**bindings, **found}, (*facts, fact))
+                    yield Solution(goal, {**bindings, **found}, (*met, fact))

@@ -22,12 +22,10 @@ from ledger.formula.syntax import (
 )
 from ledger.reason.clauses import Pattern, bind
 from ledger.reason.strength import strongest_choice
-from ledger.records.premises import Bindings, Premise
+from ledger.records.premises import Bindings, Premise, Span
 from ledger.records.vocabulary import Status
 from ledger.store import premises
 from ledger.store.session import Session
-
-Span = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """What the rule engine asks of the store, and what it learns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -9,8 +9,7 @@ from ledger.formula.syntax import Atom, Formula, Not, Term
 from ledger.records.vocabulary import Grader, Status, Transform
 
 Bindings = Mapping[str, Term]
-
-EVERY_ID = range(1, 2**63)
+Span = tuple[datetime, datetime]
 
 
 class Premise(NamedTuple):
@@ -34,6 +33,14 @@ class Premise(NamedTuple):
     timestamp: datetime | None
     origin: str | None
     parent_ids: tuple[int, ...]
+
+
+class Lookup(NamedTuple):
+    """The facts among `ids` that match a literal under any of `each`, which all bind the same variables."""
+
+    literal: Atom | Not
+    each: Sequence[Bindings]
+    ids: range
 
 
 class Proposal(NamedTuple):

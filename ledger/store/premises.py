@@ -1,13 +1,14 @@
 """The rule engine's side of the store. All but `move_bookmark` only read."""
 
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from ledger.formula import Tree, from_tree, is_fact, show, to_tree
-from ledger.formula.syntax import Atom, Formula, Not
-from ledger.records.premises import Bookmark, Changes, Premise
+from ledger.formula import Tree, atom_of, free_variables, from_tree, is_fact, show, substitute, to_tree
+from ledger.formula.syntax import Atom, Formula, Not, Wildcard
+from ledger.formula.values import write_time
+from ledger.records.premises import Bindings, Bookmark, Changes, Lookup, Premise, Span
 from ledger.records.vocabulary import Grader, Status
 from ledger.store.connection import instant, to_json
 from ledger.store.session import Call, Reply, Session
@@ -16,16 +17,11 @@ _STATUSES = {status.value: status for status in Status}
 _GRADERS = {None: None} | {grader.value: grader for grader in Grader}
 
 
-def usable(
-    session: Session, patterns: Sequence[Sequence[Atom | Not]], ids: range, horizon: int | None, most: int
-) -> list[list[Premise]] | None:
-    """For each list of patterns, the usable facts among `ids` that match one and last changed by `horizon`.
-
-    None if there are more than `most` in all.
-    """
-    sent = to_json([[_wanted(pattern) for pattern in some] for some in patterns])
-    ((rows,),) = session.call("reader", "ledger_client.usable_facts", sent, ids.start - 1, ids.stop - 1, horizon, most)
-    return None if rows is None else _by_place(rows, len(patterns))
+def usable(session: Session, lookups: Sequence[Lookup], horizon: int | None, most: int) -> list[list[Premise]] | None:
+    """For each lookup, its usable facts that last changed by `horizon`. None if there are more than `most` in all."""
+    sent = to_json([_lookup(*lookup) for lookup in lookups])
+    ((rows,),) = session.call("reader", "ledger_client.usable_facts", sent, horizon, most)
+    return None if rows is None else _by_place(rows, len(lookups))
 
 
 def by_id(session: Session, node_ids: Collection[int]) -> list[Premise]:
@@ -106,8 +102,26 @@ def bookmark(session: Session) -> Bookmark:
     return Bookmark(*session.call("reader", "ledger_client.bookmark")[0])
 
 
-def move_bookmark(session: Session, through: int, revisited: datetime | None, revisit: datetime | None) -> None:
-    session.call("verifier", "ledger_client.move_bookmark", through, revisited, revisit)
+def move_bookmark(
+    session: Session, through: int, revisited: datetime | None, revisit: datetime | None, spans: Mapping[int, Span]
+) -> None:
+    """`spans` are the times of windows, by block. They widen what is stored."""
+    sent = [{"block": block, "starts_at": write_time(a), "ends_at": write_time(b)} for block, (a, b) in spans.items()]
+    session.call("verifier", "ledger_client.move_bookmark", through, revisited, revisit, to_json(sent))
+
+
+def blocks_touching(session: Session, span: Span) -> list[int]:
+    return [block for (block,) in session.call("reader", "ledger_client.blocks_touching", *span)]
+
+
+def _lookup(literal: Atom | Not, each: Sequence[Bindings], ids: range) -> dict[str, object]:
+    names = [name for name in free_variables(literal) if name in each[0]]
+    known: list[str] | list[dict[str, Tree]]
+    if any(isinstance(arg, Wildcard) for arg in atom_of(literal).args) or len(names) < len(free_variables(literal)):
+        known = [{name: to_tree(bindings[name]) for name in names} for bindings in each]
+    else:
+        known = [show(substitute(literal, bindings)) for bindings in each]
+    return {"pattern": to_tree(literal), "each": known, "after_id": ids.start - 1, "through_id": ids.stop - 1}
 
 
 def _wanted(formula: Formula) -> str | Tree:

@@ -745,6 +745,17 @@ def upgrade() -> None:
         postgresql_where=sa.text("status <> 'supported' OR due_at IS NOT NULL OR assurance <> 'exact'"),
     )
     op.create_table(
+        "timetable",
+        sa.Column("ledger_id", sa.Integer(), nullable=False),
+        sa.Column("block", sa.BigInteger(), nullable=False),
+        sa.Column("starts_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("block", "ledger_id", name=op.f("timetable_pkey")),
+        schema="ledger_private",
+        comment="For each block of node ids, the times of the windows that rules have for its facts.",
+    )
+    op.create_index("timetable_by_end", "timetable", ["ledger_id", "ends_at"], unique=False, schema="ledger_private")
+    op.create_table(
         "uses",
         sa.Column("ledger_id", sa.Integer(), nullable=False),
         sa.Column("use_id", sa.BigInteger(), nullable=False),

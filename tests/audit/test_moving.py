@@ -27,6 +27,7 @@ REBUILT = {"states", "edges", "lookups", "series", "watchers"}
 REBUILT |= {"sources", "predicates", "verifiers", "declared_conflicts", "barred_keys"}
 LEFT_BEHIND = {"ledgers", "vouchers", "ledger_grants", "source_grants", "principals"}
 LEFT_BEHIND |= {"bookmarks", "abstentions", "jobs", "progress", "search_terms", "questions"}
+LEFT_BEHIND |= {"timetable"}
 TRAVELLING = TABLES.keys() - REBUILT - LEFT_BEHIND
 _names = count()
 

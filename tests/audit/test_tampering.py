@@ -25,7 +25,7 @@ SEALED = {
 }
 # They say nothing about what is believed.
 UNCHECKED = {"bookmarks", "abstentions", "jobs", "vouchers", "routes", "solver_calls"}
-UNCHECKED |= {"model_calls", "progress", "questions", "search_terms"}
+UNCHECKED |= {"timetable", "model_calls", "progress", "questions", "search_terms"}
 UNCHECKED |= {"samples", "sample_items", "labels", "dismissals"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)
 

@@ -43,6 +43,7 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.why,
     ledger_client.belief_page, ledger_client.search,
     ledger_client.usable_facts, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
+    ledger_client.blocks_touching,
     ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
     ledger_client.jobs, ledger_client.backlog, ledger_client.prose_backlog, ledger_client.review_queue,
     ledger_client.relevant, ledger_client.index_words, ledger_client.new_evidence, ledger_client.question, ledger_client.questions,

@@ -14,24 +14,24 @@ RETURN json_build_array(
     n.has_period, show_time(n.observed_at), show_time(n.stamped_at), n.origin,
     CASE WHEN n.source IS NULL THEN n.parent_ids ELSE '{}' END);
 
--- The nodes that may match a pattern, which is a tree or else the text of a fact.
-CREATE OR REPLACE FUNCTION candidates(lid integer, pattern jsonb, after_id bigint DEFAULT 0, through_id bigint DEFAULT 9223372036854775807)
+-- The nodes that may match a pattern. `known` binds some of its variables or, where that makes it a fact, is its text.
+CREATE OR REPLACE FUNCTION candidates(lid integer, pattern jsonb, known jsonb, after_id bigint, through_id bigint)
 RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT o.node_id FROM nodes o
-    WHERE jsonb_typeof(pattern) = 'string' AND o.claim_key = key_of('formula:' || (pattern #>> '{}')) AND o.ledger_id = lid
+    WHERE jsonb_typeof(known) = 'string' AND o.claim_key = key_of('formula:' || (known #>> '{}')) AND o.ledger_id = lid
       AND o.node_id + 0 > after_id AND o.node_id + 0 <= through_id  -- As a range, they could tempt the planner to the primary key.
     UNION ALL
     SELECT x.node_id FROM lookups x
-    WHERE jsonb_typeof(pattern) = 'array' AND x.key = (SELECT narrowest_key(lid, keys_of(pattern))) AND x.ledger_id = lid
+    WHERE jsonb_typeof(known) = 'object' AND x.key = (SELECT narrowest_key(lid, keys_of(pattern, known))) AND x.ledger_id = lid
       AND x.node_id > after_id AND x.node_id <= through_id
     OFFSET 0;
 END;
 
-CREATE OR REPLACE FUNCTION is_match(pattern jsonb, candidate nodes) RETURNS boolean
+CREATE OR REPLACE FUNCTION is_match(pattern jsonb, known jsonb, candidate nodes) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN candidate.is_fact AND (jsonb_typeof(pattern) = 'string' OR unify(pattern, candidate.tree, '{}') IS NOT NULL);
+RETURN candidate.is_fact AND (jsonb_typeof(known) = 'string' OR unify(pattern, candidate.tree, known) IS NOT NULL);
 
 CREATE OR REPLACE FUNCTION ledger_client.premises(ledger_name text, ids bigint[]) RETURNS SETOF json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -51,23 +51,23 @@ BEGIN
     WHERE x.key = short_key('rules') AND x.ledger_id = lid AND is_usable(n, s, statement_timestamp());
 END $$;
 
--- Returns [place, premise] for each usable fact that matches one of the list of patterns at that place, lies among the
--- given ids and last changed by `horizon`. NULL if there are more than `most`.
-CREATE OR REPLACE FUNCTION ledger_client.usable_facts(ledger_name text, patterns jsonb, after_id bigint, through_id bigint,
-                                                      horizon bigint, most integer) RETURNS json
+-- Returns [place, premise] for each usable fact that one of the lookups finds, and that last changed by `horizon`.
+-- NULL if there are more than `most`.
+CREATE OR REPLACE FUNCTION ledger_client.usable_facts(ledger_name text, wanted jsonb, horizon bigint, most integer) RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN (
         SELECT CASE WHEN count(*) <= most THEN coalesce(json_agg(hit.item), '[]') END
-        FROM (SELECT json_build_array(list.place - 1, premise_of(n, s)) AS item
-              FROM jsonb_array_elements(patterns) WITH ORDINALITY list (wanted, place), jsonb_array_elements(list.wanted) wanted (pattern),
-                   candidates(lid, wanted.pattern, after_id, through_id) id,
+        FROM (SELECT json_build_array(w.place - 1, premise_of(n, s)) AS item
+              FROM ROWS FROM (jsonb_to_recordset(wanted) AS (pattern jsonb, each jsonb, after_id bigint, through_id bigint))
+                       WITH ORDINALITY w (pattern, each, after_id, through_id, place),
+                   jsonb_array_elements(w.each) known, candidates(lid, w.pattern, known, w.after_id, w.through_id) id,
                    -- The state comes first, since it alone rules out the facts that the caller has just read.
                    state_at(lid, id) s, node_at(lid, s.node_id) n
               WHERE stands(s.standing) AND (s.change_id > horizon) IS NOT TRUE
-                AND is_usable(n, s, statement_timestamp()) AND is_match(wanted.pattern, n)
+                AND is_usable(n, s, statement_timestamp()) AND is_match(w.pattern, known, n)
               LIMIT most + 1) hit);
 END $$;
 
@@ -80,15 +80,15 @@ DECLARE
 BEGIN
     RETURN (
         SELECT coalesce(json_agg(json_build_array(t.place - 1, premise_of(n, s))), '[]')
-        FROM (SELECT e.*, as_patterns OR jsonb_typeof(e.tree) = 'string' AS is_pattern
+        FROM (SELECT e.*, CASE WHEN jsonb_typeof(e.tree) = 'string' THEN e.tree WHEN as_patterns THEN '{}' END AS known
               FROM jsonb_array_elements(trees) WITH ORDINALITY e (tree, place)) t,
-             LATERAL (SELECT c FROM candidates(lid, t.tree) c WHERE t.is_pattern
+             LATERAL (SELECT candidates FROM candidates(lid, t.tree, t.known, 0, 9223372036854775807)
                       UNION ALL
                       SELECT o.node_id FROM nodes o
-                      WHERE NOT t.is_pattern AND o.claim_key = formal_claim_key(t.tree, show_tree(t.tree)) AND o.ledger_id = lid
+                      WHERE t.known IS NULL AND o.claim_key = formal_claim_key(t.tree, show_tree(t.tree)) AND o.ledger_id = lid
                       OFFSET 0) hit (id),
              node_at(lid, hit.id) n, state_at(lid, hit.id) s
-        WHERE NOT t.is_pattern OR is_match(t.tree, n));
+        WHERE t.known IS NULL OR is_match(t.tree, t.known, n));
 END $$;
 
 -- What at_least may count. The parents of an aggregation may share no origin, not even a guess's, so `origins` has those too.
@@ -144,12 +144,28 @@ BEGIN
 END $$;
 
 -- A verifier's function: a writer that could move the bookmark could make every worker skip new evidence.
--- `revisited` is the revisit_at that the caller has dealt with, if any.
-CREATE OR REPLACE FUNCTION ledger_client.move_bookmark(ledger_name text, through_id bigint, revisited timestamptz, revisit timestamptz)
-RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = ledger_private, pg_temp
-BEGIN ATOMIC
-    INSERT INTO bookmarks AS b VALUES (granted_ledger(ledger_name), through_id, revisit)
+-- `revisited` is the revisit_at that the caller has dealt with, if any. `spans` are those of the windows that it has met.
+CREATE OR REPLACE FUNCTION ledger_client.move_bookmark(ledger_name text, through_id bigint, revisited timestamptz, revisit timestamptz,
+                                                       spans jsonb) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    INSERT INTO bookmarks AS b VALUES (lid, through_id, revisit)
     ON CONFLICT (ledger_id) DO UPDATE
     SET change_id = greatest(b.change_id, through_id), revisit_at = least(nullif(b.revisit_at, revisited), revisit);
-END;
+
+    INSERT INTO timetable AS t
+    SELECT lid, s.block, s.starts_at, s.ends_at FROM jsonb_to_recordset(spans) s (block bigint, starts_at timestamptz, ends_at timestamptz)
+    ON CONFLICT (block, ledger_id) DO UPDATE
+    SET starts_at = least(t.starts_at, excluded.starts_at), ends_at = greatest(t.ends_at, excluded.ends_at)
+    WHERE excluded.starts_at < t.starts_at OR excluded.ends_at > t.ends_at;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.blocks_touching(ledger_name text, starts timestamptz, ends timestamptz) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY SELECT t.block FROM timetable t WHERE t.ledger_id = lid AND t.ends_at >= starts AND t.starts_at <= ends;
+END $$;

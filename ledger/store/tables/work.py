@@ -35,6 +35,16 @@ table(
 )
 
 table(
+    "timetable",
+    "For each block of node ids, the times of the windows that rules have for its facts.",
+    "block ledger_id",
+    required("block", BigInteger),
+    required("starts_at", Instant),
+    required("ends_at", Instant),
+    Index("timetable_by_end", "ledger_id", "ends_at"),
+)
+
+table(
     "abstentions",
     "Steps that a verifier could not decide, and need not be shown again.",
     "node_id ledger_id verifier version",
