@@ -6,7 +6,7 @@ pattern.
 
 from collections.abc import Iterator, Mapping
 from itertools import count
-from typing import TypeGuard, overload
+from typing import TypeGuard, get_args, overload
 
 from ledger.formula.syntax import (
     Absent,
@@ -28,6 +28,8 @@ from ledger.formula.syntax import (
     Variable,
     Window,
 )
+
+_LEAVES = frozenset({*get_args(Value), Variable})
 
 
 def is_literal(formula: Formula) -> TypeGuard[Atom | Not]:
@@ -53,6 +55,8 @@ def negate(literal: Atom | Not) -> Atom | Not:
 
 def parts_of(node: Formula | Term) -> tuple[Formula | Term, ...]:
     """Return the formulas and terms directly within a node. A listed set gives its values, and a range none."""
+    if type(node) in _LEAVES:  # Most nodes are, and trying each case on them would be most of a walk.
+        return ()
     match node:
         case Atom(_, parts) | Apply(_, parts) | Connective(_, parts) | AllDifferent(parts):
             return parts

@@ -5,6 +5,7 @@ from typing import Any
 
 import psycopg
 from psycopg import errors
+from psycopg.adapt import Transformer
 
 from ledger.errors import NotAllowed, Unavailable
 from ledger.store.connection import REVISION, connect, refuse_newer, translate
@@ -65,6 +66,7 @@ class Link:
                 raise translate(error) from error
             raise
         self.connection, self.roles, self.login = connection, frozenset(roles), login
+        self.adapter = Transformer(connection)
 
 
 def _introduce(connection: psycopg.Connection[Any]) -> tuple[str | None, list[str], str]:

@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import psycopg
-from psycopg.adapt import PyFormat, Transformer
+from psycopg.abc import Transformer
+from psycopg.adapt import PyFormat
 from psycopg.pq import ConnStatus, ExecStatus
 from psycopg.pq.abc import PGresult
 
@@ -29,11 +30,11 @@ class Statement(NamedTuple):
 
 
 class Flight:
-    """Statements that have been sent. Their connection can do nothing else until they `land`."""
+    """Statements that have been sent. Their connection, and its `adapter`, can do nothing else until they `land`."""
 
-    def __init__(self, connection: psycopg.Connection[Any], statements: Sequence[Statement]) -> None:
+    def __init__(self, connection: psycopg.Connection[Any], adapter: Transformer, statements: Sequence[Statement]):
         self._connection = connection
-        self._adapter = adapter = Transformer(connection)
+        self._adapter = adapter
         bound = [
             (text, adapter.dump_sequence(params, [PyFormat.AUTO] * len(params)), adapter.types, adapter.formats)
             if params
@@ -63,7 +64,9 @@ class Flight:
         if last is None:
             return []
         self._adapter.set_pgresult(last)
-        return self._adapter.load_rows(0, last.ntuples, tuple)
+        rows = self._adapter.load_rows(0, last.ntuples, tuple)
+        last.clear()  # The adapter would keep it until the next call.
+        return rows
 
     def _results(self) -> Iterator[PGresult]:
         wire = self._connection.pgconn

@@ -149,7 +149,7 @@ class Session:
                     self._link.revive()
                     statements = [*map(Statement, (_BEGIN, *self._scope)), *statements, Statement(b"COMMIT")]
                 reply = Reply(self._land)
-                self._in_flight = Flight(self._connection, statements), reply
+                self._in_flight = Flight(self._connection, self._link.adapter, statements), reply
             except psycopg.Error as error:
                 raise translate(error) from error
             return reply
