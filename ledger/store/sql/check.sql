@@ -149,11 +149,16 @@ DECLARE
                      jsonb_agg(jsonb_build_object('position', a.position, 'arg_names', a.state -> 'args', 'says', a.state -> 'says')
                                ORDER BY a.act_id DESC) AS versions
               FROM acts a WHERE a.ledger_id = head.ledger_id AND a.kind = 'predicate' GROUP BY a.subject) p);
+    r record;
     n nodes;
     expected nodes;
 BEGIN
-    FOR n IN SELECT * FROM all_nodes(head) LOOP
-        expected := with_lineage(n, CASE WHEN n.parent_ids = '{}' THEN '{}' ELSE nodes_at(n.ledger_id, n.parent_ids) END);
+    FOR r IN
+        SELECT x AS node, ARRAY(SELECT p FROM unnest(x.parent_ids) parent_id, node_at(head.ledger_id, parent_id) p) AS parents
+        FROM all_nodes(head) x
+    LOOP
+        n := r.node;
+        expected := with_lineage(n, r.parents);
         IF n.erased_seal IS NULL THEN
             expected := with_keys(expected, wordings);
         END IF;
@@ -169,33 +174,42 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     head constant ledgers := head_of(ledger_name);
     lid constant integer := head.ledger_id;
-    n nodes;
+    r record;
     s states;
     expected states;
 BEGIN
     kind := 'state';
-    FOR n IN SELECT * FROM all_nodes(head) LOOP
-        id := n.node_id;
-        SELECT * INTO s FROM state_at(lid, n.node_id);
-        IF NOT FOUND THEN
+    -- One query reads it all. Statements for each node would spend most of their time in starting.
+    FOR r IN
+        SELECT n AS node, stored AS state, m.contradicted_from, m.disputed, p.states AS parents, b.*,
+               (SELECT h FROM (SELECT * FROM history x WHERE x.node_id = n.node_id AND x.ledger_id = lid
+                               ORDER BY x.change_id DESC LIMIT 1) h) AS latest,
+               CASE WHEN n.source IS NULL AND EXISTS (SELECT FROM watches_of(lid, n.node_id) OFFSET 0)
+                    THEN first_intruder(lid, n.node_id) END AS intruder_id
+        FROM all_nodes(head) n LEFT JOIN state_at(lid, n.node_id) stored ON true,
+             conflict_marks(n, stored) m, states_at(lid, n.parent_ids) p, backing_of(n) b
+    LOOP
+        id := (r.node).node_id;
+        s := r.state;
+        IF s.node_id IS NULL THEN
             detail := 'it has none';
             RETURN NEXT;
             CONTINUE;
         END IF;
 
-        SELECT * INTO expected FROM history h WHERE h.node_id = n.node_id AND h.ledger_id = lid ORDER BY h.change_id DESC LIMIT 1;
+        expected := r.latest;
         IF expected IS DISTINCT FROM s THEN
-            detail := CASE WHEN FOUND THEN 'by its history, ' || differences(to_jsonb(s), to_jsonb(expected))
-                           ELSE 'it has no history' END;
+            detail := CASE WHEN expected.node_id IS NULL THEN 'it has no history'
+                           ELSE 'by its history, ' || differences(to_jsonb(s), to_jsonb(expected)) END;
             RETURN NEXT;
         END IF;
 
         expected := s;
-        expected.retracted := s.retracted OR n.erased_seal IS NOT NULL;
-        expected.intruded := n.source IS NULL AND first_intruder(lid, n.node_id) IS NOT NULL;
-        SELECT m.contradicted_from, m.disputed INTO expected.contradicted_from, expected.disputed FROM conflict_marks(n, s) m;
-        expected := (SELECT next_state(n, expected, p.states, b.grader, b.passed, b.cap, b.untrusted, s.changed_at)
-                     FROM states_at(lid, n.parent_ids) p, backing_of(n) b);
+        expected.retracted := s.retracted OR (r.node).erased_seal IS NOT NULL;
+        expected.intruded := r.intruder_id IS NOT NULL;
+        expected.contradicted_from := r.contradicted_from;
+        expected.disputed := r.disputed;
+        expected := next_state(r.node, expected, r.parents, r.grader, r.passed, r.cap, r.untrusted, s.changed_at);
         IF expected IS DISTINCT FROM s THEN
             detail := 'computed again, ' || differences(to_jsonb(s), to_jsonb(expected));
             RETURN NEXT;
@@ -208,7 +222,7 @@ BEGIN
                                              jsonb_build_object('outdated_at', due.successor_at))
     FROM (SELECT t.node_id, t.outdated_at FROM states t WHERE t.ledger_id = lid AND t.outdated_at IS NOT NULL) marked
     FULL JOIN (SELECT next.node_id, next.successor_at
-               FROM (SELECT DISTINCT r.series_key FROM series r WHERE r.ledger_id = lid) every,
+               FROM (SELECT DISTINCT x.series_key FROM series x WHERE x.ledger_id = lid) every,
                     successors(lid, every.series_key) next) due USING (node_id)
     WHERE marked.outdated_at IS DISTINCT FROM due.successor_at;
 
