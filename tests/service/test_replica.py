@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -11,12 +12,14 @@ from dataclasses import dataclass
 import psycopg
 import pytest
 from mcp import Client
+from typer.testing import CliRunner
 
 from harness import Command, Server, postgres_program, until
 from history import ingest, write_history
 from ledger import Ledger, NotAllowed, Unavailable
 from ledger.api import access
 from ledger.api.pool import Pool
+from ledger.cli.app import app
 from ledger.records.exports import ExportFormat
 from ledger.service.mcp_tools import create_server
 from ledger.store import migrate
@@ -144,6 +147,19 @@ def test_a_replica_does_not_apply_the_rules_and_says_when_they_are_behind(pair):
             primary.retract(1, reason="wrong")
             pair.catch_up()
             assert believed(replica, "down(_)") == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("beliefs --all", "why 1", "search lag", "ask thin(web)", "feed", "questions", "review --list", "status"),
+        *("head", "check", "export 1 --format dot", "audit list", "audit report 1", "token list", "source list"),
+        *("verifier list", "sql 'TABLE audit.dashboard'", "route 2+2"),
+    ],
+)
+def test_a_command_that_reads_succeeds(pair, replica, command):
+    done = CliRunner().invoke(app, shlex.split(command), env={"LEDGER_URL": pair.replica}, catch_exceptions=False)
+    assert (done.exit_code, bool(done.stdout)) == (0, True), done.output
 
 
 def test_commands_dump_and_back_up_a_replica(pair, replica, tmp_path):
