@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from harness import Command, Server, with_settings
 from ledger import Ledger
-from ledger.store import migrate
+from ledger.store import cluster, migrate
 from ledger.store.embedded import EmbeddedServer
 from records import add_sources
 
@@ -33,7 +33,10 @@ def _no_settings_of_the_user():
 def server(tmp_path_factory):
     embedded = EmbeddedServer(tmp_path_factory.mktemp("server"))
     try:
-        running = Server(embedded.start())
+        with pytest.MonkeyPatch.context() as patch:
+            # Each DROP DATABASE would wait for the disk. Tests of durability start servers of their own.
+            patch.setattr(cluster, "_SETTINGS", (*cluster._SETTINGS, "fsync=off"))
+            running = Server(embedded.start())
         migrate.upgrade(running.create_database("migrated"))
         yield running
     finally:

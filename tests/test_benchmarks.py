@@ -4,12 +4,25 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from harness import ROOT
+from ledger.store.embedded import EmbeddedServer
 
 
-def test_a_small_run_prints_the_figures_that_it_writes(server, tmp_path):
+@pytest.fixture
+def durable_url(tmp_path):
+    """The benchmarks refuse the tests' shared server, whose fsync is off."""
+    server = EmbeddedServer(tmp_path / "home")
+    try:
+        yield server.start()
+    finally:
+        server.stop()
+
+
+def test_a_small_run_prints_the_figures_that_it_writes(durable_url, tmp_path):
     file = tmp_path / "figures.json"
-    options = ["reason", "retract", "--scale", "0.001", "--url", server.url, "--json", file]
+    options = ["reason", "retract", "--scale", "0.001", "--url", durable_url, "--json", file]
     done = subprocess.run([sys.executable, "-m", "benchmarks", *options], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     rule_pass, retraction = json.loads(file.read_text())["figures"]

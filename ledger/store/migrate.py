@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, cast
@@ -132,6 +133,7 @@ def _install(driver: psycopg.Connection[Any]) -> None:
         driver.execute(source.encode())
 
 
+@cache
 def _constants() -> dict[str, object]:
     """What `@NAME@` stands for in `sql/`.
 
