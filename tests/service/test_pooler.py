@@ -133,6 +133,15 @@ def test_more_writers_than_server_connections_each_keep_to_their_own_ledger(url,
         assert beside.check().ok
 
 
+def test_batches_that_are_sent_while_the_next_is_prepared_all_arrive(url, ledger):
+    records = [record(fact(f"E{n}", f"p({n}) and q"), step("D", f"p({n})", f"E{n}")) for n in range(600)]
+    with pooled(url) as through, Ledger.open(through, name=ledger.name) as writer:
+        assert [outcome.status for outcome in writer.derive_all(records)] == ["supported"] * 600
+        derive(writer, rule("R", "p(?n) -> r(?n)"))
+        assert writer.reason().complete
+        assert len(writer.beliefs("r(_)")) == 600
+
+
 def test_tokens_of_two_ledgers_share_the_server_connections_with_a_worker_and_the_feed(serving, through):
     with Ledger.open(through) as ours, Ledger.open(through, name="theirs") as theirs, ExitStack() as stack:
         for each in (ours, theirs):
