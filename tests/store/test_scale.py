@@ -14,6 +14,18 @@ from records import add_sources, derive, fact, prose, prose_step, record, status
 ROWS_READ = """
     SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'ledger_private'::regnamespace
 """
+HEARTBEATS = """
+[source]
+name = "beats"
+kind = "system"
+[input]
+format = "jsonl"
+[predicates.state]
+args = { service = "text", value = "text" }
+latest_by = ["service"]
+[[extract]]
+formula = "state(db, ?value)"
+"""
 
 
 @contextmanager
@@ -81,6 +93,23 @@ def test_a_search_and_a_page_read_their_matches_and_not_the_ledger(own_url):
         for _ in range(6):  # Enough for PostgreSQL to settle on its plans while the tables are small.
             few = rows_read_at(10)
         assert rows_read_at(1500) < 2 * few
+
+
+def test_a_heartbeat_reads_the_end_of_its_series_and_not_all_of_it(url, tmp_path):
+    (tmp_path / "pack.toml").write_text(HEARTBEATS)
+    with new_ledger(url) as (ledger, session):
+
+        def rows_read_at(size):
+            beats = (f'{{"timestamp": "{2000 + n}-01-01T00:00:00Z", "value": "up"}}\n' for n in range(size))
+            (tmp_path / "beats.jsonl").write_text("".join(beats))
+            ledger.ingest(tmp_path / "beats.jsonl", pack=tmp_path / "pack.toml")
+            with session.transaction("admin", keep=False) as connection:
+                before = connection.execute(ROWS_READ).fetchone()[0]
+                derive(ledger, fact("E", "state(db, up)", timestamp="9000-01-01T00:00:00Z"))
+                return connection.execute(ROWS_READ).fetchone()[0] - before
+
+        few = rows_read_at(20)
+        assert rows_read_at(600) < 2 * few
 
 
 def test_roots_and_conditions_are_whole_however_many_there_are(ledger):
