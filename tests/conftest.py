@@ -1,14 +1,14 @@
-"""Every test runs on a real PostgreSQL: an embedded server of the test run's own."""
+"""Every test runs on a real PostgreSQL: an embedded server of the run's own, or LEDGER_TEST_CITUS_URL's cluster."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from uuid import uuid4
 
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harness import Command, Server, with_settings
+from harness import CITUS_URL, Citus, Command, Server, with_settings
 from ledger import Ledger
 from ledger.store import cluster, migrate
 from ledger.store.embedded import EmbeddedServer
@@ -31,6 +31,11 @@ def _no_settings_of_the_user():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
+    if CITUS_URL:
+        with closing(Citus(CITUS_URL)) as cluster:
+            migrate.distribute(cluster.enlist(cluster.create_database("migrated")))
+            yield cluster
+        return
     embedded = EmbeddedServer(tmp_path_factory.mktemp("server"))
     try:
         with pytest.MonkeyPatch.context() as patch:

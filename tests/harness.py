@@ -1,6 +1,7 @@
 """Databases and processes for tests."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ from ledger.store.os_account import Account
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
+CITUS_URL = os.environ.get("LEDGER_TEST_CITUS_URL")
 
 
 def postgres_program(name):
@@ -46,7 +48,53 @@ class Server:
         try:
             yield self.create_database(name, template)
         finally:
-            self.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+            self.drop_database(name)
+
+    def drop_database(self, name):
+        self.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+class Citus(Server):
+    """A cluster that outlives the tests, by its coordinator. A database is one of the same name on every node."""
+
+    def __init__(self, url):
+        super().__init__(url)
+        with psycopg.connect(url) as connection:
+            self._addresses = connection.execute("SELECT * FROM citus_get_active_worker_nodes()").fetchall()
+            self._coordinator = (connection.info.host, connection.info.port)
+        self.workers = [Server(with_settings(url, host=host, port=port)) for host, port in self._addresses]
+        self._prefix = f"run_{uuid4().hex[:8]}_"
+        self._names = set()
+
+    def create_database(self, name, template="template0"):
+        self._names.add(name)
+        template = template if template == "template0" else self._prefix + template
+        for node in (self, *self.workers):
+            # Citus keeps a process of its own in each database, and one that is in use cannot be copied.
+            node.execute(f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{template}'")
+            Server.create_database(node, self._prefix + name, template)
+        return with_settings(self.url, dbname=self._prefix + name)
+
+    def drop_database(self, name):
+        for node in (self, *self.workers):
+            Server.drop_database(node, self._prefix + name)
+        self._names.discard(name)
+
+    def close(self):
+        for name in list(self._names):
+            self.drop_database(name)
+
+    def enlist(self, url):
+        """Give a database the extension and the workers, and few shards."""
+        database = conninfo_to_dict(url)["dbname"]
+        for node in (self, *self.workers):
+            Server(with_settings(node.url, dbname=database)).execute("CREATE EXTENSION citus")
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(f"ALTER DATABASE {database} SET citus.shard_count = 4")
+            connection.execute("SELECT citus_set_coordinator_host(%s, %s)", self._coordinator)
+            for host, port in self._addresses:
+                connection.execute("SELECT citus_add_node(%s, %s::integer)", [host, port])
+        return url
 
 
 class Command:

@@ -45,6 +45,19 @@ def upgrade(as_json: Json = False) -> None:
 
 
 @app.command()
+def distribute(as_json: Json = False) -> None:
+    """Shard the tables by ledger over the workers of a Citus cluster."""
+    from ledger.store import migrate
+    from ledger.store.address import database_url
+
+    workers = migrate.distribute(database_url())
+    if as_json:
+        print_json({"workers": workers})
+    else:
+        say(f"The ledgers are distributed over {count(len(workers), 'worker')}: {', '.join(workers)}.")
+
+
+@app.command()
 def stop(as_json: Json = False) -> None:
     """Stop the embedded server. The next command starts it again."""
     from ledger.store.embedded import EmbeddedServer

@@ -26,6 +26,7 @@ from sqlalchemy import Connection
 from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.records.checking import Head
 from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.distributing import is_distributed
 from ledger.store.files import new_file
 from ledger.store.migrate import alembic_config, migrating
 from ledger.store.tables import SCHEMA
@@ -83,6 +84,8 @@ def restore(url: str, source: IO[bytes], name: str) -> list[CopiedLedger]:
         )
     with migrating(url) as connection:  # It ends by installing this release's functions, views and grants.
         driver = cast("Driver", connection.connection.driver_connection)
+        if is_distributed(driver):
+            raise BadInput("this database is distributed. Restore into a new one, then run `ledger db distribute`.")
         driver.execute("SET LOCAL statement_timeout = 0")
         _migrate(connection, revisions, backup.revision)
         _load(driver, backup)

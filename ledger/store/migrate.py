@@ -3,7 +3,7 @@
 import json
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
@@ -18,7 +18,9 @@ from sqlalchemy.exc import DBAPIError
 
 from ledger import limits
 from ledger.errors import Unavailable
+from ledger.store import distributing
 from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.forwarding import forwarded
 from ledger.store.tables import SCHEMA
 
 _HERE = Path(__file__).parent
@@ -80,6 +82,21 @@ def upgrade(url: str) -> None:
     command.upgrade(alembic_config(url), "head")
 
 
+def distribute(url: str) -> list[str]:
+    """Bring the schema up to date, and shard it on Citus in one transaction. Returns the workers' addresses."""
+    try:
+        with connect(url) as driver:
+            distributing.require_citus(driver)
+    except psycopg.Error as error:
+        raise translate(error) from error
+    upgrade(url)
+    with migrating(url) as connection:
+        driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
+        if not distributing.is_distributed(driver):
+            distributing.prepare(driver)
+        return distributing.workers(driver)
+
+
 def alembic_config(url: str) -> Config:
     packaged = _HERE / "revisions"  # A wheel carries migrations/ here.
     folder = packaged if packaged.is_dir() else _HERE.parents[1] / "migrations"
@@ -98,6 +115,7 @@ def migrating(url: str) -> Iterator[Connection]:
             _require_suitable(driver)
             driver.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             driver.execute("SELECT pg_advisory_xact_lock(hashtext('belief-ledger migration'))")
+            distributing.begin_migration(driver)
             driver.execute(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
             refuse_newer(_revision(driver))
             yield connection
@@ -125,8 +143,16 @@ def _revision(driver: psycopg.Connection[Any]) -> str | None:
 
 def _install(driver: psycopg.Connection[Any]) -> None:
     driver.execute(f"SET LOCAL search_path = {SCHEMA}, pg_temp; SET LOCAL client_min_messages = warning")
-    constants = _constants()
-    for name in SQL_FILES:
+    if distributing.is_distributed(driver):
+        with forwarded(driver):
+            _run(driver, (*SQL_FILES, "citus"), plan_cache_mode="auto")
+    else:
+        _run(driver, SQL_FILES, plan_cache_mode="force_generic_plan")
+
+
+def _run(driver: psycopg.Connection[Any], files: Sequence[str], plan_cache_mode: str) -> None:
+    constants = {**_constants(), "PLAN_CACHE_MODE": plan_cache_mode}
+    for name in files:
         source = (_HERE / "sql" / f"{name}.sql").read_text(encoding="utf-8")
         for constant, value in constants.items():
             source = source.replace(f"@{constant}@", str(value))

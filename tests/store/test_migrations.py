@@ -50,7 +50,7 @@ def test_the_revisions_build_exactly_the_tables_that_the_code_describes(own_url,
 
 def test_the_code_knows_the_latest_revision_and_every_sql_file(url):
     assert ScriptDirectory.from_config(migrate.alembic_config(url)).get_heads() == [REVISION]
-    assert sorted(migrate.SQL_FILES) == sorted(file.stem for file in (ROOT / "ledger/store/sql").glob("*.sql"))
+    assert {*migrate.SQL_FILES, "citus"} == {file.stem for file in (ROOT / "ledger/store/sql").glob("*.sql")}
 
 
 def test_python_and_sql_have_one_vocabulary(ledger, owner):

@@ -26,15 +26,23 @@ BEGIN
     END LOOP;
 END $$;
 
--- Who is calling, and which ledgers there are. Everything else asks these, and citus.sql gives other answers on a worker.
--- Neither SET ROLE nor SECURITY DEFINER changes the login.
+-- Who is calling, and which logins and ledgers there are. Everything else asks these, so that citus.sql can give other
+-- answers on a worker. Neither SET ROLE nor SECURITY DEFINER changes the login.
 CREATE OR REPLACE FUNCTION login() RETURNS name
 LANGUAGE sql STABLE
 RETURN session_user;
 
+CREATE OR REPLACE FUNCTION login_has(wanted text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN pg_has_role(session_user, 'ledger_' || wanted, 'MEMBER');
+
 CREATE OR REPLACE FUNCTION role_in_force() RETURNS text
 LANGUAGE sql STABLE
 RETURN current_setting('role');
+
+CREATE OR REPLACE FUNCTION is_login(given text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM pg_roles r WHERE r.rolname::text = given AND r.rolcanlogin);
 
 CREATE OR REPLACE VIEW all_ledgers AS SELECT * FROM ledgers;
 
@@ -66,7 +74,7 @@ DECLARE
     lid constant integer := (SELECT l.ledger_id FROM all_ledgers l WHERE l.name = current_setting('ledger.name', true));
     p principals;
 BEGIN
-    IF NOT pg_has_role(login(), 'ledger_admin', 'MEMBER') THEN
+    IF NOT login_has('admin') THEN
         PERFORM forbid(format('%s may not act for a token or an agent', login()), 'That takes the role ledger_admin.');
     END IF;
     SELECT * INTO p FROM principals x WHERE x.name = who AND x.ledger_id = lid;
@@ -81,6 +89,10 @@ BEGIN
     RETURN p;
 END $$;
 
+CREATE OR REPLACE FUNCTION principal_ledger() RETURNS integer
+LANGUAGE sql STABLE
+RETURN (principal()).ledger_id;
+
 -- Who is acting.
 CREATE OR REPLACE FUNCTION actor() RETURNS text
 LANGUAGE sql STABLE
@@ -88,7 +100,7 @@ RETURN CASE WHEN narrowed_to() IS NULL THEN login()::text COLLATE "default" ELSE
 
 CREATE OR REPLACE FUNCTION holds_role(wanted text) RETURNS boolean
 LANGUAGE sql STABLE
-RETURN CASE WHEN narrowed_to() IS NULL THEN pg_has_role(login(), 'ledger_' || wanted, 'MEMBER')
+RETURN CASE WHEN narrowed_to() IS NULL THEN login_has(wanted)
             ELSE role_includes((principal()).role, wanted) END;
 
 CREATE OR REPLACE FUNCTION is_admin() RETURNS boolean
@@ -106,7 +118,7 @@ END $$;
 CREATE OR REPLACE VIEW granted_ledgers AS
 SELECT l.*
 FROM all_ledgers l
-WHERE CASE WHEN narrowed_to() IS NOT NULL THEN l.ledger_id = (SELECT (principal()).ledger_id)
+WHERE CASE WHEN narrowed_to() IS NOT NULL THEN l.ledger_id = (SELECT principal_ledger())
            ELSE is_admin() OR is_granted(l.ledger_id) END;
 
 -- A session can narrow the audit views to one of its ledgers with SET ledger.name.
@@ -155,8 +167,7 @@ CREATE OR REPLACE FUNCTION ledger_client.session(OUT revision text, OUT roles te
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
     revision := (SELECT v.version_num FROM alembic_version v);
-    roles := ARRAY(SELECT r FROM unnest('{reader,writer,verifier,auditor,admin}'::text[]) r
-                   WHERE pg_has_role(login(), 'ledger_' || r, 'MEMBER'));
+    roles := ARRAY(SELECT r FROM unnest('{reader,writer,verifier,auditor,admin}'::text[]) r WHERE login_has(r));
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.require_ledger(ledger_name text) RETURNS boolean

@@ -14,7 +14,7 @@ CREATE OR REPLACE FUNCTION erase_derivations(lid integer, ids bigint[]) RETURNS 
 LANGUAGE sql
 BEGIN ATOMIC
     UPDATE derivations d
-    SET erased_seal = hash_of(words_of(d)), salt = NULL, node_names = NULL, reason = NULL, record = NULL
+    SET erased_seal = (SELECT hash_of(words_of(d))), salt = NULL, node_names = NULL, reason = NULL, record = NULL
     WHERE d.derivation_id = ANY (ids) AND d.ledger_id = lid AND d.erased_seal IS NULL;
     SELECT take_counter(lid, 'asked');
     SELECT erase_questions(lid, ARRAY(SELECT q.question_id FROM questions q WHERE q.ledger_id = lid AND q.derivation_id = ANY (ids)));
@@ -137,15 +137,15 @@ BEGIN
     PERFORM take_counter(lid, 'indexed');
     DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
     UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = actor()
-    WHERE r.ledger_id = lid AND r.text IS NOT NULL AND quotes(r.text, traces, passages);
-    UPDATE verdicts v SET erased_seal = hash_of(words_of(v)), salt = NULL, reason = NULL, watches = NULL
+    WHERE r.ledger_id = lid AND r.text IS NOT NULL AND (SELECT quotes(r.text, traces, passages));
+    UPDATE verdicts v SET erased_seal = (SELECT hash_of(words_of(v))), salt = NULL, reason = NULL, watches = NULL
     WHERE v.verdict_id = ANY (judged) AND v.ledger_id = lid;
-    UPDATE uses u SET erased_seal = hash_of(words_of(u)), salt = NULL, note = NULL
+    UPDATE uses u SET erased_seal = (SELECT hash_of(words_of(u))), salt = NULL, note = NULL
     WHERE u.use_id = ANY (noted) AND u.ledger_id = lid;
     UPDATE nodes n
-    SET erased_seal = hash_of(words_of(n)), salt = NULL, identity_key = NULL, claim_key = NULL, text_key = NULL, claim = NULL,
-        formula = NULL, tree = NULL, gloss = NULL, assumptions = NULL, origin = NULL, source_ref = NULL, excerpt = NULL,
-        excerpt_hash = NULL
+    SET erased_seal = (SELECT hash_of(words_of(n))), salt = NULL, identity_key = NULL, claim_key = NULL, text_key = NULL,
+        claim = NULL, formula = NULL, tree = NULL, gloss = NULL, assumptions = NULL, origin = NULL, source_ref = NULL,
+        excerpt = NULL, excerpt_hash = NULL
     WHERE n.node_id = ANY (ids) AND n.ledger_id = lid;
     UPDATE states s SET intruded = false, outdated_at = NULL WHERE s.node_id = ANY (ids) AND s.ledger_id = lid;
 

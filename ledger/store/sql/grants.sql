@@ -54,7 +54,7 @@ TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
 GRANT EXECUTE ON FUNCTION
-    login, narrowed_to, principal, role_includes, holds_role, is_admin, is_granted,
+    login_has, narrowed_to, principal, principal_ledger, role_includes, holds_role, is_admin, is_granted,
     has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
     walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state, transform_descriptions
 TO ledger_reader;
@@ -102,6 +102,7 @@ TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger
 -- was small must still be right when one long write has made it large, so the planner gets no other choice.
+-- Citus alone must see a statement's values, to find its shard.
 DO $$
 DECLARE
     entry regprocedure;
@@ -111,7 +112,7 @@ BEGIN
         WHERE p.prosecdef AND p.pronamespace::regnamespace::text IN ('ledger_private', 'ledger_client', 'ledger', 'audit')
           AND p.proconfig @> '{"search_path=ledger_private, pg_temp"}'
     LOOP
-        EXECUTE format('ALTER FUNCTION %s SET plan_cache_mode = force_generic_plan SET enable_seqscan = off '
+        EXECUTE format('ALTER FUNCTION %s SET plan_cache_mode = @PLAN_CACHE_MODE@ SET enable_seqscan = off '
                        'SET enable_bitmapscan = off SET jit = off', entry);
     END LOOP;
 END $$;

@@ -44,7 +44,7 @@ BEGIN
     UPDATE jobs j
     SET (lease, failed_tries, last_error, next_due_at) = (SELECT a.lease, a.failed_tries, a.last_error, a.next_due_at
                                                           FROM after_lapse(j) a)
-    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NOT NULL AND NOT is_held(j);
+    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NOT NULL AND NOT (SELECT is_held(j));
     RETURN lid;
 END $$;
 
@@ -60,6 +60,9 @@ CREATE OR REPLACE FUNCTION ledger_client.claim_job(ledger_name text, job text, w
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := open_job(ledger_name, job);
+    offered constant uuid := gen_random_uuid();
+    began constant timestamptz := now();
+    moment constant timestamptz := clock_timestamp();
 BEGIN
     IF lid IS NULL THEN
         state := 'no_ledger';
@@ -72,10 +75,10 @@ BEGIN
 
     -- The job stays due while it runs, so a try that is cut short is followed by another at once.
     UPDATE jobs j
-    SET lease = gen_random_uuid(), leased_to = worker, leased_until = clock_timestamp() + term, started_at = now(),
-        next_due_at = CASE WHEN next_tick IS NULL THEN j.next_due_at ELSE least(j.next_due_at, now()) END,
+    SET lease = offered, leased_to = worker, leased_until = moment + term, started_at = began,
+        next_due_at = CASE WHEN next_tick IS NULL THEN j.next_due_at ELSE least(j.next_due_at, began) END,
         grace = CASE WHEN next_tick IS NULL THEN j.grace ELSE term END
-    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NULL AND NOT is_parked(j) AND is_due(j, next_tick, wanted_at)
+    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NULL AND NOT is_parked(j) AND (SELECT is_due(j, next_tick, wanted_at))
       AND NOT EXISTS (SELECT FROM jobs other WHERE other.ledger_id = lid AND is_held(other))
     RETURNING j.lease INTO token;
 
@@ -88,8 +91,9 @@ CREATE OR REPLACE FUNCTION ledger_client.renew_lease(ledger_name text, job text,
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := open_job(ledger_name, job);
+    moment constant timestamptz := clock_timestamp();
 BEGIN
-    UPDATE jobs j SET leased_until = clock_timestamp() + term WHERE j.name = job AND j.ledger_id = lid AND j.lease = token;
+    UPDATE jobs j SET leased_until = moment + term WHERE j.name = job AND j.ledger_id = lid AND j.lease = token;
     RETURN FOUND;
 END $$;
 
@@ -112,9 +116,10 @@ RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := open_job(ledger_name, job);
+    moment constant timestamptz := clock_timestamp();
 BEGIN
     UPDATE jobs j
-    SET lease = NULL, failed_tries = '{}', last_error = NULL, last_success_at = clock_timestamp(), last_bound = bound,
+    SET lease = NULL, failed_tries = '{}', last_error = NULL, last_success_at = moment, last_bound = bound,
         bounded_runs = CASE WHEN bound IS NULL THEN 0 ELSE j.bounded_runs + 1 END,
         next_due_at = coalesce(next_tick, CASE WHEN j.grace IS NOT NULL THEN j.next_due_at END)
     WHERE j.name = job AND j.ledger_id = lid AND j.lease = token;
@@ -129,9 +134,10 @@ RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := open_job(ledger_name, job);
+    moment constant timestamptz := clock_timestamp();
 BEGIN
     UPDATE jobs j
-    SET lease = NULL, failed_tries = j.failed_tries || token, last_error = fault, next_due_at = clock_timestamp() + pause
+    SET lease = NULL, failed_tries = j.failed_tries || token, last_error = fault, next_due_at = moment + pause
     WHERE j.name = job AND j.ledger_id = lid AND j.lease = token;
     RETURN (SELECT is_parked(j) FROM jobs j WHERE j.name = job AND j.ledger_id = lid);
 END $$;

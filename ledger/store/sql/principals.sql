@@ -12,8 +12,7 @@ BEGIN
         IF meant = '{}' THEN
             PERFORM bad_input(format('%L', given), 'this ledger has no such token or agent. An agent exists once it has connected');
         END IF;
-    ELSIF EXISTS (SELECT FROM pg_roles r WHERE r.rolname::text = given AND r.rolcanlogin)
-          OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = given AND g.ledger_id = lid) THEN
+    ELSIF is_login(given) OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = given AND g.ledger_id = lid) THEN
         RETURN NULL;
     ELSIF cardinality(meant) > 1 THEN
         PERFORM bad_input(format('%L', given), format('say which is meant, token:%s or agent:%1$s', given));

@@ -147,7 +147,7 @@ BEGIN
         PERFORM existing_source(lid, source_name);
     END IF;
     IF granted THEN
-        IF holder.name IS NULL AND NOT EXISTS (SELECT FROM pg_roles r WHERE r.rolname::text = grantee AND r.rolcanlogin) THEN
+        IF holder.name IS NULL AND NOT is_login(grantee) THEN
             PERFORM bad_input(format('login %L', grantee), 'PostgreSQL has no such login. Make it with `ledger login add`, or CREATE ROLE ... LOGIN');
         END IF;
         INSERT INTO ledger_grants SELECT lid, grantee WHERE holder.name IS NULL ON CONFLICT DO NOTHING;
