@@ -32,9 +32,9 @@ def _no_settings_of_the_user():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     if CITUS_URL:
-        with closing(Citus(CITUS_URL)) as cluster:
-            migrate.distribute(cluster.enlist(cluster.create_database("migrated")))
-            yield cluster
+        with closing(Citus(CITUS_URL)) as citus:
+            migrate.distribute(citus.enlist(citus.create_database("migrated")))
+            yield citus
         return
     embedded = EmbeddedServer(tmp_path_factory.mktemp("server"))
     try:
