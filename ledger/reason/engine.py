@@ -27,12 +27,11 @@ MOST_SECONDS = 600
 MOST_JOIN_ROWS = 200_000  # For one fact, whose join cannot be cut into pieces.
 
 _CHANGES_AT_ONCE = 2000
-_MATCHES_AT_ONCE = 20_000  # This, and not the size of the ledger, sets how much memory a pass takes.
+_MATCHES_AT_ONCE = 10_000  # This, and not the size of the ledger, sets how much memory a pass takes.
 _RECORDS_AT_ONCE = 500  # One write. Other writers wait for it, so it is kept short.
 _PIECES = 8  # Each join that is given up is wasted, so one that is too wide is cut into more than two.
 
 _Work = Iterator[Batch | Wait]
-_Lot = tuple[Sequence[Task], list[Solution]]
 
 
 class _BoundReached(Exception):
@@ -135,34 +134,32 @@ class Engine:
             self._timetable.unsaved.clear()
 
     def _work(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> _Work:
-        for lot, solutions in self._solve(tasks, facts, mark):
-            firings = self._firings(lot, solutions)
-            self._timetable.note(firings)
-            claims = {firing.claim for firing in firings}
-            # Counts and windows read more of the ledger than the beliefs that they conclude.
-            if self._outbox.holds_any(claims) or any(task.clause.windows or task.clause.at_least for task in lot):
-                yield Wait()
-            proposer = Proposer(self._session, mark.now)
-            proposals = proposer.propose(firings)
-            self._revisit_at = min(filter(None, (self._revisit_at, proposer.revisit_at)), default=None)
-            while batch := list(islice(proposals, _RECORDS_AT_ONCE)):
-                self._respect_bounds()
-                yield Batch(batch, claims)
-
-    def _solve(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> Iterator[_Lot]:
-        """In lots that fit in memory."""
+        """Join and propose, in lots that fit in memory."""
         self._respect_bounds()
         if not (tasks := [task for task in tasks if task.clause.rule_id not in self._set_aside]):
             return
         pieces = _cut(tasks, mark)
         most = min(len(tasks) + _MATCHES_AT_ONCE, MOST_JOIN_ROWS) if pieces else MOST_JOIN_ROWS
         if (solutions := solve(self._session, [task.goal for task in tasks], facts, most)) is not None:
-            yield tasks, solutions
+            yield from self._propose(self._firings(tasks, solutions), mark.now)
         elif len(lots := _by_rule(tasks)) > 1 or (self._cuts_joins and pieces):
             for lot in lots if len(lots) > 1 else pieces:
-                yield from self._solve(lot, facts, mark)
+                yield from self._work(lot, facts, mark)
         else:
             self._set_aside.add(tasks[0].clause.rule_id)
+
+    def _propose(self, firings: Sequence[Firing], now: datetime) -> _Work:
+        self._timetable.note(firings)
+        claims = {firing.claim for firing in firings}
+        # Counts and windows read more of the ledger than the beliefs that they conclude.
+        if self._outbox.holds_any(claims) or any(each.clause.windows or each.clause.at_least for each in firings):
+            yield Wait()
+        proposer = Proposer(self._session, now)
+        proposals = proposer.propose(firings)
+        self._revisit_at = min(filter(None, (self._revisit_at, proposer.revisit_at)), default=None)
+        while batch := list(islice(proposals, _RECORDS_AT_ONCE)):
+            self._respect_bounds()
+            yield Batch(batch, claims)
 
     def _firings(self, tasks: Sequence[Task], solutions: Sequence[Solution]) -> list[Firing]:
         """The rules are read again, so that one that is retracted in a long pass stops at once."""
