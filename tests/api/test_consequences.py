@@ -95,7 +95,7 @@ def test_a_use_of_a_conditional_belief_has_not_fallen_while_it_is_conditional(le
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        ({"belief_id": 9}, "node 9"),
+        ({"node_id": 9}, "node 9"),
         ({"kind": "guess"}, "kind"),
         ({"tier": 5}, "tier"),
         ({"note": "x" * 20_000}, "note"),
@@ -104,4 +104,4 @@ def test_a_use_of_a_conditional_belief_has_not_fallen_while_it_is_conditional(le
 def test_a_bad_use_is_named(ledger, arguments, named):
     derive(ledger, fact("E1", "up"))
     with pytest.raises(BadInput, match=named):
-        ledger.record_use(**{"belief_id": 1, "kind": "answer"} | arguments)
+        ledger.record_use(**{"node_id": 1, "kind": "answer"} | arguments)

@@ -104,6 +104,22 @@ def clash(facts):
     return any(fact.negated() in facts for fact in facts)
 
 
+def is_routine(claim, parents):
+    """Whether a step is checked before it is stored. `parents` are claims."""
+    facts = {parent for parent in parents if isinstance(parent, Fact)}
+    rules = [parent for parent in parents if isinstance(parent, Rule)]
+    if clash(facts) or not all(isinstance(premise, Fact) for rule in rules for premise in rule.premises):
+        return False
+    signs = {(fact.predicate, fact.holds) for fact in [*facts, *(rule.conclusion for rule in rules)]}
+    if any((rule.conclusion.predicate, not rule.conclusion.holds) in signs for rule in rules):
+        return False
+    return claim in facts or any(
+        rule.conclusion.about(thing) == claim and all(premise.about(thing) in facts for premise in rule.premises)
+        for rule in rules
+        for thing in THINGS
+    )
+
+
 def satisfiable(claims, weighed):
     """As the solver sees it. Counts and windows are all met if `weighed`, and otherwise none is."""
     known = {claim for claim in claims if isinstance(claim, Fact)}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from ledger import solver
-from model.claims import Fact, clash, consequences, is_prose, satisfiable, written
+from model.claims import Fact, clash, consequences, is_prose, is_routine, satisfiable, written
 from model.definitions import Definitions
 from model.state import Node, State, Verdict
 from model.write_rules import Malformed, admit
@@ -74,7 +74,13 @@ class Memory:
     # Writing and checking
 
     def derive(self, record, checked):
+        stored = set(self.state.nodes)
         ids = admit(self.state, record)
+        if checked and EXACT not in self.state.revoked_verifiers:
+            for node_id in set(ids.values()) - stored:
+                node = self.state.nodes[node_id]
+                if node.is_step and is_routine(node.claim, [self.state.nodes[each].claim for each in node.parents]):
+                    self.state.verdicts.append(Verdict(node_id, EXACT, "exact", passed=True))
         self._commit()
         if checked and any(node.is_step for node in record.values()):
             self.verify(ids.values())
