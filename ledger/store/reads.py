@@ -1,5 +1,6 @@
 """Beliefs, proofs, sources, and an auditor's own queries."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -50,7 +51,8 @@ def belief_fields(
 
 
 def proof(session: Session, node_id: int) -> Proof:
-    rows = sorted((row for (row,) in session.call("reader", "ledger_client.why", node_id)), reverse=True)
+    arrays = ",".join([array for (array,) in session.call("reader", "ledger_client.why", node_id)])
+    rows = sorted(json.loads(f"[{arrays}]"), reverse=True)
     nodes = tuple(map(_node, rows))
     roots, conditions = rows[0][-1]
     return Proof(node_id, nodes[0].status, tuple(roots), tuple(conditions), nodes)

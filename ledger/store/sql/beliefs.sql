@@ -82,8 +82,9 @@ END $$;
 -- A node and all that it rests on, in no order, as one snapshot. Only that node has its roots and conditions: on every
 -- node they would be quadratic. A node that is supported, by exact checks alone, needs no remarks.
 --
--- A small proof costs mostly the start of its statements. So there is one, and each node is one JSON value.
-CREATE OR REPLACE FUNCTION ledger_client.why(ledger_name text, id bigint) RETURNS SETOF json
+-- A small proof costs mostly the start of its statements. So there is one, and each node is one JSON array.
+-- They are text so that the client can parse them all at once.
+CREATE OR REPLACE FUNCTION ledger_client.why(ledger_name text, id bigint) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -98,7 +99,7 @@ BEGIN
         n.node_id, n.belief_id, n.claim, n.formula, n.gloss, label_at(n, s, moment), status_at(n, s, moment), s.confidence,
         n.transform_type, n.parent_ids, n.assumptions, n.role, n.source, n.source_ref, n.excerpt, n.stamped_at AT TIME ZONE 'UTC',
         CASE WHEN (status_at(n, s, moment), s.assurance) IS DISTINCT FROM ('supported', 'exact') THEN remarks_on(lid, reached) END,
-        CASE WHEN n.node_id = id THEN json_build_array(roots_of(lid, id, n.root_ids), conditions_of(s)) END)
+        CASE WHEN n.node_id = id THEN json_build_array(roots_of(lid, id, n.root_ids), conditions_of(s)) END)::text
     FROM walk, node_at(lid, reached) n, state_at(lid, reached) s;
     IF NOT FOUND THEN
         PERFORM existing_node(lid, id);
