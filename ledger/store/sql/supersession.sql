@@ -178,7 +178,8 @@ BEGIN
         FROM (SELECT watcher_id, n.node_id FROM unnest(ids) id, node_at(lid, id) n, watchers_of(n) watcher_id
               WHERE is_root(n.role, n.label)
               UNION ALL
-              SELECT v.node_id, NULL FROM verdicts v WHERE v.node_id = ANY (ids) AND v.ledger_id = lid AND v.watches IS NOT NULL
+              SELECT id, NULL FROM unnest(ids) id
+              WHERE EXISTS (SELECT FROM verdicts v WHERE v.node_id = id AND v.ledger_id = lid AND v.watches IS NOT NULL OFFSET 0)
              ) affected (node_id, evidence_id)
         GROUP BY affected.node_id
     LOOP
