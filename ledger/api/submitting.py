@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ledger import verify
-from ledger.api import grading, verifying
+from ledger.api import verifying
 from ledger.formula.syntax import Formula
 from ledger.records.results import Outcome
 from ledger.records.submission import Submission
@@ -129,6 +129,8 @@ class Submitter:
         judged = verdicts.judge(self.session, found, submitted) if found else []
         decided = {verdict.node_id for verdict in found}
         if self.prose and (left := [node_id for node_id in steps if node_id not in decided]):
+            from ledger.api import grading  # Its guards and models are slow to import.
+
             judged += grading.grade(self.session, left, submitted)
         return {outcome.derivation_id: outcome for outcome in judged}
 
