@@ -742,7 +742,7 @@ def upgrade() -> None:
         ["ledger_id", "node_id"],
         unique=False,
         schema="ledger_private",
-        postgresql_where=sa.text("status <> 'supported' OR due_at IS NOT NULL OR assurance <> 'exact'"),
+        postgresql_where=sa.text("status <> 'supported' OR num_nonnulls(due_at) = 1 OR assurance <> 'exact'"),
     )
     op.create_table(
         "timetable",

@@ -95,6 +95,20 @@ def test_a_search_and_a_page_read_their_matches_and_not_the_ledger(own_url):
         assert rows_read_at(1500) < 2 * few
 
 
+def test_a_write_does_not_read_what_is_not_supported(own_url):
+    with new_ledger(own_url) as (ledger, session):
+
+        def rows_read_at(size):
+            derive(ledger, *(fact(f"E{n}", f"guess({n})", "summarizer") for n in range(size)))
+            with session.transaction("admin", keep=False) as connection:
+                before = connection.execute(ROWS_READ).fetchone()[0]
+                derive(ledger, fact("E", "p"))
+                return connection.execute(ROWS_READ).fetchone()[0] - before
+
+        few = rows_read_at(5)
+        assert rows_read_at(500) < 2 * few
+
+
 def test_a_heartbeat_reads_the_end_of_its_series_and_not_all_of_it(url, tmp_path):
     (tmp_path / "pack.toml").write_text(HEARTBEATS)
     with new_ledger(url) as (ledger, session):

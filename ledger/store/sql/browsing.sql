@@ -36,7 +36,7 @@ BEGIN
         RETURN QUERY
         SELECT s.node_id FROM states s, node_at(lid, s.node_id) n
         WHERE s.ledger_id = lid AND s.node_id BETWEEN lowest AND highest
-          AND (s.status <> 'supported' OR s.due_at IS NOT NULL OR s.assurance <> 'exact')
+          AND (s.status <> 'supported' OR num_nonnulls(s.due_at) = 1 OR s.assurance <> 'exact')
           AND (hits IS NULL OR s.node_id IN (SELECT unnest(hits)))
           AND fits(n, s, its_status, its_label, its_assurance, derived)
         ORDER BY s.node_id DESC LIMIT most;
@@ -119,7 +119,7 @@ BEGIN
                         FROM unseated_by(x, xs) u, state_at(lid, u.rival_id) us
                         WHERE u.rival_id < x.node_id OR us.standing <> xs.standing) r (ids, kinds)
           WHERE xs.ledger_id = lid AND xs.node_id <= least(before_id - 1, head.last_node_id) AND xs.contradicted_from <= moment
-            AND (xs.status <> 'supported' OR xs.due_at IS NOT NULL OR xs.assurance <> 'exact') AND r.ids IS NOT NULL
+            AND (xs.status <> 'supported' OR num_nonnulls(xs.due_at) = 1 OR xs.assurance <> 'exact') AND r.ids IS NOT NULL
           ORDER BY xs.node_id DESC LIMIT most) f,
          unnest(f.id || f.ids[:most_rivals], NULL::text || f.kinds[:most_rivals]) WITH ORDINALITY side (id, kind, turn),
          node_at(lid, side.id) n, state_at(lid, side.id) s

@@ -22,7 +22,8 @@ table(
         "states_unusual",
         "ledger_id",
         "node_id",
-        postgresql_where=text("status <> 'supported' OR due_at IS NOT NULL OR assurance <> 'exact'"),
+        # Were it `due_at IS NOT NULL`, the planner could read all of this index for what is due, at every write.
+        postgresql_where=text("status <> 'supported' OR num_nonnulls(due_at) = 1 OR assurance <> 'exact'"),
     ),
 )
 
