@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from harness import CITUS_URL, Citus, Command, Server, with_settings
 from ledger import Ledger
-from ledger.store import cluster, migrate
+from ledger.store import migrate
 from ledger.store.embedded import EmbeddedServer
 from records import add_sources
 

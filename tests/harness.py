@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from uuid import uuid4
 
 import psycopg
+import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from ledger.store import binaries
@@ -134,3 +135,16 @@ def until(condition, what=lambda: ""):
         assert time.monotonic() < deadline, f"it never happened\n{what()}"
         time.sleep(0.02)
     return found
+
+
+def someone_waits(connection):
+    """Whether any statement is waiting for a lock."""
+    query = "SELECT FROM citus_lock_waits" if CITUS_URL else "SELECT FROM pg_locks WHERE NOT granted"
+    return connection.execute(query).rowcount > 0
+
+
+def not_on_citus(reason):
+    return pytest.mark.skipif(bool(CITUS_URL), reason=f"on Citus, {reason}")
+
+
+counts_rows_read = not_on_citus("rows are read on a worker, and counted there")

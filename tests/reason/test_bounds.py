@@ -4,6 +4,7 @@ from itertools import product
 
 import pytest
 
+from harness import counts_rows_read
 from ledger import Ledger
 from ledger.reason import engine
 from records import add_sources, believed, derive, fact, rule
@@ -121,6 +122,7 @@ def rows_read(ledger):
     return int(ledger.sql(ROWS_READ)[0]["rows"])
 
 
+@counts_rows_read
 def test_a_pass_costs_what_is_new_and_not_what_is_stored(own_url):
     costs = []
     for stored in (10, 200):

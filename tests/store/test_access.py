@@ -1,6 +1,5 @@
 """Tokens, agents and the pool, tried with real logins."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -10,7 +9,7 @@ import pytest
 from psycopg.errors import InsufficientPrivilege
 from psycopg.types.json import Jsonb
 
-from harness import until, with_settings
+from harness import someone_waits, until, with_settings
 from ledger import BadInput, Ledger, NotAllowed, Unavailable
 from ledger.api import access
 from ledger.api.pool import Pool, PoolStats
@@ -85,12 +84,10 @@ def test_a_revoked_token_stops_at_once_and_its_name_is_never_used_again(pool, se
 def test_a_write_that_waits_behind_its_revocation_is_refused(pool, holder, session, owner, ledger):
     writer = holder("writer", "log")
     with pool.ledger(writer) as theirs, ThreadPoolExecutor(1) as threads:
-        with session.transaction("admin") as revoking:
+        with session.transaction("admin"):
             access.revoke_token(session, writer.name)
             writing = threads.submit(derive, theirs, fact("E", "p"))
-            blocked = "SELECT FROM pg_stat_activity WHERE %s = ANY (pg_blocking_pids(pid))"
-            while not owner.execute(blocked, [revoking.info.backend_pid]).rowcount and not writing.done():
-                time.sleep(0.01)
+            until(lambda: someone_waits(owner) or writing.done())
         with pytest.raises(NotAllowed, match="revoked"):
             writing.result()
     assert ledger.beliefs(all=True) == []

@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from graphs import chain, diamonds, running_total
+from harness import counts_rows_read
 from ledger import Ledger
 from ledger.store.session import Session
 from records import add_sources, derive, fact, prose, prose_step, record, statuses
@@ -56,12 +57,14 @@ def rows_read(url, graph):
 
 
 @pytest.mark.parametrize(("graph", "size"), [(chain, 250), (diamonds, 50), (running_total, 100)])
+@counts_rows_read
 def test_four_times_the_graph_is_about_four_times_the_work(url, graph, size):
     for small, large in zip(rows_read(url, graph(size)), rows_read(url, graph(4 * size)), strict=True):
         assert 3 * small < large < 5 * small
 
 
 @pytest.mark.parametrize("statistics", ["none", "of an empty database", "of another ledger"])
+@counts_rows_read
 def test_a_new_ledger_costs_the_same_whatever_the_planner_believes(server, own_url, statistics):
     with server.temporary_database(template="migrated") as other_url:
         usual = rows_read(other_url, chain(100))
@@ -78,6 +81,7 @@ def test_a_new_ledger_costs_the_same_whatever_the_planner_believes(server, own_u
         assert actual < 2 * expected
 
 
+@counts_rows_read
 def test_a_search_and_a_page_read_their_matches_and_not_the_ledger(own_url):
     with new_ledger(own_url) as (ledger, session):
 
@@ -95,6 +99,7 @@ def test_a_search_and_a_page_read_their_matches_and_not_the_ledger(own_url):
         assert rows_read_at(1500) < 2 * few
 
 
+@counts_rows_read
 def test_a_write_does_not_read_what_is_not_supported(own_url):
     with new_ledger(own_url) as (ledger, session):
 
@@ -109,6 +114,7 @@ def test_a_write_does_not_read_what_is_not_supported(own_url):
         assert rows_read_at(500) < 2 * few
 
 
+@counts_rows_read
 def test_a_heartbeat_reads_the_end_of_its_series_and_not_all_of_it(url, tmp_path):
     (tmp_path / "pack.toml").write_text(HEARTBEATS)
     with new_ledger(url) as (ledger, session):

@@ -9,7 +9,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from harness import with_settings
+from harness import someone_waits, until, with_settings
 from ledger import BadInput, Unavailable
 from ledger.store.session import Call, Session
 
@@ -30,11 +30,6 @@ def sources(ledger):
 
 def backend(session):
     return session.query("reader", "SELECT pg_backend_pid()")[0][0]
-
-
-def await_lock(owner, pid):
-    while not owner.execute("SELECT pg_blocking_pids(%s)", [pid]).fetchone()[0]:
-        pass
 
 
 def test_a_call_has_its_role_and_read_committed_and_leaves_nothing_behind(url, ledger):
@@ -84,7 +79,7 @@ def test_a_write_whose_connection_is_lost_is_not_sent_again(session, owner, ledg
     with ledger._session.transaction("admin"):
         ledger.add_source("holds the head", "system")
         reply = session.send(add_source("lost"))
-        await_lock(owner, pid)
+        until(lambda: someone_waits(owner))
         owner.execute("SELECT pg_terminate_backend(%s, 60000)", [pid])
     with pytest.raises(Unavailable, match="terminating connection"):
         reply.rows()
@@ -97,7 +92,7 @@ def test_an_interrupt_cancels_the_call_and_the_session_goes_on(session, url, own
 
     def interrupt():
         with psycopg.connect(url, autocommit=True) as watcher:
-            await_lock(watcher, pid)
+            until(lambda: someone_waits(watcher))
         os.kill(os.getpid(), signal.SIGUSR1)
 
     before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
