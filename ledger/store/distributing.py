@@ -4,12 +4,15 @@ from typing import Any
 
 import psycopg
 
-from ledger.errors import BadInput, Unavailable
+from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.store.tables import SCHEMA, metadata
 
 Driver = psycopg.Connection[Any]
 
 _OLDEST_CITUS = 13
+_ARE_SUPERUSERS = """
+    SELECT bool_and(rolsuper) FROM pg_roles
+    WHERE rolname = current_user OR oid = (SELECT nspowner FROM pg_namespace WHERE nspname = %s)"""
 
 
 def require_citus(driver: Driver) -> None:
@@ -25,6 +28,12 @@ def require_citus(driver: Driver) -> None:
         raise Unavailable("this Citus database has no workers. Add them with citus_add_node().")
     if driver.execute("SELECT citus_is_coordinator()").fetchone() != (True,):
         raise BadInput("this server is a Citus worker. Point LEDGER_URL at the coordinator.")
+    # For anyone else Citus records new functions over a second connection, which waits for the first for ever.
+    if driver.execute(_ARE_SUPERUSERS, [SCHEMA]).fetchone() != (True,):
+        raise NotAllowed(
+            "distributing takes a superuser, and one must own the ledger's schema. "
+            "If another role does, hand it over with REASSIGN OWNED."
+        )
 
 
 def workers(driver: Driver) -> list[str]:

@@ -92,7 +92,7 @@ class _Function:
             f"""CREATE OR REPLACE FUNCTION {self.schema}.{self.name}({self.parameters}) RETURNS {self.result}
                 LANGUAGE plpgsql {self.volatility} {"STRICT" if self.strict else ""}
                 {pins} {self.settings}
-                AS $body${_with_typed_rows(self._plpgsql())}$body$""".encode()
+                AS $body${with_typed_rows(self._plpgsql(), printed=self.is_sql)}$body$""".encode()
         )
 
     def _plpgsql(self) -> str:
@@ -148,7 +148,7 @@ def _rewrite(driver: Driver) -> None:
             # Citus does not see the tables of an inlined function, cannot plan for an SQL function's arguments, and
             # takes what such a function calls for a circular dependency of the table.
             replace(function, pinned=True).create(driver)
-        elif _with_typed_rows(function.body) != function.body:
+        elif with_typed_rows(function.body) != function.body:
             function.create(driver)
     for view in driver.cursor(row_factory=class_row(_View)).execute(_VIEWS):
         _forward_view(driver, view)
@@ -165,7 +165,7 @@ def _forward(driver: Driver, function: _Function, schema: str, shape: str = "") 
     call = f"""SELECT result.* FROM (SELECT count(*) FROM ledgers l WHERE l.ledger_id = its_ledger) shard,
                                     {schema}.{function.name}({arguments}) result {shape}"""
     variables = f"""its_ledger constant integer := place_of(ledger_name);
-                    its_caller constant jsonb := caller_in(its_ledger, {function.volatility == "VOLATILE"});"""
+                    its_caller constant jsonb := caller_in(ledger_name, its_ledger, {function.volatility == "VOLATILE"});"""
     replace(function, body=_block(function.returning(call), variables), is_sql=False, settings="").create(driver)
 
 
@@ -197,13 +197,16 @@ def _shape(columns: dict[str, str]) -> str:
     return f"({', '.join(f'{name} {kind}' for name, kind in columns.items())})"
 
 
-def _with_typed_rows(body: str) -> str:
-    """A shard has a row type of its own, which no function takes. So `f(n) FROM nodes n` is given a row of `nodes`."""
+def with_typed_rows(body: str, *, printed: bool = False) -> str:
+    """A shard has a row type of its own, which no function takes. So `f(n) FROM nodes n` is given a row of `nodes`.
+
+    In a body that PostgreSQL has `printed`, a whole row is `n.*`. As written, that means the columns.
+    """
 
     def typed(statement: str) -> str:
         for table, alias in set(_ALIASED_TABLE.findall(statement)):
-            argument = rf"(?:(?<=\w\()(?<!ROW\()|(?<=, )){alias}(?:\.\*)?(?=[,)])"
-            statement = re.sub(argument, f"ROW({alias}.*)::{table}", statement)
+            written = rf"(?:(?<=\w\()|(?<=, )|(?<=SELECT )){alias}(?=[,)]|\s+(?:FROM|INTO|AS)\b)"
+            statement = re.sub(rf"\b{alias}\.\*" if printed else written, f"ROW({alias}.*)::{table}", statement)
         return statement
 
     return "".join(map(typed, re.split(r"(;|\bLOOP\b)", body)))

@@ -10,8 +10,9 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from harness import CITUS_URL, ROOT, Command, Server, with_settings
-from ledger import BadInput, Ledger, LedgerError
+from ledger import BadInput, Ledger, LedgerError, NotAllowed
 from ledger.store import backup, migrate, tables
+from ledger.store.forwarding import with_typed_rows
 from ledger.store.session import Session
 from records import add_sources, believed, derive, fact, rule, step
 
@@ -68,17 +69,34 @@ def test_only_the_functions_that_citus_replaces_ask_the_server_who_is_calling():
     assert askers == {"login", "login_has", "role_in_force", "is_login"}
 
 
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("SELECT f(n), g(1, n) FROM nodes n", "SELECT f(@), g(1, @) FROM nodes n"),
+        ("ARRAY(SELECT n FROM chain c JOIN nodes n ON true)", "ARRAY(SELECT @ FROM chain c JOIN nodes n ON true)"),
+        ("SELECT n.*, f(n.node_id) FROM nodes n", "SELECT n.*, f(n.node_id) FROM nodes n"),
+        ("PERFORM FROM nodes n; RETURN f(n)", "PERFORM FROM nodes n; RETURN f(n)"),
+        ("SELECT f(n) FROM node_at(lid, id) n", "SELECT f(n) FROM node_at(lid, id) n"),
+    ],
+)
+def test_only_the_whole_row_of_a_table_is_given_its_type(written, expected):
+    assert with_typed_rows(written) == expected.replace("@", "ROW(n.*)::nodes")
+
+
 @on_citus
-def test_ledgers_survive_being_distributed_twice_and_upgraded_by_an_owner_that_is_no_superuser(server, empty_url):
-    server.enlist(empty_url)
+def test_ledgers_survive_being_distributed_twice_and_upgraded(server, empty_url):
+    url = server.enlist(empty_url)
     name = f"owner_{uuid4().hex[:12]}"
-    Server(empty_url).execute(f"CREATE ROLE {name} LOGIN CREATEROLE")
-    for node in (server, *server.workers):
-        node.execute(f"ALTER DATABASE {conninfo_to_dict(empty_url)['dbname']} OWNER TO {name}")
-    url = with_settings(empty_url, user=name)
+    Server(url).execute(f"CREATE ROLE {name} LOGIN CREATEROLE")
+    Server(url).execute(f"GRANT CREATE ON DATABASE {conninfo_to_dict(url)['dbname']} TO {name}")
+    theirs = with_settings(url, user=name)
+    migrate.upgrade(theirs)
+    before = {ledger_name: filled(theirs, ledger_name) for ledger_name in "abcdef"}
+    for refused in (theirs, url):
+        with pytest.raises(NotAllowed, match="superuser"):
+            migrate.distribute(refused)
+    Server(url).execute(f"SET citus.enable_ddl_propagation = off; REASSIGN OWNED BY {name} TO current_user")
     cli = Command({**os.environ, "LEDGER_URL": url})
-    cli("db", "upgrade")
-    before = {ledger_name: filled(url, ledger_name) for ledger_name in "abcdef"}
 
     assert cli("db", "distribute") == cli("db", "distribute")
     cli("db", "upgrade")
@@ -142,7 +160,7 @@ def test_a_worker_serves_no_login_directly(url, ledger, login):
     reader = login("reader", granted=False)
     with psycopg.connect(with_settings(worker_url(url, ledger.name), user=reader.name)) as connection:
         connection.execute("""SET ledger.caller = '{"login": "postgres", "roles": ["admin"]}'""")
-        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        with pytest.raises(psycopg.Error, match="Connect to the coordinator"):
             connection.execute("SELECT ledger_client.require_ledger(%s)", [ledger.name])
     with pytest.raises(LedgerError, match="Connect to the coordinator"):
         Session(worker_url(url, ledger.name), ledger.name)

@@ -166,8 +166,8 @@ END $$;
 CREATE OR REPLACE FUNCTION ledger_client.session(OUT revision text, OUT roles text[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
-    revision := (SELECT v.version_num FROM alembic_version v);
     roles := ARRAY(SELECT r FROM unnest('{reader,writer,verifier,auditor,admin}'::text[]) r WHERE login_has(r));
+    revision := (SELECT v.version_num FROM alembic_version v);
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.require_ledger(ledger_name text) RETURNS boolean

@@ -15,8 +15,8 @@ BEGIN
             'roles', ARRAY(SELECT r FROM unnest('{reader,writer,verifier,auditor,admin}'::text[]) r
                            WHERE pg_has_role(session_user, 'ledger_' || r, 'MEMBER')),
             'logins', ARRAY(SELECT r.rolname FROM pg_roles r WHERE r.rolcanlogin));
-    ELSIF told IS NULL OR session_user <> current_user THEN
-        PERFORM forbid('this server is a Citus worker', 'Connect to the coordinator.');
+    ELSIF told IS NULL OR NOT pg_has_role(session_user, current_user, 'MEMBER') THEN
+        RAISE feature_not_supported USING MESSAGE = 'this server is a Citus worker. Connect to the coordinator';
     END IF;
     RETURN told;
 END $$;
@@ -85,11 +85,15 @@ BEGIN
 END $$;
 
 -- On the coordinator: what the worker must know of a call.
-CREATE OR REPLACE FUNCTION caller_in(lid integer, may_write boolean) RETURNS jsonb
+CREATE OR REPLACE FUNCTION caller_in(ledger_name text, lid integer, may_write boolean) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     read_only constant boolean := current_setting('transaction_read_only');
 BEGIN
+    -- A principal of another ledger is refused here, where both can be seen, and so with the right reason.
+    IF narrowed_to() IS NOT NULL AND ledger_name IS DISTINCT FROM current_setting('ledger.name', true) THEN
+        PERFORM granted_ledger(ledger_name);
+    END IF;
     -- Citus takes a forwarded call for a read, and only warns if a read fails to commit. This deletes nothing, but makes
     -- that failure an error, and makes the call wait while its shard is being moved.
     IF may_write AND NOT read_only THEN

@@ -149,6 +149,6 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lids constant integer[] := ARRAY(SELECT l.ledger_id FROM granted_ledgers l);
 BEGIN
-    RETURN EXISTS (SELECT FROM acts a WHERE a.ledger_id = ANY (lids) AND a.kind = 'ledger grant' AND a.subject = login_name)
-        OR EXISTS (SELECT FROM chain c WHERE c.ledger_id = ANY (lids) AND c.login = login_name);
+    RETURN EXISTS (SELECT 1 FROM acts a WHERE a.ledger_id = ANY (lids) AND a.kind = 'ledger grant' AND a.subject = login_name)
+        OR EXISTS (SELECT 1 FROM chain c WHERE c.ledger_id = ANY (lids) AND c.login = login_name);
 END $$;
