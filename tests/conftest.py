@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from harness import CITUS_URL, Citus, Command, Server, with_settings
 from ledger import Ledger
-from ledger.store import migrate
+from ledger.store import cluster, migrate
 from ledger.store.embedded import EmbeddedServer
 from records import add_sources
 
@@ -33,7 +33,9 @@ def _no_settings_of_the_user():
 def server(tmp_path_factory):
     if CITUS_URL:
         with closing(Citus(CITUS_URL)) as citus:
-            migrate.distribute(citus.enlist(citus.create_database("migrated")))
+            migrate.distribute(migrated := citus.enlist(citus.create_database("migrated")))
+            # Tests that edit rows by hand count on the first ledger's id.
+            Server(migrated).execute("INSERT INTO ledger_citus.earlier_ledgers VALUES ('default', 1)")
             yield citus
         return
     embedded = EmbeddedServer(tmp_path_factory.mktemp("server"))

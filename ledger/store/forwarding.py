@@ -23,7 +23,7 @@ _ON_WORKER = {"ledger": "ledger_on_worker", "ledger_client": "ledger_client_on_w
 _WITHIN_ONE_LEDGER = "SET citus.allow_nested_distributed_execution = on SET citus.multi_task_query_log_level = error"
 
 _TABLE_NAMES = "|".join(table.name for table in metadata.sorted_tables)
-_ALIASED_TABLE = re.compile(rf"(?:FROM|JOIN|UPDATE|,)[\s(]+({_TABLE_NAMES}) ([a-z_0-9]+)\b(?!\[)")
+_ALIASED_TABLE = re.compile(rf"(?:FROM|JOIN|UPDATE|,)[\s(]+({_TABLE_NAMES}) (?:AS )?([a-z_0-9]+)\b(?!\[)")
 
 _FUNCTIONS = """
     SELECT p.pronamespace::regnamespace::text AS schema, quote_ident(p.proname) AS name,
@@ -125,8 +125,9 @@ class _View:
 @contextmanager
 def forwarded(driver: Driver) -> Iterator[None]:
     """Rewrite what the block installs. The workers get only the result, since Citus would refuse the originals."""
-    copies = ", ".join(_ON_WORKER.values())
-    driver.execute(f"DROP SCHEMA IF EXISTS {copies} CASCADE")
+    pass_on_changes(driver, True)
+    for schema in _ON_WORKER.values():
+        driver.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}")
     pass_on_changes(driver, False)
     yield
     _rewrite(driver)
@@ -139,8 +140,6 @@ def forwarded(driver: Driver) -> Iterator[None]:
 
 
 def _rewrite(driver: Driver) -> None:
-    for schema in _ON_WORKER.values():
-        driver.execute(f"CREATE SCHEMA {schema}")
     for function in driver.cursor(row_factory=class_row(_Function)).execute(_FUNCTIONS, [[SCHEMA, *_ON_WORKER]]):
         if function.schema in _ON_WORKER and function.inputs[:1] == ["ledger_name"]:
             _forward(driver, function, _ON_WORKER[function.schema])
@@ -164,8 +163,9 @@ def _forward(driver: Driver, function: _Function, schema: str, shape: str = "") 
     # Citus sends a query to the shard that it names. The count gives one row even before the ledger exists.
     call = f"""SELECT result.* FROM (SELECT count(*) FROM ledgers l WHERE l.ledger_id = its_ledger) shard,
                                     {schema}.{function.name}({arguments}) result {shape}"""
+    may_write = function.volatility == "VOLATILE"
     variables = f"""its_ledger constant integer := place_of(ledger_name);
-                    its_caller constant jsonb := caller_in(ledger_name, its_ledger, {function.volatility == "VOLATILE"});"""
+                    its_caller constant jsonb := caller_in(ledger_name, its_ledger, {may_write});"""
     replace(function, body=_block(function.returning(call), variables), is_sql=False, settings="").create(driver)
 
 

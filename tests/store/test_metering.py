@@ -91,7 +91,7 @@ def test_a_day_old_call_neither_counts_against_the_cap_nor_keeps_work_stuck(ledg
             session, ModelCall("judge", "test", "localhost", ledger.name, 5, 2, None, 1, ModelFault.CUT_OFF)
         )
     assert (ledger.status().stuck, model_calls.spent(session, "judge")) == (True, (21, 0))
-    aged = "UPDATE ledger_private.model_calls SET logged_at = logged_at - interval '25 hours' WHERE model = %s"
+    aged = "UPDATE ledger_private.model_calls SET logged_at = now() - interval '25 hours' WHERE model = %s"
     owner.execute(aged, [ledger.name])
     report = ledger.status()
     assert (report.stuck, len(report.failing_models), model_calls.spent(session, "judge")) == (False, 1, (0, 0))

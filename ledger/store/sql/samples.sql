@@ -168,7 +168,7 @@ BEGIN
     INSERT INTO sample_items (ledger_id, item_id, sample_id, node_id, route_id)
     SELECT lid, last_item + i.place, s.sample_id, i.node_id, i.route_id
     FROM unnest(node_ids, route_ids) WITH ORDINALITY i (node_id, route_id, place);
-    UPDATE progress p SET last_id = CASE p.name WHEN 'sampled' THEN s.sample_id ELSE last_item + s.size END
+    UPDATE progress p SET last_id = CASE WHEN p.name = 'sampled' THEN s.sample_id ELSE last_item + s.size END
     WHERE p.name IN ('sampled', 'items') AND p.ledger_id = lid;
     RETURN s;
 END $$;

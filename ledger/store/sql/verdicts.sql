@@ -150,8 +150,8 @@ BEGIN
         outcome := outcome_of(d, head.written_at) || named_nodes(d);
         IF outcome ->> 'status' <> d.status THEN
             INSERT INTO outcomes (ledger_id, outcome_id, derivation_id, status, verdict_id)
-            VALUES (lid, head.last_outcome_id + 1, d.derivation_id, outcome ->> 'status',
-                    (SELECT f.verdict_id FROM deciding_verdict(lid, (outcome -> 'nodes' -> (outcome ->> 'failed_node'))::bigint) f))
+            SELECT lid, head.last_outcome_id + 1, d.derivation_id, outcome ->> 'status',
+                   (SELECT f.verdict_id FROM deciding_verdict(lid, (outcome -> 'nodes' -> (outcome ->> 'failed_node'))::bigint) f)
             ON CONFLICT DO NOTHING;
             head.last_outcome_id := head.last_outcome_id + FOUND::integer;
         END IF;
