@@ -1,10 +1,11 @@
 """Shards the tables by ledger on Citus. Every row of a ledger, its head included, lies on one worker."""
 
-from typing import Any
+from typing import Any, get_args
 
 import psycopg
 
 from ledger.errors import BadInput, NotAllowed, Unavailable
+from ledger.store.session import DatabaseRole
 from ledger.store.tables import SCHEMA, metadata
 
 Driver = psycopg.Connection[Any]
@@ -54,6 +55,19 @@ def begin_migration(driver: Driver) -> None:
 
 def pass_on_changes(driver: Driver, wanted: bool) -> None:
     driver.execute(f"SET LOCAL citus.enable_ddl_propagation = {wanted}")
+
+
+def create_roles_on_workers(driver: Driver) -> None:
+    """Left to itself, Citus passes on a membership before the role that it is in."""
+    for role in get_args(DatabaseRole):
+        command = f"""DO $$ BEGIN
+                          SET LOCAL citus.enable_ddl_propagation = off;
+                          CREATE ROLE ledger_{role} NOLOGIN;
+                      EXCEPTION WHEN duplicate_object OR unique_violation THEN NULL;
+                      END $$"""
+        for host, port, done, why in driver.execute("SELECT * FROM run_command_on_workers(%s)", [command]):
+            if not done:
+                raise Unavailable(f"cannot create the ledger's roles on the worker {host}:{port}: {why}")
 
 
 def prepare(driver: Driver) -> None:

@@ -87,6 +87,7 @@ def distribute(url: str) -> list[str]:
     try:
         with connect(url) as driver:
             distributing.require_citus(driver)
+            distributing.create_roles_on_workers(driver)
     except psycopg.Error as error:
         raise translate(error) from error
     upgrade(url)
