@@ -113,6 +113,6 @@ BEGIN
           AND p.proconfig @> '{"search_path=ledger_private, pg_temp"}'
     LOOP
         EXECUTE format('ALTER FUNCTION %s SET plan_cache_mode = @PLAN_CACHE_MODE@ SET enable_seqscan = off '
-                       'SET enable_bitmapscan = off SET jit = off', entry);
+                       'SET enable_bitmapscan = off SET enable_memoize = off SET jit = off', entry);
     END LOOP;
 END $$;
