@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import depth, growth, latency, ratios
-from benchmarks.baselines import HAS_PEER, PEER
+from benchmarks.baselines import HAS_PEER
 from benchmarks.figures import HEADING, WrongResult
 from benchmarks.rig import Rig
 
@@ -34,7 +34,9 @@ PARTS = {
 def main() -> None:
     options = _options()
     if not HAS_PEER:
-        print(f"{PEER} is not installed, so nothing is compared with it. `make bench` installs it.", file=sys.stderr)
+        print(
+            "ftl-reasons is not installed, so nothing is compared with it. `make bench` installs it.", file=sys.stderr
+        )
     with ExitStack() as stack:
         rig = Rig(stack, options.url, options.scale)
         setup = (

@@ -11,10 +11,10 @@ import psycopg
 from benchmarks.figures import Stopwatch, expect
 from benchmarks.workload import Json
 
-PEER = "ftl-reasons"
 HAS_PEER = find_spec("reasons") is not None
 
 _BATCH = 1000
+_ANALYZE_AFTER = 70  # Nodes: one turn of records.
 
 
 class Bare:
@@ -54,11 +54,17 @@ class Bare:
 
 
 class Peer:
-    """One project of ftl-reasons, through its PostgreSQL API. A node's text is its formula."""
+    """One project of ftl-reasons, through its PostgreSQL API. A node's text is its formula.
 
-    def __init__(self, url: str) -> None:
+    Its plans depend much on statistics. One that is `analyzed` has fresh ones whenever it is timed.
+    """
+
+    def __init__(self, url: str, *, analyzed: bool) -> None:
         from reasons.pg import PgApi
 
+        self.name = "ftl-reasons, analyzed" if analyzed else "ftl-reasons"
+        self._analyzed = analyzed
+        self._added = 0
         self._api = PgApi(url, uuid4())
         self._api.init_db()
 
@@ -76,9 +82,13 @@ class Peer:
         with watch:
             added = [self._api.add_node(name, text, sl=parents, source=source) for name, text, parents, source in nodes]
         expect({node["truth_value"] for node in added}, {"IN"}, "the peer's nodes")
+        self._added += len(nodes)
+        if self._analyzed and self._added >= _ANALYZE_AFTER:
+            self._analyze()
 
-    def analyze(self) -> None:
-        """Give its plans the statistics that autovacuum would, in time."""
+    def _analyze(self) -> None:
+        """Do what autovacuum would, in time."""
+        self._added = 0
         self._api.conn.execute("ANALYZE rms_nodes, rms_justifications")
         self._api.conn.execute("SELECT gin_clean_pending_list('idx_rms_justifications_antecedents')")
         self._api.conn.execute("SELECT gin_clean_pending_list('idx_rms_justifications_outlist')")

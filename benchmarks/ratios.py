@@ -1,10 +1,12 @@
 """The ledger against bare rows and against the peer."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from itertools import product
 
 from benchmarks import workload
-from benchmarks.baselines import HAS_PEER, PEER, Bare, Peer
+from benchmarks.baselines import HAS_PEER, Bare, Peer
 from benchmarks.figures import Figure, Stopwatch, expect, race
 from benchmarks.rig import Place, Rig
 from benchmarks.workload import PACK, seven_nodes
@@ -29,19 +31,32 @@ def explain_one(ledger: Ledger, node_id: int, watch: Stopwatch) -> None:
     expect((proof.status, len(proof.nodes)), ("supported", 7), "a proof's status and nodes")
 
 
-def derive(rig: Rig) -> Iterator[Figure]:
-    with rig.database() as url, Place(url).create() as ledger, closing(Bare(url)) as bare, ExitStack() as stack:
-        contenders = [
-            lambda number, watch: derive_one(ledger, number, watch),
-            lambda number, watch: bare.insert([seven_nodes(number)], watch),
+@contextmanager
+def _peers(rig: Rig) -> Iterator[list[Peer]]:
+    """One that is left alone, as the ledger is, and one that is analyzed. Each has a database of its own."""
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(closing(Peer(stack.enter_context(rig.database()), analyzed=analyzed)))
+            for analyzed in ((False, True) if HAS_PEER else ())
         ]
-        if HAS_PEER:
-            peer = stack.enter_context(closing(Peer(url)))
-            contenders.append(lambda number, watch: peer.add(seven_nodes(number), number, watch))
-        ours, insert, *peers = race(*contenders, rounds=rig.size(300, least=10), warm_up=20, turn=10)
+
+
+def derive(rig: Rig) -> Iterator[Figure]:
+    def add(peer: Peer, number: int, watch: Stopwatch) -> None:
+        peer.add(seven_nodes(number), number, watch)
+
+    with rig.database() as url, Place(url).create() as ledger, closing(Bare(url)) as bare, _peers(rig) as peers:
+        ours, insert, *theirs = race(
+            partial(derive_one, ledger),
+            lambda number, watch: bare.insert([seven_nodes(number)], watch),
+            *(partial(add, peer) for peer in peers),
+            rounds=rig.size(300, least=10),
+            warm_up=20,
+            turn=10,
+        )
     work = "one 7-node record through `Ledger.derive`"
     yield Figure(work, ours, "s", "a bare insert", insert, 12)
-    yield from (Figure(work, ours, "s", PEER, theirs, 1 / 3) for theirs in peers)
+    yield from (Figure(work, ours, "s", peer.name, time, 1 / 3) for peer, time in zip(peers, theirs, strict=True))
 
 
 def derive_file(rig: Rig) -> Iterator[Figure]:
@@ -117,23 +132,26 @@ def pass_over(rig: Rig, ledger: Ledger, numbers: range, watch: Stopwatch) -> Non
 
 def why(rig: Rig) -> Iterator[Figure]:
     stored = rig.size(200, least=10)
-    with rig.database() as url, Place(url).create() as ledger, closing(Bare(url)) as bare, ExitStack() as stack:
+
+    def explain(peer: Peer, number: int, watch: Stopwatch) -> None:
+        expect(peer.explain("D3", number % stored, watch), 7, "the peer's proof")
+
+    with rig.database() as url, Place(url).create() as ledger, closing(Bare(url)) as bare, _peers(rig) as peers:
         conclusions = [derive_one(ledger, number, Stopwatch()) for number in range(stored)]
         bare.insert(map(seven_nodes, range(stored)), Stopwatch())
-        contenders = [
+        for peer, number in product(peers, range(stored)):
+            peer.add(seven_nodes(number), number, Stopwatch())
+        ours, select, *theirs = race(
             lambda n, watch: explain_one(ledger, conclusions[n % stored], watch),
             lambda n, watch: expect(bare.select(n % stored, watch), seven_nodes(n % stored), "the bare row"),
-        ]
-        if HAS_PEER:
-            peer = stack.enter_context(closing(Peer(url)))
-            for number in range(stored):
-                peer.add(seven_nodes(number), number, Stopwatch())
-            peer.analyze()
-            contenders.append(lambda n, watch: expect(peer.explain("D3", n % stored, watch), 7, "the peer's proof"))
-        ours, select, *peers = race(*contenders, rounds=10 * stored, warm_up=20, turn=10)
+            *(partial(explain, peer) for peer in peers),
+            rounds=10 * stored,
+            warm_up=20,
+            turn=10,
+        )
     work = "`why` on a 7-node proof"
     yield Figure(work, ours, "s", "a key select", select, 6)
-    yield from (Figure(work, ours, "s", PEER, theirs) for theirs in peers)
+    yield from (Figure(work, ours, "s", peer.name, time) for peer, time in zip(peers, theirs, strict=True))
 
 
 def retract(rig: Rig) -> Iterator[Figure]:
@@ -146,17 +164,18 @@ def retract(rig: Rig) -> Iterator[Figure]:
         expect([change.status for change in changes].count("undermined"), reached, "steps that fell")
         ledger.restore(outcome.nodes["E"], reason="benchmark")
 
-    with rig.database() as url, Place(url).create() as ledger, ExitStack() as stack:
-        outcome, contenders = ledger.derive(record), [withdraw]
+    def withdraw_from(peer: Peer, _: int, watch: Stopwatch) -> None:
+        expect(peer.retract_and_restore("E", 0, watch), reached + 1, "nodes that fell in the peer")
+
+    with rig.database() as url, Place(url).create() as ledger, _peers(rig) as peers:
+        outcome = ledger.derive(record)
         expect(outcome.status, "supported", "the graph")
-        if HAS_PEER:
-            peer = stack.enter_context(closing(Peer(url)))
+        for peer in peers:
             peer.add(record, 0, Stopwatch())
-            peer.analyze()
-            contenders.append(lambda _, watch: expect(peer.retract_and_restore("E", 0, watch), reached + 1, "the peer"))
-        ours, *peers = race(*contenders, rounds=3, warm_up=1)
+        ours, *theirs = race(withdraw, *(partial(withdraw_from, peer) for peer in peers), rounds=3, warm_up=1)
     work = f"a retraction that reaches {reached:,} nodes"
-    yield Figure(work, ours, "s", PEER, peers[0], 1 / 20) if peers else Figure(work, ours)
+    figures = [Figure(work, ours, "s", peer.name, time, 1 / 20) for peer, time in zip(peers, theirs, strict=True)]
+    yield from figures or [Figure(work, ours)]
 
 
 def _numbers(round_number: int, size: int) -> range:

@@ -25,10 +25,11 @@ def test_a_small_run_prints_the_figures_that_it_writes(durable_url, tmp_path):
     options = ["reason", "retract", "--scale", "0.001", "--url", durable_url, "--json", file]
     done = subprocess.run([sys.executable, "-m", "benchmarks", *options], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    rule_pass, retraction = json.loads(file.read_text())["figures"]
+    figures = json.loads(file.read_text())["figures"]
+    rule_pass, retraction, *_ = figures  # Where the peer is installed, a retraction has two.
     assert rule_pass["ratio"] == rule_pass["value"] / rule_pass["baseline"]
     assert rule_pass["met"] == (rule_pass["ratio"] <= 30)
     assert retraction["work"] == "a retraction that reaches 40 nodes"
-    assert [line.split(" | ")[0] for line in done.stdout.splitlines()[-2:]] == [
-        f"| {figure['work']}" for figure in (rule_pass, retraction)
+    assert [line.split(" | ")[0] for line in done.stdout.splitlines()[-len(figures) :]] == [
+        f"| {figure['work']}" for figure in figures
     ]
