@@ -1,4 +1,4 @@
-"""Checks steps as a verifier and submits them as a writer. No check runs while the ledger's head is held.
+"""Checks steps as a verifier and submits them as a writer. No write waits for a check.
 
 Routine steps are checked first, and stored with their verdicts in one write. Any other is stored pending, and then
 checked. A crash in between leaves its record stored whole, and that step for the worker.
@@ -69,7 +69,7 @@ class Submitter:
             stored = self._cited(batch)
             reply = self._send(last)
             checked, batch = self._check(batch, stored, revoked), next(upcoming, None)
-            # No write is in flight while the caller has its turn, so a stalled caller never holds the head.
+            # No write is in flight while the caller has its turn, so a slow caller never holds the head.
             yield self._finish(last, reply)
 
     @property
@@ -110,8 +110,8 @@ class Submitter:
     def _finish(self, run: Sequence[_Checked], reply: Reply) -> list[Outcome]:
         stored = list(map(writes.stored_from, reply.rows()))
         judged: dict[int, Outcome] = {}
-        # A step that passed is still pending if it was stored before, or its verifier is revoked. Those records are
-        # finished apart, so that their outcomes show nothing of the verdicts on a later one.
+        # A step that passed is still pending if its verifier has just been revoked, or if it rests on one that is.
+        # Those records are finished apart, so that their outcomes show nothing of the verdicts on a later one.
         for settled in (True, False) if self._verifies else ():
             waiting = [
                 (each.record, outcome)

@@ -77,9 +77,11 @@ class Memory:
         stored = set(self.state.nodes)
         ids = admit(self.state, record)
         if checked and EXACT not in self.state.revoked_verifiers:
-            for node_id in set(ids.values()) - stored:
+            for node_id in set(ids.values()):
                 node = self.state.nodes[node_id]
-                if node.is_step and is_routine(node.claim, [self.state.nodes[each].claim for each in node.parents]):
+                parents = [self.state.nodes[each].claim for each in node.parents]
+                verdict = self.now.verdict(node_id) if node_id in stored else None
+                if node.is_step and is_routine(node.claim, parents) and not (verdict and verdict.grader == "exact"):
                     self.state.verdicts.append(Verdict(node_id, EXACT, "exact", passed=True))
         self._commit()
         if checked and any(node.is_step for node in record.values()):

@@ -174,11 +174,7 @@ BEGIN
     INSERT INTO lookups
     SELECT DISTINCT lid, unnest(lookup_keys(n)), n.node_id FROM nodes_between(lid, after_id, head.last_node_id) n;
     IF passed <> '{}' THEN
-        INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, login, salt)
-        SELECT lid, head.last_verdict_id + p.turn, head.position, p.id, voucher.verifier, voucher.version, 'exact', true,
-               login(), gen_random_uuid()
-        FROM unnest(admit.passed) WITH ORDINALITY p (id, turn);
-        head.last_verdict_id := head.last_verdict_id + cardinality(passed);
+        head := redeem(head, passed, voucher);
     END IF;
     IF stirring <> '{}' THEN
         INSERT INTO series SELECT r.* FROM unnest(stirring) id, node_at(lid, id) n, series_row(n) r;

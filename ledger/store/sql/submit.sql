@@ -5,7 +5,7 @@
 -- a rule that walks the graph, or a node that may change the status of others.
 
 -- Stores what read_lot() gave, and completes the entries. Without `log_repeats`, an accepted record that adds no node is
--- left out of the log, and has no derivation_id. An outcome is `awaiting` unless each step was born with its verdict.
+-- left out of the log, and has no derivation_id. An outcome is `awaiting` unless the voucher names each of its steps.
 CREATE OR REPLACE FUNCTION store_lot(INOUT head ledgers, INOUT entries derivations[], lot nodes[], start integer, known_sources jsonb,
                                      declarations jsonb, voucher vouchers, log_repeats boolean, OUT outcomes jsonb[])
 LANGUAGE plpgsql AS $$
@@ -48,6 +48,7 @@ DECLARE
     own_passed bigint[];
     stirring bigint[];
     has_old_steps boolean;
+    old_passed bigint[];
     awaiting boolean;
     refused text[];
     outcome jsonb;
@@ -76,6 +77,7 @@ BEGIN
         own_passed := '{}';
         stirring := '{}';
         has_old_steps := false;
+        old_passed := '{}';
         awaiting := false;
         refused := NULL;
 
@@ -136,14 +138,15 @@ BEGIN
                 IF step_refusal(n, NULL, parents, parent_states, cited, by_id, walks, erasures, moment, NULL, NULL) IS NOT NULL THEN
                     refused := step_refusal(n, names[i], parents, parent_states, cited, by_id, walks, erasures, moment, own_ids[:i - 1], names);
                     EXIT;
-                ELSIF n.node_id <= head.last_node_id THEN
+                END IF;
+                is_passed := CASE WHEN passes ? names[i] AND n.tree IS NOT NULL THEN true END;
+                awaiting := awaiting OR is_passed IS NULL;
+                IF n.node_id <= head.last_node_id THEN
                     has_old_steps := true;
+                    old_passed := old_passed || CASE WHEN is_passed THEN ARRAY[n.node_id] END;
                     CONTINUE;
-                ELSIF passes ? names[i] AND n.tree IS NOT NULL THEN
-                    is_passed := true;
+                ELSIF is_passed THEN
                     own_passed := own_passed || n.node_id;
-                ELSE
-                    awaiting := true;
                 END IF;
             END IF;
 
@@ -193,12 +196,13 @@ BEGIN
             IF stirring <> '{}' OR has_old_steps OR d.conclusion_id <= written_id THEN
                 PERFORM write_out(born, born_states);
                 head := admit(head, admitted_id, stirring, passed, voucher);
+                head := pass_again(head, old_passed, voucher);
                 born := '{}';
                 born_states := '{}';
                 passed := '{}';
                 written_id := head.last_node_id;
                 admitted_id := head.last_node_id;
-                fetched_ids := CASE WHEN stirring = '{}' THEN fetched_ids END;
+                fetched_ids := CASE WHEN stirring || old_passed = '{}' THEN fetched_ids END;
             END IF;
         END IF;
 
@@ -209,7 +213,7 @@ BEGIN
         outcome := CASE WHEN d.conclusion_id > written_id
                         THEN concluded(d, born[d.conclusion_id - written_id], born_states[d.conclusion_id - written_id], moment)
                         ELSE outcome_of(d, moment) END;
-        outcomes[number] := outcome || jsonb_build_object('awaiting', refused IS NULL AND (awaiting OR has_old_steps));
+        outcomes[number] := outcome || jsonb_build_object('awaiting', refused IS NULL AND awaiting);
         d.status := outcome ->> 'status';
         d.failure := outcome ->> 'failure';
         d.reason := CASE WHEN d.failure IS NOT NULL THEN outcome ->> 'reason' END;

@@ -1,7 +1,7 @@
 -- Verdicts that are given before their steps are stored, so that a checked record takes one write.
 --
 -- A verifier checks the steps and leaves a voucher. The writer's role then submits them in the same transaction, and
--- those that the voucher names are born with its verdict. No voucher counts beyond the transaction that left it.
+-- those that the voucher names are stored with its verdict. No voucher counts beyond the transaction that left it.
 
 -- An id alone could come round again in a database that was restored elsewhere.
 CREATE OR REPLACE FUNCTION transaction_key() RETURNS text
@@ -38,4 +38,29 @@ BEGIN
         END IF;
     END LOOP;
     RETURN own;
+END $$;
+
+CREATE OR REPLACE FUNCTION redeem(head ledgers, ids bigint[], voucher vouchers) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+BEGIN
+    INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, login, salt)
+    SELECT lid, head.last_verdict_id + p.turn, head.position, p.id, voucher.verifier, voucher.version, 'exact', true,
+           login(), gen_random_uuid()
+    FROM unnest(ids) WITH ORDINALITY p (id, turn);
+    head.last_verdict_id := head.last_verdict_id + cardinality(ids);
+    RETURN head;
+END $$;
+
+-- Of vouched steps that were stored before, those still pending take the verdict now: the next record must find it given.
+CREATE OR REPLACE FUNCTION pass_again(head ledgers, ids bigint[], voucher vouchers) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+BEGIN
+    IF ids <> '{}' THEN
+        ids := ARRAY(SELECT DISTINCT s.node_id FROM unnest(ids) id, state_at(lid, id) s WHERE s.awaits_verdict ORDER BY 1);
+    END IF;
+    RETURN CASE WHEN ids = '{}' THEN head ELSE settle(redeem(head, ids, voucher), ids) END;
 END $$;
