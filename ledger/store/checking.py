@@ -39,6 +39,7 @@ class Computation(StrEnum):
     """What the database can compute again from other rows."""
 
     DATES = "dates"
+    REFERENCES = "references"
     SETTINGS = "settings"
     ERASURES = "erasures"
     NODES = "nodes"

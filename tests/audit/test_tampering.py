@@ -7,7 +7,7 @@ import tracemalloc
 import psycopg
 import pytest
 
-from harness import Command
+from harness import Command, edits_by_hand
 from ledger import Ledger, verify
 from ledger.store.tables import metadata
 from records import derive, fact, prose_step
@@ -67,6 +67,7 @@ def test_an_untouched_ledger_has_no_problem(tamperer):
     assert tamperer.problems("SELECT") == ()
 
 
+@edits_by_hand
 @pytest.mark.parametrize("table", CHECKED)
 def test_a_change_to_any_column_is_found(tamperer, table):
     missed = []
@@ -146,6 +147,7 @@ def test_nonsense_is_reported_and_does_not_stop_the_check(tamperer, statement):
     assert "altered" in {problem.fault for problem in tamperer.problems(statement)}
 
 
+@edits_by_hand
 @pytest.mark.parametrize(
     ("table", "words"),
     [("uses", "note"), ("verdicts", "reason watches"), ("derivations", "node_names reason record")],
@@ -187,12 +189,14 @@ def in_state(formula, change):
     return f"UPDATE states SET {change} WHERE {node}; UPDATE history SET {change} WHERE {node}"
 
 
+@edits_by_hand
 def test_only_a_kept_head_shows_a_chain_that_was_made_anew(tamperer):
     statement = "UPDATE uses SET note = 'did nothing' WHERE use_id = 1"
     assert rewritten(tamperer, statement) == ""
     assert found(tamperer.problems(f"{statement}; {RESEAL}")) == {("kept head", "altered")}
 
 
+@edits_by_hand
 @pytest.mark.parametrize(
     ("statements", "finding"),
     [
@@ -215,6 +219,11 @@ def test_only_a_kept_head_shows_a_chain_that_was_made_anew(tamperer):
             "history row 5: inconsistent: it is dated",
         ),
         ("UPDATE chain SET written_at = '2020-01-01Z' WHERE position = 3", "dated no later than the write before"),
+        ("UPDATE nodes SET source = 'nobody' WHERE excerpt = 'J-41 429'", "its source 'nobody' is not registered"),
+        ("UPDATE nodes SET derivation_id = 900 WHERE node_id = 2", "node 2: inconsistent: it refers to derivation 900"),
+        ("UPDATE uses SET belief_id = 900 WHERE use_id = 1", "use 1: inconsistent: it refers to node 900"),
+        ("UPDATE outcomes SET verdict_id = 0 WHERE outcome_id = 1", "outcome 1: inconsistent: it refers to verdict 0"),
+        ("UPDATE derivations SET node_ids = '{1,900}' WHERE derivation_id = 2", "it refers to node 900"),
     ],
 )
 def test_what_does_not_follow_is_found_even_in_a_chain_that_was_made_anew(tamperer, statements, finding):

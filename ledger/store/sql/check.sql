@@ -57,6 +57,32 @@ BEGIN
            FROM chain c WHERE c.position = r.position AND c.ledger_id = lid) IS NOT TRUE;
 END $$;
 
+-- What foreign keys would hold. Ids have no gaps, and the chain names any row that is missing, so a range is enough.
+CREATE OR REPLACE FUNCTION ledger_client.check_references(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    lasts constant jsonb := last_ids(head);
+    registered constant text[] := ARRAY(SELECT s.name FROM sources s WHERE s.ledger_id = lid);
+BEGIN
+    RETURN QUERY
+    SELECT r.kind, r.id::text, format('it refers to %s %s, which no write added', r.target, cited)
+    FROM (SELECT 'change', h.change_id, 'node', ARRAY[h.node_id, h.cause_id] FROM history h WHERE h.ledger_id = lid
+          UNION ALL SELECT 'derivation', d.derivation_id, 'node', d.node_ids || d.conclusion_id FROM derivations d WHERE d.ledger_id = lid
+          UNION ALL SELECT 'node', n.node_id, 'derivation', ARRAY[n.derivation_id] FROM nodes n WHERE n.ledger_id = lid
+          UNION ALL SELECT 'node', n.node_id, 'node', n.parent_ids FROM nodes n WHERE n.ledger_id = lid
+          UNION ALL SELECT 'outcome', o.outcome_id, 'derivation', ARRAY[o.derivation_id] FROM outcomes o WHERE o.ledger_id = lid
+          UNION ALL SELECT 'outcome', o.outcome_id, 'verdict', ARRAY[o.verdict_id] FROM outcomes o WHERE o.ledger_id = lid
+          UNION ALL SELECT 'use', u.use_id, 'node', ARRAY[u.belief_id, u.node_id] FROM uses u WHERE u.ledger_id = lid
+          UNION ALL SELECT 'verdict', v.verdict_id, 'node', ARRAY[v.node_id] FROM verdicts v WHERE v.ledger_id = lid
+         ) r (kind, id, target, ids), unnest(r.ids) cited
+    WHERE cited NOT BETWEEN 1 AND (lasts -> r.target)::bigint
+    UNION ALL
+    SELECT 'node', n.node_id::text, format('its source %L is not registered', n.source)
+    FROM nodes n WHERE n.ledger_id = lid AND n.source IS NOT NULL AND n.source <> ALL (registered);
+END $$;
+
 CREATE OR REPLACE FUNCTION ledger_client.check_settings(ledger_name text) RETURNS TABLE (kind text, id text, detail text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE

@@ -83,8 +83,9 @@ GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.
 TO ledger_auditor;
 GRANT EXECUTE ON FUNCTION
     ledger_client.head, ledger_client.chain_entries, ledger_client.row_seals, ledger_client.verdicts_to_replay,
-    ledger_client.check_dates, ledger_client.check_settings, ledger_client.check_erasures, ledger_client.check_nodes,
-    ledger_client.check_states, ledger_client.check_indexes, ledger_client.known_verifiers, ledger_client.certificate,
+    ledger_client.check_dates, ledger_client.check_references, ledger_client.check_settings, ledger_client.check_erasures,
+    ledger_client.check_nodes, ledger_client.check_states, ledger_client.check_indexes, ledger_client.known_verifiers,
+    ledger_client.certificate,
     ledger_client.draw_sample, ledger_client.sample_reproduces, ledger_client.review_packets, ledger_client.label_items,
     ledger_client.dismiss_labels, ledger_client.browse_beliefs, ledger_client.browse_conflicts, ledger_client.browse_refused,
     ledger_client.uses_of
