@@ -6,7 +6,7 @@ They are imported on first use, so that the command line can answer `--help` wit
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
+from ledger.errors import BadInput, BadRecord, LedgerError, NotAllowed, Unavailable
 
 if TYPE_CHECKING:
     from ledger.api.ledger import Ledger
@@ -37,6 +37,7 @@ __all__ = [
     "Answer",
     "AuditLabel",
     "BadInput",
+    "BadRecord",
     "Belief",
     "Change",
     "CheckReport",

@@ -1,6 +1,6 @@
 """Many records: all are validated before the first is stored, and they go in writes that keep nobody waiting long."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
 from ledger import limits
@@ -21,7 +21,7 @@ _CHARACTERS_AT_ONCE = 2_000_000
 _NODES_A_RECORD = 1
 
 
-def derive_all(session: Session, records: Iterable[object]) -> Iterator[Outcome]:
+def derive_all(session: Session, records: Iterable[object], progress: Callable[[Outcome], None]) -> list[Outcome]:
     changing = writes.changing_predicates(session)
     ready = []
     for place, given in enumerate(records):
@@ -32,7 +32,11 @@ def derive_all(session: Session, records: Iterable[object]) -> Iterator[Outcome]
                 writes.validate(session, record)
         except BadInput as error:
             raise BadRecord(place, str(error)) from None
-    return chain.from_iterable(Submitter(session).stream(_batches(ready), singly=True))
+    outcomes = []
+    for outcome in chain.from_iterable(Submitter(session).stream(_batches(ready), singly=True)):
+        outcomes.append(outcome)
+        progress(outcome)
+    return outcomes
 
 
 def is_surely_valid(record: Record, submission: Submission, changing: Collection[str]) -> bool:

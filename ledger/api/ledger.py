@@ -81,9 +81,11 @@ class Ledger:
         """Submit a record. If this login is also a verifier, its steps are checked at once."""
         return api.deriving.derive(self._session, Record.of(record))
 
-    def derive_all(self, records: Iterable[Record | Mapping[str, Any]]) -> Iterator[Outcome]:
-        """Validate every record at once. They are then stored in batches as their outcomes are taken, in order."""
-        return api.bulk.derive_all(self._session, records)
+    def derive_all(
+        self, records: Iterable[Record | Mapping[str, Any]], *, progress: Callable[[Outcome], None] | None = None
+    ) -> list[Outcome]:
+        """Validate every record, then store them in batches. `progress` is told each outcome once it is stored."""
+        return api.bulk.derive_all(self._session, records, progress or (lambda _: None))
 
     def ingest(
         self,

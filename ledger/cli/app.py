@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -36,6 +35,7 @@ from ledger.cli import (
     ui,
     writing,
 )
+from ledger.cli.output import discard_output
 from ledger.errors import BadInput, LedgerError, NotAllowed
 from ledger.visible import visible
 
@@ -98,13 +98,18 @@ def run(command: Callable[[], object]) -> None:
     try:
         try:
             command()
+        except SystemExit as ending:
+            if isinstance(ending.__context__, BrokenPipeError):  # Typer would exit with 1, which means a refusal.
+                raise ending.__context__ from None
+            raise
         finally:
             sys.stdout.flush()
     except LedgerError as error:
         print("error:", visible(str(error), keep="\n"), file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1 if isinstance(error, NotAllowed) else 3)
-    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
+        discard_output()
+        sys.exit(141)  # As if by SIGPIPE.
 
 
 def _summarised(command: Any) -> Any:

@@ -1,6 +1,8 @@
 """Standard output. Stored text is only ever text here: no markup is read in it, and no control character is obeyed."""
 
+import errno
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -37,8 +39,17 @@ def cell(value: object) -> str:
 def console() -> "Console":
     from rich.console import Console
 
+    class Plain(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError(errno.EPIPE, "standard output")  # As `print` does. Rich would exit.
+
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return Plain(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def discard_output() -> None:
+    """For when the reader, such as `head`, has gone."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def line(*parts: str | tuple[str, str]) -> "Text":

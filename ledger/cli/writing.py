@@ -12,13 +12,13 @@ import typer
 
 from ledger.cli import render
 from ledger.cli.options import Json, NodeId, open_ledger
-from ledger.cli.output import count, print_json, say, status
+from ledger.cli.output import count, discard_output, print_json, say, status
 from ledger.errors import BadInput, BadRecord
 from ledger.records.vocabulary import UseKind
 from ledger.visible import visible
 
 if TYPE_CHECKING:
-    from ledger.records.results import Ingested
+    from ledger.records.results import Ingested, Outcome
 
 app = typer.Typer()
 
@@ -100,20 +100,23 @@ def derive(
     """Submit Derivation Records. Exits 1 if one is rejected or fails its check."""
     from ledger.cli.jsonfile import read_items
 
-    items, refused = read_items(file), False
+    def show(outcome: "Outcome") -> None:
+        try:
+            (print_json if as_json else render.outcome)(outcome)
+            sys.stdout.flush()
+        except BrokenPipeError:  # Nobody reads on, but the rest is still to be stored.
+            discard_output()
+
+    items = read_items(file)
     if not items:
         print(f"{visible(file)} holds no record.", file=sys.stderr)
     with open_ledger() as ledger:
         try:
-            outcomes = ledger.derive_all(item.value for item in items)
+            outcomes = ledger.derive_all((item.value for item in items), progress=show)
         except BadRecord as error:
             with items[error.place].located():
                 raise BadInput(error.problem) from None
-        for outcome in outcomes:
-            (print_json if as_json else render.outcome)(outcome)
-            sys.stdout.flush()
-            refused |= outcome.refused
-    raise typer.Exit(int(refused))
+    raise typer.Exit(int(any(outcome.refused for outcome in outcomes)))
 
 
 @app.command()

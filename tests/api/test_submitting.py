@@ -4,9 +4,8 @@ import random
 
 import pytest
 
-from ledger import BadInput, Ledger, Record
+from ledger import BadInput, BadRecord, Ledger, Record
 from ledger.api import bulk
-from ledger.errors import BadRecord
 from ledger.store import writes
 from ledger.verify import NAME, VERSION
 from records import add_sources, derive, fact, prose, prose_step, record, rule, statuses, step
@@ -102,19 +101,29 @@ def test_records_sent_together_fare_as_if_sent_singly(ledger, url, monkeypatch, 
         add_sources(other)
         for each in (ledger, other) if revoked else ():
             revoke_exact(each)
-        assert list(ledger.derive_all(records)) == [other.derive(sent) for sent in records]
+        assert ledger.derive_all(records) == [other.derive(sent) for sent in records]
         nodes = "SELECT node_id, claim, status FROM audit.nodes ORDER BY 1"
         assert ledger.sql(nodes) == other.sql(nodes)
+
+
+def test_a_pending_step_that_is_sent_again_has_its_verdict_before_the_next_record_is_judged(ledger, login):
+    affirmed = record(fact("E", "x"), rule("R", "x -> p(a)"), step("D", "p(a)", "E", "R"))
+    denied = record(fact("E", "y"), rule("R", "y -> not p(a)"), step("D", "not p(a)", "E", "R"))
+    assert login("writer", sources=["log", "runbook"]).ledger().derive(affirmed).status == "pending"
+    outcomes = ledger.derive_all([affirmed, denied, affirmed])
+    assert [outcome.status for outcome in outcomes] == ["supported", "contradicted", "contradicted"]
+    assert len(ledger.sql("SELECT 1 FROM audit.verifier_results")) == 2
+    assert ledger.check().ok
 
 
 def test_many_records_take_few_writes_and_others_may_write_between_them(ledger, login):
     records = [record(fact("E", f"p({n}) and q"), step("D", f"p({n})", "E")) for n in range(400)]
     before = len(ledger.sql("SELECT 1 FROM audit.chain"))
-    outcomes = ledger.derive_all(records)
-    first = next(outcomes)
-    between = derive(login("writer", sources=["log"]).ledger(), fact("E", "r"))
-    *_, last = outcomes
-    assert first.derivation_id < between.derivation_id < last.derivation_id == 401
+    other, between = login("writer", sources=["log"]).ledger(), []
+    first, *_, last = ledger.derive_all(
+        records, progress=lambda _: between or between.append(derive(other, fact("E", "r")))
+    )
+    assert first.derivation_id < between[0].derivation_id < last.derivation_id == 401
     assert len(ledger.sql("SELECT 1 FROM audit.chain")) - before < 10
 
 
@@ -141,7 +150,7 @@ def test_bad_input_in_a_later_batch_stores_nothing(ledger, monkeypatch, nodes, p
     monkeypatch.setattr(bulk, "_NODES_AT_ONCE", 1)
     head = ledger.head()
     with pytest.raises(BadRecord, match=rf"^records\[3\]: .*{problem}"):
-        list(ledger.derive_all([*(record(fact("E", f"p({n})")) for n in range(3)), record(*nodes)]))
+        ledger.derive_all([*(record(fact("E", f"p({n})")) for n in range(3)), record(*nodes)])
     assert ledger.head() == head
 
 

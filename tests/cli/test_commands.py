@@ -106,6 +106,21 @@ def test_a_database_that_is_down_exits_3_and_says_what_to_do(cli, tmp_path):
     assert "hunter2" not in done.stderr
 
 
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_with_no_reader_a_load_is_finished_and_a_read_ends_quietly(ledger, cli, tmp_path, options):
+    def unread(*args):
+        reading, writing = os.pipe()
+        os.close(reading)
+        done = subprocess.run([cli.program, *args, *options], env=cli.env, stdout=writing, stderr=subprocess.PIPE)
+        os.close(writing)
+        return done.returncode, done.stderr
+
+    (tmp_path / "many.json").write_text(json.dumps([record(fact("E", f"p({n})")) for n in range(600)]))
+    assert unread("derive", tmp_path / "many.json") == (0, b"")
+    assert len(ledger.beliefs()) == 600
+    assert unread("beliefs") == unread("head") == (141, b"")
+
+
 def test_stored_text_stays_text_in_a_terminal(ledger, cli):
     hostile = "\x1b[2J[bold]up[/bold] :smile: \u202eevil\nforged line"
     derive(ledger, prose("E1", hostile, excerpt=hostile + "!"))
