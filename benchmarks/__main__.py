@@ -6,7 +6,10 @@ import os
 import platform
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+
+import psycopg
 
 from benchmarks import depth, growth, latency, ratios
 from benchmarks.baselines import HAS_PEER
@@ -46,7 +49,8 @@ def main() -> None:
         print(f"{setup}\n\n{HEADING}", flush=True)
         figures = []
         for part in options.parts or PARTS:
-            for figure in PARTS[part](rig):
+            for measured in PARTS[part](rig):
+                figure = measured if options.scale == 1 else replace(measured, at_most=None)
                 print(figure.as_row(), flush=True)
                 figures.append({"part": part} | figure.as_json())
                 if options.json:  # After each figure, since a run is long and may be cut short.
@@ -64,11 +68,13 @@ def _options() -> argparse.Namespace:
         parser.error(f"no part is called {unknown[0]}. There are: {', '.join(PARTS)}")
     if not options.scale > 0:
         parser.error("--scale must be more than 0")
+    if options.json and not os.access(options.json.parent, os.W_OK):
+        parser.error(f"cannot write in {options.json.parent}")
     return options
 
 
 if __name__ == "__main__":
     try:
         main()
-    except WrongResult as error:
+    except (WrongResult, psycopg.Error) as error:
         sys.exit(f"error: {error}")

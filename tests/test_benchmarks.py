@@ -28,7 +28,7 @@ def test_a_small_run_prints_the_figures_that_it_writes(durable_url, tmp_path):
     figures = json.loads(file.read_text())["figures"]
     rule_pass, retraction, *_ = figures  # Where the peer is installed, a retraction has two.
     assert rule_pass["ratio"] == rule_pass["value"] / rule_pass["baseline"]
-    assert rule_pass["met"] == (rule_pass["ratio"] <= 30)
+    assert rule_pass["met"] is None, "a target is for the full size"
     assert retraction["work"] == "a retraction that reaches 40 nodes"
     assert [line.split(" | ")[0] for line in done.stdout.splitlines()[-len(figures) :]] == [
         f"| {figure['work']}" for figure in figures
