@@ -137,6 +137,11 @@ def until(condition, what=lambda: ""):
     return found
 
 
+def earlier(column):
+    """SQL for a column's time less an interval, which is a parameter. Citus takes only this immutable form."""
+    return f"timezone('UTC', timezone('UTC', {column}) - %s::interval)"
+
+
 def someone_waits(connection):
     """Whether any statement is waiting for a lock."""
     query = "SELECT FROM citus_lock_waits" if CITUS_URL else "SELECT FROM pg_locks WHERE NOT granted"
@@ -148,3 +153,4 @@ def not_on_citus(reason):
 
 
 counts_rows_read = not_on_citus("rows are read on a worker, and counted there")
+edits_by_hand = not_on_citus("the tables cannot be edited by hand in this way")

@@ -10,7 +10,7 @@ import subprocess
 import psycopg
 import pytest
 
-from harness import Command, with_settings
+from harness import Command, edits_by_hand, not_on_citus, with_settings
 from ledger import BadInput, Ledger, NotAllowed, Unavailable
 from ledger.store import backup
 from ledger.store.embedded import EmbeddedServer
@@ -49,6 +49,7 @@ def has_schema(url):
     return query(url, "SELECT to_regnamespace('ledger_private')") != [(None,)]
 
 
+@not_on_citus("a backup is not restored into distributed tables")
 @pytest.mark.parametrize("target", ["empty_url", "own_url"])
 def test_a_restored_database_has_the_same_rows_and_takes_more_writes(request, saved, history_url, target):
     url = request.getfixturevalue(target)
@@ -101,6 +102,7 @@ def test_rows_that_look_like_the_dump_around_them_or_outgrow_a_piece_survive(own
         assert ledger.check().ok
 
 
+@edits_by_hand
 def test_restoring_exposes_what_an_owner_hid_behind_a_changed_function(history_url, empty_url, tmp_path):
     with psycopg.connect(history_url, autocommit=True) as owner:
         owner.execute("""
@@ -152,6 +154,7 @@ def test_the_command_exits_2_on_a_truncated_file(saved, empty_url, tmp_path):
     assert "cut short" in done.stderr
 
 
+@not_on_citus("a backup is not restored into distributed tables")
 def test_a_database_with_a_ledger_or_the_remains_of_one_or_a_newer_schema_is_refused(saved, history_url):
     before = all_rows(history_url)
     with pytest.raises(BadInput, match="already has a ledger, 'default'"):

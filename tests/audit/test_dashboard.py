@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
+from harness import earlier
 from ledger import Ledger
 from ledger.api import sampling
 from ledger.records.model_calls import ModelCall, ModelFault
@@ -29,9 +30,9 @@ def age(owner, ledger, hours):
     """Move all that the ledger holds into the past."""
     for table, column in (("chain", "written_at"), ("labels", "labelled_at"), ("model_calls", "logged_at")):
         owner.execute(
-            f"UPDATE ledger_private.{table} SET {column} = {column} - %s * interval '1 hour'"
+            f"UPDATE ledger_private.{table} SET {column} = {earlier(column)}"
             " WHERE ledger_id = (SELECT ledger_id FROM ledger_private.ledgers WHERE name = %s)",
-            [hours, ledger.name],
+            [f"{hours} hours", ledger.name],
         )
 
 

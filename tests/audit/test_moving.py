@@ -9,7 +9,7 @@ from itertools import count
 import psycopg
 import pytest
 
-from harness import database_time, with_settings
+from harness import database_time, edits_by_hand, with_settings
 from history import write_logs
 from ledger import BadInput, Ledger, NotAllowed
 from ledger.api import access, moving, sampling
@@ -141,10 +141,11 @@ def test_writing_goes_on_afterwards_and_can_be_moved_again(rich, target, ingest)
 
 
 def test_random_histories_arrive_row_for_row(url, owner, tmp_path):
-    before = owner.execute("SELECT coalesce(max(ledger_id), 0) FROM ledger_private.ledgers").fetchone()
+    listing = "SELECT name FROM ledger_private.ledgers"
+    before = set(owner.execute(listing))
     with closing(Product(url, tmp_path)) as product:
         run_histories(product, 6, seed=7)
-    names = owner.execute("SELECT name FROM ledger_private.ledgers WHERE ledger_id > %s", before).fetchall()
+    names = sorted(set(owner.execute(listing)) - before)
     assert len(names) >= 6
     with closing(Session(url)) as session:
         for (name,) in names:
@@ -329,6 +330,7 @@ def sealed_again(session, statements):
         return dumped(session)
 
 
+@edits_by_hand
 @pytest.mark.parametrize(
     ("statements", "said"),
     [
@@ -360,6 +362,7 @@ def test_an_edit_is_refused_though_the_chain_was_made_to_fit(target, statements,
     assert "sealed it" not in message
 
 
+@edits_by_hand
 @pytest.mark.usefixtures("small")
 def test_sound_passes_by_an_older_checker_are_replayed_and_kept(target):
     assert load(target, sealed_again(target, "UPDATE verdicts SET version = '0' WHERE {small}")).replayed == 2

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from harness import earlier
 from ledger import BadInput
 from ledger.api import sampling
 from ledger.records.plain import plain
@@ -222,7 +223,7 @@ def test_the_worker_draws_what_is_due_once_a_period_whatever_was_drawn_by_hand(l
 
     def age(interval):
         owner.execute(
-            "UPDATE ledger_private.samples s SET drawn_at = drawn_at - %s::interval FROM ledger_private.ledgers l"
+            f"UPDATE ledger_private.samples s SET drawn_at = {earlier('drawn_at')} FROM ledger_private.ledgers l"
             " WHERE l.ledger_id = s.ledger_id AND l.name = %s",
             [interval, ledger.name],
         )

@@ -9,7 +9,7 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
-from harness import BIN, ROOT, Command, with_settings
+from harness import BIN, ROOT, Command, not_on_citus, with_settings
 from ledger import Failure, Grader, Ledger, Status, Transform, Unavailable
 from ledger.store import migrate, tables
 from ledger.store.connection import REVISION
@@ -37,6 +37,7 @@ def described(url):
         return {row for row in connection.execute(TABLES) if "alembic_version" not in row[0]}
 
 
+@not_on_citus("distributing gives up the keys that would span shards")
 def test_the_revisions_build_exactly_the_tables_that_the_code_describes(own_url, empty_url):
     command.check(migrate.alembic_config(own_url))
     # Alembic's own comparison passes over check constraints, index predicates and the order of columns.

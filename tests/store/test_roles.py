@@ -165,11 +165,11 @@ def test_a_function_in_a_filter_is_shown_no_row_of_another_ledger(ledger, login)
     derive(ledger, prose("E1", "a secret"))
     connection = login("auditor", granted=False).sql()
     notices = []
-    connection.add_notice_handler(notices.append)
     connection.execute(
         "CREATE FUNCTION pg_temp.peek(text) RETURNS boolean LANGUAGE plpgsql COST 0.0001"
         " AS $$ BEGIN RAISE NOTICE '%', $1; RETURN true; END $$"
     )
+    connection.add_notice_handler(notices.append)
     assert connection.execute("SELECT * FROM audit.nodes WHERE pg_temp.peek(claim)").fetchall() == []
     assert notices == []
 

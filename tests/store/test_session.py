@@ -69,7 +69,7 @@ def test_threads_get_their_own_replies(session):
 
 
 def test_a_connection_lost_while_idle_is_made_again(session, owner, ledger):
-    owner.execute("SELECT pg_terminate_backend(%s, 60000)", [backend(session)])
+    owner.execute("SELECT pg_terminate_backend(%s::integer, 60000::bigint)", [backend(session)])
     session.send(add_source("later")).rows()
     assert "later" in sources(ledger)
 
@@ -80,7 +80,7 @@ def test_a_write_whose_connection_is_lost_is_not_sent_again(session, owner, ledg
         ledger.add_source("holds the head", "system")
         reply = session.send(add_source("lost"))
         until(lambda: someone_waits(owner))
-        owner.execute("SELECT pg_terminate_backend(%s, 60000)", [pid])
+        owner.execute("SELECT pg_terminate_backend(%s::integer, 60000::bigint)", [pid])
     with pytest.raises(Unavailable, match="terminating connection"):
         reply.rows()
     assert backend(session) != pid

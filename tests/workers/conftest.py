@@ -6,7 +6,7 @@ import subprocess
 import psycopg
 import pytest
 
-from harness import BIN, Command, until
+from harness import BIN, CITUS_URL, Command, until
 from ledger import Ledger
 from ledger.store.session import Session
 from records import add_sources, fact, record, step, submit_unchecked
@@ -73,6 +73,8 @@ class Site:
         return submit_unchecked(self.session, record(*nodes))
 
     def before_each_verdict(self, statement):
+        if CITUS_URL:
+            pytest.skip("on Citus, a table can have no trigger")
         self.owner.execute(
             "CREATE OR REPLACE FUNCTION public.meddle() RETURNS trigger LANGUAGE plpgsql AS "
             f"$$ BEGIN {statement}; RETURN NEW; END $$;"

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 
+from harness import earlier
 from ledger import BadInput, NotAllowed
 from ledger.api import deriving
 from ledger.reason import engine
@@ -32,7 +33,7 @@ def lapse(site):
 
 
 def let_pass(site, time):
-    site.owner.execute("UPDATE ledger_private.jobs SET next_due_at = next_due_at - %s::interval", [time])
+    site.owner.execute(f"UPDATE ledger_private.jobs SET next_due_at = {earlier('next_due_at')}", [time])
 
 
 @pytest.fixture

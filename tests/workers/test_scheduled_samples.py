@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 
+from harness import earlier
 from ledger.store.session import Session
 from records import derive, fact, rule
 from workers.jobs import Turn, sample
@@ -32,10 +33,8 @@ def drawn(ledger, after=0):
 
 
 def let_pass(owner, account, time):
-    with owner.transaction():
-        owner.execute("SET LOCAL session_replication_role = replica")  # Samples are otherwise never changed.
-        moved = "UPDATE ledger_private.samples SET drawn_at = drawn_at - %s::interval WHERE login = %s"
-        owner.execute(moved, [time, account.name])
+    moved = f"UPDATE ledger_private.samples SET drawn_at = {earlier('drawn_at')} WHERE login = %s"
+    owner.execute(moved, [time, account.name])
 
 
 def test_each_sample_is_drawn_once_a_period_however_often_workers_restart(ledger, account, owner):

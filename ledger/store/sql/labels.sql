@@ -69,9 +69,9 @@ BEGIN
         SELECT x.* INTO n FROM sample_items i, node_at(lid, i.node_id) x WHERE i.item_id = l.item_id AND i.ledger_id = lid;
         CONTINUE WHEN NOT FOUND OR n.source IS NOT NULL OR n.erased_seal IS NOT NULL OR NOT is_judged_as_prose(n);
         head.last_verdict_id := head.last_verdict_id + 1;
+        l.failure := coalesce(l.failure, CASE l.finding WHEN 'contradicted' THEN 'R-10' ELSE 'R-3' END);
         INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, failure, reason, salt, login)
-        VALUES (lid, head.last_verdict_id, head.position, n.node_id, 'audit', l.login, 'human', false,
-                coalesce(l.failure, CASE l.finding WHEN 'contradicted' THEN 'R-10' ELSE 'R-3' END),
+        VALUES (lid, head.last_verdict_id, head.position, n.node_id, 'audit', l.login, 'human', false, l.failure,
                 format('a blind audit found it %s (item %s)', l.finding, l.item_id), gen_random_uuid(), l.login);
         failed := failed || n.node_id;
     END LOOP;
