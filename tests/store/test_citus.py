@@ -158,8 +158,10 @@ def test_a_write_that_its_worker_loses_before_the_commit_is_an_error(url, ledger
 @on_citus
 def test_a_worker_serves_no_login_directly(url, ledger, login):
     reader = login("reader", granted=False)
-    grant = f"SET citus.enable_ddl_propagation = off; GRANT ledger_reader TO {reader.name}"
-    Server(worker_url(url, ledger.name)).execute(grant)
+    Server(worker_url(url, ledger.name)).execute(  # Whether Citus has passed these on depends on the cluster's past.
+        f"SET citus.enable_ddl_propagation = off; GRANT USAGE ON SCHEMA ledger_client TO {reader.name};"
+        f"GRANT EXECUTE ON FUNCTION ledger_client.require_ledger TO {reader.name}"
+    )
     with psycopg.connect(with_settings(worker_url(url, ledger.name), user=reader.name)) as connection:
         connection.execute("""SET ledger.caller = '{"login": "postgres", "roles": ["admin"]}'""")
         with pytest.raises(psycopg.Error, match="Connect to the coordinator"):

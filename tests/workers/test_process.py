@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import Command, until
+from harness import Command, not_on_citus, until
 from ledger import Ledger
 from ledger.store import migrate
 from ledger.store.embedded import EmbeddedServer
@@ -57,6 +57,7 @@ def test_the_first_run_awaits_the_ledgers_first_write(own_url, start):
         worker.says("default reason: derived")
 
 
+@not_on_citus("a table can have no trigger")
 def test_two_workers_serve_each_tick_once_between_them(site, start):
     site.owner.execute("""
         CREATE TABLE public.runs (name text, started_at timestamptz);
