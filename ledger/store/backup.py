@@ -38,10 +38,12 @@ _END_OF_ROWS = b"\\.\n"
 _NOT_COPIED = ("alembic_version",)
 _PIECE_BYTES = 1024 * 1024
 # Values are spelled so that any server reads them back exactly, and a row that a policy would hide is an error.
+# On Citus, one connection to each worker means one snapshot of it.
 _BEGIN_BACKUP = """
     BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;
     SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
-    SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0
+    SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
+    SET LOCAL citus.max_adaptive_executor_pool_size = 1
 """
 
 Driver = psycopg.Connection[Any]
@@ -115,15 +117,16 @@ def _tables(driver: Driver) -> dict[str, list[str]]:
     return {table: columns[table] for table in order if table not in _NOT_COPIED}
 
 
-def _copy(table: str, columns: list[str], direction: LiteralString) -> sql.Composed:
+def _copy(statement: LiteralString, table: str, columns: list[str]) -> sql.Composed:
     names = sql.SQL(", ").join(map(sql.Identifier, columns))
-    return sql.SQL("COPY {} ({}) {}").format(sql.Identifier(SCHEMA, table), names, sql.SQL(direction))
+    return sql.SQL(statement).format(table=sql.Identifier(SCHEMA, table), columns=names)
 
 
 def _dump(driver: Driver, target: gzip.GzipFile) -> None:
     for table, columns in _tables(driver).items():
         piece = bytearray(f"COPY {SCHEMA}.{table} ({', '.join(columns)}) FROM stdin;\n".encode())
-        with driver.cursor().copy(_copy(table, columns, "TO STDOUT")) as rows:
+        # A query, since Citus copies a table's shards outside the transaction, each at a moment of its own.
+        with driver.cursor().copy(_copy("COPY (SELECT {columns} FROM {table}) TO STDOUT", table, columns)) as rows:
             for row in rows:
                 piece += row
                 if len(piece) >= _PIECE_BYTES:
@@ -193,7 +196,7 @@ def _load(driver: Driver, backup: _Backup) -> None:
         if sorted(columns) != awaited.pop(table, None):
             raise backup.fault(f"its table {table} is not the schema's")
         try:
-            with driver.cursor().copy(_copy(table, columns, "FROM STDIN")) as copy:
+            with driver.cursor().copy(_copy("COPY {table} ({columns}) FROM STDIN", table, columns)) as copy:
                 for piece in backup.rows():
                     copy.write(piece)
         except (psycopg.DataError, psycopg.IntegrityError, errors.ProgramLimitExceeded) as error:

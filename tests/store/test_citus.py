@@ -3,6 +3,7 @@
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from uuid import uuid4
 
 import psycopg
@@ -195,3 +196,29 @@ def test_a_backup_is_restored_only_into_a_database_that_is_not_distributed(own_u
     with Ledger.open(empty_url, name="saved") as ledger:
         assert ledger.sql("SELECT * FROM audit.nodes ORDER BY node_id") == nodes
     assert filled(empty_url, "new")
+
+
+@on_citus
+def test_a_backup_a_dump_and_a_check_each_see_one_moment_while_others_write(own_url, empty_url, tmp_path):
+    filled(own_url, "busy")
+    cli, stop = Command({**os.environ, "LEDGER_URL": own_url, "LEDGER_NAME": "busy"}), Event()
+
+    def write():
+        with Ledger.open(own_url, name="busy") as ledger:
+            while not stop.wait(0.01):
+                derive(ledger, fact("E", f"p('{uuid4()}')"))
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        try:
+            (saved,) = backup.back_up(own_url, tmp_path / "backup")
+            cli("dump", "--out", tmp_path / "dump")
+            cli("check")
+        finally:
+            stop.set()
+        writing.result()
+    with (tmp_path / "backup").open("rb") as file:
+        backup.restore(empty_url, file, "backup")
+    assert cli.run("load", tmp_path / "dump", LEDGER_URL=empty_url, LEDGER_NAME="loaded").returncode == 0
+    with Ledger.open(empty_url, name="busy") as restored:
+        assert restored.check(saved.head).problems == ()
