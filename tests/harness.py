@@ -142,6 +142,11 @@ def earlier(column):
     return f"timezone('UTC', timezone('UTC', {column}) - %s::interval)"
 
 
+def hold_head(connection, ledger):
+    """Keep the ledger's writers waiting until the connection's transaction ends."""
+    connection.execute("UPDATE ledger_private.ledgers SET position = position WHERE name = %s", [ledger.name])
+
+
 def someone_waits(connection):
     """Whether any statement is waiting for a lock."""
     query = "SELECT FROM citus_lock_waits" if CITUS_URL else "SELECT FROM pg_locks WHERE NOT granted"
@@ -154,3 +159,4 @@ def not_on_citus(reason):
 
 counts_rows_read = not_on_citus("rows are read on a worker, and counted there")
 edits_by_hand = not_on_citus("the tables cannot be edited by hand in this way")
+needs_triggers = not_on_citus("a table can have no trigger")

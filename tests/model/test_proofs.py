@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from harness import not_on_citus
 from model.machine import run_histories
 from model.product import Product
 
@@ -24,6 +25,7 @@ class Explained(Product):
         return super().nodes()
 
 
+@not_on_citus("a private function runs only within a forwarded call")
 def test_a_supported_node_has_the_remarks_that_the_long_way_finds(url, tmp_path):
     with closing(Explained(url, tmp_path)) as product:
         run_histories(product, 6, 1)

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import psycopg
 import pytest
 
+from harness import hold_head
 from ledger import limits
 from ledger.api import sampling
 from ledger.records.samples import AuditLabel, Finding
@@ -153,7 +154,7 @@ def test_what_would_fall_is_what_a_retraction_fells_and_needs_no_lock(ledger, pa
     # Two derivations are not other support, if both rest on the node.
     derive(ledger, rule("R3", "timeout(?x) -> page(?x)"), step("D3", "page(db1)", ids["E"], "R3"))
     with psycopg.connect(url) as writer:
-        writer.execute("SELECT FROM ledger_private.ledgers WHERE name = %s FOR UPDATE", [ledger.name])
+        hold_head(writer, ledger)
         page = Page(pages, ids["E"])
     assert "1 other belief would fall. Its own claim has no other support." in page.says("fall")
     assert "1 belief would stand on other support" in page.says("fall")

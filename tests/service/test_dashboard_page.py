@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from harness import earlier
 from ledger.service.pages.dashboard_trends import Unit
 from records import derive, fact, step
 
@@ -25,9 +26,9 @@ def test_the_page_shows_figures_with_their_counts_and_leaves_gaps(owner, ledger,
     for conclusion, days in (("p or a", 1), ("p or b", 2), ("c", 0)):
         derive(ledger, fact("E", "p"), step("D", conclusion, "E"))
         owner.execute(
-            "UPDATE ledger_private.chain SET written_at = written_at - %s * interval '24 hours'"
+            f"UPDATE ledger_private.chain SET written_at = {earlier('written_at')}"
             " WHERE ledger_id = (SELECT ledger_id FROM ledger_private.ledgers WHERE name = %s)",
-            [days, ledger.name],
+            [f"{days} days", ledger.name],
         )
     ledger.route("1 + 1")
     page = pages.get("/ui/dashboard").text

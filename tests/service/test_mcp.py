@@ -10,7 +10,7 @@ from anyio.from_thread import start_blocking_portal
 from jsonschema import Draft202012Validator
 from mcp import Client, StdioServerParameters
 
-from harness import BIN, ROOT
+from harness import BIN, ROOT, hold_head
 from ledger.api.pool import Pool
 from ledger.records.problems import Constraint, Contract, Goal
 from ledger.records.record import Input, Record, Step
@@ -278,7 +278,7 @@ def test_replies_are_bounded_and_stored_words_cannot_pass_for_a_line(ledger, age
 
 def test_a_call_that_waits_for_the_database_holds_up_no_other(ledger, agent, owner, outage):
     with owner.transaction():
-        owner.execute("SELECT FROM ledger_private.ledgers WHERE name = %s FOR UPDATE", [ledger.name])
+        hold_head(owner, ledger)
         waiting = agent.start("note", claim="This waits for the ledger's head.")
         assert marks(agent("why", node_id=1))[0] == 1
         assert not waiting.done()

@@ -13,7 +13,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from harness import BIN, Command, until, with_settings
+from harness import BIN, Command, needs_triggers, until, with_settings
 from history import write_history
 from ledger import Ledger, NotAllowed
 from ledger.store.os_account import Account
@@ -112,12 +112,12 @@ def test_a_database_is_built_filled_checked_moved_and_backed_up(server, empty_ur
 
 
 def test_more_writers_than_server_connections_each_keep_to_their_own_ledger(url, ledger, login):
-    ours = login("writer", "verifier", sources=["log", "runbook"])
+    ours, admin = login("writer", "verifier", sources=["log", "runbook"]), conninfo_to_dict(url)["user"]
     with pooled(url, ours.name) as through, Ledger.open(through, name=f"{ledger.name}-beside") as beside:
         add_sources(beside)
 
         def write(number):
-            user, name = [(ours.name, ledger.name), ("ledger", ledger.name), ("ledger", beside.name)][number % 3]
+            user, name = [(ours.name, ledger.name), (admin, ledger.name), (admin, beside.name)][number % 3]
             with Ledger.open(with_settings(through, user=user), name=name) as writer:
                 for turn in range(8):
                     claim = f"p('{name}', {number}, {turn})"
@@ -168,6 +168,7 @@ def test_tokens_of_two_ledgers_share_the_server_connections_with_a_worker_and_th
             assert '"undermined"' in next(line for line in stream.iter_lines() if line.startswith("data: "))
 
 
+@needs_triggers
 def test_a_worker_renews_its_lease_in_mid_statement_and_can_cancel_that(own_url, through):
     with Ledger.open(through) as ledger, psycopg.connect(own_url, autocommit=True) as owner:
         add_sources(ledger)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import Command, not_on_citus, until
+from harness import Command, needs_triggers, until
 from ledger import Ledger
 from ledger.store import migrate
 from ledger.store.embedded import EmbeddedServer
@@ -57,7 +57,7 @@ def test_the_first_run_awaits_the_ledgers_first_write(own_url, start):
         worker.says("default reason: derived")
 
 
-@not_on_citus("a table can have no trigger")
+@needs_triggers
 def test_two_workers_serve_each_tick_once_between_them(site, start):
     site.owner.execute("""
         CREATE TABLE public.runs (name text, started_at timestamptz);
