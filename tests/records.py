@@ -11,6 +11,19 @@ SOURCES = {
     "owner": ("person", True),
     "summarizer": ("model", False),
 }
+# Its predicate has one value at a time.
+STATES_PACK = """
+[source]
+name = "states"
+kind = "system"
+[input]
+format = "jsonl"
+[predicates.state]
+args = { service = "text", value = "text" }
+latest_by = ["service"]
+[[extract]]
+formula = "state(?service, ?value)"
+"""
 
 
 def add_sources(ledger):

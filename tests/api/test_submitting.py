@@ -8,21 +8,9 @@ from ledger import BadInput, BadRecord, Ledger, Record
 from ledger.api import bulk
 from ledger.store import writes
 from ledger.verify import NAME, VERSION
-from records import add_sources, derive, fact, prose, prose_step, record, rule, statuses, step
+from records import STATES_PACK, add_sources, derive, fact, prose, prose_step, record, rule, statuses, step
 
 EARLY, LATE = "2026-03-01T00:00:00Z", "2026-03-02T00:00:00Z"
-PACK = """
-[source]
-name = "states"
-kind = "system"
-[input]
-format = "jsonl"
-[predicates.state]
-args = { service = "text", value = "text" }
-latest_by = ["service"]
-[[extract]]
-formula = "state(?service, ?value)"
-"""
 
 
 def history(ledger, node_id):
@@ -129,7 +117,7 @@ def test_many_records_take_few_writes_and_others_may_write_between_them(ledger, 
 
 @pytest.fixture
 def declared(ledger, tmp_path):
-    (tmp_path / "pack.toml").write_text(PACK)
+    (tmp_path / "pack.toml").write_text(STATES_PACK)
     (tmp_path / "states.jsonl").write_text(f'{{"timestamp": "{EARLY}", "service": "db", "value": "up"}}\n')
     ledger.ingest(tmp_path / "states.jsonl", pack=tmp_path / "pack.toml")
 

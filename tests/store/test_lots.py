@@ -8,20 +8,8 @@ import pytest
 
 from ledger import Ledger, Record
 from ledger.store import writes
-from records import add_sources, derive, fact, prose, prose_step, record, rule, step
+from records import STATES_PACK, add_sources, derive, fact, prose, prose_step, record, rule, step
 
-PACK = """
-[source]
-name = "states"
-kind = "system"
-[input]
-format = "jsonl"
-[predicates.state]
-args = { service = "text", value = "text" }
-latest_by = ["service"]
-[[extract]]
-formula = "state(?service, ?value)"
-"""
 NODES = """
     SELECT node_id, belief_id, claim, status, confidence, depth, parent_node_ids, derivation_id, conditions, valid_until
     FROM audit.nodes ORDER BY 1
@@ -51,7 +39,7 @@ def at(hour):
 
 def set_scene(ledger, folder):
     """A series, a window that a step relies on, a declared conflict and an erased origin."""
-    (folder / "pack.toml").write_text(PACK)
+    (folder / "pack.toml").write_text(STATES_PACK)
     (folder / "states.jsonl").write_text(json.dumps({"timestamp": at(1), "service": "a", "value": "up"}))
     ledger.ingest(folder / "states.jsonl", pack=folder / "pack.toml")
     quiet = rule("R", f"absent(alarm(_), log, {at(0)}, {at(4)}) -> quiet")
