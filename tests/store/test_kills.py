@@ -82,6 +82,17 @@ def kill_in_mid_write(embedded, victim, command, node_id, head_start):
     return lines
 
 
+def stored_records(ledger):
+    """The node ids of each, by its number. Joined here, since a server that keeps crashing gathers no statistics."""
+    nodes = ledger.sql("SELECT derivation_id, array_agg(node_id ORDER BY node_id) AS ids FROM audit.nodes GROUP BY 1")
+    ids = {row["derivation_id"]: row["ids"] for row in nodes}
+    logged = ledger.sql(
+        "SELECT derivation_id, record ->> 'question_or_trigger' AS number FROM audit.derivations"
+        " WHERE producer = 'test' AND derivation_id > 1"
+    )
+    return {int(row["number"]): ids.get(row["derivation_id"]) for row in logged}
+
+
 def test_a_kill_in_mid_write_loses_no_acknowledged_record_and_leaves_no_half_of_one(embedded, tmp_path):
     chance = random.Random(1)
     acknowledged = {}
@@ -102,13 +113,7 @@ def test_a_kill_in_mid_write_loses_no_acknowledged_record_and_leaves_no_half_of_
             acknowledged |= {number: json.loads(line)["nodes"] for number, line in zip(sent, lines, strict=False)}
             kills[victim] += 1
 
-            stored = ledger.sql(
-                "SELECT d.record ->> 'question_or_trigger' AS number, n.ids FROM audit.derivations d"
-                " LEFT JOIN (SELECT derivation_id, array_agg(node_id ORDER BY node_id) AS ids"
-                "            FROM audit.nodes GROUP BY 1) n"
-                " USING (derivation_id) WHERE d.producer = 'test' AND d.derivation_id > 1"
-            )
-            ids = {int(row["number"]): row["ids"] for row in stored}
+            ids = stored_records(ledger)
             assert {len(node_ids or ()) for node_ids in ids.values()} <= {NODES}
             assert all(ids.get(number) == list(nodes.values()) for number, nodes in acknowledged.items())
 
