@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import IO, Any, LiteralString, cast
+from typing import IO, LiteralString
 
 import psycopg
 from alembic.operations import Operations
@@ -25,10 +25,10 @@ from sqlalchemy import Connection
 
 from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.records.checking import Head
-from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.connection import REVISION, Driver, connect, refuse_newer, translate
 from ledger.store.distributing import is_distributed
 from ledger.store.files import new_file
-from ledger.store.migrate import alembic_config, migrating
+from ledger.store.migrate import alembic_config, driver_of, migrating
 from ledger.store.tables import SCHEMA
 
 _TITLE = "-- belief-ledger backup, schema revision "
@@ -45,8 +45,6 @@ _BEGIN_BACKUP = """
     SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
     SET LOCAL citus.max_adaptive_executor_pool_size = 1
 """
-
-Driver = psycopg.Connection[Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +83,7 @@ def restore(url: str, source: IO[bytes], name: str) -> list[CopiedLedger]:
             f"{name} has schema revision {backup.revision}, and this code has {REVISION}. Upgrade belief-ledger."
         )
     with migrating(url) as connection:  # It ends by installing this release's functions, views and grants.
-        driver = cast("Driver", connection.connection.driver_connection)
+        driver = driver_of(connection)
         if is_distributed(driver):
             raise BadInput("this database is distributed. Restore into a new one, then run `ledger db distribute`.")
         driver.execute("SET LOCAL statement_timeout = 0")

@@ -16,6 +16,8 @@ from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 # That revision also drops any function whose signature has changed, since sql/ only creates or replaces.
 REVISION = "0001"
 
+Driver = psycopg.Connection[Any]
+
 _CONNECT_SECONDS = 10
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False)
 

@@ -1,14 +1,11 @@
 """Shards the tables by ledger on Citus. Every row of a ledger, its head included, lies on one worker."""
 
-from typing import Any, get_args
-
-import psycopg
+from typing import get_args
 
 from ledger.errors import BadInput, NotAllowed, Unavailable
+from ledger.store.connection import Driver
 from ledger.store.session import DatabaseRole
 from ledger.store.tables import SCHEMA, metadata
-
-Driver = psycopg.Connection[Any]
 
 _OLDEST_CITUS = 13
 _ARE_SUPERUSERS = """

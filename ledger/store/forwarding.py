@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 
 from psycopg.rows import class_row
 
-from ledger.store.distributing import Driver, is_sharded, pass_on_changes, shard_tables
+from ledger.store.connection import Driver
+from ledger.store.distributing import is_sharded, pass_on_changes, shard_tables
 from ledger.store.tables import SCHEMA, metadata
 
 # For each schema that clients use, the one that holds what its functions and views do on a worker.

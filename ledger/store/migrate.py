@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import psycopg
 from alembic import command
@@ -19,7 +19,7 @@ from sqlalchemy.exc import DBAPIError
 from ledger import limits
 from ledger.errors import Unavailable
 from ledger.store import distributing
-from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.connection import REVISION, Driver, connect, refuse_newer, translate
 from ledger.store.forwarding import forwarded
 from ledger.store.tables import SCHEMA
 
@@ -92,7 +92,7 @@ def distribute(url: str) -> list[str]:
         raise translate(error) from error
     upgrade(url)
     with migrating(url) as connection:
-        driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
+        driver = driver_of(connection)
         if not distributing.is_distributed(driver):
             distributing.prepare(driver)
         return distributing.workers(driver)
@@ -112,7 +112,7 @@ def migrating(url: str) -> Iterator[Connection]:
     engine = create_engine("postgresql+psycopg://", creator=lambda: connect(url, autocommit=False), poolclass=NullPool)
     try:
         with engine.begin() as connection:
-            driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
+            driver = driver_of(connection)
             _require_suitable(driver)
             driver.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             driver.execute("SELECT pg_advisory_xact_lock(hashtext('belief-ledger migration'))")
@@ -128,21 +128,25 @@ def migrating(url: str) -> Iterator[Connection]:
         raise translate(error) from error
 
 
-def _require_suitable(driver: psycopg.Connection[Any]) -> None:
+def driver_of(connection: Connection) -> Driver:
+    return cast("Driver", connection.connection.driver_connection)
+
+
+def _require_suitable(driver: Driver) -> None:
     if driver.info.server_version < 150000:
         raise Unavailable("the ledger needs PostgreSQL 15 or later")
     if driver.info.parameter_status("server_encoding") != "UTF8":
         raise Unavailable("the ledger needs a database whose encoding is UTF8: create one with `createdb -E UTF8`")
 
 
-def _revision(driver: psycopg.Connection[Any]) -> str | None:
+def _revision(driver: Driver) -> str | None:
     if driver.execute("SELECT to_regclass(%s)", [f"{SCHEMA}.alembic_version"]).fetchone() == (None,):
         return None
     row = driver.execute(f"SELECT version_num FROM {SCHEMA}.alembic_version").fetchone()
     return row[0] if row else None
 
 
-def _install(driver: psycopg.Connection[Any]) -> None:
+def _install(driver: Driver) -> None:
     driver.execute(f"SET LOCAL search_path = {SCHEMA}, pg_temp; SET LOCAL client_min_messages = warning")
     if distributing.is_distributed(driver):
         with forwarded(driver):
@@ -151,7 +155,7 @@ def _install(driver: psycopg.Connection[Any]) -> None:
         _run(driver, SQL_FILES, plan_cache_mode="force_generic_plan")
 
 
-def _run(driver: psycopg.Connection[Any], files: Sequence[str], plan_cache_mode: str) -> None:
+def _run(driver: Driver, files: Sequence[str], plan_cache_mode: str) -> None:
     constants = {**_constants(), "PLAN_CACHE_MODE": plan_cache_mode}
     for name in files:
         source = (_HERE / "sql" / f"{name}.sql").read_text(encoding="utf-8")
