@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from benchmarks.figures import Figure
 from harness import ROOT
 from ledger.store.embedded import EmbeddedServer
 
@@ -33,3 +34,11 @@ def test_a_small_run_prints_the_figures_that_it_writes(durable_url, tmp_path):
     assert [line.split(" | ")[0] for line in done.stdout.splitlines()[-len(figures) :]] == [
         f"| {figure['work']}" for figure in figures
     ]
+
+
+@pytest.mark.parametrize(
+    ("value", "baseline", "at_most", "result"),
+    [(6, 2, 3, "met"), (7, 2, 3, "**missed**"), (3, None, 3, "met"), (4, None, 3, "**missed**"), (7, 2, None, "")],
+)
+def test_a_target_bounds_the_ratio_or_else_the_value(value, baseline, at_most, result):
+    assert Figure("work", value, baseline=baseline, at_most=at_most).as_row().endswith(f"| {result} |")
