@@ -1,9 +1,13 @@
-"""Runs the revisions, then installs the functions, views and grants, all in one transaction."""
+"""Runs the revisions, installs the functions, views and grants, and judges old steps again, all in one transaction."""
+
+from contextlib import nullcontext
 
 from alembic import context
 
+from ledger.api.upgrading import judge_all_again
 from ledger.store.address import database_url
-from ledger.store.migrate import migrating
+from ledger.store.connection import REVISION
+from ledger.store.migrate import driver_of, install, migrating
 from ledger.store.tables import SCHEMA, metadata
 
 
@@ -11,7 +15,12 @@ def in_our_schema(name: str | None, kind: str, _parents: object) -> bool:
     return kind != "schema" or name == SCHEMA
 
 
-with migrating(context.config.attributes.get("url") or database_url()) as connection:
+given = context.config.attributes
+with (
+    nullcontext(given["connection"])
+    if given.get("connection")
+    else migrating(given.get("url") or database_url()) as connection
+):
     context.configure(
         connection=connection,
         target_metadata=metadata,
@@ -20,4 +29,7 @@ with migrating(context.config.attributes.get("url") or database_url()) as connec
         include_name=in_our_schema,
         compare_server_default=True,
     )
+    was = context.get_context().get_current_revision()
     context.run_migrations()
+    if install(driver_of(connection), afresh=was != REVISION):
+        judge_all_again(driver_of(connection))

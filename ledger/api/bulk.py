@@ -1,9 +1,9 @@
 """Many records: all are validated before the first is stored, and they go in writes that keep nobody waiting long."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain
 
 from ledger import limits
+from ledger.api.deriving import after_contests
 from ledger.api.submitting import Submitter
 from ledger.errors import BadInput, BadRecord
 from ledger.formula import is_fact, walk
@@ -33,9 +33,11 @@ def derive_all(session: Session, records: Iterable[object], progress: Callable[[
         except BadInput as error:
             raise BadRecord(place, str(error)) from None
     outcomes = []
-    for outcome in chain.from_iterable(Submitter(session).stream(_batches(ready), singly=True)):
-        outcomes.append(outcome)
-        progress(outcome)
+    submitter = Submitter(session)
+    for written in submitter.stream(_batches(ready), singly=True):
+        for outcome in after_contests(submitter, written):
+            outcomes.append(outcome)
+            progress(outcome)
     return outcomes
 
 

@@ -7,19 +7,38 @@ from functools import partial
 from ledger import verify
 from ledger.api import grading, verifying
 from ledger.api.submitting import Submitter
+from ledger.reason.contests import contested
 from ledger.reason.engine import Engine
 from ledger.reason.proposals import PRODUCER, PRODUCER_VERSION
 from ledger.records.jobs import WorkReport
 from ledger.records.premises import Proposal
 from ledger.records.record import Record
 from ledger.records.results import Outcome, Pass
-from ledger.store import jobs, writes
+from ledger.store import jobs, verdicts, writes
 from ledger.store.session import Session
 
 
 def derive(session: Session, record: Record, *, prose: bool = True) -> Outcome:
     """Without `prose`, no model is asked: a caller that holds a transaction must say so."""
-    return Submitter(session, prose).submit(writes.submission(record))
+    submitter = Submitter(session, prose)
+    outcome = submitter.submit(writes.submission(record))
+    return after_contests(submitter, [outcome])[0]
+
+
+def after_contests(submitter: Submitter, outcomes: list[Outcome]) -> list[Outcome]:
+    """Apply the rules that could contradict what was just written, and return the outcomes as they then stand."""
+    if not (submitter.met_negations and apply_contested(submitter.session)):
+        return outcomes
+    concluded = [outcome.derivation_id for outcome in outcomes if outcome.belief_id]
+    now = {outcome.derivation_id: outcome for outcome in verdicts.judge(submitter.session, [], concluded)}
+    return [now.get(outcome.derivation_id, outcome) for outcome in outcomes]
+
+
+def apply_contested(session: Session) -> int:
+    """Apply the rules that could lead to the negation of a fact, if this login may. Returns the steps added."""
+    if not (session.may_write and "verifier" in session.roles and (subset := contested(session))):
+        return 0
+    return Engine(session, partial(write_proposals, session), session.out_of_time, subset).run().derived
 
 
 def verify_pending(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:

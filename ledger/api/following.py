@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from ledger.api.deriving import apply_contested
 from ledger.api.ingesting import batches
 from ledger.api.spool import Spool
 from ledger.errors import BadInput, Unavailable
@@ -68,7 +69,7 @@ class Follower:
         self._tail = Tail(Path(file))
         try:
             register_pack(session, pack.declarations)
-            store_readings(session, pack.declarations.source, [])  # A missing grant shows now, not hours later.
+            store_readings(session, pack.declarations, [])  # A missing grant shows now, not hours later.
             self._backlog = Spool[list[Reading]]()
         except BaseException:
             self._tail.close()
@@ -140,7 +141,9 @@ class Follower:
     def _store(self, batch: list[Reading], unreadable: list[str]) -> tuple[int, ...]:
         """An entry that the database refuses must not take its neighbours with it."""
         try:
-            return store_readings(self._session, self._pack.declarations.source, batch)
+            stored = store_readings(self._session, self._pack.declarations, batch)
+            apply_contested(self._session)
+            return stored
         except BadInput as error:
             if len(batch) == 1:
                 unreadable.append(f"{self._name}, line {line_of(batch[0])}: {error}")

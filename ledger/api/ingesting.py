@@ -74,7 +74,8 @@ def _store(session: Session, pack: Pack, file: _Spooled, spool: Spool[Batch], pr
             yield batch
             progress(f"storing {file.file}", done, file.batches)
 
-    stored, erased, superseded = store_batches(session, pack.declarations.source, reported())
+    declared = pack.declarations
+    stored, erased, superseded = store_batches(session, declared.source, reported(), declared.marks)
     survey = file.survey
     return Ingested(file.file, survey.entries, survey.matched, stored, erased, superseded, survey.warnings())
 

@@ -94,7 +94,7 @@ class Ledger:
         progress: Callable[[str, int, int | None], None] | None = None,
     ) -> list[Ingested]:
         """Store what a pack reads in files. `progress` is told the task in hand, how much is done, and of how much."""
-        return api.ingesting.ingest(self._session, files, pack, progress or (lambda *_: None))
+        return self._contested(api.ingesting.ingest(self._session, files, pack, progress or (lambda *_: None)))
 
     def follow(self, file: str | Path, *, pack: str | Path, stop: threading.Event | None = None) -> Iterator[Followed]:
         """Store what a growing file says, across rotation, until `stop` is set. Yields what each look finds."""
@@ -269,7 +269,7 @@ class Ledger:
         self, node_id: int, *, passed: bool, failure: Failure | str | None = None, reason: str | None = None
     ) -> Node:
         """Record this login's verdict on a step, as a person's."""
-        return api.reviewing.review(self._session, _id(node_id), passed, failure, reason)
+        return self._contested(api.reviewing.review(self._session, _id(node_id), passed, failure, reason))
 
     # The blind audit
 
@@ -316,23 +316,29 @@ class Ledger:
     # Changing one's mind. Each returns the nodes whose status changed.
 
     def retract(self, node_id: int, *, reason: str, dry_run: bool = False) -> list[Change]:
-        return changes.retract(self._session, _id(node_id), reason, dry_run)
+        changed = changes.retract(self._session, _id(node_id), reason, dry_run)
+        return changed if dry_run else self._contested(changed)
 
     def retract_source(self, name: str, *, reason: str, dry_run: bool = False) -> list[Change]:
-        """Retract every input that is stored from a source."""
-        return changes.retract_source(self._session, name, reason, dry_run)
+        """Retract every input that is stored from a source. Its silence until now then proves nothing either."""
+        changed = changes.retract_source(self._session, name, reason, dry_run)
+        return changed if dry_run else self._contested(changed)
 
     def restore(self, node_id: int, *, reason: str) -> list[Change]:
         """Undo a retraction."""
-        return changes.restore(self._session, _id(node_id), reason)
+        return self._contested(changes.restore(self._session, _id(node_id), reason))
+
+    def restore_source(self, name: str, *, reason: str) -> list[Change]:
+        """Undo the retraction of a source as a whole."""
+        return self._contested(changes.restore_source(self._session, name, reason))
 
     def contradict(self, node_id: int, other_id: int, *, withdraw: bool = False) -> list[Change]:
         """Declare that the claims of two nodes conflict, or `withdraw` that."""
-        return changes.contradict(self._session, _id(node_id), _id(other_id), not withdraw)
+        return self._contested(changes.contradict(self._session, _id(node_id), _id(other_id), not withdraw))
 
     def erase(self, node_id: int, *, reason: str) -> list[Change]:
         """Remove for good the words of a node, of every input of its origin, and of all that rests on them."""
-        return changes.erase(self._session, _id(node_id), reason)
+        return self._contested(changes.erase(self._session, _id(node_id), reason))
 
     def erase_derivation(self, derivation_id: int, *, reason: str) -> None:
         """Remove for good the words of a rejected record."""
@@ -387,7 +393,7 @@ class Ledger:
 
     def trust_source(self, name: str, *, withdraw: bool = False) -> list[Change]:
         """Take a person's word as supported, or `withdraw` that trust. It applies to what is already stored too."""
-        return changes.trust_source(self._session, name, not withdraw)
+        return self._contested(changes.trust_source(self._session, name, not withdraw))
 
     def grant(self, login: str, *, source: str | None = None, withdraw: bool = False) -> None:
         """Let a PostgreSQL login use this ledger and, if one is named, write inputs from a source."""
@@ -398,11 +404,16 @@ class Ledger:
 
     def trust_verifier(self, name: str, version: str, *, withdraw: bool = False) -> list[Change]:
         """Accept the passes of one version of a model, those already given too, or `withdraw` that trust."""
-        return changes.trust_verifier(self._session, name, version, not withdraw)
+        return self._contested(changes.trust_verifier(self._session, name, version, not withdraw))
 
     def revoke_verifier(self, name: str, version: str) -> list[Change]:
         """Void every verdict of one version of a verifier, for good."""
         return changes.revoke_verifier(self._session, name, version)
+
+    def _contested(self, result: _T) -> _T:
+        """A write returns only once the rules that could contradict a fact have met it."""
+        api.deriving.apply_contested(self._session)
+        return result
 
 
 def _read(field: str, reader: Callable[[_V], _T], value: _V) -> _T:

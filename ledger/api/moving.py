@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import closing
 from typing import IO
 
+from ledger.api.upgrading import judge_again
 from ledger.audit import dump_checks
 from ledger.audit.dump_file import DumpFile, encoded, first_line, last_line
 from ledger.errors import BadInput
@@ -49,6 +50,9 @@ def load(session: Session, stream: IO[bytes], name: str) -> Moved:
         if file.head.position != file.count("write"):
             raise file.fault(f"head: the file's chain ends at write {file.count('write')}", 1)
         file.refuse(moving.finish_load(session))
+        file.refuse(moving.broken_rules(session))
+        if file.version == 1:
+            judge_again(session)
         problems, replayed = dump_checks.examine(session, file.head)
         file.refuse(problems)
     return Moved(session.name, str(file.head), file.number, file.count("node"), replayed)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from ledger.errors import BadInput
 from ledger.llm.quoting import quote
+from ledger.reason.contests import are_behind
 from ledger.records.searching import Found, Match, Recall
 from ledger.records.vocabulary import Status
 from ledger.store import searching
@@ -19,6 +20,7 @@ BUDGETS = range(300, 100_001)
 _SHORTEST_LINE = 80
 _SHORTEST_TEXT = 24
 _CONDITIONS_SHOWN = 5
+_SOURCES_SHOWN = 3
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
 # Wider than what a write takes for a mark, since a model is a less exact reader.
 _OPENERS = r"\[\uff3b\u27e6\u3010\u3014"
@@ -36,7 +38,8 @@ def recall(session: Session, query: str, conditional: bool, budget: int) -> Reca
     most = min(_within("budget", budget, BUDGETS) // _SHORTEST_LINE, LIMITS[-1])
     found = searching.search(session, _query(query), Status.CONDITIONAL if conditional else Status.SUPPORTED, most)
     total, now = len(found) + found.over_limit, datetime.now(UTC)
-    room = budget - len("\n".join(_closing(found, conditional, total, total)))
+    behind = are_behind(session)
+    room = budget - len("\n".join(_closing(found, conditional, total, total, behind)))
     lines: list[str] = []
     for match in found:
         # One long claim may not take the room of all the others.
@@ -47,11 +50,11 @@ def recall(session: Session, query: str, conditional: bool, budget: int) -> Reca
         lines.append(line)
         room -= len(line) + 1
     over_budget = total - len(lines)
-    text = "\n".join(lines + _closing(found, conditional, total, over_budget))
-    return Recall(text, found.matches[: len(lines)], found.conditional_left_out, over_budget)
+    text = "\n".join(lines + _closing(found, conditional, total, over_budget, behind))
+    return Recall(text, found.matches[: len(lines)], found.conditional_left_out, over_budget, behind)
 
 
-def _closing(found: Found, conditional: bool, total: int, over_budget: int) -> list[str]:
+def _closing(found: Found, conditional: bool, total: int, over_budget: int, behind: bool) -> list[str]:
     lines = []
     if not total:
         lines.append(f"No supported {'or conditional ' if conditional else ''}belief matches.")
@@ -59,6 +62,8 @@ def _closing(found: Found, conditional: bool, total: int, over_budget: int) -> l
         lines.append(f"Over the budget: {over_budget} more. Narrow the query.")
     if found.conditional_left_out:
         lines.append(f"Conditional matches left out: {found.conditional_left_out}. Ask with conditional=true.")
+    if behind:
+        lines.append("The rules are behind, and may yet contradict these.")
     return lines
 
 
@@ -77,7 +82,8 @@ def _line(match: Match, now: datetime, longest: int) -> str:
     line = (
         f"[ledger:{match.node_id}] {match.status}, {match.epistemic_label}, "
         f"{_age(match.timestamp or match.created_at, now)}, assurance {match.assurance or 'none'}, "
-        f"{confirmations} independent confirmation{'' if confirmations == 1 else 's'}: "
+        f"{confirmations} independent confirmation{'' if confirmations == 1 else 's'}, "
+        f"from {_sources(match, longest)}: "
         f"{quoted(match.claim or '', longest)}"
     )
     if match.formula and match.formula != match.claim:
@@ -87,7 +93,15 @@ def _line(match: Match, now: datetime, longest: int) -> str:
         line += f"; excerpt{mark}: {quoted(match.snippet, longest)}"
     if match.status is Status.CONDITIONAL:
         line += _conditions(match, longest)
+    if match.doubted:
+        line += "; its writer had doubts, which why shows"
     return line
+
+
+def _sources(match: Match, longest: int) -> str:
+    more = len(match.sources) - _SOURCES_SHOWN
+    names = ", ".join(quoted(source, longest) for source in match.sources[:_SOURCES_SHOWN])
+    return names + (f" and {more} more" if more > 0 else "")
 
 
 def _conditions(match: Match, longest: int) -> str:

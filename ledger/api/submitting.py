@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from ledger import verify
 from ledger.api import verifying
-from ledger.formula.syntax import Formula
+from ledger.formula import is_fact
+from ledger.formula.syntax import Connective, Formula
 from ledger.records.results import Outcome
 from ledger.records.submission import Submission
-from ledger.records.vocabulary import Status
+from ledger.records.vocabulary import Status, Transform
 from ledger.store import verdicts, writes
 from ledger.store.session import Reply, Session
 
@@ -22,26 +23,28 @@ _Stored = Mapping[int, Formula | None]
 
 
 class _Checked(NamedTuple):
-    """A record, and the names of its steps that have passed."""
+    """A record, and its routine steps by name."""
 
     record: Submission
-    passed: Sequence[str]
+    passed: Mapping[str, Transform]
 
     @property
     def is_settled(self) -> bool:
         return len(self.passed) == len(self.record.steps)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Submitter:
     """Without `prose`, no model is asked: a caller that holds a transaction must say so.
 
     Without `log_repeats`, a record that adds no node is not logged and has no outcome.
+    It has `met_negations` once it has written to a ledger in which something is denied.
     """
 
     session: Session
     prose: bool = True
     log_repeats: bool = True
+    met_negations: bool = False
 
     def submit(self, record: Submission) -> Outcome:
         checked = self._check([record], self._cited([record]))
@@ -85,22 +88,31 @@ class Submitter:
 
     def _check(self, batch: Sequence[Submission], stored: _Stored, revoked: bool = False) -> list[_Checked]:
         if revoked or not self._verifies:
-            return [_Checked(record, ()) for record in batch]
-        return [_Checked(record, list(self._passed(record, stored))) for record in batch]
+            return [_Checked(record, {}) for record in batch]
+        return [_Checked(record, self._passed(record, stored)) for record in batch]
 
-    def _passed(self, record: Submission, stored: _Stored) -> Iterator[str]:
+    def _passed(self, record: Submission, stored: _Stored) -> dict[str, Transform]:
+        passed: dict[str, Transform] = {}
         if not _is_stored_as_it_is(record.text):
-            return
-        own = record.formulas
+            return passed
+        formulas: dict[str | int, Formula | None] = dict(record.formulas.items())
+        # A conjunction of facts says just what they do, so they can stand for it in the ground of a later step.
+        joined: dict[str | int, set[str | int]] = {}
         for name, cited in record.steps.items():
-            if (claim := own[name]) is None or self.session.out_of_time():
+            formulas |= {parent: stored.get(parent) for parent in cited if isinstance(parent, int)}
+            names = {each for parent in cited for each in joined.get(parent) or (parent,)}
+            ground = [
+                formula
+                for each in names
+                if (formula := formulas.get(each)) and (each not in record.steps or is_fact(formula))
+            ]
+            if not (claim := formulas[name]) or len(ground) < len(names) or self.session.out_of_time():
                 continue
-            try:
-                parents = [stored[parent] if isinstance(parent, int) else own[parent] for parent in cited]
-            except KeyError:  # It may be stored by the time that this record is.
-                continue
-            if verify.is_routine(claim, filter(None, parents)):
-                yield name
+            if found := verify.routine(claim, ground):
+                passed[name] = found
+                if isinstance(claim, Connective) and all(map(is_fact, ground)):
+                    joined[name] = names
+        return passed
 
     def _send(self, run: Sequence[_Checked]) -> Reply:
         passed = [each.passed for each in run]
@@ -109,26 +121,30 @@ class Submitter:
 
     def _finish(self, run: Sequence[_Checked], reply: Reply) -> list[Outcome]:
         stored = list(map(writes.stored_from, reply.rows()))
+        self.met_negations |= any(each.negations for each in stored)
         judged: dict[int, Outcome] = {}
         # A step that passed is still pending if its verifier has just been revoked, or if it rests on one that is.
         # Those records are finished apart, so that their outcomes show nothing of the verdicts on a later one.
         for settled in (True, False) if self._verifies else ():
             waiting = [
                 (each.record, outcome)
-                for each, (outcome, awaiting) in zip(run, stored, strict=True)
+                for each, (outcome, awaiting, _) in zip(run, stored, strict=True)
                 if outcome and each.is_settled is settled and (awaiting or outcome.status is Status.PENDING)
             ]
             judged |= self._judge(waiting) if waiting else {}
-        return [judged.get(outcome.derivation_id, outcome) for outcome, _ in stored if outcome]
+        return [judged.get(outcome.derivation_id, outcome) for outcome, *_ in stored if outcome]
 
     def _judge(self, waiting: Sequence[tuple[Submission, Outcome]]) -> dict[int, Outcome]:
         """Check the steps that were stored pending. If any gets a verdict, return what has become of the records."""
-        steps = [outcome.nodes[name] for record, outcome in waiting for name in record.steps]
+        left = [outcome.nodes[name] for record, outcome in waiting for name in record.steps]
         submitted = [outcome.derivation_id for _, outcome in waiting]
-        found = verifying.verdicts_on(self.session, steps)
-        judged = verdicts.judge(self.session, found, submitted) if found else []
-        decided = {verdict.node_id for verdict in found}
-        if self.prose and (left := [node_id for node_id in steps if node_id not in decided]):
+        judged: list[Outcome] = []
+        # A count waits for the verdicts on what it counts, so one round may not be all.
+        while left and (found := verifying.verdicts_on(self.session, left)):
+            judged = verdicts.judge(self.session, found, submitted)
+            decided = {verdict.node_id for verdict in found}
+            left = [node_id for node_id in left if node_id not in decided]
+        if self.prose and left:
             from ledger.api import grading  # Its guards and models are slow to import.
 
             judged += grading.grade(self.session, left, submitted)

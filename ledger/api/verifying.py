@@ -33,6 +33,14 @@ def verdicts_on(session: Session, node_ids: Sequence[int]) -> list[Verdict]:
 def verify_formal(session: Session, should_stop: Callable[[], bool]) -> int:
     """Check the formal steps that await a verdict, and return how many got one."""
     judged = 0
+    # A count waits for the verdicts on what it counts, so one round may not be all.
+    while more := _round(session, should_stop):
+        judged += more
+    return judged
+
+
+def _round(session: Session, should_stop: Callable[[], bool]) -> int:
+    judged = 0
     for turn in range(len(verify.VERIFIERS)):
         after = 0
         while not should_stop():

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from ledger import verify
 from ledger.audit import certificate_file
-from ledger.audit.certificate_lineage import Lineage, flaws_in_graph
+from ledger.audit.certificate_lineage import Lineage, flaws_in_graph, is_seen_through
 from ledger.audit.certificate_status import Statuses
 from ledger.audit.certificate_words import flaws_in_words, formula_of
 from ledger.errors import BadInput
@@ -14,7 +14,7 @@ from ledger.formula import show, walk
 from ledger.formula.syntax import AtLeast
 from ledger.records.certificates import Certificate, CertifiedInput, CertifiedNode, CertifiedStep
 from ledger.records.exports import CertificateReport, Flaw, InputOnTrust, StepOnWord
-from ledger.records.verification import Parent, StepToCheck, Verdict
+from ledger.records.verification import Parent, StepToCheck, Verdict, Warrant
 from ledger.records.vocabulary import Grader, Label
 from ledger.verify.chain import quoted
 
@@ -71,23 +71,28 @@ class _Replay:
             formula = self._formulas[node.node_id]
             parents = [self._nodes[parent] for parent in node.parent_node_ids]
             details = list(flaws_in_words(node, formula, self._certificate.wordings))
+            warrant = Warrant()
             if not node.erased and any(parent.erased for parent in parents):
                 details.append("R-17: it rests on an erased node, but is not erased")
             elif isinstance(node, CertifiedStep) and not node.erased:
-                details += self._judge(node, parents)
-            details += self._lineage.admit(node, parents)
-            details += statuses.admit(node, formula, parents)
+                again = self._verdict(node, parents)
+                warrant = again.warrant if again else warrant
+                details += self._judge(node, again)
+            details += self._lineage.admit(node, parents, warrant)
+            details += statuses.admit(node, formula, parents, warrant, self._lineage.ends(node))
             yield from (Flaw(node.node_id, detail) for detail in details)
 
-    def _judge(self, step: CertifiedStep, parents: Sequence[CertifiedNode]) -> Iterator[str]:
+    def _judge(self, step: CertifiedStep, again: Verdict | None) -> Iterator[str]:
         """Every step is tried exactly, whoever is said to have passed it."""
-        stated, again = step.verdict, self._verdict(step, parents)
+        stated = step.verdict
         claim = step.formula or step.claim or ""
         if again and not again.passed:
             agreed = ", as the file says" if stated and not stated.passed else ""
             yield f"{again.failure}: the step to {claim} is invalid{agreed}. {again.reason}"
         elif again:
             self._replayed += 1
+            if again.warrant.own_words and step.words_confirmed:
+                self._on_word.append(StepOnWord(step.node_id, claim, Grader.HUMAN, "review", "of its words"))
             for watch in again.watches:
                 window = f"{show(watch.pattern)} from {watch.start.isoformat()} to {watch.end.isoformat()}"
                 besides = " besides those in the file" if watch.counted else ""
@@ -100,17 +105,26 @@ class _Replay:
             self._on_word.append(StepOnWord(step.node_id, claim, stated.grader_tier, stated.verifier, stated.version))
 
     def _verdict(self, step: CertifiedStep, parents: Sequence[CertifiedNode]) -> Verdict | None:
-        formulas = filter(None, (self._formulas[parent.node_id] for parent in parents))
+        under = {parent.node_id: parent for parent in parents}
+        waiting = list(parents) if step.formula else []
+        while waiting:
+            if is_seen_through(node := waiting.pop(), self._formulas[node.node_id]):
+                waiting += (self._nodes[each] for each in node.parent_node_ids if each not in under)
+                under |= {each: self._nodes[each] for each in node.parent_node_ids}
+        formulas = filter(None, (self._formulas[node_id] for node_id in under))
         counts = any(isinstance(part, AtLeast) for formula in formulas for part in walk(formula))
-        cited = tuple(self._parent(parent, counts) for parent in parents)
-        shown = StepToCheck(step.node_id, step.claim or "", self._formulas[step.node_id], cited, step.assumptions)
+        nodes = [self._parent(node, counts) for node in under.values()]
+        cited, beneath = tuple(nodes[: len(parents)]), tuple(nodes[len(parents) :])
+        formula = self._formulas[step.node_id]
+        shown = StepToCheck(step.node_id, step.claim or "", formula, cited, step.assumptions, beneath=beneath)
         return verify.check(shown, self._now) if shown.formula else quoted(shown)
 
     def _parent(self, node: CertifiedNode, counts: bool) -> Parent:
         origins = self._lineage.confirming_origins(node) if counts else frozenset()
         parent = Parent(node.node_id, node.claim or "", self._formulas[node.node_id], root_origins=origins)
         if isinstance(node, CertifiedStep):
-            return replace(parent, label=Label.SPECULATIVE) if node.speculative else parent
+            label = Label.SPECULATIVE if node.speculative else parent.label
+            return replace(parent, label=label, parent_ids=node.parent_node_ids * is_seen_through(node, parent.formula))
         return replace(
             parent,
             label=node.epistemic_label,

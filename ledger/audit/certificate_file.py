@@ -48,8 +48,8 @@ def read(content: bytes) -> Certificate:
         raise BadInput(str(error).partition(";")[0]) from None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise BadInput("this is not a certificate. `ledger export ID --out FILE` writes one.")
-    if type(fields.get("version")) is not int or fields["version"] != VERSION:
-        raise BadInput(f"version: this release reads version {VERSION} only. A later version needs a later release.")
+    if type(fields.get("version")) is not int or not 1 <= fields["version"] <= VERSION:
+        raise BadInput(f"version: this release reads versions 1 to {VERSION}. A later version needs a later release.")
     try:
         return Certificate.model_validate_json(text)
     except ValidationError as error:

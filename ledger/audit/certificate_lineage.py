@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from ledger.audit.certificate_support import ALWAYS, FOREVER, Footing, joined, of_step
 from ledger.audit.certificate_words import is_echo, sayings
+from ledger.formula import is_fact
 from ledger.formula.syntax import Formula
 from ledger.records.certificates import Certificate, CertifiedInput, CertifiedNode, CertifiedSource, CertifiedStep
 from ledger.records.exports import Flaw
+from ledger.records.verification import Warrant
 from ledger.records.vocabulary import Label, Role, SourceKind, Transform
 
 _LABELS_ALLOWED = {
@@ -50,8 +53,7 @@ def flaws_in_graph(certificate: Certificate) -> Iterator[Flaw]:
 class _Heritage:
     """What a node and its ancestors hold. Sets are bits of integers, so that a union costs a word for 64 members."""
 
-    origins: int = 0
-    root_origins: int = 0
+    guesses: int = 0
     sayings: int = 0
     observed_at: datetime | None = None
 
@@ -66,32 +68,49 @@ class Lineage:
         said = Counter(key for own, barred in self._sayings.values() for key in {*own, *barred})
         self._repeated = {key: place for place, key in enumerate(key for key, times in said.items() if times > 1)}
         self._origins: dict[tuple[str, str | None], int] = {}
-        self._last_child = {parent: node.node_id for node in certificate.nodes for parent in node.parent_node_ids}
+        self._formulas = formulas
         self._heritage: dict[int, _Heritage] = {}
+        self._footings: dict[int, Footing] = {}
+        # A node is forgotten once the last step that could have it in its ground has been admitted.
+        last_use: dict[int, int] = {}
+        for place, node in reversed(list(enumerate(certificate.nodes))):
+            reach = last_use.get(node.node_id, place) if is_seen_through(node, formulas[node.node_id]) else place
+            last_use |= {parent: max(reach, last_use.get(parent, 0)) for parent in node.parent_node_ids}
+        self._spent_by: dict[int, list[int]] = {}
+        for node_id, place in last_use.items():
+            self._spent_by.setdefault(certificate.nodes[place].node_id, []).append(node_id)
 
     def confirming_origins(self, node: CertifiedNode) -> frozenset[str]:
-        """Ask before the node's last child is admitted. A summary has roots, but confirms nothing."""
+        """A summary has roots, but confirms nothing."""
         if isinstance(node, CertifiedInput):
             return frozenset([str(self._origins[node.source, node.origin])] if node.is_root else ())
-        bits = reversed(f"{self._heritage[node.node_id].root_origins:b}")
+        bits = reversed(f"{self._footings[node.node_id].roots:b}")
         return frozenset(str(place) for place, bit in enumerate(bits) if bit == "1")
 
-    def admit(self, node: CertifiedNode, parents: Sequence[CertifiedNode]) -> list[str]:
+    def ends(self, node: CertifiedNode) -> datetime:
+        """Ask straight after the node is admitted."""
+        return min(node.valid_until or FOREVER, self._footings[node.node_id].until)
+
+    def admit(self, node: CertifiedNode, parents: Sequence[CertifiedNode], warrant: Warrant) -> list[str]:
         """Return the rules that a node breaks."""
-        origins = roots = said = shared = 0
-        inherited = [self._heritage[parent.node_id] for parent in parents]
-        for each in inherited:
-            shared |= origins & each.origins
-            origins, roots, said = origins | each.origins, roots | each.root_origins, said | each.sayings
+        origins = guesses = said = shared = 0
+        for parent in parents:
+            each = self._heritage[parent.node_id]
+            shared |= origins & (its := each.guesses | self._footings[parent.node_id].roots)
+            origins, guesses, said = origins | its, guesses | each.guesses, said | each.sayings
         own, barred = self._sayings[node.node_id]
-        heritage = _Heritage(origins, roots, said | self._bits(own), _latest(each.observed_at for each in inherited))
+        observed_at = _latest(self._heritage[parent.node_id].observed_at for parent in parents)
+        heritage = _Heritage(guesses, said | self._bits(own), observed_at)
 
         if isinstance(node, CertifiedInput):
             broken = list(_provenance(node, self.sources.get(node.source)))
             broken += _outlasts(node, parents)
-            heritage = self._with_evidence(heritage, node)
+            heritage, footing = self._of_input(node, heritage)
         else:
+            footing, untimely = of_step(self._formulas[node.node_id], node.parent_node_ids, warrant, self._footings)
             broken = list(self._periods(node, parents, heritage.observed_at))
+            if untimely and not node.erased:
+                broken.append("R-7: it applies a document to an event outside that document's period")
             if node.epistemic_label is not Label.SPECULATIVE and (
                 node.speculative or node.epistemic_label is not Label.INFERRED
             ):
@@ -101,34 +120,28 @@ class Lineage:
             if shared and node.transform_type is Transform.AGGREGATION and not node.erased:
                 broken.append("R-15: it aggregates parents that share an origin")
 
-        self._heritage[node.node_id] = heritage
-        for parent in parents:
-            if self._last_child[parent.node_id] == node.node_id:
-                del self._heritage[parent.node_id]
+        self._heritage[node.node_id], self._footings[node.node_id] = heritage, footing
+        for spent in self._spent_by.get(node.node_id, ()):
+            del self._heritage[spent], self._footings[spent]
         return broken
 
     def _bits(self, keys: Iterable[str]) -> int:
         return sum(1 << self._repeated[key] for key in keys if key in self._repeated)
 
-    def _with_evidence(self, heritage: _Heritage, node: CertifiedInput) -> _Heritage:
-        if node.role is not Role.EVIDENCE:
-            return heritage
-        bit = 1 << self._origins.setdefault((node.source, node.origin), len(self._origins))
-        observed_at = node.timestamp if node.epistemic_label is Label.OBSERVED else None
-        return replace(
-            heritage,
-            origins=heritage.origins | bit,
-            root_origins=heritage.root_origins | (bit if node.is_root else 0),
-            observed_at=_latest((heritage.observed_at, observed_at)),
-        )
+    def _of_input(self, node: CertifiedInput, heritage: _Heritage) -> tuple[_Heritage, Footing]:
+        own = Footing()
+        if self._has_period(node):
+            own = Footing(first=node.valid_from or ALWAYS, last=node.valid_until or FOREVER)
+        if node.role is Role.EVIDENCE:
+            bit = 1 << self._origins.setdefault((node.source, node.origin), len(self._origins))
+            event = node.timestamp if node.epistemic_label is Label.OBSERVED else None
+            own = replace(own, roots=bit if node.is_root else 0, event=event)
+            guesses = heritage.guesses | (0 if node.is_root else bit)
+            heritage = replace(heritage, guesses=guesses, observed_at=_latest((heritage.observed_at, event)))
+        return heritage, joined([own, *(self._footings[parent] for parent in node.parent_node_ids)])
 
     def _periods(self, step: CertifiedStep, parents: Sequence[CertifiedNode], event: datetime | None) -> Iterator[str]:
-        bounding = []
-        for parent in parents:
-            if event is None or not self._has_period(parent):
-                bounding.append(parent)
-            elif event < (parent.valid_from or event) or (parent.valid_until and parent.valid_until <= event):
-                yield f"R-7: it applies node {parent.node_id} to an event outside that document's period"
+        bounding = [parent for parent in parents if event is None or not self._has_period(parent)]
         yield from _outlasts(step, bounding)
         start = _latest(parent.valid_from for parent in bounding)
         if start and (step.valid_from is None or step.valid_from < start):
@@ -140,6 +153,10 @@ class Lineage:
         source = self.sources.get(node.source) if isinstance(node, CertifiedInput) else None
         is_document = source is not None and source.kind is SourceKind.DOCUMENT and not node.parent_node_ids
         return is_document and bool(node.pending_until or node.valid_until)
+
+
+def is_seen_through(node: CertifiedNode, formula: Formula | None) -> bool:
+    return isinstance(node, CertifiedStep) and formula is not None and not is_fact(formula)
 
 
 def _provenance(node: CertifiedInput, source: CertifiedSource | None) -> Iterator[str]:

@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ledger.formula import is_fact, negate
-from ledger.formula.syntax import Atom, Formula, Not
+from ledger.formula.syntax import Connective, Formula
 from ledger.records.certificates import CertifiedInput, CertifiedNode, CertifiedSource
+from ledger.records.verification import Warrant
 from ledger.records.vocabulary import Grader, Label, Role, SourceKind, Status
 
 # Statuses of one rank may stand in for each other: which of them applies can depend on nodes outside the proof.
@@ -42,13 +43,20 @@ class Statuses:
         self._handed_down: dict[int, _Ceiling] = {}
         self._supported: dict[Formula, int] = {}
 
-    def admit(self, node: CertifiedNode, formula: Formula | None, parents: Sequence[CertifiedNode]) -> list[str]:
-        """Return what is overstated about a node."""
+    def admit(
+        self,
+        node: CertifiedNode,
+        formula: Formula | None,
+        parents: Sequence[CertifiedNode],
+        warrant: Warrant,
+        ends: datetime,
+    ) -> list[str]:
+        """Return what is overstated about a node, whose support holds until it `ends`."""
         ceilings = [_Ceiling(Status.SUPPORTED, ""), *(self._handed_down[parent.node_id] for parent in parents)]
-        own = list(self._own(node))
+        own = list(self._own(node, warrant))
         # Expiry is handed down by valid_until alone, since a document outlives its period for the events in it.
-        expired = node.valid_until is not None and node.valid_until <= self._moment
-        expiry = [_Ceiling(Status.EXPIRED, "it was past its valid_until")] if expired else []
+        expired = ends <= self._moment
+        expiry = [_Ceiling(Status.EXPIRED, f"it was valid only until {ends.isoformat()}")] if expired else []
         ceiling = max([*own, *ceilings, *expiry], key=lambda each: each.rank)
 
         found = list(_overconfidence(node, parents))
@@ -56,14 +64,14 @@ class Statuses:
             found.append(f"{node.status} is not a status that a node can have")
         elif _RANKS[node.status] < ceiling.rank:
             found.append(f"it is said to be {node.status}, but is at best {ceiling.status}: {ceiling.why}")
-        found += self._conflicts(node, formula)
+        found += self._conflicts(node, formula, warrant)
 
         stated = [] if node.status not in _RANKS or (expired and node.status is Status.EXPIRED) else [node.status]
         ceilings += [_below(node, status) for status in (*stated, *(each.status for each in own))]
         self._handed_down[node.node_id] = max(ceilings, key=lambda each: each.rank)
         return found
 
-    def _own(self, node: CertifiedNode) -> Iterator[_Ceiling]:
+    def _own(self, node: CertifiedNode, warrant: Warrant) -> Iterator[_Ceiling]:
         if node.erased:
             yield _Ceiling(Status.RETRACTED, "it was erased")
         if node.pending_until and node.pending_until > self._moment:
@@ -77,6 +85,8 @@ class Statuses:
             return
         if node.assumptions or node.speculative:
             yield _Ceiling(Status.CONDITIONAL, "it declares an assumption, or was submitted as speculative")
+        if warrant.own_words and not node.words_confirmed:
+            yield _Ceiling(Status.CONDITIONAL, "some of its words are its writer's own")
         if node.verdict is None:
             yield _Ceiling(Status.PENDING, "it has no verdict")
         elif not node.verdict.passed:
@@ -84,12 +94,14 @@ class Statuses:
         elif node.verdict.grader_tier is Grader.MODEL and not node.verdict.trusted:
             yield _Ceiling(Status.CONDITIONAL, "only a model has checked it")
 
-    def _conflicts(self, node: CertifiedNode, formula: Formula | None) -> Iterator[str]:
-        holds_now = node.status is Status.SUPPORTED and (node.valid_from or self._moment) <= self._moment
-        if holds_now and isinstance(formula, Atom | Not) and is_fact(formula):
-            if rival := self._supported.get(negate(formula)):
+    def _conflicts(self, node: CertifiedNode, formula: Formula | None, warrant: Warrant) -> Iterator[str]:
+        if formula is None or node.status is not Status.SUPPORTED or (node.valid_from or self._moment) > self._moment:
+            return
+        parts = formula.operands if isinstance(formula, Connective) and formula.operator == "and" else (formula,)
+        for fact in filter(is_fact, (*parts, *(lemma.fact for lemma in warrant.lemmas))):
+            self._supported[fact] = node.node_id
+            if rival := self._supported.get(negate(fact)):
                 yield f"it and node {rival} are both said to be supported, but they conflict"
-            self._supported[formula] = node.node_id
 
 
 def _below(node: CertifiedNode, status: Status) -> _Ceiling:

@@ -62,7 +62,8 @@ def flaws_in_words(node: CertifiedNode, formula: Formula | None, wordings: Itera
 
 
 def is_echo(node: CertifiedInput) -> bool:
-    return bool(_MARK.search(_folded(" ".join(filter(None, (node.claim, node.formula, node.excerpt))))))
+    words = " ".join(filter(None, (node.claim, node.formula, node.excerpt)))
+    return not node.plain_marks and bool(_MARK.search(_folded(words)))
 
 
 def sayings(node: CertifiedNode, formula: Formula | None) -> tuple[list[str], list[str]]:

@@ -86,4 +86,6 @@ def _difference(said: str, given: GivenVerdict, case: Case, again: Verdict | ver
         return f"{said} with {given.failure}, and the checker does with {again.failure}"
     if frozenset(again.watches) != case.watches:
         return f"{said}, but names other windows than the step relies on"
+    if not again.warrant.agrees_with(case.warrant):
+        return f"{said}, but gives it another support than its proof has"
     return None

@@ -1,4 +1,6 @@
-"""What a loaded ledger must pass before it is kept: `ledger check`, the write rules, and every exact pass again."""
+"""What a loaded ledger must pass before it is kept: `ledger check`, and every exact pass again."""
+
+from dataclasses import replace
 
 from ledger import verify
 from ledger.audit.check import check
@@ -13,7 +15,7 @@ from ledger.store.session import Session
 def examine(session: Session, head: Head) -> tuple[list[Problem], int]:
     """Returns the problems, and how many verdicts were replayed."""
     report = check(session, str(head))
-    if problems := [*moving.broken_rules(session), *report.problems]:
+    if problems := list(report.problems):
         return problems, 0
     if undecided := report.verdicts.undecided:
         raise Unavailable(f"the solver gave up on {undecided:,} of the file's verdicts. Nothing was loaded. Try again.")
@@ -52,4 +54,6 @@ def _passes(case: Case) -> bool:
     is_formal = case.step.formula is not None
     chain = [verifier for verifier in verify.REPLAYED if (verifier in verify.VERIFIERS) == is_formal]
     again = verify.check(case.step, case.given_at, chain)
-    return isinstance(again, Verdict) and again.passed and frozenset(again.watches) == case.watches
+    if not isinstance(again, Verdict) or not again.passed:
+        return False
+    return frozenset(again.watches) == case.watches and again.warrant.agrees_with(case.warrant)

@@ -11,7 +11,9 @@ from ledger.records.checking import Head, Problem
 from ledger.records.moving import LineType
 from ledger.store.checking import subject
 
-VERSION = 1
+VERSION = 2
+# The fields that version 1 lacks: those of each type from this one on.
+_FIRST_ADDED = {"node": "plain_marks", "verdict": "warrant", "change": "indirect"}
 
 _FIRST, _LAST = "ledger_dump", "end"
 # PostgreSQL's bound on a jsonb value.
@@ -53,9 +55,10 @@ class DumpFile:
         self._advance()
         if self._row.get("type") != _FIRST:
             raise self.fault("this is not the first line of a `ledger dump`")
-        if self._row.get("version") != VERSION:
+        self.version = self._row.get("version")
+        if self.version not in (1, VERSION):
             raise self.fault(
-                f"version: this release reads version {VERSION}. If the file's is later, upgrade belief-ledger"
+                f"version: this release reads versions 1 and {VERSION}. If the file's is later, upgrade belief-ledger"
             )
         self._require_fields(("version", "ledger", "head"))
         try:
@@ -71,8 +74,11 @@ class DumpFile:
         """The lines of one type. Ask for each type in its turn."""
         first, size = self.number, 0
         lines: list[str] = []
+        fields = line_type.fields
+        if self.version == 1 and line_type.name in _FIRST_ADDED:
+            fields = fields[: fields.index(_FIRST_ADDED[line_type.name])]
         while self._row.get("type") == line_type.name:
-            self._require_fields(line_type.fields)
+            self._require_fields(fields)
             if line_type.numbered:
                 self._require_id(line_type, self.number - first + 1)
             if line_type.name == "node":

@@ -60,6 +60,8 @@ def answer(found: "Answer") -> None:
     word = "cannot tell" if found.answer == "unknown" else found.answer.value
     nodes = f"; see node {', '.join(map(str, found.node_ids))}" if found.node_ids else ""
     say((word, "bold"), " (", status(found.status), f"){nodes}")
+    for values in found.values:
+        say("  " + ", ".join(f"?{name} = {value}" for name, value in values.items()))
     sections = {"established": found.established, "missing evidence": found.missing_evidence, "not met": found.unmet}
     for title, formulas in sections.items():
         if formulas:
@@ -115,6 +117,9 @@ def _details(node: "Node") -> list[str]:
         details.append(
             node.reason + (f": {', '.join(f'[{rival}]' for rival in node.rival_ids)}" if node.rival_ids else "")
         )
+    if node.needless_parent_ids:
+        details.append(f"not needed: {', '.join(f'[{parent}]' for parent in node.needless_parent_ids)}")
+    details += [f"its writer's doubt ({kind}): {text}" for kind, text in node.doubts]
     details += [f"assumes: {assumption}" for assumption in node.assumptions]
     if node.excerpt and node.excerpt != node.claim:
         details.append(f"> {node.excerpt[:_EXCERPT_SHOWN]}{'…' if len(node.excerpt) > _EXCERPT_SHOWN else ''}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledger.cli import render
-from ledger.cli.options import Json, NodeId, Reason, Withdraw, open_ledger
+from ledger.cli.options import Json, Reason, Withdraw, open_ledger
 from ledger.cli.output import print_json, say
 from ledger.errors import BadInput
 
@@ -36,10 +36,21 @@ def retract(
 
 
 @app.command()
-def restore(node_id: NodeId, reason: Reason, as_json: Json = False) -> None:
+def restore(
+    reason: Reason,
+    node_id: Annotated[int | None, typer.Argument(metavar="[ID]", help="A node's id.")] = None,
+    source: Annotated[str | None, typer.Option(metavar="NAME", help="A source that was retracted as a whole.")] = None,
+    as_json: Json = False,
+) -> None:
     """Undo a retraction."""
     with open_ledger() as ledger:
-        report(ledger.restore(node_id, reason=reason), as_json)
+        if node_id is not None and source is None:
+            changed = ledger.restore(node_id, reason=reason)
+        elif source is not None and node_id is None:
+            changed = ledger.restore_source(source, reason=reason)
+        else:
+            raise BadInput("give either an ID or --source NAME")
+    report(changed, as_json)
 
 
 @app.command()

@@ -76,7 +76,7 @@ class Pack:
             encoding = None if file.input.encoding is None else codec(file.input.encoding)
         if file.input.header_row is not None and file_format not in (None, "csv"):
             raise Misdeclared(("input", "header_row"), f"only CSV has a header, and the format is {file_format}")
-        declarations = Declarations(source, file.source.kind, tuple(predicates.values()), rules)
+        declarations = Declarations(source, file.source.kind, tuple(predicates.values()), rules, file.marks)
         return cls(
             declarations, file_format, entry, file.input.delimiter, extractor, redactor, encoding, file.input.header_row
         )

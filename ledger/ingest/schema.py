@@ -75,6 +75,7 @@ class RedactTable(_Table):
 
 class PackFile(_Table):
     extends: str | None = None
+    marks: bool = True
     source: SourceTable
     input: InputTable = InputTable()
     predicates: dict[str, PredicateTable] = {}

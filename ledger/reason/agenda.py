@@ -10,6 +10,7 @@ A firing is found when the last of its premises to change is read, so only chang
     an erasure                     every rule, since what the erased nodes said can no longer be read
 """
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -33,12 +34,23 @@ class Task(NamedTuple):
     goal: Goal
 
 
+class Subset(NamedTuple):
+    """The rules that conclude some predicates. They have a bookmark of their own, by their `name`."""
+
+    heads: frozenset[Signature]
+
+    @property
+    def name(self) -> str:
+        return hashlib.sha256(repr(sorted(map(repr, self.heads))).encode()).hexdigest()[:16]
+
+
 class Rulebook:
     """The usable rules, indexed by the predicates that they mention."""
 
-    def __init__(self, rules: Iterable[Premise]) -> None:
+    def __init__(self, rules: Iterable[Premise], subset: Subset | None = None) -> None:
         self._rules = {rule.node_id: rule for rule in sorted(rules, key=lambda rule: rule.node_id)}
-        self.clauses = [clause for rule in self._rules.values() for clause in clauses_of(rule.node_id, rule.formula)]
+        clauses = (clause for rule in self._rules.values() for clause in clauses_of(rule.node_id, rule.formula))
+        self.clauses = [clause for clause in clauses if not subset or signature_of(clause.head) in subset.heads]
         self._windowed = [clause for clause in self.clauses if clause.windows]
         self._needing: dict[Signature, list[tuple[Clause, int]]] = defaultdict(list)
         self._watching: dict[Signature, list[tuple[Clause, Absent | Aggregate]]] = defaultdict(list)

@@ -1,7 +1,8 @@
 """Answers a query from the beliefs as they stand. What is not stated is unknown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from ledger.errors import BadInput
 from ledger.formula import (
@@ -10,6 +11,7 @@ from ledger.formula import (
     is_fact,
     is_literal,
     negate,
+    show,
     substitute,
     uses_finite_sets,
     values_of,
@@ -29,11 +31,11 @@ from ledger.formula.syntax import (
     Wildcard,
 )
 from ledger.reason.arithmetic import holds
-from ledger.reason.clauses import Clause, clauses_of, opposite_of
+from ledger.reason.clauses import Clause, bind, clauses_of, opposite_of
 from ledger.reason.gaps import Gaps
 from ledger.reason.joins import Facts, Goal, solve
 from ledger.reason.strength import strength_of
-from ledger.records.premises import Premise
+from ledger.records.premises import Bindings, Premise
 from ledger.records.results import Answer
 from ledger.records.vocabulary import Status, Truth
 from ledger.store import premises
@@ -41,6 +43,7 @@ from ledger.store.session import Session
 
 MOST_JOIN_ROWS = 200_000
 MOST_CASES = 1000  # Each case of a bounded quantifier is a query of its own.
+MOST_VALUES = 100
 
 _STANDING = (Status.SUPPORTED, Status.CONDITIONAL)
 _UNKNOWN = Answer(Truth.UNKNOWN, Status.INSUFFICIENT)
@@ -70,12 +73,17 @@ def _judge(session: Session, query: Formula) -> Answer:
         if any(isinstance(arg, Arithmetic) for arg in atom_of(query).args):
             raise BadInput("query: an argument is a value, a variable or _, and not a calculation")
         # A pattern asks whether some fact matches. No number of others could make that false.
-        return _from_nodes(premises.matching(session, [query])[0], [])
+        (nodes,) = premises.matching(session, [query])
+        found = _from_nodes(nodes, [])
+        ways = (bind(query, node.formula) or {} for node in nodes if node.status is found.status)
+        return _with_values(found, query, ways)
     opposite = negate(query) if is_literal(query) else Not(query)
     stated = _from_nodes(*premises.claiming(session, [query, opposite]))
     if stated.status is Status.SUPPORTED or is_literal(query):
         return stated
     computed = _from_join(session, query) if free_variables(query) else _from_parts(session, query)
+    if computed.status is Status.SUPPORTED:  # What is stated is at best a guess, which unseats nothing.
+        return computed
     if Truth.UNKNOWN not in (stated.answer, computed.answer) and stated.answer is not computed.answer:
         return Answer(Truth.UNKNOWN, Status.CONTRADICTED, stated.node_ids + computed.node_ids)
     return stated if computed.status is Status.INSUFFICIENT else computed
@@ -87,8 +95,8 @@ def _from_nodes(for_it: Sequence[Premise], against: Sequence[Premise]) -> Answer
         for truth, nodes in ((Truth.TRUE, for_it), (Truth.FALSE, against))
         if (best := max((node for node in nodes if node.status in _STANDING), key=strength_of, default=None))
     ]
-    if len(sides) == 1:
-        return sides[0]
+    if len(sides) == 1 or len({side.status for side in sides}) == 2:
+        return min(sides, key=lambda side: _STANDING.index(side.status))
     disputed = [node.node_id for node in (*for_it, *against) if node.status in (*_STANDING, Status.CONTRADICTED)]
     return Answer(Truth.UNKNOWN, Status.CONTRADICTED, tuple(sorted(disputed))) if disputed else _UNKNOWN
 
@@ -98,8 +106,17 @@ def _from_join(session: Session, query: Formula) -> Answer:
     solutions = solve(session, [Goal(clause.plan(), {}) for clause in _as_premises(query)], Facts(), MOST_JOIN_ROWS)
     if solutions is None:
         raise BadInput(f"query: it joins more than {MOST_JOIN_ROWS:,} rows. Put values in place of some variables")
-    ways = (_all([_from_nodes([fact], []) for fact in solution.facts]) for solution in solutions)
-    return min(ways, key=lambda way: list(Status).index(way.status), default=_UNKNOWN)
+    ways = [(_all([_from_nodes([fact], []) for fact in way.facts]), way.bindings) for way in solutions]
+    found = min((way for way, _ in ways), key=lambda way: list(Status).index(way.status), default=_UNKNOWN)
+    return _with_values(found, query, (bindings for way, bindings in ways if way.status is found.status))
+
+
+def _with_values(found: Answer, query: Formula, ways: Iterable[Bindings]) -> Answer:
+    """The values of the ways that are as strong as the answer, so that no guess is given with a supported one."""
+    if found.answer is not Truth.TRUE or not (names := free_variables(query)):
+        return found
+    shown = dict.fromkeys(tuple((name, show(way[name])) for name in names if name in way) for way in ways)
+    return replace(found, values=tuple(map(dict, islice(shown, MOST_VALUES))))
 
 
 def _from_parts(session: Session, query: Formula) -> Answer:
@@ -132,7 +149,8 @@ def _from_parts(session: Session, query: Formula) -> Answer:
 
 
 def _negated(found: Answer) -> Answer:
-    return replace(found, answer={Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE}.get(found.answer, Truth.UNKNOWN))
+    opposite = {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE}.get(found.answer, Truth.UNKNOWN)
+    return replace(found, answer=opposite, values=())
 
 
 def _settled(found: Answer) -> Answer:

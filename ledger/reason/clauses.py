@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count, islice, product
 from typing import Literal
 
-from ledger.formula import atom_of, free_variables, is_literal, uses_finite_sets
+from ledger.formula import atom_of, free_variables, is_literal, negate, uses_finite_sets
 from ledger.formula.syntax import (
     Absent,
     Aggregate,
@@ -23,6 +23,7 @@ from ledger.formula.syntax import (
     Window,
 )
 from ledger.records.premises import Bindings
+from ledger.records.vocabulary import Transform
 
 Pattern = Atom | Not
 Signature = tuple[type, str, int]
@@ -73,7 +74,13 @@ class Clause:
     at_least: int
     joined: frozenset[str]
     anchor: Pattern | None
+    transform: Transform
     _plans: dict[object, Plan] = field(default_factory=dict)
+
+    @property
+    def needs(self) -> tuple[Pattern, ...]:
+        """The patterns of the facts that a step by it may cite, if they are concluded."""
+        return (*self.literals, *[Atom("covered", (Wildcard(),) * 3)] * bool(self.windows))
 
     def plan(
         self, known: Collection[str] = (), *, without: int | None = None, also: tuple[Comparison, ...] = ()
@@ -103,7 +110,7 @@ def clauses_of(rule_id: int, rule: Formula) -> list[Clause]:
 
     Nor a part with a function or a finite set, which no join over facts can settle.
     """
-    drafts = (_clause(rule_id, premises, head) for premises, head in islice(_split(rule, ()), MOST_CLAUSES))
+    drafts = (_clause(rule_id, *split) for split in islice(_split(rule, ()), MOST_CLAUSES))
     return [clause for clause in drafts if clause is not None]
 
 
@@ -162,7 +169,7 @@ def _as_operation(condition: Comparison, known: set[str]) -> Condition | None:
     return None
 
 
-def _split(formula: Formula, premises: tuple[Formula, ...]) -> Iterator[tuple[tuple[Formula, ...], Pattern]]:
+def _split(formula: Formula, premises: tuple[Formula, ...]) -> Iterator[tuple[tuple[Formula, ...], Pattern, Transform]]:
     match formula:
         case Quantified("forall", variable, body) if not any(variable in free_variables(p) for p in premises):
             yield from _split(body, premises)
@@ -175,8 +182,12 @@ def _split(formula: Formula, premises: tuple[Formula, ...]) -> Iterator[tuple[tu
         case Connective("<->", (left, right)):
             yield from _split(Connective("->", (left, right)), premises)
             yield from _split(Connective("->", (right, left)), premises)
+        case Connective("or", operands) if all(map(is_literal, operands)) and not uses_finite_sets(formula):
+            literals = dict.fromkeys(filter(is_literal, operands))
+            for head in literals:
+                yield (*premises, *(negate(other) for other in literals if other != head)), head, Transform.ELIMINATION
         case _ if is_literal(formula) and not uses_finite_sets(formula):
-            yield premises, formula
+            yield premises, formula, Transform.RULE_APPLICATION if premises else Transform.CONJUNCTION
 
 
 def _alternatives(formula: Formula) -> list[tuple[Formula, ...]]:
@@ -195,7 +206,7 @@ def _alternatives(formula: Formula) -> list[tuple[Formula, ...]]:
     return []
 
 
-def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern) -> Clause | None:
+def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern, transform: Transform) -> Clause | None:
     conditions = [premise for premise in premises if isinstance(premise, Comparison)]
     fresh = (Variable(f"#{number}") for number in count())  # No user's variable has a # in its name.
 
@@ -232,7 +243,15 @@ def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern) -> Claus
     at_least = counts[0].count if counts else 0
     anchor = _anchor(literals, conditions, windows) if windows else None
     return Clause(
-        rule_id, head, tuple(literals), tuple(conditions), tuple(windows), at_least, frozenset(joined), anchor
+        rule_id,
+        head,
+        tuple(literals),
+        tuple(conditions),
+        tuple(windows),
+        at_least,
+        frozenset(joined),
+        anchor,
+        Transform.AGGREGATION if counts else transform,
     )
 
 

@@ -5,10 +5,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
-from ledger.reason.agenda import Rulebook, Task
+from ledger.reason.agenda import Rulebook, Subset, Task
 from ledger.reason.joins import Facts, Solution, solve
 from ledger.reason.outbox import Batch, Outbox, Wait, Write
 from ledger.reason.proposals import Firing, Proposer, fire
@@ -16,7 +16,7 @@ from ledger.reason.strength import FOREVER
 from ledger.reason.timetable import Timetable
 from ledger.records.premises import Bookmark, Changes
 from ledger.records.results import Pass
-from ledger.store import premises
+from ledger.store import premises, writes
 from ledger.store.session import Session
 
 # Rules can conclude without end, as `n(?x) -> n(?x + 1)` does. A pass stops at these, and the next goes on.
@@ -45,7 +45,11 @@ class Engine:
     still come to it.
     """
 
-    def __init__(self, session: Session, write: Write, should_stop: Callable[[], bool]) -> None:
+    def __init__(
+        self, session: Session, write: Write, should_stop: Callable[[], bool], subset: Subset | None = None
+    ) -> None:
+        self._subset = subset
+        self._bookmark = subset.name if subset else None
         self._session = session
         self._outbox = Outbox(write)
         self._should_stop = should_stop
@@ -77,20 +81,20 @@ class Engine:
             self._stopped = str(reached)
 
     def _catch_up(self) -> _Work:
-        mark = premises.bookmark(self._session)
+        mark = premises.bookmark(self._session, self._bookmark)
         read = mark.change_id
-        if mark.revisit_at and mark.revisit_at < mark.now:
+        if mark.revisit_at and mark.revisit_at < mark.now and not self._subset:
             waiting = self._rules().touching([(mark.revisit_at, FOREVER)], self._timetable)
             yield from self._work(list(waiting), Facts(), mark)
             yield Wait()
             self._save(read, revisited=mark.revisit_at)
-            mark = premises.bookmark(self._session)
+            mark = premises.bookmark(self._session, self._bookmark)
         for _ in range(MOST_ROUNDS):
             if read >= mark.last_change_id:
                 return
             yield from self._round(read, mark)
             yield Wait()
-            read, mark = mark.last_change_id, premises.bookmark(self._session)
+            read, mark = mark.last_change_id, premises.bookmark(self._session, self._bookmark)
         if read < mark.last_change_id:
             raise _BoundReached(f"it reached its bound of {MOST_ROUNDS:,} rounds")
 
@@ -122,15 +126,21 @@ class Engine:
                 return self._ask(changes.after, mark).changes()
         return changes
 
+    @cached_property
+    def _keyed(self) -> frozenset[str]:
+        return writes.changing_predicates(self._session)
+
     def _rules(self) -> Rulebook:
         if self._rulebook is None:
-            self._rulebook = Rulebook(premises.rules(self._session))
+            self._rulebook = Rulebook(premises.rules(self._session), self._subset)
         return self._rulebook
 
     def _save(self, through: int, revisited: datetime | None = None) -> None:
         # Past a rule that was set aside, the bookmark stays, so that no later pass claims to be complete without it.
         if "verifier" in self._session.roles and not self._set_aside:
-            premises.move_bookmark(self._session, through, revisited, self._revisit_at, self._timetable.unsaved)
+            premises.move_bookmark(
+                self._session, self._bookmark, through, revisited, self._revisit_at, self._timetable.unsaved
+            )
             self._timetable.unsaved.clear()
 
     def _work(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> _Work:
@@ -154,7 +164,7 @@ class Engine:
         # Counts and windows read more of the ledger than the beliefs that they conclude.
         if self._outbox.holds_any(claims) or any(each.clause.windows or each.clause.at_least for each in firings):
             yield Wait()
-        proposer = Proposer(self._session, now)
+        proposer = Proposer(self._session, now, self._keyed)
         proposals = proposer.propose(firings)
         self._revisit_at = min(filter(None, (self._revisit_at, proposer.revisit_at)), default=None)
         while batch := list(islice(proposals, _RECORDS_AT_ONCE)):

@@ -1,30 +1,28 @@
 """From the ways in which rules' premises are met, to the steps that are worth writing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from ledger import limits
-from ledger.formula import is_fact, negate, show, substitute
+from ledger.formula import atom_of, is_fact, negate, show, substitute
 from ledger.formula.syntax import Aggregate, Not
 from ledger.reason.clauses import Clause, Pattern
 from ledger.reason.counting import independent
 from ledger.reason.joins import Facts, Goal, solve
-from ledger.reason.strength import Strength, best_of, ceiling, strength_from, strongest_choice
+from ledger.reason.strength import FOREVER, Worth, ceiling, is_calm, strongest_choice, worth_from, worth_of
 from ledger.reason.windows import Unmet, Windows
 from ledger.records.premises import Bindings, Premise, Proposal
-from ledger.records.vocabulary import Status, Transform
+from ledger.records.vocabulary import Status
 from ledger.store import premises, reads
 from ledger.store.session import Session
 
 PRODUCER = "reason-worker"
 PRODUCER_VERSION = "1"
 
-_IN_CONFLICT = (Status.CONTRADICTED, Status.UNDERMINED)
 _WITHDRAWN = (Status.RETRACTED, Status.VERIFICATION_FAILED, Status.SUPERSEDED)
-
-_Ids = tuple[int, ...]
 
 
 class Firing(NamedTuple):
@@ -46,9 +44,10 @@ def fire(clause: Clause, bindings: Bindings, parents: tuple[Premise, ...]) -> Fi
 
 
 class Proposer:
-    """Remembers what it has read of the ledger, so it serves for one set of firings."""
+    """Remembers what it has read of the ledger, so it serves for one set of firings. `keyed` have latest_by."""
 
-    def __init__(self, session: Session, now: datetime) -> None:
+    def __init__(self, session: Session, now: datetime, keyed: Collection[str]) -> None:
+        self._keyed = keyed
         self._session = session
         self._now = now
         self._windows = Windows(session, now)
@@ -57,7 +56,7 @@ class Proposer:
         self.revisit_at: datetime | None = None
 
     def propose(self, firings: Sequence[Firing]) -> Iterator[Proposal]:
-        """At most one step for each conclusion: the strongest, if it makes the belief stronger than it is.
+        """For each conclusion, the steps that give its belief something that it lacks. That is seldom more than one.
 
         The ledger is read at once. The steps are chosen as they are taken, which can be while others are stored.
         """
@@ -68,17 +67,25 @@ class Proposer:
             if firing.claim and len(firing.claim.encode()) <= limits.CLAIM_BYTES:
                 ways[firing.claim].append(firing)
         self._read_beliefs(ways)
-        return (best for claim, found in ways.items() if (best := self._best(found, self._beliefs[claim])))
+        return (best for claim, found in ways.items() for best in self._best(found, self._beliefs[claim]))
 
     def _read_beliefs(self, claims: Iterable[str | None]) -> None:
         unread = [claim for claim in dict.fromkeys(claims) if claim and claim not in self._beliefs]
         self._beliefs.update(zip(unread, premises.stating(self._session, unread), strict=True))
 
     def _may_strengthen(self, firing: Firing) -> bool:
-        nodes = self._beliefs[firing.claim]
-        if not nodes or (present := best_of(nodes, self._now)) is None:
+        """Spares the reading of counts and windows."""
+        if not (nodes := self._beliefs[firing.claim]) or not (firing.clause.at_least or firing.clause.windows):
             return True
-        return ceiling(firing.parents[:1] if firing.clause.at_least else firing.parents) > present
+        keyed = self._is_keyed(firing)
+        most = ceiling(firing.parents[:1] if firing.clause.at_least else firing.parents, keyed)
+        return not any(present.covers(most) for present in self._standing(nodes, keyed))
+
+    def _is_keyed(self, firing: Firing) -> bool:
+        return not isinstance(firing.conclusion, Not) and atom_of(firing.conclusion).predicate in self._keyed
+
+    def _standing(self, belief: Sequence[Premise], keyed: bool) -> list[Worth]:
+        return [worth_of(node, keyed) for node in belief if node.usable and (node.valid_until or FOREVER) > self._now]
 
     def _with_counts(self, firings: Sequence[Firing]) -> Iterator[Firing]:
         groups = {}
@@ -89,8 +96,11 @@ class Proposer:
                 yield firing
         members = premises.matching(self._session, [pattern for _, pattern in groups])
         for firing, facts in zip(groups.values(), members, strict=True):
-            if counted := self._count(firing.clause, [fact for fact in facts if fact.usable]):
-                yield firing._replace(parents=(firing.parents[0], *counted))
+            usable = [fact for fact in facts if fact.usable]
+            sound = [fact for fact in usable if fact.direct and is_calm(fact)]
+            for some in (usable, sound) if sound != usable else (usable,):
+                if counted := self._count(firing.clause, some):
+                    yield firing._replace(parents=(firing.parents[0], *counted))
 
     def _count(self, clause: Clause, facts: Sequence[Premise]) -> list[Premise] | None:
         if len(facts) < (needed := clause.at_least):
@@ -122,41 +132,29 @@ class Proposer:
             firing = firing._replace(bindings=found.bindings, parents=firing.parents + found.parents)
         return firing
 
-    def _best(self, ways: Sequence[Firing], belief: Sequence[Premise]) -> Proposal | None:
-        present, withdrawn = None, set()
-        if belief:
-            # A session that cannot verify would only add a second pending step to the first.
-            if not self._verifies and any(node.standing is Status.PENDING for node in belief):
-                return None
-            present = best_of(belief, self._now)
-            withdrawn = {node.parent_ids for node in belief if node.standing in _WITHDRAWN}
-        stronger = {}
-        for firing in ways:
-            ids = tuple(sorted({parent.node_id for parent in firing.parents}))
-            strength = None if ids in withdrawn else strength_from(firing.parents, self._now)
-            if strength and (present is None or strength > present):
-                stronger[ids] = strength, firing
-        for ids in _best_first(stronger) if len(stronger) > 1 else stronger:
-            firing = stronger[ids][1]
-            if _can_pass(firing) and not (belief and self._is_circular(firing, belief)):
-                transform = Transform.AGGREGATION if firing.clause.at_least else Transform.RULE_APPLICATION
-                return Proposal(firing.conclusion, ids, transform)
-        return None
+    def _best(self, ways: Sequence[Firing], belief: Sequence[Premise]) -> Iterator[Proposal]:
+        # A session that cannot verify would only add a second pending step to the first.
+        if not self._verifies and any(node.standing is Status.PENDING for node in belief):
+            return
+        keyed = self._is_keyed(ways[0])
+        present = self._standing(belief, keyed)
+        withdrawn = {node.parent_ids[::-1] for node in belief if node.standing in _WITHDRAWN}
+        found = [(worth, way) for way in ways if (worth := worth_from(way.parents, way.conclusion, self._now, keyed))]
+        found.sort(key=lambda each: each[0].newest_parents)
+        found.sort(key=lambda each: (*each[0][:3], each[0].events[1] - each[0].events[0], each[0].as_of), reverse=True)
+        for worth, firing in found:
+            if worth.newest_parents in withdrawn or any(other.covers(worth) for other in present):
+                continue
+            if _can_pass(firing) and not self._is_circular(firing, belief, keyed):
+                present.append(worth)
+                yield Proposal(firing.conclusion, worth.newest_parents[::-1], firing.clause.transform)
 
-    def _is_circular(self, firing: Firing, belief: Sequence[Premise]) -> bool:
-        """Only a document of a period can be outlasted by what rests on it, so only that calls for a walk."""
-        documents = {node.node_id for node in belief if node.has_period}
-        return bool(documents) and any(
-            ancestor.node_id in documents
-            for parent in firing.parents
-            for ancestor in reads.proof(self._session, parent.node_id).nodes
-        )
-
-
-def _best_first(ways: Mapping[_Ids, tuple[Strength, Firing]]) -> list[_Ids]:
-    """Among equals, parents that are in no conflict come first."""
-    calm_first = sorted(ways, key=lambda ids: (any(p.status in _IN_CONFLICT for p in ways[ids][1].parents), ids))
-    return sorted(calm_first, key=lambda ids: ways[ids][0], reverse=True)
+    def _is_circular(self, firing: Firing, belief: Sequence[Premise], keyed: bool) -> bool:
+        """What rests on a node is worth no more than it, except in time. So only that calls for a walk."""
+        timed = {node.node_id for node in belief if keyed or node.events_from or node.events_until}
+        steps = (parent for parent in firing.parents if timed and parent.parent_ids and parent.node_id > min(timed))
+        under = (node.node_id for step in steps for node in reads.proof(self._session, step.node_id).nodes)
+        return not timed.isdisjoint(chain((parent.node_id for parent in firing.parents), under))
 
 
 def _can_pass(firing: Firing) -> bool:

@@ -1,10 +1,12 @@
-"""How strong a node is, and how strong a step would be, with conflicts ignored."""
+"""How strong a node is, and what a step would be worth."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from ledger.formula import atom_of
+from ledger.formula.syntax import Atom, Not, Time
 from ledger.records.premises import Premise
 from ledger.records.vocabulary import Grader, Status
 
@@ -14,7 +16,7 @@ _ASSURANCE = {None: 0, Grader.MODEL: 1, Grader.HUMAN: 2, Grader.EXACT: 3}
 
 
 class Strength(NamedTuple):
-    """Greater is stronger."""
+    """Greater is stronger. Conflicts are ignored."""
 
     supported: bool
     assurance: int
@@ -27,33 +29,70 @@ def strength_of(node: Premise) -> Strength:
     return Strength(supported, _ASSURANCE[node.assurance], node.confidence, node.valid_until or FOREVER)
 
 
-def best_of(nodes: Iterable[Premise], now: datetime) -> Strength | None:
-    """How strong the belief of these nodes is, or None if it does not stand."""
-    return max((s for node in nodes if node.usable and (s := strength_of(node)).until > now), default=None)
+class Worth(NamedTuple):
+    """All that can make one node of a belief worth having beside another. `as_of` counts only with latest_by."""
+
+    strength: Strength
+    direct: bool
+    calm: bool
+    events: tuple[datetime, datetime]
+    as_of: datetime
+    newest_parents: tuple[int, ...]
+
+    def covers(self, other: "Worth") -> bool:
+        """Between equals, the step from older parents is the worker's own choice, so no other can take its place."""
+        return (
+            self.strength >= other.strength
+            and self.direct >= other.direct
+            and self.calm >= other.calm
+            and self.events[0] <= other.events[0]
+            and self.events[1] >= other.events[1]
+            and self.as_of >= other.as_of
+            and (self[:-1] != other[:-1] or self.newest_parents <= other.newest_parents)
+        )
 
 
-def ceiling(parents: Sequence[Premise]) -> Strength:
-    """No step that has these among its parents is stronger, whatever its other parents."""
+def worth_of(node: Premise, keyed: bool) -> Worth:
+    as_of = (node.timestamp if node.origin else node.observed_at or node.valid_from) if keyed else None
+    events = node.events_from or ALWAYS, node.events_until or FOREVER
+    return Worth(strength_of(node), node.direct, node.calm, events, as_of or ALWAYS, node.parent_ids[::-1])
+
+
+def ceiling(parents: Sequence[Premise], keyed: bool) -> Worth:
+    """No step that has these among its parents is worth more, whatever its other parents."""
     until = min((parent.valid_until or FOREVER for parent in parents if not parent.has_period), default=FOREVER)
-    return _weakest(parents, until)
+    as_of = FOREVER if keyed else ALWAYS
+    return Worth(_weakest(parents, until), *_footing(parents), (ALWAYS, FOREVER), as_of, (2**63,))
 
 
-def strength_from(parents: Sequence[Premise], now: datetime) -> Strength | None:
-    """How strong a step from these parents would be. None if it would be refused, or would not stand now."""
-    event = None
+def worth_from(parents: Sequence[Premise], fact: Atom | Not, now: datetime, keyed: bool) -> Worth | None:
+    """What a step from a rule and its facts would be worth. None if it would be refused, or would not stand now."""
+    event = max((parent.observed_at for parent in parents if parent.observed_at), default=None)
+    start, until, first, last = ALWAYS, FOREVER, ALWAYS, FOREVER
     for parent in parents:
-        if parent.observed_at and (event is None or parent.observed_at > event):
-            event = parent.observed_at
-    start, until = now, FOREVER
-    for parent in parents:
-        begins, ends = parent.valid_from or ALWAYS, parent.valid_until or FOREVER
         if not parent.usable:
             return None
+        if parent.events_from or parent.events_until:
+            first, last = max(first, parent.events_from or first), min(last, parent.events_until or last)
         if not (event and parent.has_period):
-            start, until = begins if begins > start else start, ends if ends < until else until
-        elif not begins <= event < ends:
-            return None
-    return _weakest(parents, until) if until > start else None
+            start, until = max(start, parent.valid_from or start), min(until, parent.valid_until or until)
+    if until <= max(start, now) or (event and not first <= event < last):
+        return None
+    if any(isinstance(arg, Time) and first <= arg.value < last for arg in atom_of(fact).args):
+        first, last = ALWAYS, FOREVER
+    ids = tuple(sorted({parent.node_id for parent in parents}, reverse=True))
+    return Worth(
+        _weakest(parents, until), *_footing(parents), (first, last), (event or start) if keyed else ALWAYS, ids
+    )
+
+
+def is_calm(node: Premise) -> bool:
+    return node.calm and node.status is not Status.CONTRADICTED
+
+
+def _footing(parents: Sequence[Premise]) -> tuple[bool, bool]:
+    """Whether a step from them is direct, and calm. A verifier would look through a rule that is itself a step."""
+    return not parents[0].parent_ids and all(parent.direct for parent in parents), all(map(is_calm, parents))
 
 
 def strongest_choice(

@@ -1,4 +1,4 @@
-"""A certificate, version 1. Files outlive releases: a change to these fields is a new version, and this one stays."""
+"""A certificate. Files outlive releases, so each version stays: 1 lacks `plain_marks` and `words_confirmed`."""
 
 from typing import Annotated, Literal
 
@@ -66,6 +66,7 @@ class CertifiedInput(_Node):
     timestamp: AwareDatetime | None = None
     excerpt: str | None = None
     excerpt_hash: str | None = None
+    plain_marks: bool | None = None
 
     @property
     def is_root(self) -> bool:
@@ -73,12 +74,16 @@ class CertifiedInput(_Node):
 
 
 class CertifiedStep(_Node):
-    """`speculative` is how it was submitted. Its label also reads so until it has been supported."""
+    """`speculative` is how it was submitted. Its label also reads so until it has been supported.
+
+    `words_confirmed` says that a person has passed words of its writer's own.
+    """
 
     kind: Literal["step"]
     transform_type: Transform
     assumptions: tuple[str, ...]
     speculative: bool
+    words_confirmed: bool | None = None
     verdict: CertifiedVerdict | None = None
 
 
@@ -89,7 +94,7 @@ class Certificate(_Part):
     """The node `node_id` and all that it rests on, parents first, as they stood at `exported_at`."""
 
     format: Literal["belief-ledger certificate"]
-    version: Literal[1]
+    version: Literal[1, 2]
     ledger: str
     head: str
     exported_at: AwareDatetime
@@ -101,4 +106,4 @@ class Certificate(_Part):
 
 
 FORMAT = "belief-ledger certificate"
-VERSION = 1
+VERSION = 2

@@ -16,6 +16,8 @@ class Premise(NamedTuple):
     """A formal node, with all that decides how strong a step from it would be.
 
     `standing` is its status with conflicts and the clock ignored. It is `usable` if rules may be applied to it now.
+    It is `direct` if each step to it needs just its parents, and `calm` if nothing under it is contradicted.
+    Documents bind it to events from `events_from` until `events_until`.
     """
 
     node_id: int
@@ -33,6 +35,10 @@ class Premise(NamedTuple):
     timestamp: datetime | None
     origin: str | None
     parent_ids: tuple[int, ...]
+    direct: bool
+    calm: bool
+    events_from: datetime | None
+    events_until: datetime | None
 
 
 class Lookup(NamedTuple):

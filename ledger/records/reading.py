@@ -20,12 +20,16 @@ class Predicate:
 
 @dataclass(frozen=True, slots=True)
 class Declarations:
-    """All that a pack registers in a ledger. Each rule comes with its name."""
+    """All that a pack registers in a ledger. Each rule comes with its name.
+
+    Without `marks`, a mark such as [ledger:14] in an entry is plain text.
+    """
 
     source: str
     kind: SourceKind
     predicates: tuple[Predicate, ...]
     rules: tuple[tuple[str, Formula], ...]
+    marks: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,7 +45,11 @@ class Belief:
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """One node of a proof. `reason` says why it is not supported, and `rival_ids` what contradicts it."""
+    """One node of a proof. `reason` says why it is not supported, and `rival_ids` what contradicts it.
+
+    A step's `transform_type` is the one that its checker found, where that knows. Its proof can do without the
+    `needless_parent_ids`. The last three fields are the doubts of the records that concluded it, which nobody checked.
+    """
 
     node_id: int
     belief_id: int
@@ -66,6 +70,20 @@ class Node:
     timestamp: datetime | None
     grader_tier: Grader | None
     rival_ids: tuple[int, ...]
+    needless_parent_ids: tuple[int, ...] = ()
+    contradictions: tuple[str, ...] = ()
+    alternative_conclusions: tuple[str, ...] = ()
+    missing_evidence: tuple[str, ...] = ()
+
+    @property
+    def doubts(self) -> list[tuple[str, str]]:
+        """Each with what kind it is."""
+        kinds = {
+            "against": self.contradictions,
+            "alternative": self.alternative_conclusions,
+            "missing": self.missing_evidence,
+        }
+        return [(kind, text) for kind, texts in kinds.items() for text in texts]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +104,7 @@ class Answer:
     `node_ids` are the nodes that settle it or, where they conflict, that unsettle it. When it is unknown, the rules
     that could answer have some premises `established`, some that are `missing_evidence`, and some that the evidence
     speaks against, which are `unmet`. `complete` is false if the rules have yet to meet the latest changes.
+    `values` has the first few ways in which a true query's variables are met, each value written as in a formula.
     """
 
     answer: Truth
@@ -95,6 +114,7 @@ class Answer:
     missing_evidence: tuple[str, ...] = ()
     unmet: tuple[str, ...] = ()
     complete: bool = True
+    values: tuple[Mapping[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,8 @@ class Match(Belief):
 
     `snippet` is from that node's excerpt, if the claim alone does not show why it matched. The rest describes the
     belief's best node: `reason` says why it is not supported, and `assumes` has its first few `conditions` in words.
+    A step's `sources` are those of its roots, and `created_at` and `timestamp` the newest of theirs. It is `doubted` if
+    each of the belief's best nodes came with doubts from its writer.
     """
 
     rank: float
@@ -24,6 +26,8 @@ class Match(Belief):
     reason: str | None
     conditions: tuple[int, ...]
     assumes: tuple[str, ...]
+    sources: tuple[str, ...]
+    doubted: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +51,13 @@ class Found:
 
 @dataclass(frozen=True, slots=True)
 class Recall:
-    """`text` is for an agent, and tells of `matches`. `over_budget` counts those that did not fit."""
+    """`text` is for an agent, and tells of `matches`. `over_budget` counts those that did not fit.
+
+    `rules_behind` says that rules which could contradict a match have yet to meet the latest changes.
+    """
 
     text: str
     matches: tuple[Match, ...]
     conditional_left_out: int
     over_budget: int
+    rules_behind: bool = False

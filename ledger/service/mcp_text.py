@@ -25,6 +25,7 @@ _NAMED = re.compile(
     r"(^|\b(?:cites|rests on|conditional on|Cite|aggregates|applies) |\] and )node ([0-9]+(?:, [0-9]+)*)\b"
     r"(?!, which does not exist|: there is no such)"
 )
+_DOUBTS_SHOWN = 10
 
 
 def proof(why: Proof) -> str:
@@ -53,9 +54,11 @@ def _node(node: Node) -> str:
         node.formula and node.formula != node.claim and f"formula {_quoted(node.formula)}",
         made,
         node.parent_node_ids and f"rests on {_marks(node.parent_node_ids)}",
+        node.needless_parent_ids and f"does not need {_marks(node.needless_parent_ids)}",
         node.rival_ids and f"conflicts with {_marks(node.rival_ids)}",
         node.confidence < 1 and f"confidence {node.confidence:g}",
         node.assumptions and f"assumes {_quoted('; '.join(node.assumptions))}",
+        *(f"its writer's doubt ({kind}) {_quoted(text, 300)}" for kind, text in node.doubts[:_DOUBTS_SHOWN]),
         node.timestamp and f"at {node.timestamp.isoformat()}",
         node.source_ref and f"see {_quoted(node.source_ref, 200)}",
         node.excerpt and node.excerpt != node.claim and f"excerpt {_quoted(node.excerpt, 300)}",
@@ -71,6 +74,7 @@ def answer(found: Answer) -> str:
     premises = [f"{title}: {_quoted(formula)}" for title, formulas in sections.items() for formula in formulas]
     return _lines(
         f"{found.answer if known else 'cannot tell'} ({found.status}) {_marks(found.node_ids)}".rstrip(),
+        *_within_budget([", ".join(f"?{n} = {_quoted(v)}" for n, v in way.items()) for way in found.values], "values"),
         *_within_budget(premises, "premises"),
         not found.complete and "The rules have yet to meet the latest changes, so `ask` again later.",
         "Unknown is not false. Say that you cannot tell, and what is missing. `why` shows a belief's formula."

@@ -17,18 +17,16 @@ from pathlib import Path
 from typing import IO, LiteralString
 
 import psycopg
-from alembic.operations import Operations
-from alembic.runtime.migration import MigrationContext, MigrationStep
+from alembic import command
 from alembic.script import ScriptDirectory
 from psycopg import errors, sql
-from sqlalchemy import Connection
 
 from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.records.checking import Head
 from ledger.store.connection import REVISION, Driver, connect, refuse_newer, translate
 from ledger.store.distributing import is_distributed
 from ledger.store.files import new_file
-from ledger.store.migrate import alembic_config, driver_of, migrating
+from ledger.store.migrate import alembic_config, driver_of, migrating, revision_of
 from ledger.store.tables import SCHEMA
 
 _TITLE = "-- belief-ledger backup, schema revision "
@@ -82,14 +80,16 @@ def restore(url: str, source: IO[bytes], name: str) -> list[CopiedLedger]:
         raise BadInput(
             f"{name} has schema revision {backup.revision}, and this code has {REVISION}. Upgrade belief-ledger."
         )
-    with migrating(url) as connection:  # It ends by installing this release's functions, views and grants.
-        driver = driver_of(connection)
+    with migrating(url) as connection:
+        driver, config = driver_of(connection), alembic_config(url, connection)
         if is_distributed(driver):
             raise BadInput("this database is distributed. Restore into a new one, then run `ledger db distribute`.")
+        if (revision_of(driver) or "") > backup.revision:
+            raise BadInput("the database's schema is newer than the backup's. Restore into a new database.")
         driver.execute("SET LOCAL statement_timeout = 0")
-        _migrate(connection, revisions, backup.revision)
+        command.upgrade(config, backup.revision)
         _load(driver, backup)
-        _migrate(connection, revisions, REVISION)
+        command.upgrade(config, REVISION)
         return _ledgers(driver)
 
 
@@ -171,21 +171,6 @@ class _Backup:
             raise self.fault("it is damaged, or another kind of file") from None
         except OSError as error:
             raise BadInput(f"{self._name}: {error.strerror}") from None
-
-
-def _migrate(connection: Connection, revisions: ScriptDirectory, target: str) -> None:
-    """Alembic's own command would open another connection, and so another transaction."""
-
-    def steps(current: tuple[str, ...], _context: object) -> list[MigrationStep]:
-        if any(revision > target for revision in current):
-            raise BadInput("the database's schema is newer than the backup's. Restore into a new database.")
-        scripts = reversed(list(revisions.iterate_revisions(target, current or "base")))
-        return [MigrationStep.upgrade_from_script(revisions.revision_map, script) for script in scripts]
-
-    options = {"script": revisions, "fn": steps, "version_table_schema": SCHEMA}
-    context = MigrationContext.configure(connection, opts=options)
-    with Operations.context(context):
-        context.run_migrations()
 
 
 def _load(driver: Driver, backup: _Backup) -> None:

@@ -43,6 +43,10 @@ def restore(session: Session, node_id: int, reason: str) -> list[Change]:
     return _changes(session, "admin", "ledger_client.restore", node_id, reason)
 
 
+def restore_source(session: Session, name: str, reason: str) -> list[Change]:
+    return _changes(session, "admin", "ledger_client.restore_source", name, reason)
+
+
 def erase(session: Session, node_id: int, reason: str) -> list[Change]:
     return _changes(session, "admin", "ledger_client.erase", node_id, reason)
 

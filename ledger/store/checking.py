@@ -16,9 +16,9 @@ from ledger.errors import LedgerError
 from ledger.formula import from_tree
 from ledger.formula.syntax import Atom, Not
 from ledger.records.checking import Fault, Head, Problem
-from ledger.records.verification import StepToCheck, Watch
+from ledger.records.verification import StepToCheck, Warrant, Watch
 from ledger.store.session import Row, Session
-from ledger.store.verdicts import step_from
+from ledger.store.verdicts import step_from, warrant_from
 
 SEAL_BYTES = 16
 # The kinds of row that a write seals, in the order of their seals.
@@ -82,11 +82,12 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """A step as its verifier saw it, and the windows that the verdict relied on."""
+    """A step as its verifier saw it, and what the verdict relied on."""
 
     step: StepToCheck
     given_at: datetime
     watches: frozenset[Watch]
+    warrant: Warrant
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,11 +173,11 @@ class Snapshot:
             raise
 
 
-def _case(given_at: str, watches: str, step: str) -> Case | None:
+def _case(given_at: str, watches: str, warrant: str, step: str) -> Case | None:
     try:
-        return Case(
-            step_from(json.loads(step)), datetime.fromisoformat(given_at), frozenset(map(_watch, json.loads(watches)))
-        )
+        windows = frozenset(map(_watch, json.loads(watches)))
+        moment = datetime.fromisoformat(given_at)
+        return Case(step_from(json.loads(step)), moment, windows, warrant_from(json.loads(warrant)))
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
         return None
 

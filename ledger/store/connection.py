@@ -13,8 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 
 # The head of migrations/. A release that changes sql/ adds a revision too, so that older code refuses the result.
-# That revision also drops any function whose signature has changed, since sql/ only creates or replaces.
-REVISION = "0001"
+REVISION = "0002"
 
 Driver = psycopg.Connection[Any]
 

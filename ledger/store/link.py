@@ -8,7 +8,7 @@ from psycopg import errors
 from psycopg.adapt import Transformer
 
 from ledger.errors import NotAllowed, Unavailable
-from ledger.store.connection import REVISION, connect, refuse_newer, translate
+from ledger.store.connection import REVISION, Driver, connect, refuse_newer, translate
 from ledger.store.embedded import EmbeddedServer
 from ledger.store.pipeline import is_ready
 
@@ -19,10 +19,13 @@ _TRUSTED_SECONDS = 1
 class Link:
     """It keeps nothing from one transaction to the next, so it can serve one ledger after another."""
 
-    def __init__(self, url: str | None) -> None:
-        """Without a `url`, it is the embedded server's, which is started and upgraded as needed."""
+    def __init__(self, url: str | None, connection: Driver | None = None) -> None:
+        """Without a `url` or a `connection`, it is the embedded server's, which is started and upgraded as needed."""
         self.url = url
-        self._connect()
+        if connection:
+            self._adopt(connection, *_introduce(connection)[1:])
+        else:
+            self._connect()
         self._last_used = time.monotonic()
 
     @property
@@ -65,6 +68,9 @@ class Link:
             if isinstance(error, psycopg.Error):
                 raise translate(error) from error
             raise
+        self._adopt(connection, roles, login)
+
+    def _adopt(self, connection: Driver, roles: list[str], login: str) -> None:
         self.connection, self.roles, self.login = connection, frozenset(roles), login
         self.adapter = Transformer(connection)
 

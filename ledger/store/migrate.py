@@ -32,11 +32,15 @@ SQL_FILES = (
     "formula",
     "printing",
     "matching",
+    "marks",
     "lineage",
+    "support",
     "status",
     "propagation",
-    "supersession",
+    "series",
+    "windows",
     "conflicts",
+    "repeats",
     "chain",
     "writing",
     "validation",
@@ -52,9 +56,9 @@ SQL_FILES = (
     "settings",
     "packs",
     "retraction",
+    "beliefs",
     "search",
     "erasure",
-    "beliefs",
     "uses",
     "reasoning",
     "jobs",
@@ -74,6 +78,7 @@ SQL_FILES = (
     "details",
     "certificates",
     "moving",
+    "upgrade",
     "grants",
 )
 
@@ -95,20 +100,22 @@ def distribute(url: str) -> list[str]:
         driver = driver_of(connection)
         if not distributing.is_distributed(driver):
             distributing.prepare(driver)
+        install(driver, afresh=False)
         return distributing.workers(driver)
 
 
-def alembic_config(url: str) -> Config:
+def alembic_config(url: str, connection: Connection | None = None) -> Config:
+    """With a `connection`, Alembic works in its transaction."""
     packaged = _HERE / "revisions"  # A wheel carries migrations/ here.
     folder = packaged if packaged.is_dir() else _HERE.parents[1] / "migrations"
-    config = Config(attributes={"url": url})
+    config = Config(attributes={"url": url, "connection": connection})
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
     return config
 
 
 @contextmanager
 def migrating(url: str) -> Iterator[Connection]:
-    """One transaction for Alembic to work in. If it ends at the current revision, `sql/` is applied."""
+    """One transaction for Alembic to work in."""
     engine = create_engine("postgresql+psycopg://", creator=lambda: connect(url, autocommit=False), poolclass=NullPool)
     try:
         with engine.begin() as connection:
@@ -118,10 +125,8 @@ def migrating(url: str) -> Iterator[Connection]:
             driver.execute("SELECT pg_advisory_xact_lock(hashtext('belief-ledger migration'))")
             distributing.begin_migration(driver)
             driver.execute(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
-            refuse_newer(_revision(driver))
+            refuse_newer(revision_of(driver))
             yield connection
-            if _revision(driver) == REVISION:
-                _install(driver)
     except DBAPIError as error:
         raise translate(cast("psycopg.Error", error.orig)) from error
     except psycopg.Error as error:
@@ -139,15 +144,35 @@ def _require_suitable(driver: Driver) -> None:
         raise Unavailable("the ledger needs a database whose encoding is UTF8: create one with `createdb -E UTF8`")
 
 
-def _revision(driver: Driver) -> str | None:
+def revision_of(driver: Driver) -> str | None:
     if driver.execute("SELECT to_regclass(%s)", [f"{SCHEMA}.alembic_version"]).fetchone() == (None,):
         return None
     row = driver.execute(f"SELECT version_num FROM {SCHEMA}.alembic_version").fetchone()
     return row[0] if row else None
 
 
-def _install(driver: Driver) -> None:
+def install(driver: Driver, *, afresh: bool) -> bool:
+    """Apply `sql/`, if the tables are at this release's revision. Return whether they are.
+
+    To replace a function leaves its other signatures behind. So to begin `afresh`, the private ones are set aside, and
+    dropped once the views call the new ones. Views stay, since users' own may depend on them.
+    """
+    if revision_of(driver) != REVISION:
+        return False
     driver.execute(f"SET LOCAL search_path = {SCHEMA}, pg_temp; SET LOCAL client_min_messages = warning")
+    private = (SCHEMA, "ledger_client") if afresh else ()
+    for schema in private:
+        driver.execute(f"CREATE SCHEMA {schema}_retired")
+        functions = "SELECT oid::regprocedure FROM pg_proc WHERE pronamespace = to_regnamespace(%s)"
+        for (function,) in driver.execute(functions, [schema]).fetchall():
+            driver.execute(f"ALTER FUNCTION {function} SET SCHEMA {schema}_retired".encode())
+    _apply(driver)
+    for schema in private:
+        driver.execute(f"DROP SCHEMA {schema}_retired CASCADE")
+    return True
+
+
+def _apply(driver: Driver) -> None:
     if distributing.is_distributed(driver):
         with forwarded(driver):
             _run(driver, (*SQL_FILES, "citus"), plan_cache_mode="auto")

@@ -58,10 +58,12 @@ def countable(session: Session, rule_id: int, node_ids: Collection[int]) -> dict
     }
 
 
-def evidence_in(session: Session, pattern: Atom | Not, source: str, start: datetime, end: datetime) -> list[Premise]:
-    """What a source has recorded from `start` through `end`, or with no time at all."""
+def evidence_in(
+    session: Session, pattern: Atom | Not, source: str, start: datetime, end: datetime
+) -> list[Premise] | None:
+    """What a source has recorded from `start` through `end`, or with no time at all. None if that cannot be known."""
     rows = session.call("reader", "ledger_client.evidence_in", to_json(to_tree(pattern)), source, start, end)
-    return [_premise(row) for (row,) in rows]
+    return None if (None,) in rows else [_premise(row) for (row,) in rows]
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,16 +100,27 @@ def tick(session: Session) -> None:
     session.call("reader", "ledger_client.tick")
 
 
-def bookmark(session: Session) -> Bookmark:
-    return Bookmark(*session.call("reader", "ledger_client.bookmark")[0])
+def stored_predicates(session: Session, literals: Sequence[Atom | Not]) -> frozenset[int] | None:
+    """The places of those whose predicate and sign a stored fact has. None if nothing in the ledger is ever denied."""
+    ((places,),) = session.call("reader", "ledger_client.stored_predicates", to_json(list(map(to_tree, literals))))
+    return None if places is None else frozenset(places)
+
+
+def bookmark(session: Session, subset: str | None = None) -> Bookmark:
+    return Bookmark(*session.call("reader", "ledger_client.bookmark", subset)[0])
 
 
 def move_bookmark(
-    session: Session, through: int, revisited: datetime | None, revisit: datetime | None, spans: Mapping[int, Span]
+    session: Session,
+    subset: str | None,
+    through: int,
+    revisited: datetime | None,
+    revisit: datetime | None,
+    spans: Mapping[int, Span],
 ) -> None:
     """`spans` are the times of windows, by block. They widen what is stored."""
     sent = [{"block": block, "starts_at": write_time(a), "ends_at": write_time(b)} for block, (a, b) in spans.items()]
-    session.call("verifier", "ledger_client.move_bookmark", through, revisited, revisit, to_json(sent))
+    session.call("verifier", "ledger_client.move_bookmark", subset, through, revisited, revisit, to_json(sent))
 
 
 def blocks_touching(session: Session, span: Span) -> list[int]:
@@ -145,7 +158,8 @@ def _by_place(rows: list[Any], places: int) -> list[list[Premise]]:
 
 def _premise(row: list[Any]) -> Premise:
     node_id, tree, change_id, standing, status, is_usable, assurance, confidence = row[:8]
-    valid_from, valid_until, has_period, observed_at, timestamp, origin, parent_ids = row[8:]
+    valid_from, valid_until, has_period, observed_at, timestamp, origin, parent_ids = row[8:15]
+    direct, calm, events_from, events_until = row[15:]
     return Premise(
         node_id,
         from_tree(tree),
@@ -162,4 +176,8 @@ def _premise(row: list[Any]) -> Premise:
         instant(timestamp),
         origin,
         tuple(parent_ids),
+        direct,
+        calm,
+        instant(events_from),
+        instant(events_until),
     )

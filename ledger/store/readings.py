@@ -68,15 +68,15 @@ def register_pack(session: Session, pack: Declarations) -> None:
     session.call("writer", "ledger_client.register_pack", to_json(declared))
 
 
-def store_batches(session: Session, source: str, batches: Iterable[Batch]) -> tuple[int, int, int]:
+def store_batches(session: Session, source: str, batches: Iterable[Batch], marks: bool = True) -> tuple[int, int, int]:
     """A write each. Returns how many nodes are new, entries were left out as erased, and readings are superseded."""
     stored = erased = superseded = 0
     for batch in batches:
         inputs = Jsonb(batch.inputs, dumps=bytes)
-        (counts,) = session.call("writer", "ledger_client.ingest", source, inputs, batch.origins)
+        (counts,) = session.call("writer", "ledger_client.ingest", source, inputs, batch.origins, marks)
         stored, erased, superseded = stored + counts[0], erased + counts[1], superseded + counts[2]
     return stored, erased, superseded
 
 
-def store_readings(session: Session, source: str, readings: Sequence[Reading]) -> tuple[int, int, int]:
-    return store_batches(session, source, [Batch.of_readings(readings)])
+def store_readings(session: Session, pack: Declarations, readings: Sequence[Reading]) -> tuple[int, int, int]:
+    return store_batches(session, pack.source, [Batch.of_readings(readings)], pack.marks)

@@ -60,7 +60,8 @@ def proof(session: Session, node_id: int) -> Proof:
 
 def _node(row: list[Any]) -> Node:
     node_id, belief_id, claim, formula, gloss, label, status, confidence, transform, parents = row[:10]
-    assumptions, role, source, source_ref, excerpt, timestamp, remarks = row[10:17]
+    assumptions, role, source, source_ref, excerpt, timestamp, remarks, warrant, doubts = row[10:19]
+    transform = (warrant or {}).get("transform", transform)
     reason, grader, rivals = remarks or (None, transform and Grader.EXACT, ())
     return Node(
         node_id,
@@ -82,6 +83,11 @@ def _node(row: list[Any]) -> Node:
         timestamp and datetime.fromisoformat(timestamp + "Z"),
         grader and Grader(grader),
         tuple(rivals),
+        tuple(warrant.get("needless", ())) if warrant else (),
+        *(
+            tuple(dict.fromkeys(text for texts in kind for text in texts or ()))
+            for kind in zip(*doubts or (), strict=True)
+        ),
     )
 
 

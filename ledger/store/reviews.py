@@ -22,6 +22,6 @@ def login(session: Session) -> str:
 def _review(step: dict[str, Any], why: str, tier: int, exact: bool) -> Review:
     parents = tuple(
         ReviewParent(each["node_id"], each["claim"], Label(each["label"]), each["source"], each["excerpt"])
-        for each in step["parents"]
+        for each in step["nodes"]
     )
     return Review(step["node_id"], step["claim"], parents, tuple(step["assumptions"]), ReviewCause(why), tier, exact)

@@ -29,7 +29,8 @@ def search(session: Session, query: str, weakest: Status | None, limit: int) -> 
 
 
 def _match(ledger: str, row: Row) -> Match:
-    rank, matched_node_id, source, created_at, timestamp, reason, conditions, assumes, excerpt, terms = row[10:]
+    rank, matched_node_id, source, created_at, timestamp, reason, conditions, assumes, excerpt, terms = row[10:20]
+    sources, doubted = row[20:]
     return Match(
         ledger,
         *belief_fields(row[:10]),
@@ -42,6 +43,8 @@ def _match(ledger: str, row: Row) -> Match:
         reason,
         tuple(conditions),
         tuple(assumes),
+        tuple(sources),
+        doubted,
     )
 
 

@@ -11,7 +11,7 @@ import psycopg
 from ledger.errors import BadInput, NotAllowed, Unavailable
 from ledger.formula.text import storable
 from ledger.store.address import configured_url, ledger_name
-from ledger.store.connection import translate
+from ledger.store.connection import Driver, translate
 from ledger.store.link import Link
 from ledger.store.pipeline import Flight, Statement
 from ledger.store.pipeline import Row as Row
@@ -75,6 +75,13 @@ class Session:
         """A session on a link that is already open."""
         session = Session.__new__(Session)
         session._attach(link, name)
+        return session
+
+    @staticmethod
+    def within(driver: Driver, name: str) -> "Session":
+        """A session in the transaction that another has open, and will end."""
+        session = Session.on(Link(None, driver), name)
+        session._in_transaction = True
         return session
 
     def _attach(self, link: Link, name: str) -> None:

@@ -1,14 +1,14 @@
 """The verifier's side of the store: steps to check, and verdicts on them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from ledger.formula import from_tree, to_tree
-from ledger.formula.syntax import Formula
+from ledger.formula.syntax import Atom, Formula, Not
 from ledger.records.results import Outcome
-from ledger.records.verification import KnownVerifier, Parent, StepToCheck, Verdict
-from ledger.records.vocabulary import Grader, Label, Role
+from ledger.records.verification import KnownVerifier, Lemma, Parent, Part, StepToCheck, Verdict, Warrant
+from ledger.records.vocabulary import Grader, Label, Role, Transform
 from ledger.store.connection import instant, to_json
 from ledger.store.session import Call, Session
 from ledger.store.writes import outcome_from
@@ -68,18 +68,18 @@ def columns(chain: Chain) -> tuple[list[str], list[str | None]]:
 
 def judge(session: Session, verdicts: Sequence[Verdict], submitted: Sequence[int] = ()) -> list[Outcome]:
     """Record verdicts, and return what has become of the derivations that this login has just `submitted`."""
-    rows = session.call("verifier", "ledger_client.judge", to_json([_fields(v) for v in verdicts]), list(submitted))
+    rows = session.call("verifier", "ledger_client.judge", as_json(verdicts), list(submitted))
     return [outcome_from(row) for (row,) in rows]
 
 
 def cited_formulas(session: Session, node_ids: Collection[int]) -> dict[int, Formula | None]:
-    """The formula of each of the nodes that exists, or None if it is prose."""
+    """The formula of each of the nodes that exists, or None unless it is a formal input or a fact."""
     ((found,),) = session.call("verifier", "ledger_client.cited_formulas", f"{{{','.join(map(str, node_ids))}}}")
     return {node_id: tree and from_tree(tree) for node_id, tree in found}
 
 
-def vouching(verifier: str, version: str, passed: Sequence[Sequence[str]]) -> Call:
-    """Names the steps that have `passed`, of each record that the same transaction goes on to submit."""
+def vouching(verifier: str, version: str, passed: Sequence[Mapping[str, Transform]]) -> Call:
+    """Names the routine steps, of each record that the same transaction goes on to submit."""
     return Call("verifier", "ledger_client.vouch", (verifier, version, to_json(passed)))
 
 
@@ -88,25 +88,61 @@ def abstain(session: Session, verifier: str, version: str, node_ids: Sequence[in
 
 
 def step_from(row: dict[str, Any]) -> StepToCheck:
-    parents = tuple(
+    nodes = [
         Parent(
-            node_id=parent["node_id"],
-            claim=parent["claim"],
-            formula=parent["tree"] and from_tree(parent["tree"]),
-            label=Label(parent["label"]),
-            role=parent["role"] and Role(parent["role"]),
-            source=parent["source"],
-            origin=parent["origin"],
-            timestamp=instant(parent["timestamp"]),
-            root_origins=frozenset(parent["root_origins"]),
-            excerpt=parent.get("excerpt"),
+            node_id=node["node_id"],
+            claim=node["claim"],
+            formula=node["tree"] and from_tree(node["tree"]),
+            label=Label(node["label"]),
+            role=node["role"] and Role(node["role"]),
+            source=node["source"],
+            origin=node["origin"],
+            timestamp=instant(node["timestamp"]),
+            root_origins=None if node["root_origins"] is None else frozenset(node["root_origins"]),
+            excerpt=node["excerpt"],
+            parent_ids=tuple(node["parent_ids"]),
         )
-        for parent in row["parents"]
-    )
-    formula = row["tree"] and from_tree(row["tree"])
+        for node in row["nodes"]
+    ]
+    cited = set(row["parent_ids"])
     return StepToCheck(
-        row["node_id"], row["claim"], formula, parents, tuple(row["assumptions"]), row.get("proposed_by")
+        row["node_id"],
+        row["claim"],
+        row["tree"] and from_tree(row["tree"]),
+        tuple(node for node in nodes if node.node_id in cited),
+        tuple(row["assumptions"]),
+        row.get("proposed_by"),
+        tuple(node for node in nodes if node.node_id not in cited),
+        Transform(row["transform"]),
     )
+
+
+def warrant_from(fields: dict[str, Any]) -> Warrant:
+    return Warrant(
+        tuple(Part(tuple(part["premises"]), "undated" not in part) for part in fields.get("parts", ())),
+        tuple(
+            Lemma(cast("Atom | Not", from_tree(lemma["fact"])), tuple(lemma["premises"]))
+            for lemma in fields.get("lemmas", ())
+        ),
+        tuple(fields.get("needless", ())),
+        "own_words" in fields,
+        Transform(fields["transform"]) if "transform" in fields else None,
+    )
+
+
+def as_json(verdicts: Sequence[Verdict]) -> str:
+    return to_json([_fields(verdict) for verdict in verdicts])
+
+
+def _warrant_fields(warrant: Warrant) -> dict[str, object]:
+    fields = {
+        "parts": [{"premises": part.premises} | ({} if part.dated else {"undated": True}) for part in warrant.parts],
+        "lemmas": [{"fact": to_tree(lemma.fact), "premises": lemma.premises} for lemma in warrant.lemmas],
+        "needless": warrant.needless,
+        "own_words": warrant.own_words,
+        "transform": warrant.transform,
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
 def _fields(verdict: Verdict) -> dict[str, object]:
@@ -130,4 +166,5 @@ def _fields(verdict: Verdict) -> dict[str, object]:
         "failure": verdict.failure,
         "reason": verdict.reason,
         "watches": watches,
+        "warrant": _warrant_fields(verdict.warrant),
     }

@@ -22,10 +22,14 @@ _ONLY_STEP = "D1"
 
 
 class Stored(NamedTuple):
-    """A record's outcome, unless it was left out of the log, and whether a step of it may still await a verdict."""
+    """A record's outcome, unless it was left out of the log, and whether a step of it may still await a verdict.
+
+    `negations` says whether anything is denied in the ledger.
+    """
 
     outcome: Outcome | None
     awaiting: bool
+    negations: bool
 
 
 def submission(record: Record) -> Submission:
@@ -65,7 +69,8 @@ def submitting(records: Sequence[Submission], log_repeats: bool) -> Call:
 
 def stored_from(row: Row) -> Stored:
     (fields,) = row
-    return Stored(None if fields["derivation_id"] is None else outcome_from(fields), fields["awaiting"])
+    outcome = None if fields["derivation_id"] is None else outcome_from(fields)
+    return Stored(outcome, fields["awaiting"], fields["negations"])
 
 
 def validate(session: Session, record: Record) -> None:
@@ -73,7 +78,7 @@ def validate(session: Session, record: Record) -> None:
 
 
 def changing_predicates(session: Session) -> frozenset[str]:
-    return frozenset(name for (name,) in session.call("writer", "ledger_client.changing_predicates"))
+    return frozenset(name for (name,) in session.call("reader", "ledger_client.changing_predicates"))
 
 
 def outcome_from(row: dict[str, Any]) -> Outcome:

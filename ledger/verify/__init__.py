@@ -2,7 +2,7 @@
 
 from ledger.verify.chain import REPLAYED, VERIFIERS, check
 from ledger.verify.exact import NAME, VERSION
-from ledger.verify.routine import is_routine
+from ledger.verify.routine import routine
 from ledger.verify.verifier import Doubt, Opinion, Verifier
 
-__all__ = ["NAME", "REPLAYED", "VERIFIERS", "VERSION", "Doubt", "Opinion", "Verifier", "check", "is_routine"]
+__all__ = ["NAME", "REPLAYED", "VERIFIERS", "VERSION", "Doubt", "Opinion", "Verifier", "check", "routine"]

@@ -1,6 +1,6 @@
 """The verifiers in their order, and a step's way through them. It needs no database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime
 
 from ledger.records.verification import StepToCheck, Verdict
@@ -23,7 +23,7 @@ VERIFIERS = (EXACT, SOLVER)
 REPLAYED = (*VERIFIERS, QUOTATION)
 
 
-def check(step: StepToCheck, now: datetime, verifiers: Sequence[Verifier] = VERIFIERS) -> Verdict | None:
+def check(step: StepToCheck, now: datetime, verifiers: Iterable[Verifier] = VERIFIERS) -> Verdict | None:
     """Return the first verdict on a step, or None to leave it pending. `now` tells only whether a window is over."""
     needs_prose = False
     for verifier in verifiers:

@@ -198,7 +198,7 @@ class _Search:
 
     def _enforce(self, clause: _Clause, start: Binding, choices: list[list[Fact]]) -> bool:
         """Add the exceptions that a clause forces, and note the choices that it leaves. False if it cannot hold."""
-        for binding, _, certain in list(self._matcher.solutions(clause.plan, {**start, **clause.witnesses})):
+        for binding, certain in list(self._matcher.solutions(clause.plan, {**start, **clause.witnesses})):
             self._work.spend(len(clause.remedies))
             states = [self._state(remedy, binding) for remedy in clause.remedies]
             if True in states:

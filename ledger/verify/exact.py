@@ -1,32 +1,45 @@
-"""The exact verifier: a formal step passes if its formula follows from its parents', and those are consistent."""
+"""The exact verifier: a formal step passes if its formula follows from its parents', and its ground is consistent."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from ledger.formula import free_variables, uses_finite_sets
 from ledger.formula.syntax import Formula, Not, Quantified
-from ledger.records.verification import Parent, StepToCheck, Verdict
+from ledger.records.verification import Parent, StepToCheck, Verdict, Warrant
 from ledger.records.vocabulary import Failure, Grader
 from ledger.verify.classical import weighs_evidence
 from ledger.verify.consistency import consistent
-from ledger.verify.findings import SHOWN, Finding, Result
+from ledger.verify.findings import Finding, Proof, Result
 from ledger.verify.parents import Parents
 from ledger.verify.proof import follows
-from ledger.verify.routine import is_routine
-from ledger.verify.verifier import Doubt, Opinion, Verifier, failed, has_prose
+from ledger.verify.routine import routine
+from ledger.verify.verifier import Doubt, Opinion, Verifier, decided, failed, has_prose
+from ledger.verify.warrants import Undecided, ground_of, irredundant, warrant
 from ledger.verify.work import OutOfWork, Work
 
 NAME = "exact"
 VERSION = "1"
 
+# A longer proof is taken as it was found: every node in it is still a premise of a rule that it applies.
+_MOST_PRUNED = 16
+_PRUNING_OPERATIONS = 20_000
+
 
 def _answer(step: StepToCheck, now: datetime) -> Verdict | Doubt:
     if step.formula is None:
         return Doubt.BEYOND_IT
-    routine = is_routine(step.formula, (parent.formula for parent in step.parents if parent.formula))
-    finding = SHOWN if routine else examine(step.formula, step.parents, now)
+    looks_through = any(parent.parent_ids for parent in step.parents)
+    if not looks_through and (passed := _routine_pass(step, step.formula, step.parents)):
+        return passed
+    if any(node.root_origins is None for node in (*step.parents, *step.beneath)):
+        return Doubt.TOO_EARLY
+    finding = examine(step.formula, step.parents, now)
     match finding.result:
         case Result.SHOWN:
-            return Verdict(step.node_id, NAME, VERSION, Grader.EXACT, passed=True, watches=finding.watches)
+            with suppress(Undecided, OutOfWork):
+                passed = _routine_pass(step, step.formula, ground_of(step)) if looks_through else None
+                return passed or decided(step, NAME, VERSION, warrant(step, step.formula, _Prover(now)))
         case Result.INCONSISTENT:
             reason = f"The parents are inconsistent: {finding.reason}."
             return failed(step, NAME, VERSION, Failure.CONTRADICTION_BLINDNESS, reason)
@@ -47,9 +60,60 @@ def _answer(step: StepToCheck, now: datetime) -> Verdict | Doubt:
 EXACT = Verifier(NAME, lambda: VERSION, lambda step, now: Opinion(_answer(step, now)))
 
 
-def examine(claim: Formula, cited: tuple[Parent, ...], now: datetime) -> Finding:
-    # To set such a parent aside would be to pass over an inconsistency in it.
-    if any(uses_finite_sets(each) for each in (claim, *(parent.formula for parent in cited)) if each is not None):
+def _routine_pass(step: StepToCheck, claim: Formula, ground: Sequence[Parent]) -> Verdict | None:
+    formulas = [node.formula for node in ground if node.formula]
+    if any(node.formula is None for node in (*step.parents, *step.beneath)) or not (found := routine(claim, formulas)):
+        return None
+    warranted = Warrant(transform=None if found is step.transform else found)
+    return Verdict(step.node_id, NAME, VERSION, Grader.EXACT, passed=True, warrant=warranted)
+
+
+class _Prover:
+    def __init__(self, now: datetime) -> None:
+        self._now = now
+        self._work = Work()
+        self._read: tuple[Sequence[Parent], Parents] | None = None
+
+    def clash(self, nodes: Sequence[Parent]) -> str | None:
+        finding = consistent(self._parents(nodes), self._work)
+        if finding.result not in (Result.SHOWN, Result.INCONSISTENT):
+            raise Undecided
+        return finding.reason
+
+    def refutes(self, claim: Formula, nodes: Sequence[Parent]) -> bool:
+        return examine(claim, nodes, self._now).result is Result.REFUTED
+
+    def prove(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:
+        first = follows(part, self._parents(nodes), self._work).proof
+        if first is None or not 1 < len(used := first.node_ids) <= _MOST_PRUNED:
+            return first
+
+        def without_some(fewer: Sequence[Parent]) -> Proof | None:
+            work = Work(_PRUNING_OPERATIONS)
+            with suppress(OutOfWork):
+                proof = follows(part, Parents(fewer, self._now, work), work).proof
+                # A total needs every record of its window, even one that adds nothing to it.
+                return proof if proof and set(proof.watches) <= set(first.watches) else None
+            return None
+
+        few = nodes if len(nodes) <= _MOST_PRUNED else [node for node in nodes if node.node_id in used]
+        return irredundant(few, first, without_some)
+
+    def _parents(self, nodes: Sequence[Parent]) -> Parents:
+        if self._read is None or self._read[0] is not nodes:
+            if _has_finite_sets(*(node.formula for node in nodes)):
+                raise Undecided
+            self._read = nodes, Parents(nodes, self._now, self._work)
+        return self._read[1]
+
+
+def _has_finite_sets(*formulas: Formula | None) -> bool:
+    """Those are the solver's. To set such a parent aside would be to pass over an inconsistency in it."""
+    return any(uses_finite_sets(each) for each in formulas if each is not None)
+
+
+def examine(claim: Formula, cited: Sequence[Parent], now: datetime) -> Finding:
+    if _has_finite_sets(claim, *(parent.formula for parent in cited)):
         return Finding(Result.UNDECIDED)
     work = Work()
     parents = None
@@ -72,7 +136,7 @@ def _is_explained(parents: Parents) -> bool:
     return all(rule.head for rule, _ in parents.rules) or any(map(weighs_evidence, parents.compound))
 
 
-def _may_be_false(claim: Formula, cited: tuple[Parent, ...], now: datetime, work: Work) -> bool:
+def _may_be_false(claim: Formula, cited: Sequence[Parent], now: datetime, work: Work) -> bool:
     """Whether the parents have a model in which the claim is false. No proof, by any verifier, can then exist."""
     if weighs_evidence(claim):
         return False

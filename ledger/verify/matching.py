@@ -4,40 +4,38 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from ledger.records.verification import Watch
 from ledger.verify.parents import Met, Parents
 from ledger.verify.premises import Each, Opaque, Part, Plan, Test, Window
 from ledger.verify.values import Binding, Fact, Gap, Literal, Signed, Value, Var, compare, evaluate, ground, match
 from ledger.verify.work import Work
 
-Watches = tuple[Watch, ...]
 _Owner = TypeVar("_Owner")
 
 
 class Facts:
-    """Facts in the order in which they were added, each with the watches that it rests on."""
+    """Facts in the order in which they were added."""
 
     def __init__(self, facts: Iterable[Fact]) -> None:
         self.order: list[Fact] = []
-        self.watches: dict[Fact, Watches] = {}
+        self._known: set[Fact] = set()
         self._index: dict[Hashable, list[Fact]] = defaultdict(list)
         for fact in facts:
             self.add(fact)
 
     def __contains__(self, fact: Fact) -> bool:
-        return fact in self.watches
+        return fact in self._known
 
-    def add(self, fact: Fact, watches: Watches = ()) -> None:
-        if fact not in self.watches:
+    def add(self, fact: Fact) -> None:
+        if fact not in self._known:
             self.order.append(fact)
-            self.watches[fact] = watches
+            self._known.add(fact)
             for entry in _entries(fact):
                 self._index[entry].append(fact)
 
     def truncate(self, size: int) -> None:
         while len(self.order) > size:
             fact = self.order.pop()
-            del self.watches[fact]
+            self._known.remove(fact)
             for entry in _entries(fact):
                 self._index[entry].pop()
 
@@ -45,7 +43,7 @@ class Facts:
         """Facts of the pattern's key, among which are all that match it."""
         fact = ground(pattern, binding)
         if not isinstance(fact, Gap):
-            return [fact] if fact in self.watches else []
+            return [fact] if fact in self._known else []
         key = pattern.key
         fewest = self._index.get(key, [])
         for position, arg in enumerate(pattern.args):
@@ -80,7 +78,6 @@ class Triggers(Generic[_Owner]):
 
 class Solution(NamedTuple):
     binding: Binding
-    watches: Watches = ()
     certain: bool = True
 
 
@@ -110,47 +107,42 @@ class Matcher:
                 stack.pop()
             elif solution.certain or self._values is None:
                 met = len(stack) - 1
-                self._work.spend(1 + len(solution.watches))
+                self._work.spend()
                 yield met, solution
                 if met < len(steps):
                     stack.append(self._extend(steps[met], solution))
 
     def _extend(self, step: Part | Each, so_far: Solution) -> Iterator[Solution]:
-        binding, watches, certain = so_far
+        binding, certain = so_far
         if isinstance(step, Signed):
             for fact in self._facts.candidates(step, binding):
                 self._work.spend()
                 if (extended := match(step, fact, binding)) is not None:
-                    yield Solution(extended, joined(watches, self._facts.watches[fact]), certain)
+                    yield Solution(extended, certain)
         elif isinstance(step, Test):
             yield from tested(step, so_far)
         elif isinstance(step, Each):
             if step.variable in binding or self._values is None:
                 yield so_far
             else:
-                yield from (Solution({**binding, step.variable: value}, watches, certain) for value in self._values())
+                yield from (Solution({**binding, step.variable: value}, certain) for value in self._values())
         elif isinstance(step, Opaque):
-            yield Solution(binding, watches, False)
+            yield Solution(binding, False)
         elif isinstance(judged := self._parents.judge(step, binding), Met):
-            watched = Solution(binding, joined(watches, judged.watches), certain)
             if isinstance(step, Window) and step.result and judged.result:
-                yield from tested(Test("=", step.result, judged.result), watched)
+                yield from tested(Test("=", step.result, judged.result), so_far)
             else:
-                yield watched
+                yield so_far
         elif not judged.certain:
-            yield Solution(binding, watches, False)
-
-
-def joined(some: Watches, more: Watches) -> Watches:
-    return tuple(dict.fromkeys(some + more)) if some and more else some or more
+            yield Solution(binding, False)
 
 
 def tested(test: Test, so_far: Solution) -> list[Solution]:
-    binding, watches, certain = so_far
+    binding, certain = so_far
     left, right = evaluate(test.left, binding), evaluate(test.right, binding)
     if test.sign == "=":
         for target, value in ((test.left, right), (test.right, left)):
             if isinstance(target, Var) and target not in binding and not isinstance(value, Gap):
-                return [Solution({**binding, target: value}, watches, certain)]
+                return [Solution({**binding, target: value}, certain)]
     holds = compare(test.sign, left, right)
-    return [] if holds is False else [Solution(binding, watches, certain and holds is True)]
+    return [] if holds is False else [Solution(binding, certain and holds is True)]

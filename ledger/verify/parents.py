@@ -11,7 +11,7 @@ from ledger.formula.syntax import Atom, Formula, Not
 from ledger.records.verification import Parent, Watch
 from ledger.records.vocabulary import Label, Role
 from ledger.verify.premises import Count, Window
-from ledger.verify.rules import Rule, plain_fact, rules_of
+from ledger.verify.rules import Rule, eliminations, plain_fact, rules_of
 from ledger.verify.values import (
     NUMBER,
     TIME,
@@ -38,6 +38,9 @@ from ledger.verify.writing import is_writable, moment, say, written_literal
 
 @dataclass(frozen=True, slots=True)
 class Met:
+    """`node_ids` are the parents that meet it."""
+
+    node_ids: tuple[int, ...]
     watches: tuple[Watch, ...] = ()
     result: Value | None = None
 
@@ -51,12 +54,13 @@ class Unmet:
 
 
 class Parents:
-    """The formal parents, as facts and as rules, each rule with the formula that it was read from."""
+    """The formal parents, as facts and as rules, each with the node that it was read from."""
 
     def __init__(self, parents: Sequence[Parent], now: datetime, work: Work) -> None:
-        self.facts: list[Fact] = []
+        self.facts: dict[Fact, int] = {}
         self.rules: list[tuple[Rule, Formula]] = []
-        self.compound: list[Formula] = []
+        self.node_of: dict[Rule, int] = {}
+        self.compound: dict[Formula, int] = {}
         self.awaits_window = False
         self._stated: list[tuple[Literal, Parent, Fact | None]] = []
         self._judged: dict[Hashable, Met | Unmet] = {}
@@ -66,19 +70,29 @@ class Parents:
             if parent.formula is None:
                 continue
             if fact := plain_fact(parent.formula):
-                self.facts.append(fact)
+                self.facts.setdefault(fact, parent.node_id)
                 self._stated.append((fact, parent, fact))
                 continue
-            self.compound.append(parent.formula)
+            self.compound.setdefault(parent.formula, parent.node_id)
             for rule in rules_of(parent.formula, work):
                 outright = None if rule.premises else rule.head
                 if outright and not isinstance(value := ground(outright, {}), Gap):
-                    self.facts.append(value)
+                    self.facts.setdefault(value, parent.node_id)
                     self._stated.append((value, parent, value))
                     continue
                 self.rules.append((rule, parent.formula))
+                self.node_of.setdefault(rule, parent.node_id)
                 if outright:
                     self._stated.append((outright, parent, None))
+
+    @cached_property
+    def definite(self) -> dict[Rule, int]:
+        """The rules that conclude one literal, outright or by elimination."""
+        return {
+            each: node_id
+            for rule, node_id in self.node_of.items()
+            for each in ([rule] if rule.head else eliminations(rule, self._work))
+        }
 
     def judge(self, premise: Count | Window, binding: Binding) -> Met | Unmet:
         if any(each not in binding for each in premise.inputs) or any(isinstance(v, Fresh) for v in binding.values()):
@@ -118,13 +132,13 @@ class Parents:
 
     def _count(self, count: Count, pattern: Literal) -> Met | Unmet:
         # A parent takes up its claim as well as its origins, so disjoint sets are also different claims.
-        takes: list[frozenset[Hashable]] = [
-            frozenset([fact, *parent.root_origins])
+        takes: dict[frozenset[Hashable], int] = {
+            frozenset([fact, *parent.root_origins]): parent.node_id
             for parent, fact in self._stating(pattern)
             if fact and parent.root_origins and _is_one_literal(parent)
-        ]
-        if _has_disjoint(count.least, takes, self._work):
-            return Met()
+        }
+        if chosen := _disjoint(count.least, list(takes), self._work):
+            return Met(tuple(takes[each] for each in chosen))
         return Unmet(
             f"fewer than {count.least} parents state {say(pattern, {})} in different claims, on evidence that shares "
             "no origin"
@@ -137,8 +151,8 @@ class Parents:
         if end.amount > microseconds(self._now):
             self.awaits_window = True
             return Unmet("the window is not over", certain=False)
-        if gap := self._uncovered(source, start, end):
-            return Unmet(f"no parent states {say(gap, {})}; a guess or an assumption does not count")
+        if isinstance(cover := self._cover(source, start, end), Signed):
+            return Unmet(f"no parent states {say(cover, {})}; a guess or an assumption does not count")
         first, last = moment(start.amount), moment(end.amount - (1 if window.result else 0))
         if not (first and last and all(is_writable(arg) for arg in pattern.args if isinstance(arg, Quantity))):
             return Unmet("the window holds a value that cannot be written exactly, to be watched", certain=False)
@@ -151,7 +165,9 @@ class Parents:
         counted = tuple(sorted({parent.node_id for parent, _ in found}))
         watches = (Watch(written_literal(pattern, {}), source, first, last, counted),)
         if window.of is None:
-            return Unmet(f"{say(pattern, {})} is not absent: node {counted[0]} records it") if found else Met(watches)
+            if found:
+                return Unmet(f"{say(pattern, {})} is not absent: node {counted[0]} records it")
+            return Met((*cover,), watches)
         records = {}
         for parent, fact in found:
             if parent.timestamp is None:
@@ -160,22 +176,25 @@ class Parents:
                 return Unmet(f"node {parent.node_id} matches {say(pattern, {})}, but is more than one fact")
             records[fact, parent.origin] = fact.args[window.pattern.args.index(window.of)]
         result = _aggregate(window.function, list(records.values()))
-        return result if isinstance(result, Unmet) else Met(watches, result)
+        return result if isinstance(result, Unmet) else Met((*cover, *counted), watches, result)
 
-    def _uncovered(self, source: str, start: Quantity, end: Quantity) -> Fact | None:
-        """The `covered` fact that would close the first gap in the window, if there is one."""
+    def _cover(self, source: str, start: Quantity, end: Quantity) -> list[int] | Fact:
+        """The parents that cover a window, or else the `covered` fact that would close its first gap."""
         spans = []
         for parent, fact in self._stating(Signed(True, "covered", (source, Var(""), Var("")))):
             guessed = parent.role is Role.ASSUMPTION or (parent.role is not None and parent.label is Label.SPECULATIVE)
             if fact and not guessed and _is_time(a := fact.args[1]) and _is_time(b := fact.args[2]) and a <= b:
-                spans.append((a, b))
+                spans.append((a, b, parent.node_id))
         reached = start
-        for a, b in sorted(spans):
+        used: list[int] = []
+        for a, b, node_id in sorted(spans):
             if a > reached:
                 return Signed(True, "covered", (source, reached, min(a, end)))
             if b >= end:
-                return None
-            reached = max(reached, b)
+                return [*used, node_id]
+            if b > reached:
+                reached = b
+                used.append(node_id)
         return Signed(True, "covered", (source, reached, end))
 
 
@@ -201,14 +220,14 @@ def _aggregate(function: str, values: list[Value]) -> Quantity | Unmet:
     return min(quantities) if function == "min" else max(quantities)
 
 
-def _has_disjoint(needed: int, sets: list[frozenset[Hashable]], work: Work) -> bool:
-    """Whether `needed` of the sets are pairwise disjoint."""
-    sets = sorted(dict.fromkeys(sets), key=len)
+def _disjoint(needed: int, sets: list[frozenset[Hashable]], work: Work) -> list[frozenset[Hashable]]:
+    """`needed` of the sets that are pairwise disjoint, or none."""
+    sets = sorted(sets, key=len)
     work.spend(sum(map(len, sets)))
     # Disjoint sets have different commonest members. Counting those settles most refusals without a search.
     frequency = Counter(member for each in sets for member in each)
     if len({max(each, key=lambda member: (frequency[member], repr(member))) for each in sets}) < needed:
-        return False
+        return []
     chosen: list[int] = []
     taken: set[Hashable] = set()
     position = 0
@@ -222,6 +241,6 @@ def _has_disjoint(needed: int, sets: list[frozenset[Hashable]], work: Work) -> b
             position = chosen.pop()
             taken -= sets[position]
         else:
-            return False
+            return []
         position += 1
-    return True
+    return [sets[position] for position in chosen]

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from ledger.formula.syntax import Connective, Formula, Not, Quantified
-from ledger.records.verification import Watch
 from ledger.verify.closure import Closure, facts_among
-from ledger.verify.findings import Finding, Result
+from ledger.verify.findings import Finding, Proof, Result
 from ledger.verify.instances import conjuncts, is_instance
 from ledger.verify.parents import Parents
 from ledger.verify.premises import plan, terms_of
@@ -17,15 +16,21 @@ from ledger.verify.work import Work
 
 
 def follows(claim: Formula, parents: Parents, work: Work) -> Finding:
+    proof = Proof()
     if fact := plain_fact(claim):
+        if fact in parents.facts:
+            return Finding(Result.SHOWN, proof=Proof([parents.facts[fact]]))
         closure = Closure(parents, work, fact.args)
-        found = closure.derive(fact)
-        return why_no_fact(fact, closure, parents) if found is None else Finding(Result.SHOWN, watches=found)
-    parts = [part for part in conjuncts(claim) if not _instantiates(part, parents, work)]
+        if not (uses := closure.derive(fact)):
+            return why_no_fact(fact, closure, parents)
+        closure.trace(uses, proof)
+        return Finding(Result.SHOWN, proof=proof)
+    generals = {part: _general(part, parents, work) for part in conjuncts(claim)}
+    proof.premises += [node_id for node_id in generals.values() if node_id is not None]
+    parts = [part for part, node_id in generals.items() if node_id is None]
     goals = [goal for part in parts for goal in rules_of(part, work)]
     asked = list(_terms(goals))
     shared = Closure(parents, work, asked)
-    watches: list[Watch] = []
     for goal in goals:
         # The claim holds for all values if it holds for ones of which nothing is known but its own premises.
         binding = {each: Fresh(each.name) for each in goal.universal}
@@ -34,24 +39,26 @@ def follows(claim: Formula, parents: Parents, work: Work) -> Finding:
             work.spend(len(parents.facts) + len(asked))
             closure = Closure(parents, work, [*asked, *binding.values()], facts_among(goal.premises, binding))
         if goal.head and not isinstance(head := ground(goal.head, binding), Gap):
-            found = closure.derive(head)
-            failure = why_no_fact(head, closure, parents) if found is None else None
+            uses = closure.derive(head)
+            failure = None if uses else why_no_fact(head, closure, parents)
         else:
             ways = [plan(alternative, work) for alternative in goal.alternatives]
-            found = closure.meet(ways, binding)
-            failure = why_unmet(ways, binding, closure, parents) if found is None else None
+            uses = closure.meet(ways, binding)
+            failure = None if uses else why_unmet(ways, binding, closure, parents)
         if failure:
             # Under premises that may never hold, a false conclusion refutes nothing.
             return Finding(Result.NOT_SHOWN, failure.reason) if goal.premises else failure
-        watches += found or ()
-    return Finding(Result.SHOWN, watches=tuple(dict.fromkeys(watches)))
+        closure.trace(uses, proof)
+    return Finding(Result.SHOWN, proof=proof)
 
 
-def _instantiates(part: Formula, parents: Parents, work: Work) -> bool:
-    """Literals and comparisons are left to be calculated, so that `p(1 / 0)` is no instance of `p(1 / ?x)`."""
-    if not isinstance(part.operand if isinstance(part, Not) else part, Connective | Quantified):
-        return False
-    return any(is_instance(part, general, work) for formula in parents.compound for general in conjuncts(formula))
+def _general(part: Formula, parents: Parents, work: Work) -> int | None:
+    """The parent that it is an instance of. Literals are calculated instead, so `p(1 / 0)` is none of `p(1 / ?x)`."""
+    if isinstance(part.operand if isinstance(part, Not) else part, Connective | Quantified):
+        for formula, node_id in parents.compound.items():
+            if any(is_instance(part, general, work) for general in conjuncts(formula)):
+                return node_id
+    return None
 
 
 def _terms(goals: Sequence[Rule]) -> Iterator[Term]:

@@ -43,6 +43,7 @@ class Rule:
     existential: tuple[Var, ...]
     head: Literal | None
     plan: Plan
+    eliminates: bool = False
 
 
 def plain_fact(formula: Formula) -> Fact | None:
@@ -59,6 +60,17 @@ def rules_of(formula: Formula, work: Work) -> tuple[Rule, ...]:
     rules, cost = _read(formula)
     work.spend(cost)
     return rules
+
+
+def eliminations(rule: Rule, work: Work) -> Iterator[Rule]:
+    """If a rule concludes one of several literals: for each, the rule that gives it once the others are denied."""
+    literals = [only for only, *rest in rule.alternatives if isinstance(only, Signed) and not rest]
+    if 1 < len(literals) == len(rule.alternatives) and not rule.existential:
+        for head in literals:
+            premises = (*rule.premises, *(other.opposite() for other in literals if other != head))
+            yield Rule(
+                premises, ((head,),), rule.universal, (), head, plan(premises, work, variables(*head.args)), True
+            )
 
 
 @lru_cache(maxsize=256)

@@ -10,85 +10,155 @@ from datetime import datetime
 
 from ledger import solver
 from ledger.errors import BadInput
-from ledger.formula import show
-from ledger.formula.syntax import Formula
+from ledger.formula import atom_of, is_fact, negate, show
+from ledger.formula.syntax import Atom, Connective, Formula, Not
 from ledger.records.logic_calls import SolverCall
-from ledger.records.verification import StepToCheck, Verdict
-from ledger.records.vocabulary import Failure, Grader
+from ledger.records.verification import Parent, StepToCheck, Verdict
+from ledger.records.vocabulary import Failure
 from ledger.solver import Answer, Limits, Result
 from ledger.verify.classical import asserted, denied, weighs_evidence
 from ledger.verify.counterexample import describe
-from ledger.verify.verifier import Doubt, Opinion, Verifier, failed, has_prose
+from ledger.verify.findings import Proof
+from ledger.verify.instances import conjuncts
+from ledger.verify.named import named_facts, nudged
+from ledger.verify.verifier import Doubt, Opinion, Verifier, decided, failed, has_prose
+from ledger.verify.warrants import Undecided, irredundant, warrant
+from ledger.verify.words import own_words
 from ledger.verify.work import OutOfWork, Work
 
 NAME = "z3"
 LIMITS = Limits(timeout_ms=5_000)
+MOST_CALLS = 1000
+MOST_SECONDS = 60
 _NOT_REPLAYED = "The solver's model could not be replayed apart from it."
 
 
 def _check(step: StepToCheck, _now: datetime) -> Opinion:
     if step.formula is None or weighs_evidence(step.formula):
         return Opinion(Doubt.BEYOND_IT)
-    calls: list[SolverCall] = []
+    inquiry = _Inquiry(step)
     try:
-        answer = _Inquiry(step, step.formula, calls).answer()
-    except (OutOfWork, BadInput):  # The step is stored and well formed, so a refusal says only that the solver cannot.
+        answer = inquiry.answer(step.formula)
+    except _GaveUp:
+        answer = Doubt.GAVE_UP
+    except (Undecided, OutOfWork, BadInput):  # The step is well formed, so a refusal says only that the solver cannot.
         answer = Doubt.BEYOND_IT
-    return Opinion(answer, tuple(calls))
+    return Opinion(answer, tuple(inquiry.calls))
 
 
 SOLVER = Verifier(NAME, lambda: solver.version(), _check)
 
 
+class _GaveUp(Exception):
+    pass
+
+
 class _Inquiry:
-    """The parents say at least `_least`, and at most `_most`. Without a count or a window, those are the same."""
+    """Nodes say at least what those with no count or window say, and at most what they do with all of those met."""
 
-    def __init__(self, step: StepToCheck, claim: Formula, calls: list[SolverCall]) -> None:
-        work = Work()
-        formal = [parent.formula for parent in step.parents if parent.formula is not None]
+    def __init__(self, step: StepToCheck) -> None:
+        self.calls: list[SolverCall] = []
         self._step = step
-        self._claim = claim
-        self._calls = calls
-        self._denial = denied(claim, work)
-        self._plain = [formula for formula in formal if not weighs_evidence(formula)]
-        self._least = [asserted(formula, work) for formula in self._plain]
-        self._most = self._least + [asserted(formula, work) for formula in formal if weighs_evidence(formula)]
-        self._weighs = len(self._most) > len(self._least)
+        self._began = time.monotonic()
+        self._said: dict[Formula, Formula] = {}
+        self._replayed = True
 
-    def answer(self) -> Verdict | Doubt:
-        against = self._ask([*self._least, self._denial])
+    def answer(self, claim: Formula) -> Verdict | Doubt:
+        step, parents = self._step, self._step.parents
+        against = self._ask([*self._says(_plain(parents)), denied(claim, Work())])
         if against.answer is Answer.SAT:
-            return self._refuted(self._ask([*self._most, self._denial]) if self._weighs else against)
-        together = self._ask(self._most, want_core=not self._weighs)
-        if together.answer is Answer.UNSAT:
-            return self._inconsistent(self._ask(self._least, want_core=True) if self._weighs else together)
-        if against.answer is not Answer.UNSAT or together.answer is not Answer.SAT:
-            return Doubt.GAVE_UP
-        remark = None if together.replayed else f"The parents are consistent. {_NOT_REPLAYED}"
-        return Verdict(self._step.node_id, NAME, solver.version(), Grader.EXACT, passed=True, reason=remark)
+            return self._refuted(claim, against)
+        if clash := self.clash(parents):
+            reason = f"The parents are inconsistent: {clash}."
+            return failed(step, NAME, solver.version(), Failure.CONTRADICTION_BLINDNESS, reason)
+        _is_sat(against)
+        found = warrant(step, claim, self)
+        remark = None if self._replayed else f"The parents are consistent. {_NOT_REPLAYED}"
+        return decided(step, NAME, solver.version(), found, remark)
 
-    def _refuted(self, result: Result) -> Verdict | Doubt:
-        if result.answer is not Answer.SAT:
-            return Doubt.BEYOND_IT if result.answer is Answer.UNSAT else Doubt.GAVE_UP
-        if has_prose(self._step):
+    def clash(self, nodes: Sequence[Parent]) -> str | None:
+        plain = _plain(nodes)
+        weighs = len(most := self._says(nodes)) > len(plain)
+        if _is_sat(result := self._ask(most, want_core=not weighs)):
+            self._replayed &= result.replayed
+            return None
+        if weighs and _is_sat(result := self._ask(self._says(plain), want_core=True)):
+            raise Undecided
+        core = (plain[index].formula for index in result.core or range(len(plain)))
+        return f"nothing makes all of this true: {'; '.join(show(each) for each in core if each)}"
+
+    def refutes(self, claim: Formula, nodes: Sequence[Parent]) -> bool:
+        return not weighs_evidence(claim) and _is_sat(self._ask([*self._says(nodes), denied(claim, Work())]))
+
+    def prove(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:
+        nodes, denial = _plain(nodes), denied(part, Work())
+
+        def from_core(some: Sequence[Parent]) -> Proof | None:
+            if _is_sat(result := self._ask(self._says(some), [denial], want_core=True)):
+                return None
+            return Proof([some[index].node_id for index in result.core])
+
+        if (proof := from_core(nodes)) is None:
+            return None
+        proof = irredundant(nodes, proof, from_core)
+        support = [node for node in nodes if node.node_id in proof.premises]
+        formulas = [node.formula for node in support if node.formula]
+        proof.lemmas = dict.fromkeys(self._passed_through(support, formulas, part), proof.premises)
+        # A quantity is computed if its neighbour would not do as well.
+        if (
+            is_fact(part)
+            and (other := nudged(part, own_words(part, formulas, proof)))
+            and not self._gives(support, other)
+        ):
+            proof.computed.update(atom_of(part).args)
+        return proof
+
+    def _gives(self, nodes: Sequence[Parent], claim: Formula) -> bool:
+        return not _is_sat(self._ask([*self._says(nodes), denied(claim, Work())]))
+
+    def _passed_through(
+        self, support: Sequence[Parent], formulas: Sequence[Formula], part: Formula
+    ) -> list[Atom | Not]:
+        """The facts that a support entails, and does not state. Each model of it rules out some more."""
+        stated = {each for formula in formulas for each in conjuncts(formula)}
+        facts = [fact for fact in named_facts(formulas, part) if fact not in stated and fact != self._step.formula]
+        while facts:
+            some_false = [negate(fact) for fact in facts]
+            denial = Connective("or", tuple(some_false)) if len(facts) > 1 else some_false[0]
+            if not _is_sat(result := self._ask([*self._says(support), denial])):
+                break
+            left = [fact for fact in facts if not result.model or solver.evaluate(fact, result.model) is not False]
+            if len(left) == len(facts):
+                return [fact for fact in facts if self._gives(support, fact)]
+            facts = left
+        return facts
+
+    def _refuted(self, claim: Formula, result: Result) -> Verdict | Doubt:
+        step = self._step
+        weighs = len(most := self._says(step.parents)) > len(_plain(step.parents))
+        if weighs and not _is_sat(result := self._ask([*most, denied(claim, Work())])):
+            return Doubt.BEYOND_IT
+        if has_prose(step):
             return Doubt.NEEDS_PROSE
         sentences = ["The claim does not follow from its parents."]
         if not result.replayed:
             sentences.append(_NOT_REPLAYED)
-        if result.model and (world := describe(result.model, self._claim)):
+        if result.model and (world := describe(result.model, claim)):
             sentences.append(f"Counterexample: {world}.")
-        return failed(self._step, NAME, solver.version(), Failure.UNSUPPORTED_BRIDGE, " ".join(sentences))
+        return failed(step, NAME, solver.version(), Failure.UNSUPPORTED_BRIDGE, " ".join(sentences))
 
-    def _inconsistent(self, result: Result) -> Verdict | Doubt:
-        if result.answer is not Answer.UNSAT:
-            return Doubt.BEYOND_IT if result.answer is Answer.SAT else Doubt.GAVE_UP
-        core = "; ".join(show(self._plain[index]) for index in result.core or range(len(self._plain)))
-        reason = f"The parents are inconsistent: nothing makes all of this true: {core}."
-        return failed(self._step, NAME, solver.version(), Failure.CONTRADICTION_BLINDNESS, reason)
+    def _says(self, nodes: Sequence[Parent]) -> list[Formula]:
+        formulas = [node.formula for node in nodes if node.formula]
+        self._said |= {formula: asserted(formula, Work()) for formula in formulas if formula not in self._said}
+        return [self._said[formula] for formula in formulas]
 
-    def _ask(self, formulas: Sequence[Formula], *, want_core: bool = False) -> Result:
+    def _ask(
+        self, formulas: Sequence[Formula], background: Sequence[Formula] = (), *, want_core: bool = False
+    ) -> Result:
         began = time.monotonic()
-        result = solver.check(formulas, LIMITS, want_core=want_core)
+        if len(self.calls) >= MOST_CALLS or began - self._began > MOST_SECONDS:
+            raise _GaveUp
+        result = solver.check(formulas, LIMITS, want_core=want_core, background=background)
         refuted = result.replay_failed
         call = SolverCall(
             task_id=f"node {self._step.node_id}",
@@ -97,9 +167,19 @@ class _Inquiry:
             solver_version=solver.version(),
             logic_fragment=result.fragment,
             latency_ms=(time.monotonic() - began) * 1000,
-            formal_constraint_count=len(formulas),
+            formal_constraint_count=len(formulas) + len(background),
             witness_checks=int(result.replayed or refuted),
             witness_failures=int(refuted),
         )
-        self._calls.append(call)
+        self.calls.append(call)
         return result
+
+
+def _plain(nodes: Sequence[Parent]) -> list[Parent]:
+    return [node for node in nodes if node.formula and not weighs_evidence(node.formula)]
+
+
+def _is_sat(result: Result) -> bool:
+    if result.answer not in (Answer.SAT, Answer.UNSAT):
+        raise _GaveUp
+    return result.answer is Answer.SAT

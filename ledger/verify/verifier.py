@@ -8,6 +8,7 @@ from enum import Enum, auto
 from ledger.records.logic_calls import SolverCall
 from ledger.records.verification import StepToCheck, Verdict
 from ledger.records.vocabulary import Failure, Grader
+from ledger.verify.warrants import Warranted
 
 _REASON_CHARACTERS = 1000
 
@@ -21,7 +22,7 @@ class Doubt(Enum):
     GAVE_UP = auto()
     # The formulas alone do not give the claim. Prose may, so no other verifier of formulas need try.
     NEEDS_PROSE = auto()
-    # A window is not over. The step stays with this verifier.
+    # A window is not over, or what it counts awaits a verdict. The step stays with this verifier.
     TOO_EARLY = auto()
 
 
@@ -50,6 +51,18 @@ def has_prose(step: StepToCheck) -> bool:
 
 def failed(step: StepToCheck, verifier: str, version: str, failure: Failure, reason: str) -> Verdict:
     return Verdict(step.node_id, verifier, version, Grader.EXACT, passed=False, failure=failure, reason=brief(reason))
+
+
+def decided(
+    step: StepToCheck, verifier: str, version: str, found: Warranted | str, remark: str | None = None
+) -> Verdict:
+    """The verdict on a step that follows from its parents."""
+    if isinstance(found, str):
+        reason = f"What its parents rest on is inconsistent: {found}."
+        return failed(step, verifier, version, Failure.CONTRADICTION_BLINDNESS, reason)
+    return Verdict(
+        step.node_id, verifier, version, Grader.EXACT, True, None, None, remark, found.watches, found.warrant
+    )
 
 
 def brief(reason: str) -> str:

@@ -10,12 +10,13 @@ class OutOfWork(Exception):
 
 
 class Work:
-    __slots__ = ("spent",)
+    __slots__ = ("_allowed", "spent")
 
-    def __init__(self) -> None:
+    def __init__(self, allowed: int = OPERATIONS) -> None:
         self.spent = 0
+        self._allowed = allowed
 
     def spend(self, operations: int = 1) -> None:
         self.spent += operations
-        if self.spent > OPERATIONS:
+        if self.spent > self._allowed:
             raise OutOfWork

@@ -35,14 +35,14 @@ def moment(microseconds: int | Fraction) -> datetime | None:
 
 
 def written_literal(literal: Literal, binding: Binding) -> syntax.Atom | syntax.Not:
-    atom = syntax.Atom(literal.predicate, tuple(_written(arg, binding) for arg in literal.args))
+    atom = syntax.Atom(literal.predicate, tuple(written(arg, binding) for arg in literal.args))
     return atom if literal.positive else syntax.Not(atom)
 
 
 def say(part: Literal | Test | Value, binding: Binding) -> str:
     if isinstance(part, Test):
-        return show(syntax.Comparison(part.sign, _written(part.left, binding), _written(part.right, binding)))
-    return show(written_literal(part, binding) if isinstance(part, Signed) else _written(part, binding))
+        return show(syntax.Comparison(part.sign, written(part.left, binding), written(part.right, binding)))
+    return show(written_literal(part, binding) if isinstance(part, Signed) else written(part, binding))
 
 
 def is_writable(quantity: Quantity) -> bool:
@@ -50,14 +50,14 @@ def is_writable(quantity: Quantity) -> bool:
     return not isinstance(_written_quantity(quantity), syntax.Arithmetic)
 
 
-def _written(term: Term, binding: Binding) -> syntax.Term:
+def written(term: Term, binding: Binding) -> syntax.Term:
     match term:
         case Var() if term in binding:
-            return _written(binding[term], binding)
+            return written(binding[term], binding)
         case Var(name) | Fresh(name):
             return syntax.Variable(name) if name else syntax.Wildcard()
         case Calculation(sign, left, right):
-            return syntax.Arithmetic(sign, _written(left, binding), _written(right, binding))
+            return syntax.Arithmetic(sign, written(left, binding), written(right, binding))
         case Quantity():
             return _written_quantity(term)
         case _:

@@ -109,8 +109,9 @@ def test_recall_tells_how_each_belief_stands_and_shows_conditions_on_request(led
         step("D", "slow(db1)", "B", "R"),
     )
     recalled = ledger.recall("db1")
-    assert '[ledger:1] supported, observed, 3h old, assurance exact, 1 independent confirmation: "down(db1)"' in (
-        recalled.text.splitlines()
+    assert (
+        '[ledger:1] supported, observed, 3h old, assurance exact, 1 independent confirmation, from "log": "down(db1)"'
+        in (recalled.text.splitlines())
     )
     assert recalled.conditional_left_out == 1
     assert "Conditional matches left out: 1" in recalled.text

@@ -30,7 +30,7 @@ def revoke_exact(ledger):
 
 def test_a_routine_step_is_never_pending_and_any_other_is_checked_after_it_is_stored(ledger):
     stored = derive(ledger, fact("E", "p(a)")).nodes["E"]
-    parents = rule("R", "p(?x) -> q(?x)"), fact("F", "r or not q(a)")
+    parents = rule("R", "p(?x) -> q(?x)"), fact("F", "r xor not q(a)")
     nodes = derive(ledger, *parents, step("D1", "q(a)", stored, "R"), step("D2", "r", "D1", "F")).nodes
     assert (history(ledger, nodes["D1"]), verifiers(ledger, nodes["D1"])) == (["supported"], ["exact"])
     assert (history(ledger, nodes["D2"]), verifiers(ledger, nodes["D2"])) == (["pending", "supported"], ["z3"])

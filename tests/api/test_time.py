@@ -169,9 +169,10 @@ def test_the_clock_changes_statuses_with_no_write(ledger):
         fact("starting", "frozen", valid_from=turn),
         fact("observed", "up"),
         fact("rival", "not up", "probe", valid_from=turn),
-        step("on ending", "lease or x", "ending"),
-        step("on starting", "frozen or x", "starting"),
-        step("on observed", "up or x", "observed"),
+        fact("always", "x"),
+        step("on ending", "lease and x", "ending", "always"),
+        step("on starting", "frozen and x", "starting", "always"),
+        step("on observed", "up and x", "observed", "always"),
     ).nodes
     steps = [ids[name] for name in ("on ending", "on starting", "on observed")]
     (first_write,) = ledger.sql("SELECT max(written_at) AS at FROM audit.chain")

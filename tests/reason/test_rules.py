@@ -83,8 +83,9 @@ def test_a_conclusion_against_an_observation_is_written_and_seen(ledger, tell, r
     tell("silent(db1)")
     tell("silent(?h) -> down(?h)")
     tell("down(?h) -> page(?h)")
-    assert reason() == 2
     assert [belief.status for belief in ledger.beliefs("down(_)", all=True)] == ["contradicted"]
+    assert ledger.beliefs("page(_)", all=True) == []
+    assert reason() == 1
     assert [belief.status for belief in ledger.beliefs("page(_)", all=True)] == ["undermined"]
     assert statuses(ledger, observed) == ["contradicted"]
 

@@ -68,13 +68,15 @@ class TestAbsent:
         assert (statuses(ledger, belief.node_id), reason()) == (["supported"], 0)
 
     @pytest.mark.parametrize("stamp", [at("04:00"), None], ids=["stamped", "unstamped"])
-    @pytest.mark.parametrize("loss", ["retract", "erase"])
-    def test_the_step_is_written_when_the_record_in_its_way_goes(self, ledger, tell, reason, stamp, loss):
+    @pytest.mark.parametrize(("loss", "steps"), [("retract", 1), ("erase", 0)])
+    def test_only_retracting_the_record_in_its_way_lets_the_step_be_written(
+        self, ledger, tell, reason, stamp, loss, steps
+    ):
         tell(covered("00:00", "09:00"), "probe")
         record = tell("finished(j1, ok)", timestamp=stamp)
         assert reason() == 0
         getattr(ledger, loss)(record, reason="it was another job")
-        assert reason() == 1
+        assert reason() == steps
 
     def test_records_of_other_jobs_times_and_sources_and_guesses_are_not_in_the_way(self, ledger, tell, reason):
         tell(covered("00:00", "09:00"), "probe")

@@ -30,7 +30,7 @@ def submit(connection, ledger, *records):
 def submit_vouched(connection, ledger, *records):
     with connection.transaction():
         vouch(connection, ledger, *(["D", "D2"] for _ in records))
-        return submit(connection, ledger, *records)
+        return [outcome | {"negations": None} for outcome in submit(connection, ledger, *records)]
 
 
 def at(hour):

@@ -1,10 +1,11 @@
 """Each case reads `parent; parent |- claim`."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
-from ledger.records.verification import Parent, StepToCheck, Verdict
+from ledger.records.verification import Parent, StepToCheck, Verdict, Warrant
 from ledger.records.vocabulary import Grader
 from ledger.solver import Limits
 from ledger.verify import VERIFIERS, check
@@ -154,7 +155,7 @@ INCONSISTENT = [
 
 @pytest.mark.parametrize("case", VALID)
 def test_what_follows_passes(judge, case):
-    assert judge(case) == Verdict(0, "exact", "1", Grader.EXACT, passed=True)
+    assert replace(judge(case), warrant=Warrant()) == Verdict(0, "exact", "1", Grader.EXACT, passed=True)
 
 
 @pytest.mark.parametrize("case", INVALID)

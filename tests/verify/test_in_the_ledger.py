@@ -8,7 +8,7 @@ from ledger.records.checking import Replays
 from ledger.solver import Answer, Result
 from records import derive, fact, rule, statuses, step
 
-ELIMINATION = [fact("E1", "a or b"), fact("E2", "not b"), step("D", "a", "E1", "E2")]
+ELIMINATION = [fact("E1", "a xor b"), fact("E2", "not b"), step("D", "a", "E1", "E2")]
 ROUTINE = [fact("E", "p(a)"), rule("R", "p(?x) -> q(?x)"), step("D", "q(a)", "E", "R")]
 
 

@@ -1,4 +1,4 @@
-"""What passes as routine, the general checkers pass too, in whatever order its parents come."""
+"""What passes as routine, the general checkers pass too, with the same warrant and in whatever order its parents come."""
 
 import random
 from datetime import UTC, datetime
@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from ledger.formula import parse
-from ledger.records.verification import Parent
-from ledger.verify import is_routine
-from ledger.verify.exact import examine
-from ledger.verify.findings import SHOWN
+from ledger.records.verification import Parent, StepToCheck, Warrant
+from ledger.verify import routine
+from ledger.verify.exact import _Prover, examine
+from ledger.verify.findings import Result
+from ledger.verify.warrants import warrant
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 VALUES = ["a", "1", "1", "2", "1s"]
@@ -57,38 +58,43 @@ def parent(draw):
 def test_the_general_checkers_show_whatever_is_routine():
     draw = random.Random(1)
     by_rule = 0
-    for _ in range(600):
-        texts = [parent(draw) for _ in range(draw.randint(2, 6))]
+    for _ in range(3000):
+        texts = [parent(draw) for _ in range(draw.randint(2, 3))]
         parents = [parse(text) for text in texts]
         for claim in [*FACTS, parse(draw.choice(SELDOM)), parse(conjunction(draw, VALUES))]:
-            routine = is_routine(claim, parents)
-            assert is_routine(claim, reversed(parents)) == routine, (texts, claim)
-            if routine:
-                assert examine(claim, tuple(Parent(0, "", each) for each in parents), NOW) == SHOWN, (texts, claim)
-                by_rule += not is_routine(claim, [parse(text) for text in texts if "->" not in text])
-    assert by_rule > 50
+            found = routine(claim, parents)
+            assert routine(claim, parents[::-1]) == found, (texts, claim)
+            if found:
+                step = StepToCheck(9, "", claim, tuple(Parent(n, "", each) for n, each in enumerate(parents, 1)))
+                assert examine(claim, step.parents, NOW).result is Result.SHOWN, (texts, claim)
+                assert warrant(step, claim, _Prover(NOW)).warrant == Warrant(transform=found), (texts, claim)
+                by_rule += found == "rule_application"
+    assert by_rule > 20
 
 
 @pytest.mark.parametrize(
-    ("claim", "parents", "routine"),
+    ("claim", "parents", "found"),
     [
-        ("q and p(a)", ["p(a)", "q and r"], True),
-        ("p(a) and 1 + 1 < 3", ["p(a) and 2 > 1"], True),
-        ("q(7)", ["p(2)", "p(?x) and ?y = ?x * 3 -> q(?y + 1)"], True),
-        ("q(a)", ["p(a, 1)", "not r(b)", "forall x (p(x, _) and not r(_) -> q(x))"], True),
-        ("q", ["q", "p", "not p"], False),
-        ("q", ["q", "2 < 1"], False),
-        ("q", ["p", "p -> q", "p -> not q"], False),
-        ("q", ["q", "p", "not r", "p -> r"], False),
-        ("q(1)", ["p(0)", "p(?x) -> q(1 / ?x)"], False),
-        ("q", ["p(a)", "at_least(1, p(_)) -> q"], False),
-        ("?x = ?x", ["p"], False),
+        ("q and p(a)", ["p(a)", "q and r"], "conjunction"),
+        ("q(7)", ["p(2)", "p(?x) and ?y = ?x * 3 -> q(?y + 1)"], "rule_application"),
+        ("q(a)", ["p(a, 1)", "not r(b)", "forall x (p(x, _) and not r(_) -> q(x))"], "rule_application"),
+        ("q", ["p", "p -> q", "needless"], None),
+        ("q", ["p(a)", "p(b)", "p(?x) and p(?y) -> q"], None),
+        ("q(a)", ["p", "p -> q(?x)"], None),
+        ("p(a) and 1 + 1 < 3", ["p(a)"], None),
+        ("q", ["q and p and not p"], None),
+        ("q", ["q and 2 < 1"], None),
+        ("q", ["p", "(p -> q) and (p -> not q)"], None),
+        ("q(1)", ["p(0)", "p(?x) -> q(1 / ?x)"], None),
+        ("q", ["p(a)", "at_least(1, p(_)) -> q"], None),
+        ("?x = ?x", ["p"], None),
     ],
 )
-def test_examples(claim, parents, routine):
-    assert is_routine(parse(claim), map(parse, parents)) == routine
+def test_examples(claim, parents, found):
+    assert routine(parse(claim), [parse(parent) for parent in parents]) == found
 
 
 def test_a_search_past_the_bound_is_given_up():
-    facts = [parse(f"p({number})") for number in range(100)]
-    assert not is_routine(parse("q"), [*facts, parse("p(?x) and p(?y) and p(?z) -> q")])
+    facts = parse(" and ".join(f"p({number})" for number in range(100)))
+    assert routine(parse("q"), [facts, parse("p(?x) and p(?y) -> q")])
+    assert not routine(parse("q"), [facts, parse("p(?x) and p(?y) and p(?z) -> q")])

@@ -96,7 +96,7 @@ def loaded(scratch: Session, rendered: Rendered) -> Iterator[None]:
         for name, (pack, text) in packed.items():
             register_pack(scratch, pack.declarations)
             readings = list(read(pack, io.BytesIO(text.encode()), name))
-            store_readings(scratch, pack.declarations.source, readings)
+            store_readings(scratch, pack.declarations, readings)
         _submit(scratch, rendered, [each for each in rendered.records if each.formula or each.file not in packed])
         yield
 

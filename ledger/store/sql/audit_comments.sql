@@ -64,6 +64,7 @@ COMMENT ON COLUMN audit.verifier_results.result IS 'pass or fail.';
 COMMENT ON COLUMN audit.verifier_results.score IS 'From 0 to 1, where the verifier gives one.';
 COMMENT ON COLUMN audit.verifier_results.failure IS 'The tag of a failure, such as R-3.';
 COMMENT ON COLUMN audit.verifier_results.reason IS 'What the verifier found.';
+COMMENT ON COLUMN audit.verifier_results.warrant IS 'Where an exact proof differs from what its step cites: its support, lemmas, needless parents, own words and transform.';
 COMMENT ON COLUMN audit.verifier_results.revoked IS 'Whether this version was revoked, which voids the verdict.';
 COMMENT ON COLUMN audit.verifier_results.created_at IS 'When the verdict was stored.';
 COMMENT ON COLUMN audit.verifier_results.login IS 'Who stored it.';
@@ -101,6 +102,7 @@ COMMENT ON VIEW audit.sources IS 'Where inputs may come from.';
 COMMENT ON COLUMN audit.sources.name IS 'The source''s name.';
 COMMENT ON COLUMN audit.sources.kind IS 'system, document, person or model. It never changes.';
 COMMENT ON COLUMN audit.sources.trusted IS 'Whether a person''s word is supported rather than conditional.';
+COMMENT ON COLUMN audit.sources.retracted_at IS 'When it was retracted as a whole, while it stands so.';
 COMMENT ON COLUMN audit.sources.granted_to IS 'The logins, tokens and agents, besides administrators, that may write from it.';
 
 COMMENT ON VIEW audit.transform_types IS 'The kinds of step.';

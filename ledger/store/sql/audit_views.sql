@@ -6,7 +6,8 @@ SELECT l.name AS ledger, n.node_id, n.belief_id, n.claim, n.formula,
        label_at(n, s, statement_timestamp()) AS epistemic_label,
        status_at(n, s, statement_timestamp()) AS status,
        s.confidence::double precision AS confidence, n.depth, n.transform_type, n.parent_ids AS parent_node_ids,
-       n.derivation_id, n.role, n.source, n.origin, n.stamped_at AS "timestamp", n.valid_from, n.valid_until,
+       n.derivation_id, n.role, n.source, n.origin, n.stamped_at AS "timestamp",
+       greatest(n.valid_from, s.valid_from) AS valid_from, expires_at(n, s) AS valid_until,
        coalesce(n.assumptions, '{}') AS assumptions, conditions_of(s) AS conditions,
        status_reason(n, s, statement_timestamp()) AS reason, s.assurance, n.gloss, n.source_ref, n.excerpt,
        c.written_at AS created_at, c.login
@@ -45,13 +46,15 @@ SELECT l.name AS ledger, n.node_id, e.node_id AS evidence_id, e.source, e.source
        hex(e.excerpt_hash) AS excerpt_hash, e.origin, e.claim, e.stamped_at AS "timestamp"
 FROM visible_ledgers l
 JOIN nodes n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_node_id
-CROSS JOIN unnest(roots_of(l.ledger_id, n.node_id, n.root_ids)) root_id
+JOIN states s ON (s.node_id, s.ledger_id) = (n.node_id, n.ledger_id)
+CROSS JOIN unnest(roots_of(n, s)) root_id
 CROSS JOIN LATERAL (SELECT * FROM nodes x WHERE x.node_id = root_id AND x.ledger_id = l.ledger_id OFFSET 0) e;
 
 CREATE OR REPLACE VIEW audit.verifier_results WITH (security_barrier) AS
 SELECT l.name AS ledger, v.node_id, v.verifier AS verifier_type, v.version AS verifier_version, v.grader AS grader_tier,
        CASE WHEN v.passed THEN 'pass' ELSE 'fail' END AS result, v.score::double precision AS score, v.failure, v.reason,
-       coalesce(r.revoked, false) AS revoked, c.written_at AS created_at, v.login, coalesce(r.trusted, false) AS trusted
+       coalesce(r.revoked, false) AS revoked, c.written_at AS created_at, v.login, coalesce(r.trusted, false) AS trusted,
+       v.warrant
 FROM visible_ledgers l
 JOIN verdicts v ON v.ledger_id = l.ledger_id AND v.node_id <= l.last_node_id
 LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, v.ledger_id, v.version)
@@ -59,7 +62,7 @@ LEFT JOIN chain c ON (c.position, c.ledger_id) = (v.position, v.ledger_id);
 
 CREATE OR REPLACE VIEW audit.derivations WITH (security_barrier) AS
 SELECT l.name AS ledger, d.derivation_id, c.written_at AS created_at, d.producer, coalesce(o.status, d.status) AS status,
-       CASE WHEN o.status IS NULL THEN d.failure ELSE v.failure END AS failure,
+       CASE WHEN o.status IS NULL THEN d.failure WHEN v.passed THEN 'R-7' ELSE v.failure END AS failure,
        CASE WHEN o.status IS NULL THEN d.reason ELSE v.reason END AS reason, d.record,
        d.conclusion_id, d.consequence_tier, c.login, (d.record #>> '{usage,calls}')::bigint AS model_calls,
        (d.record #>> '{usage,prompt_tokens}')::bigint AS prompt_tokens,
@@ -80,7 +83,8 @@ WHERE h.status IS DISTINCT FROM h.was;
 
 CREATE OR REPLACE VIEW audit.sources WITH (security_barrier) AS
 SELECT l.name AS ledger, s.name, s.kind, s.trusted,
-       ARRAY(SELECT g.login FROM source_grants g WHERE (g.source, g.ledger_id) = (s.name, s.ledger_id) ORDER BY 1) AS granted_to
+       ARRAY(SELECT g.login FROM source_grants g WHERE (g.source, g.ledger_id) = (s.name, s.ledger_id) ORDER BY 1) AS granted_to,
+       s.retracted_at
 FROM visible_ledgers l
 JOIN sources s ON s.ledger_id = l.ledger_id;
 
@@ -91,7 +95,8 @@ CREATE OR REPLACE VIEW audit.conflicts WITH (security_barrier) AS
 SELECT l.name AS ledger, n.node_id, n.claim, status_at(n, s, statement_timestamp()) AS status, r.rival_id,
        (SELECT x.claim FROM nodes x WHERE (x.node_id, x.ledger_id) = (r.rival_id, l.ledger_id)) AS rival_claim, r.kind
 FROM visible_ledgers l
-JOIN states s ON s.ledger_id = l.ledger_id AND s.node_id <= l.last_node_id AND s.contradicted_from IS NOT NULL
+JOIN states s ON s.ledger_id = l.ledger_id AND s.node_id <= l.last_node_id
+             AND coalesce(s.contradicted_from, s.lemma_contradicted_from) IS NOT NULL
 JOIN nodes n ON (n.node_id, n.ledger_id) = (s.node_id, s.ledger_id)
 CROSS JOIN unseated_by(n, s) r;
 

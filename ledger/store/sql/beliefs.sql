@@ -35,7 +35,7 @@ BEGIN
            array_agg(o.keys[1]) FILTER (WHERE cardinality(o.keys) = 1),
            array_agg(to_jsonb(o.keys) ORDER BY cardinality(o.keys), o.node_id) FILTER (WHERE cardinality(o.keys) > 1)
     INTO counted, taken, wider
-    FROM (SELECT (b.node).node_id, confirming_origins(b.node) AS keys
+    FROM (SELECT (b.node).node_id, confirming_origins(b.node, b.state) AS keys
           FROM nodes_of_belief(lid, id, as_of, valid_at) b WHERE b.status = 'supported' OFFSET 0) o;
     FOREACH origins IN ARRAY coalesce(wider, '{}') LOOP
         CONTINUE WHEN origins ?| taken::text[];
@@ -55,14 +55,14 @@ BEGIN
     SELECT (b.node).node_id, coalesce((b.node).claim, b.any_claim), coalesce((b.node).formula, b.any_formula),
            label_at(b.node, b.state, coalesce(as_of, statement_timestamp())),
            b.status, (b.state).confidence::double precision, (b.state).assurance,
-           roots_of(lid, (b.node).node_id, (b.node).root_ids),
+           roots_of(b.node, b.state),
            CASE WHEN b.status <> 'supported' THEN 0
-                WHEN b.nodes = 1 THEN ((b.node).root_ids IS DISTINCT FROM '{}')::integer
+                WHEN b.nodes = 1 THEN (inline_roots(b.node, b.state) IS DISTINCT FROM '{}')::integer
                 ELSE confirmations(lid, id, as_of, valid_at) END
     FROM (SELECT x.*, count(*) OVER () AS nodes, min((x.node).claim) OVER () AS any_claim, min((x.node).formula) OVER () AS any_formula
           FROM nodes_of_belief(lid, id, as_of, valid_at) x
           ORDER BY status_rank(x.status), grader_rank((x.state).assurance), (x.state).confidence DESC,
-                   (x.node).valid_until DESC NULLS FIRST, (x.node).node_id
+                   expires_at(x.node, x.state) DESC NULLS FIRST, (x.node).node_id
           LIMIT 1) b;
 END $$;
 
@@ -73,11 +73,22 @@ BEGIN
     RETURN (
         SELECT json_build_array(
             status_reason(n, s, statement_timestamp())
-                || coalesce(CASE WHEN s.standing = 'verification_failed' THEN ': ' || v.reason END, ''),
+                || coalesce(CASE WHEN NOT v.passed AND s.standing = 'verification_failed' THEN ': ' || v.reason END, ''),
             v.grader,
-            ARRAY(SELECT r.rival_id FROM unseated_by(n, s) r WHERE s.contradicted_from <= statement_timestamp() ORDER BY 1))
+            ARRAY(SELECT r.rival_id FROM unseated_by(n, s) r
+                  WHERE least(s.contradicted_from, s.lemma_contradicted_from) <= statement_timestamp() ORDER BY 1))
         FROM node_at(lid, id) n CROSS JOIN state_at(lid, id) s LEFT JOIN deciding_verdict(lid, id) v ON true);
 END $$;
+
+-- The records that concluded a step, and had doubts of it. The test is that of the index `derivations_doubting`.
+CREATE OR REPLACE FUNCTION doubts_of(lid integer, id bigint) RETURNS TABLE (derivation_id bigint, record jsonb)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT d.derivation_id, d.record FROM derivations d
+    WHERE d.conclusion_id = id AND d.ledger_id = lid
+      AND coalesce(d.record #> '{contradictions,0}', d.record #> '{alternative_conclusions,0}', d.record #> '{missing_evidence,0}') IS NOT NULL
+    OFFSET 0;
+END;
 
 -- A node and all that it rests on, in no order, as one snapshot. Only that node has its roots and conditions: on every
 -- node they would be quadratic. A node that is supported, by exact checks alone, needs no remarks.
@@ -99,7 +110,12 @@ BEGIN
         n.node_id, n.belief_id, n.claim, n.formula, n.gloss, label_at(n, s, moment), status_at(n, s, moment), s.confidence,
         n.transform_type, n.parent_ids, n.assumptions, n.role, n.source, n.source_ref, n.excerpt, n.stamped_at AT TIME ZONE 'UTC',
         CASE WHEN (status_at(n, s, moment), s.assurance) IS DISTINCT FROM ('supported', 'exact') THEN remarks_on(lid, reached) END,
-        CASE WHEN n.node_id = id THEN json_build_array(roots_of(lid, id, n.root_ids), conditions_of(s)) END)::text
+        CASE WHEN n.source IS NULL THEN (SELECT v.warrant - 'parts' - 'lemmas' FROM deciding_verdict(lid, reached) v) END,
+        CASE WHEN n.source IS NULL THEN (
+            SELECT json_agg(json_build_array(d.record -> 'contradictions', d.record -> 'alternative_conclusions',
+                                             d.record -> 'missing_evidence') ORDER BY d.derivation_id)
+            FROM doubts_of(lid, reached) d) END,
+        CASE WHEN n.node_id = id THEN json_build_array(roots_of(n, s), conditions_of(s)) END)::text
     FROM walk, node_at(lid, reached) n, state_at(lid, reached) s;
     IF NOT FOUND THEN
         PERFORM existing_node(lid, id);

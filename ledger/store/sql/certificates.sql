@@ -12,11 +12,13 @@ BEGIN
     IF n.source IS NOT NULL THEN
         RETURN either || jsonb_build_object(
             'kind', 'input', 'role', n.role, 'source', n.source, 'source_ref', n.source_ref, 'origin', n.origin,
-            'timestamp', show_time(n.stamped_at), 'excerpt', n.excerpt, 'excerpt_hash', hex(n.excerpt_hash));
+            'timestamp', show_time(n.stamped_at), 'excerpt', n.excerpt, 'excerpt_hash', hex(n.excerpt_hash),
+            'plain_marks', n.plain_marks);
     END IF;
     RETURN either || jsonb_build_object(
         'kind', 'step', 'transform_type', n.transform_type, 'assumptions', coalesce(n.assumptions, '{}'),
         'speculative', n.label = 'speculative',
+        'words_confirmed', CASE WHEN warrant_of(n) ? 'own_words' AND reservation(n.ledger_id, n.node_id) IS NULL THEN true END,
         'verdict', (SELECT jsonb_build_object('verifier', v.verifier, 'version', v.version, 'grader_tier', v.grader,
                                               'passed', v.passed, 'trusted', d.trusted, 'score', v.score::double precision,
                                               'failure', v.failure, 'reason', v.reason)

@@ -207,13 +207,13 @@ BEGIN
     kind := 'state';
     -- One query reads it all. Statements for each node would spend most of their time in starting.
     FOR r IN
-        SELECT n AS node, stored AS state, m.contradicted_from, m.disputed, p.states AS parents, b.*,
+        SELECT n AS node, stored AS state, m.*, repeated, p.states AS parents, b.*,
                (SELECT h FROM (SELECT * FROM history x WHERE x.node_id = n.node_id AND x.ledger_id = lid
                                ORDER BY x.change_id DESC LIMIT 1) h) AS latest,
                CASE WHEN n.source IS NULL AND EXISTS (SELECT FROM watches_of(lid, n.node_id) OFFSET 0)
                     THEN first_intruder(lid, n.node_id) END AS intruder_id
         FROM all_nodes(head) n LEFT JOIN state_at(lid, n.node_id) stored ON true,
-             conflict_marks(n, stored) m, states_at(lid, n.parent_ids) p, backing_of(n) b
+             conflict_marks(n, stored) m, repeated_step(n, stored) repeated, states_at(lid, n.parent_ids) p, backing_of(n) b
     LOOP
         id := (r.node).node_id;
         s := r.state;
@@ -234,8 +234,10 @@ BEGIN
         expected.retracted := s.retracted OR (r.node).erased_seal IS NOT NULL;
         expected.intruded := r.intruder_id IS NOT NULL;
         expected.contradicted_from := r.contradicted_from;
+        expected.lemma_contradicted_from := r.lemma_contradicted_from;
         expected.disputed := r.disputed;
-        expected := next_state(r.node, expected, r.parents, r.grader, r.passed, r.cap, r.untrusted, s.changed_at);
+        expected.repeats_id := r.repeated;
+        expected := next_state(r.node, expected, r.parents, r.grader, r.passed, r.cap, r.untrusted, r.warrant, s.changed_at);
         IF expected IS DISTINCT FROM s THEN
             detail := 'computed again, ' || differences(to_jsonb(s), to_jsonb(expected));
             RETURN NEXT;
@@ -244,13 +246,14 @@ BEGIN
 
     RETURN QUERY
     SELECT 'state', node_id::text,
-           'computed again, ' || differences(jsonb_build_object('outdated_at', marked.outdated_at),
-                                             jsonb_build_object('outdated_at', due.successor_at))
-    FROM (SELECT t.node_id, t.outdated_at FROM states t WHERE t.ledger_id = lid AND t.outdated_at IS NOT NULL) marked
-    FULL JOIN (SELECT next.node_id, next.successor_at
+           'computed again, ' || differences(jsonb_build_object('outdated_at', marked.outdated_at, 'lapsed_at', marked.lapsed_at),
+                                             jsonb_build_object('outdated_at', due.successor_at, 'lapsed_at', due.evidence_at))
+    FROM (SELECT t.node_id, t.outdated_at, CASE WHEN n.parent_ids = '{}' THEN t.lapsed_at END AS lapsed_at
+          FROM states t, node_at(lid, t.node_id) n WHERE t.ledger_id = lid AND coalesce(t.outdated_at, t.lapsed_at) IS NOT NULL) marked
+    FULL JOIN (SELECT next.node_id, next.successor_at, CASE WHEN n.parent_ids = '{}' THEN next.evidence_at END AS evidence_at
                FROM (SELECT DISTINCT x.series_key FROM series x WHERE x.ledger_id = lid) every,
-                    successors(lid, every.series_key) next) due USING (node_id)
-    WHERE marked.outdated_at IS DISTINCT FROM due.successor_at;
+                    successors(lid, every.series_key, '-infinity', head.written_at) next, node_at(lid, next.node_id) n) due USING (node_id)
+    WHERE (marked.outdated_at, marked.lapsed_at) IS DISTINCT FROM (due.successor_at, due.evidence_at);
 
     RETURN QUERY
     SELECT 'state', t.node_id::text, 'there is no such node'
@@ -277,7 +280,8 @@ BEGIN
           FROM all_nodes(head) n,
                LATERAL (SELECT 'edges', ROW(lid, parent_id, n.node_id)::text FROM unnest(n.parent_ids) parent_id
                         UNION ALL SELECT 'lookups', ROW(lid, k, n.node_id)::text FROM unnest(lookup_keys(n)) k
-                        UNION ALL SELECT 'series', x::text FROM series_row(n) x
+                        UNION ALL SELECT 'lookups', ROW(lid, k, n.node_id)::text FROM verdict_keys(n) k WHERE n.source IS NULL
+                        UNION ALL SELECT 'series', x::text FROM state_at(lid, n.node_id) s, series_row(n, s) x
                         UNION ALL SELECT 'watchers', x::text FROM watcher_rows(lid, n.node_id) x
                         OFFSET 0) due (home, content)
          ) r (stored, home, node_id, content)
@@ -289,7 +293,7 @@ END $$;
 -- Every verdict. One that the named verifiers may replay comes with its step, and any other with the reason why not.
 CREATE OR REPLACE FUNCTION ledger_client.verdicts_to_replay(ledger_name text, names text[])
 RETURNS TABLE (hindrance text, verdict_id bigint, node_id bigint, verifier text, version text, passed boolean, failure text,
-               given_at text, watches text, step text)
+               given_at text, watches text, warrant text, step text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -297,14 +301,19 @@ BEGIN
     RETURN QUERY
     SELECT why.hindrance, v.verdict_id, v.node_id, v.verifier, v.version, v.passed, v.failure,
            (SELECT show_time(c.written_at) FROM chain c WHERE c.position = v.position AND c.ledger_id = lid),
-           coalesce(v.watches, '[]')::text,
+           coalesce(v.watches, '[]')::text, coalesce(v.warrant, '{}')::text,
            CASE WHEN why.hindrance IS NULL THEN (
-               SELECT shown::text FROM node_at(lid, v.node_id) n, steps_shown(lid, ARRAY[n.node_id], n.tree IS NULL) shown) END
+               SELECT shown::text FROM node_at(lid, v.node_id) n, steps_shown(lid, ARRAY[n.node_id], n.tree IS NULL, true) shown) END
     FROM verdicts v
     LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version),
          LATERAL (SELECT CASE WHEN v.erased_seal IS NOT NULL THEN 'erased'
                               WHEN v.verifier <> ALL (names) THEN 'other'
-                              WHEN r.revoked THEN 'revoked' END) why (hindrance)
+                              WHEN r.revoked THEN 'revoked'
+                              -- An upgrade has judged the step again, by rules that this verdict did not know.
+                              WHEN EXISTS (SELECT FROM verdicts o
+                                           WHERE o.node_id = v.node_id AND o.ledger_id = lid AND o.verdict_id > v.verdict_id
+                                             AND (SELECT c.action FROM chain c WHERE c.position = o.position AND c.ledger_id = lid) = 'upgrade'
+                                             AND o.grader = 'exact' OFFSET 0) THEN 'other' END) why (hindrance)
     WHERE v.ledger_id = lid
     ORDER BY v.verdict_id;
 END $$;

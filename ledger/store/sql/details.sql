@@ -6,11 +6,11 @@ CREATE OR REPLACE FUNCTION explains(n nodes, s states, top nodes, top_state stat
 RETURNS boolean
 LANGUAGE sql STABLE
 RETURN coalesce(CASE WHEN has_fallen(top_state.standing) THEN has_fallen(s.standing) AND s.standing <> 'undermined'
-                     WHEN status = 'expired' THEN n.valid_until = top.valid_until
+                     WHEN status = 'expired' THEN expires_at(n, s) = expires_at(top, top_state)
                      WHEN status = 'contradicted' THEN n.node_id = top.node_id
-                     WHEN status = 'undermined' THEN s.contradicted_from <= moment
+                     WHEN status = 'undermined' THEN least(s.contradicted_from, s.lemma_contradicted_from) <= moment
                      WHEN top_state.standing = 'pending' THEN s.standing = 'pending' AND s.awaits_verdict
-                     WHEN status = 'pending' THEN n.starts_at = top.starts_at END, false);
+                     WHEN status = 'pending' THEN begins_at(n, s) = begins_at(top, top_state) END, false);
 
 -- A node and all that it rests on, without their words. No rows if there is no such node.
 CREATE OR REPLACE FUNCTION ledger_client.outline(ledger_name text, id bigint)
@@ -48,11 +48,12 @@ BEGIN
     SELECT n.node_id, n.belief_id, left(n.claim, cut), left(n.formula, cut), left(n.gloss, cut), label_at(n, s, moment),
            status_at(n, s, moment),
            left(status_reason(n, s, moment)
-                || coalesce(CASE WHEN s.standing = 'verification_failed' THEN ': ' || v.reason END, ''), cut),
-           s.confidence::double precision, s.assurance, v.grader, n.transform_type, n.role, n.depth,
+                || coalesce(CASE WHEN NOT v.passed AND s.standing = 'verification_failed' THEN ': ' || v.reason END, ''), cut),
+           s.confidence::double precision, s.assurance, v.grader, coalesce(v.warrant ->> 'transform', n.transform_type), n.role, n.depth,
            ARRAY(SELECT left(a, cut) FROM unnest(n.assumptions) a), n.source, left(n.source_ref, cut), left(n.origin, cut),
-           left(n.excerpt, cut), coalesce(octet_length(n.excerpt), 0), hex(n.excerpt_hash), n.stamped_at, n.valid_from,
-           n.valid_until, (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid),
+           left(n.excerpt, cut), coalesce(octet_length(n.excerpt), 0), hex(n.excerpt_hash), n.stamped_at,
+           greatest(n.valid_from, s.valid_from), expires_at(n, s),
+           (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid),
            (SELECT left(d.producer, cut) FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid)
     FROM unnest(ids) WITH ORDINALITY asked (id, place) CROSS JOIN node_at(lid, id) n CROSS JOIN state_at(lid, id) s
     LEFT JOIN deciding_verdict(lid, id) v ON true
@@ -83,9 +84,8 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT n.node_id, r.node_id, min(r.kind), count(*) OVER ()
-    FROM unnest(ids) WITH ORDINALITY asked (id, place), node_at(lid, asked.id) n, state_at(lid, asked.id) s, rivals_of(n) r,
-         state_at(lid, r.node_id) rs
-    WHERE stands(s.standing) AND stands(rs.standing) AND greatest(n.starts_at, r.starts_at, '-infinity') <= statement_timestamp()
+    FROM unnest(ids) WITH ORDINALITY asked (id, place), node_at(lid, asked.id) n, state_at(lid, asked.id) s, rivals_of(n, s) r
+    WHERE stands(s.standing) AND stands(r.standing) AND r.begins_at <= statement_timestamp()
     GROUP BY asked.place, n.node_id, r.node_id
     ORDER BY asked.place, r.node_id
     LIMIT most;

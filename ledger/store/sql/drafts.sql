@@ -123,6 +123,9 @@ BEGIN
         "node_id": "name", "formula": "formula", "claim": "text", "parent_node_ids": "nodes", "transform_type": "name",
         "assumptions": "texts", "confidence": "fraction", "valid_until": "time",
         "epistemic_label": ["observed", "stated", "inferred", "speculative"]}', '{node_id,parent_node_ids,transform_type}');
+    IF (item -> 'formula')::text ~ '"(var|forall|exists|count|total)"' THEN
+        item := jsonb_set(item, '{formula}', with_plain_variables(item -> 'formula'));
+    END IF;
     n := draft_claim(item, path, declarations);
     n.ledger_id := lid;
     n.label := coalesce(n.label, 'inferred');

@@ -74,6 +74,43 @@ BEGIN ATOMIC
     WHERE words IS NOT NULL;
 END;
 
+-- What must outlast the words of some nodes, lest erasing them prove an absence or revive an older value:
+--
+--   facts    for a report, the hash of each predicate, and of only those values by which some rule's window picks records
+--   series   for a value that replaced another, the hash of its key, which that other has too. `at` is its time, `guess`
+--            says whether it was conditional, and `same_as` names a member with the same value
+CREATE OR REPLACE FUNCTION remains_of(head ledgers, ids bigint[]) RETURNS TABLE (node_id bigint, remains jsonb)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    gone constant jsonb := (SELECT jsonb_object_agg(id, true) FROM unnest(ids) id);
+    picked constant jsonb := (
+        SELECT jsonb_object_agg(w.signature, w.places)
+        FROM (SELECT signature_of(pattern) AS signature, array_agg(DISTINCT a.place) AS places
+              FROM lookups x, node_at(lid, x.node_id) rule,
+                   jsonb_path_query(rule.tree, 'strict $.** ? (@[0] like_regex "^(absent|sum|min|max)$")') premise,
+                   coalesce(CASE premise ->> 0 WHEN 'absent' THEN premise -> 1 END, premise -> 3) pattern,
+                   jsonb_array_elements(args_of(pattern)) WITH ORDINALITY a (arg, place)
+              WHERE x.key = short_key('rules') AND x.ledger_id = lid AND a.arg ->> 0 <> 'any'
+                AND (premise ->> 0 = 'absent' OR a.arg <> premise -> 2)
+              GROUP BY 1) w);
+BEGIN
+    RETURN QUERY
+    SELECT n.node_id, nullif(jsonb_strip_nulls(
+        jsonb_build_object('facts', (
+            SELECT jsonb_agg(DISTINCT blurred(fact, stored_ids(coalesce(picked -> signature_of(fact), '[]'))))
+            FROM facts_in(n) fact WHERE is_report(n) AND NOT s.retracted AND NOT s.replaced))
+        || coalesce((
+            SELECT jsonb_build_object('series', hex(r.series_key), 'at', show_time(r.stamped_at), 'guess', is_guess(n, s),
+                                      'same_as', min(o.node_id) FILTER (WHERE o.value_key = r.value_key))
+            FROM series r, series o, node_at(lid, o.node_id) other
+            WHERE r.node_id = n.node_id AND r.ledger_id = lid AND replaces(n, s, head.written_at)
+              AND o.series_key = r.series_key AND o.ledger_id = lid AND other.erased_seal IS NULL AND NOT gone ? o.node_id::text
+            GROUP BY r.series_key, r.stamped_at
+            HAVING bool_or(o.stamped_at < r.stamped_at AND o.value_key <> r.value_key)), '{}')), '{}')
+    FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s;
+END $$;
+
 -- An input is erased with every other of its origin. A step is erased alone. Either way, so is all that rests on them.
 CREATE OR REPLACE FUNCTION ledger_client.erase(ledger_name text, id bigint, reason text)
 RETURNS TABLE (node_id bigint, status text, was text, claim text)
@@ -97,6 +134,7 @@ DECLARE
     noted bigint[];
     entry record;
     watcher watchers;
+    kin bigint[];
 BEGIN
     IF barred IS NOT NULL THEN
         INSERT INTO barred_keys VALUES (lid, barred) ON CONFLICT DO NOTHING;
@@ -115,11 +153,20 @@ BEGIN
                            jsonb_build_object('node', ids, 'derivation', logged, 'verdict', judged, 'use', noted));
     END IF;
 
-    -- Conflicts and windows are found through the words, so what these nodes held down is released before they go.
+    FOR entry IN SELECT * FROM remains_of(head, ids) r WHERE r.remains IS NOT NULL LOOP
+        UPDATE states s SET remains = entry.remains WHERE s.node_id = entry.node_id AND s.ledger_id = lid;
+    END LOOP;
+    -- An erased member of the same series may have had its value by one of these.
+    kin := ARRAY(SELECT n.node_id FROM nodes n, state_at(lid, n.node_id) s
+                 WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL AND s.remains ? 'same_as');
+
+    -- Conflicts are found through the words, so what these nodes held down is released before they go.
     head := set_retracted(head, ids, true);
 
     -- A row at a time: as a join, the planner may read all of a key's rows for each one that it deletes.
-    FOR entry IN SELECT k AS key, x AS node_id FROM unnest(ids) x, node_at(lid, x) n, unnest(lookup_keys(n)) k LOOP
+    FOR entry IN
+        SELECT k AS key, x AS node_id FROM unnest(ids) x, node_at(lid, x) n, unnest(lookup_keys(n) || ARRAY(SELECT verdict_keys(n))) k
+    LOOP
         DELETE FROM lookups x WHERE (x.key, x.ledger_id, x.node_id) = (entry.key, lid, entry.node_id);
     END LOOP;
     FOR watcher IN SELECT w.* FROM unnest(ids) x, watcher_rows(lid, x) w LOOP
@@ -127,7 +174,6 @@ BEGIN
         WHERE (x.key, x.ledger_id, x.ends_at, x.starts_at, x.node_id)
             = (watcher.key, lid, watcher.ends_at, watcher.starts_at, watcher.node_id);
     END LOOP;
-    DELETE FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid;
     PERFORM erase_derivations(lid, logged);
     PERFORM erase_questions(lid, ARRAY(
         SELECT q.question_id FROM questions q
@@ -138,7 +184,7 @@ BEGIN
     DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
     UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = actor()
     WHERE r.ledger_id = lid AND r.text IS NOT NULL AND (SELECT quotes(r.text, traces, passages));
-    UPDATE verdicts v SET erased_seal = (SELECT hash_of(words_of(v))), salt = NULL, reason = NULL, watches = NULL
+    UPDATE verdicts v SET erased_seal = (SELECT hash_of(words_of(v))), salt = NULL, reason = NULL, watches = NULL, warrant = NULL
     WHERE v.verdict_id = ANY (judged) AND v.ledger_id = lid;
     UPDATE uses u SET erased_seal = (SELECT hash_of(words_of(u))), salt = NULL, note = NULL
     WHERE u.use_id = ANY (noted) AND u.ledger_id = lid;
@@ -147,9 +193,9 @@ BEGIN
         claim = NULL, formula = NULL, tree = NULL, gloss = NULL, assumptions = NULL, origin = NULL, source_ref = NULL,
         excerpt = NULL, excerpt_hash = NULL
     WHERE n.node_id = ANY (ids) AND n.ledger_id = lid;
-    UPDATE states s SET intruded = false, outdated_at = NULL WHERE s.node_id = ANY (ids) AND s.ledger_id = lid;
+    UPDATE states s SET intruded = false WHERE s.node_id = ANY (ids) AND s.ledger_id = lid;
 
-    RETURN QUERY SELECT * FROM end_with_changes(settle(head, ids), 'erase', checked_reason(reason));
+    RETURN QUERY SELECT * FROM end_with_changes(settle(head, ids, kin || all_watchers(lid)), 'erase', checked_reason(reason));
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.erase_derivation(ledger_name text, id bigint, reason text) RETURNS void

@@ -38,7 +38,7 @@ BEGIN
     RETURN QUERY
     SELECT shown || jsonb_build_object('proposed_by', (
         SELECT d.model_version FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid))
-    FROM steps_shown(lid, among, with_excerpts => true) shown, node_at(lid, (shown -> 'node_id')::bigint) n
+    FROM steps_shown(lid, among, as_prose => true) shown, node_at(lid, (shown -> 'node_id')::bigint) n
     ORDER BY n.node_id;
 END $$;
 
@@ -115,7 +115,7 @@ BEGIN
     FROM (SELECT * FROM steps_to_review(lid, vetoes) r
           WHERE after_id IS NULL OR (-r.tier, r.node_id) > (-after_tier, after_id)
           ORDER BY r.tier DESC, r.node_id LIMIT page) q,
-         steps_shown(lid, ARRAY[q.node_id], with_excerpts => true) shown
+         steps_shown(lid, ARRAY[q.node_id], as_prose => true) shown
     ORDER BY q.tier DESC, q.node_id;
 END $$;
 

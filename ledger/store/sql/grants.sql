@@ -43,7 +43,7 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.why,
     ledger_client.belief_page, ledger_client.search,
     ledger_client.usable_facts, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
-    ledger_client.blocks_touching,
+    ledger_client.blocks_touching, ledger_client.stored_predicates, ledger_client.changing_predicates,
     ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
     ledger_client.jobs, ledger_client.backlog, ledger_client.prose_backlog, ledger_client.review_queue,
     ledger_client.relevant, ledger_client.index_words, ledger_client.new_evidence, ledger_client.question, ledger_client.questions,
@@ -55,7 +55,8 @@ TO ledger_reader;
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
 GRANT EXECUTE ON FUNCTION
     login_has, narrowed_to, principal, principal_ledger, role_includes, holds_role, is_admin, is_granted,
-    has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, walk_roots, conditions_of,
+    has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, inline_roots, walk_roots, conditions_of,
+    expires_at, begins_at, reservation,
     walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state, transform_descriptions
 TO ledger_reader;
 GRANT EXECUTE ON FUNCTION step_figures, record_figures, share, wilson_low TO ledger_auditor;
@@ -64,7 +65,7 @@ GRANT EXECUTE ON FUNCTION
     ledger.submit, ledger.retract, ledger.record_use,
     ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest,
     ledger_client.log_route, ledger_client.log_calls, ledger_client.log_model_call, ledger_client.enqueue_question,
-    ledger_client.agent, ledger_client.changing_predicates
+    ledger_client.agent
 TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
@@ -93,12 +94,13 @@ TO ledger_auditor;
 
 GRANT EXECUTE ON FUNCTION
     ledger_client.add_source, ledger_client.trust_source, ledger_client.set_grant, ledger_client.revoke_verifier,
-    ledger_client.contradict, ledger_client.retract_source, ledger_client.restore, ledger_client.erase,
+    ledger_client.contradict, ledger_client.retract_source, ledger_client.restore_source, ledger_client.restore, ledger_client.erase,
     ledger_client.erase_derivation, ledger_client.erase_route_text, ledger_client.erase_question, ledger_client.retry_job,
     ledger_client.trust_verifier, ledger_client.create_token, ledger_client.revoke_token, ledger_client.tokens,
     ledger_client.authenticate, ledger_client.login_is_known,
     ledger_client.dump_types, ledger_client.dump_lines, ledger_client.begin_load, ledger_client.load_lines,
-    ledger_client.load_settings, ledger_client.finish_load, ledger_client.broken_rules, ledger_client.exact_verifiers
+    ledger_client.load_settings, ledger_client.finish_load, ledger_client.broken_rules, ledger_client.exact_verifiers,
+    ledger_client.begin_judging_again, ledger_client.steps_to_judge_again, ledger_client.judge_again
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger

@@ -184,7 +184,7 @@ BEGIN
     SELECT b.last_change_id - b.change_id + (SELECT count(*) FROM states s WHERE s.ledger_id = lid AND s.due_at <= b.now),
            (b.revisit_at < b.now) IS TRUE
     INTO unread_changes, window_ended
-    FROM ledger_client.bookmark(ledger_name) b;
+    FROM ledger_client.bookmark(ledger_name, NULL) b;
 
     SELECT count(*) FILTER (WHERE step.exact), count(*) FILTER (WHERE NOT step.exact AND step.standing = 'pending')
     INTO awaiting_checker, awaiting_grader

@@ -61,31 +61,3 @@ END $$;
 CREATE OR REPLACE FUNCTION is_root(role text, label text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN coalesce(role = 'evidence' AND label IN ('observed', 'stated'), false);
-
-CREATE OR REPLACE FUNCTION walk_roots(lid integer, id bigint) RETURNS bigint[]
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
-BEGIN
-    RETURN ARRAY(
-        WITH RECURSIVE walk (node_id) AS (
-            SELECT id
-            UNION
-            SELECT unnest(n.parent_ids) FROM walk, node_at(lid, walk.node_id) n WHERE n.root_ids IS NULL)
-        SELECT DISTINCT unnest(n.root_ids) FROM walk, node_at(lid, walk.node_id) n ORDER BY 1);
-END $$;
-
-CREATE OR REPLACE FUNCTION roots_of(lid integer, id bigint, inline bigint[]) RETURNS bigint[]
-LANGUAGE sql STABLE
-RETURN coalesce(inline, walk_roots(lid, id));
-
-CREATE OR REPLACE FUNCTION origins_of(lid integer, ids bigint[]) RETURNS bytea[]
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN ARRAY(SELECT DISTINCT n.origin_key FROM unnest(ids) id, node_at(lid, id) n WHERE n.role = 'evidence');
-END $$;
-
--- What may count towards a confirmation or an at_least. A summary has roots, but confirms nothing.
-CREATE OR REPLACE FUNCTION confirming_origins(n nodes) RETURNS bytea[]
-LANGUAGE sql STABLE
-RETURN CASE WHEN n.source IS NULL THEN origins_of(n.ledger_id, roots_of(n.ledger_id, n.node_id, n.root_ids))
-            WHEN is_root(n.role, n.label) THEN ARRAY[n.origin_key]
-            ELSE '{}' END;

@@ -37,28 +37,44 @@ BEGIN
     RETURN array_remove(keys, NULL) || short_key(signature);
 END $$;
 
--- The facts that a node states outright: its formula or, for an input, the conjuncts of it.
+-- The facts that a node states outright: its formula, or the conjuncts of it.
 CREATE OR REPLACE FUNCTION facts_in(n nodes) RETURNS SETOF jsonb
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
     SELECT n.tree WHERE n.is_fact
     UNION ALL
-    SELECT part FROM jsonb_array_elements(n.tree - 0) part WHERE n.tree ->> 0 = 'and' AND n.source IS NOT NULL AND is_fact(part);
+    SELECT part FROM jsonb_array_elements(n.tree - 0) part WHERE n.tree ->> 0 = 'and' AND is_fact(part);
 END;
 
--- Besides implications, the rule engine takes an input that is a conjunction for a rule with no premises.
+-- The key of the nodes that hold a fact, given as text, within a conjunction or a proof.
+CREATE OR REPLACE FUNCTION inner_key(fact text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN short_key('within ' || fact);
+
+-- No fact is denied in a ledger that has no node with this key, so most need look for no conflict.
+CREATE OR REPLACE FUNCTION negation_keys(formula text) RETURNS bigint[]
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN strpos(formula, 'not ') > 0 THEN ARRAY[short_key('negations')] END;
+
+CREATE OR REPLACE FUNCTION has_negations(lid integer) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM lookups x WHERE x.key = short_key('negations') AND x.ledger_id = lid);
+END $$;
+
+-- Besides implications and disjunctions, the rule engine takes an input that is a conjunction for a rule with no premises.
 CREATE OR REPLACE FUNCTION rule_keys(n nodes) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF n.tree ->> 0 = 'and' AND n.source IS NOT NULL THEN
-        RETURN short_key('rules') || ARRAY(SELECT DISTINCT unnest(keys_of(fact)) FROM facts_in(n) fact);
+        RETURN short_key('rules') || ARRAY(SELECT DISTINCT unnest(keys_of(fact) || inner_key(show_tree(fact))) FROM facts_in(n) fact);
     END IF;
-    RETURN CASE WHEN n.tree ->> 0 IN ('->', '<->', 'forall') THEN ARRAY[short_key('rules')] ELSE '{}' END;
+    RETURN CASE WHEN n.tree ->> 0 IN ('->', '<->', 'or', 'forall') THEN ARRAY[short_key('rules')] ELSE '{}' END;
 END $$;
 
 CREATE OR REPLACE FUNCTION lookup_keys(n nodes) RETURNS bigint[]
 LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN n.is_fact AND n.tree IS NOT NULL THEN keys_of(n.tree) ELSE rule_keys(n) END;
+RETURN CASE WHEN n.is_fact AND n.tree IS NOT NULL THEN keys_of(n.tree) ELSE rule_keys(n) END || negation_keys(n.formula);
 
 -- `bindings`, extended so that the pattern is the fact, or NULL if it cannot be.
 CREATE OR REPLACE FUNCTION unify(pattern jsonb, fact jsonb, bindings jsonb) RETURNS jsonb

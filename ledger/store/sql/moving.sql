@@ -3,8 +3,9 @@
 -- Only the record, the logs and the blind audit travel. Settings are built again from the acts, states from the history, and indexes
 -- from the nodes. The client then checks the whole, in the same transaction, before it commits.
 
--- Version 1 of the format: each type of line, in the order of the file. Where `numbered`, the first field counts from 1.
+-- Version 2 of the format: each type of line, in the order of the file. Where `numbered`, the first field counts from 1.
 -- Files outlive releases. So when a table changes, this gets a new version, and lines of the old one are converted.
+-- Version 1 lacks the fields of a node and a verdict after erased_seal, and those of a change after condition_ids.
 CREATE OR REPLACE FUNCTION dump_types() RETURNS TABLE (place integer, line_type text, home text, numbered boolean, fields text[])
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
@@ -15,17 +16,18 @@ BEGIN ATOMIC
         (3, 'node', 'nodes', true,
          'node_id parent_ids claim formula label confidence transform_type assumptions role source origin source_ref excerpt
           gloss stamped_at valid_from valid_until starts_at observed_at has_period is_fact tree position derivation_id
-          belief_id depth root_ids origin_key identity_key claim_key text_key excerpt_hash salt erased_seal'),
+          belief_id depth root_ids origin_key identity_key claim_key text_key excerpt_hash salt erased_seal plain_marks'),
         (4, 'derivation', 'derivations', true,
          'derivation_id position producer model_version consequence_tier status failure reason node_ids node_names
           conclusion_id record salt erased_seal'),
         (5, 'verdict', 'verdicts', true,
-         'verdict_id position node_id verifier version grader passed score failure reason watches login salt erased_seal'),
+         'verdict_id position node_id verifier version grader passed score failure reason watches login salt erased_seal warrant'),
         (6, 'outcome', 'outcomes', true, 'outcome_id derivation_id status verdict_id'),
         (7, 'change', 'history', true,
          'change_id position node_id changed_at cause_id was status due_at retracted replaced intruded outdated_at
           contradicted_from disputed awaits_verdict standing former_standing held_until undermined_from doubted
-          inferred_from assurance confidence condition_ids'),
+          inferred_from assurance confidence condition_ids indirect root_ids observed_at valid_from valid_until
+          events_from events_until starts_at lapsed_at lemma_contradicted_from repeats_id remains'),
         (8, 'use', 'uses', true, 'use_id position belief_id node_id status kind tier note salt erased_seal'),
         (9, 'route', 'routes', false,
          'route_id logged_at login task_id task_class reasons candidate tier router_version text erased_at erased_by'),
@@ -115,7 +117,7 @@ BEGIN
     EXECUTE format(
         'WITH given AS MATERIALIZED (SELECT line - ''type'' AS line, jsonb_populate_record(NULL::%1$I, line) AS held FROM unnest($2) line),
               stored AS (INSERT INTO %1$I (ledger_id, %2$s) SELECT $1, %2$s FROM (SELECT (held).* FROM given) rows)
-         SELECT bool_and(to_jsonb(held) - ''ledger_id'' = line) FROM given', home, column_list(fields))
+         SELECT bool_and(jsonb_strip_nulls(to_jsonb(held)) = jsonb_strip_nulls(line)) FROM given', home, column_list(fields))
     INTO exact USING lid, lines::jsonb[];
     IF NOT exact THEN
         RAISE data_exception;
@@ -170,7 +172,8 @@ BEGIN
         CASE a.kind
         WHEN 'source' THEN
             INSERT INTO sources
-            VALUES (lid, a.subject, a.state ->> 'kind', (a.state -> 'trusted')::boolean, decode(a.state ->> 'pack', 'hex'));
+            VALUES (lid, a.subject, a.state ->> 'kind', (a.state -> 'trusted')::boolean, decode(a.state ->> 'pack', 'hex'),
+                    'epoch'::timestamptz + (a.state ->> 'retracted_at' || ' seconds')::interval);
         WHEN 'predicate' THEN
             INSERT INTO predicates
             SELECT lid, substring(a.subject FROM '^(.*)/'), substring(a.subject FROM '[^/]*$')::integer, p.*
@@ -255,9 +258,9 @@ BEGIN
     SELECT DISTINCT ON (h.node_id) * FROM history h WHERE h.ledger_id = lid ORDER BY h.node_id, h.change_id DESC;
     INSERT INTO edges SELECT DISTINCT lid, unnest(x.parent_ids), x.node_id FROM all_nodes(head) x;
     BEGIN
-        FOR n IN SELECT * FROM all_nodes(head) x WHERE x.erased_seal IS NULL LOOP
-            INSERT INTO lookups SELECT DISTINCT lid, unnest(lookup_keys(n)), n.node_id;
-            INSERT INTO series SELECT * FROM series_row(n);
+        FOR n IN SELECT * FROM all_nodes(head) x LOOP
+            INSERT INTO lookups SELECT DISTINCT lid, unnest(lookup_keys(n) || ARRAY(SELECT verdict_keys(n))), n.node_id;
+            INSERT INTO series SELECT r.* FROM state_at(lid, n.node_id) s, series_row(n, s) r;
             INSERT INTO watchers SELECT * FROM watcher_rows(lid, n.node_id) WHERE n.source IS NULL;
         END LOOP;
     EXCEPTION WHEN data_exception OR integrity_constraint_violation OR case_not_found OR program_limit_exceeded THEN
@@ -291,8 +294,9 @@ DECLARE
 BEGIN
     IF is_step THEN
         refused := coalesce(refused, CASE WHEN n.parent_ids = '{}' THEN refusal('R-3', 'step %s has no parents.', n.node_id::text) END,
-                            step_refusal(n, n.node_id::text, nodes_at(n.ledger_id, n.parent_ids), '{}', n.parent_ids, '{}',
-                                         true, false, NULL, '{}', '{}'));
+                            step_refusal(n, n.node_id::text, nodes_at(n.ledger_id, n.parent_ids),
+                                         (SELECT p.states FROM states_at(n.ledger_id, n.parent_ids) p), n.parent_ids, '{}',
+                                         true, false, false, NULL, '{}', '{}'));
         draft.valid_from := NULL;
         draft.has_period := false;
     END IF;

@@ -29,9 +29,10 @@ BEGIN
         RETURN logged_outcome(d);
     END IF;
     RETURN (SELECT concluded(d, n, s, moment) FROM node_at(lid, d.conclusion_id) n, state_at(lid, d.conclusion_id) s)
-        || coalesce((SELECT jsonb_build_object('status', s.standing, 'failure', v.failure, 'failed_node', x.name, 'reason', v.reason)
+        || coalesce((SELECT jsonb_build_object('status', s.standing, 'failure', coalesce(v.failure, 'R-7'), 'failed_node', x.name,
+                                               'reason', CASE WHEN v.passed THEN status_reason(n, s, moment) ELSE v.reason END)
                      FROM unnest(d.node_names, d.node_ids) WITH ORDINALITY x (name, id, place), state_at(lid, x.id) s,
-                          deciding_verdict(lid, x.id) v
+                          node_at(lid, x.id) n, deciding_verdict(lid, x.id) v
                      WHERE s.standing = 'verification_failed'
                      ORDER BY x.place
                      LIMIT 1), '{}');

@@ -20,9 +20,10 @@ BEGIN
 END $$;
 
 -- Stores what a pack gives for some origins, in place of what it gave before. What was erased is left out.
+-- Without `marks`, those are plain text.
 -- The nodes hold all that was read, so the entry in the log has only the producer.
 CREATE OR REPLACE FUNCTION store_readings(INOUT head ledgers, pack text, source_name text, inputs jsonb, origins text[],
-                                          OUT skipped integer)
+                                          marks boolean, OUT skipped integer)
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
@@ -48,6 +49,9 @@ BEGIN
     END IF;
     FOR i IN 0..jsonb_array_length(inputs) - 1 LOOP
         n := draft_input(lid, (inputs -> i) || common, 'entry', declarations);
+        IF NOT marks AND marks_in(n) IS NOT NULL THEN
+            n.plain_marks := true;
+        END IF;
         IF erasures AND touches_erased(head, ARRAY[n], '{[]}') THEN
             left_out := left_out || n.origin;
         ELSE
@@ -107,10 +111,13 @@ BEGIN
     END IF;
 
     facts := ARRAY(SELECT m.node_id FROM matching(lid, any_fact) m);
-    DELETE FROM series r WHERE r.node_id = ANY (facts) AND r.ledger_id = lid;
-    INSERT INTO series SELECT r.* FROM unnest(facts) id, node_at(lid, id) n, series_row(n) r;
-    UPDATE states s SET outdated_at = NULL WHERE s.node_id = ANY (facts) AND s.ledger_id = lid;
-    RETURN settle(head, facts);
+    facts := facts || ARRAY(SELECT n.node_id FROM nodes n, state_at(lid, n.node_id) s
+                            WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL AND s.remains ? 'series');
+    PERFORM place_in_series(lid, facts);
+    RETURN settle(head, facts || ARRAY(
+        SELECT v.node_id FROM verdicts v
+        WHERE v.verdict_id BETWEEN 1 AND head.last_verdict_id AND v.ledger_id = lid
+          AND jsonb_path_query_array(v.warrant, '$.lemmas[*].fact[1]') ? declared.name));
 END $$;
 
 -- `pack` is {source, kind, predicates, rules}. Anyone granted the source may use a pack that is registered as it is.
@@ -136,12 +143,12 @@ BEGIN
         head := declare_predicate(head, source_name, declared);
     END LOOP;
     head := (store_readings(head, rulebook, rulebook, pack -> 'rules',
-                            ARRAY(SELECT DISTINCT n.origin FROM all_nodes(head) n WHERE n.source = rulebook))).head;
+                            ARRAY(SELECT DISTINCT n.origin FROM all_nodes(head) n WHERE n.source = rulebook), true)).head;
     PERFORM end_write(head, 'register pack', format('the pack for %s was registered', source_name));
 END $$;
 
 -- `origins` lists every entry that was read, and `inputs` the facts that they gave.
-CREATE OR REPLACE FUNCTION ledger_client.ingest(ledger_name text, source_name text, inputs jsonb, origins text[],
+CREATE OR REPLACE FUNCTION ledger_client.ingest(ledger_name text, source_name text, inputs jsonb, origins text[], marks boolean,
                                                 OUT stored bigint, OUT erased integer, OUT superseded bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -152,7 +159,7 @@ BEGIN
         PERFORM forbid(format('source %L is not granted to %s', source_name, actor()),
                        'An administrator can grant it with `ledger source grant`.');
     END IF;
-    result := store_readings(head, 'pack:' || source_name, source_name, inputs, origins);
+    result := store_readings(head, 'pack:' || source_name, source_name, inputs, origins, marks);
     stored := (result.head).last_node_id - head.last_node_id;
     erased := result.skipped;
     superseded := (SELECT count(*) FROM end_with_changes(result.head, 'ingest') c, state_at(head.ledger_id, c.node_id) s

@@ -115,9 +115,27 @@ BEGIN
     RETURN key_of('formula:' || shown);
 END $$;
 
-CREATE OR REPLACE FUNCTION opposite_claim_key(fact text) RETURNS bytea
-LANGUAGE sql STABLE
-RETURN key_of('formula:' || CASE WHEN starts_with(fact, 'not ') THEN substr(fact, 5) ELSE 'not ' || fact END);
+CREATE OR REPLACE FUNCTION opposite(fact text) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN starts_with(fact, 'not ') THEN substr(fact, 5) ELSE 'not ' || fact END;
+
+-- A step's variables are called x, y, z, x4 and so on, as they first occur: a name could carry any message.
+CREATE OR REPLACE FUNCTION with_plain_variables(tree jsonb) RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    -- Within a text every quotation mark is escaped, so nothing but a name can match.
+    pieces text[] := string_to_array(regexp_replace(tree::text, '(\["(?:var|forall|exists|count|total)", ")([^"]+)',
+                                                    '\1' || chr(1) || '\2' || chr(1), 'g'), chr(1));
+    seen text[] := '{}';
+BEGIN
+    FOR i IN 2..cardinality(pieces) BY 2 LOOP
+        IF pieces[i] <> ALL (seen) THEN
+            seen := seen || pieces[i];
+        END IF;
+        pieces[i] := coalesce(('{x,y,z}'::text[])[array_position(seen, pieces[i])], 'x' || array_position(seen, pieces[i]));
+    END LOOP;
+    RETURN array_to_string(pieces, '');
+END $$;
 
 -- A fact in the words of its predicate's `says`. One pass, so braces in a value stay as they are.
 CREATE OR REPLACE FUNCTION say(fact jsonb, declared predicates) RETURNS text

@@ -1,5 +1,21 @@
 -- Spreads a change to all that rests on it. Parents have lower ids, so one pass in id order is enough.
 
+-- Every row is there already. Unlike a join, this leaves the planner no choice that could read the whole table.
+CREATE OR REPLACE FUNCTION store_states(fresh states[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO states SELECT * FROM unnest(fresh)
+    ON CONFLICT (node_id, ledger_id) DO UPDATE
+    SET (change_id, position, changed_at, cause_id, was, status, due_at, awaits_verdict, standing, former_standing, held_until,
+         undermined_from, doubted, inferred_from, assurance, confidence, condition_ids, indirect, root_ids, observed_at,
+         valid_from, valid_until, events_from, events_until, starts_at, lapsed_at)
+      = (excluded.change_id, excluded.position, excluded.changed_at, excluded.cause_id, excluded.was, excluded.status,
+         excluded.due_at, excluded.awaits_verdict, excluded.standing, excluded.former_standing, excluded.held_until,
+         excluded.undermined_from, excluded.doubted, excluded.inferred_from, excluded.assurance, excluded.confidence,
+         excluded.condition_ids, excluded.indirect, excluded.root_ids, excluded.observed_at, excluded.valid_from,
+         excluded.valid_until, excluded.events_from, excluded.events_until, excluded.starts_at, excluded.lapsed_at);
+END $$;
+
 -- Brings some nodes up to date, in memory, and stores those that changed with one statement. `ids` ascend.
 -- One that has a cause is a seed, and gets a row of history even if only a mark changed.
 CREATE OR REPLACE FUNCTION refresh(INOUT head ledgers, ids bigint[], causes bigint[], OUT changed bigint[])
@@ -7,6 +23,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
     fresh states[] := '{}';  -- Side by side with `changed`.
+    stored integer := 0;
     visit record;
     parents states[];
     parent states;
@@ -38,7 +55,13 @@ BEGIN
                 inherited := parent.cause_id;
             END IF;
         END LOOP;
-        s := next_state(visit.n, visit.old, parents, visit.grader, visit.passed, visit.cap, visit.untrusted, head.written_at);
+        LOOP
+            s := next_state(visit.n, visit.old, parents, visit.grader, visit.passed, visit.cap, visit.untrusted, visit.warrant,
+                            head.written_at);
+            EXIT WHEN s.indirect IS NULL OR stored = cardinality(fresh);
+            PERFORM store_states(fresh[stored + 1:]);
+            stored := cardinality(fresh);
+        END LOOP;
         CONTINUE WHEN visit.cause_id IS NULL AND s IS NOT DISTINCT FROM visit.old;
 
         -- A node has at most one row of history for a write, however often the write comes back to it.
@@ -53,16 +76,7 @@ BEGIN
         changed := changed || s.node_id;
         fresh[cardinality(changed)] := s;
     END LOOP;
-
-    -- Every row is there already. Unlike a join, this leaves the planner no choice that could read the whole table.
-    INSERT INTO states SELECT * FROM unnest(fresh)
-    ON CONFLICT (node_id, ledger_id) DO UPDATE
-    SET (change_id, position, changed_at, cause_id, was, status, due_at, awaits_verdict, standing, former_standing, held_until,
-         undermined_from, doubted, inferred_from, assurance, confidence, condition_ids)
-      = (excluded.change_id, excluded.position, excluded.changed_at, excluded.cause_id, excluded.was, excluded.status,
-         excluded.due_at, excluded.awaits_verdict, excluded.standing, excluded.former_standing, excluded.held_until,
-         excluded.undermined_from, excluded.doubted, excluded.inferred_from, excluded.assurance, excluded.confidence,
-         excluded.condition_ids);
+    PERFORM store_states(fresh[stored + 1:]);
 END $$;
 
 -- Brings the seeds, and all that rests on them, up to date. The seeds have had a mark or a verdict changed, each
@@ -91,31 +105,35 @@ BEGIN
 END $$;
 
 -- The one way that statuses change. `touched` have had a mark or a verdict changed; `born` have their first state.
--- Supersession looks only at marks, and conflicts only at standings, so each is judged once and in this order.
+-- Each kind of mark depends only on those before it, so none is judged in a circle. A step replaces a latest_by value only
+-- while no later evidence replaces one under it, so those take two turns.
 CREATE OR REPLACE FUNCTION settle(head ledgers, touched bigint[], born bigint[] DEFAULT '{}') RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
+    changed bigint[] := touched || born;
+    latest bigint[];
+    turn text;
     marked record;
     spread record;
-    changed bigint[] := '{}';
 BEGIN
-    IF touched = '{}' AND born = '{}' THEN
+    IF changed = '{}' THEN
         RETURN head;
     END IF;
-
-    SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked
-    FROM (SELECT * FROM mark_outdated(lid, touched || born) UNION ALL SELECT * FROM mark_intruded(lid, touched || born)) m;
-    IF marked.ids || touched <> '{}' THEN
-        spread := propagate(head, marked.ids || touched, marked.causes);
-        head := spread.head;
-        changed := spread.changed;
-    END IF;
-
-    SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked FROM mark_conflicts(lid, changed || born) m;
-    IF marked.ids IS NOT NULL THEN
-        spread := propagate(head, marked.ids, marked.causes);
-        head := spread.head;
-    END IF;
+    FOREACH turn IN ARRAY '{windows,repeats,values,concluded values,conflicts}'::text[] LOOP
+        SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked
+        FROM (SELECT * FROM mark_intruded(lid, changed) WHERE turn = 'windows'
+              UNION ALL SELECT * FROM mark_repeats(lid, touched, changed) WHERE turn = 'repeats'
+              UNION ALL SELECT * FROM mark_outdated(lid, changed, true, head.written_at) WHERE turn = 'values'
+              UNION ALL SELECT * FROM mark_outdated(lid, latest, false, head.written_at) WHERE turn = 'concluded values' AND latest <> '{}'
+              UNION ALL SELECT * FROM mark_conflicts(lid, changed) WHERE turn = 'conflicts') m;
+        latest := marked.ids || CASE turn WHEN 'windows' THEN touched END;
+        IF latest <> '{}' THEN
+            spread := propagate(head, latest, marked.causes);
+            head := spread.head;
+            latest := spread.changed;
+            changed := CASE turn WHEN 'windows' THEN born ELSE changed END || latest;
+        END IF;
+    END LOOP;
     RETURN head;
 END $$;

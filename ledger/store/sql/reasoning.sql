@@ -4,15 +4,17 @@
 -- What rules work on. Conflicts are ignored, so that a conclusion against an observation is written, and seen.
 CREATE OR REPLACE FUNCTION is_usable(n nodes, s states, moment timestamptz) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN stands(s.standing) AND (n.starts_at > moment) IS NOT TRUE AND (n.has_period OR (n.valid_until <= moment) IS NOT TRUE);
+RETURN stands(s.standing) AND (begins_at(n, s) > moment OR s.held_until <= moment) IS NOT TRUE
+       AND (n.has_period OR (expires_at(n, s) <= moment) IS NOT TRUE);
 
 CREATE OR REPLACE FUNCTION premise_of(n nodes, s states) RETURNS json
 LANGUAGE sql STABLE
 RETURN json_build_array(
     n.node_id, n.tree, s.change_id, s.standing, status_at(n, s, statement_timestamp()),
-    is_usable(n, s, statement_timestamp()), s.assurance, s.confidence, show_time(n.valid_from), show_time(n.valid_until),
-    n.has_period, show_time(n.observed_at), show_time(n.stamped_at), n.origin,
-    CASE WHEN n.source IS NULL THEN n.parent_ids ELSE '{}' END);
+    is_usable(n, s, statement_timestamp()), s.assurance, s.confidence, show_time(greatest(n.valid_from, s.valid_from)),
+    show_time(expires_at(n, s)), n.has_period, show_time(event_time(n, s)), show_time(n.stamped_at), n.origin,
+    CASE WHEN n.source IS NULL THEN n.parent_ids ELSE '{}' END, s.indirect IS NULL,
+    (s.undermined_from <= statement_timestamp()) IS NOT TRUE, show_time(s.events_from), show_time(s.events_until));
 
 -- The nodes that may match a pattern. `known` binds some of its variables or, where that makes it a fact, is its text.
 CREATE OR REPLACE FUNCTION candidates(lid integer, pattern jsonb, known jsonb, after_id bigint, through_id bigint)
@@ -99,17 +101,22 @@ DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN QUERY
-    SELECT id, confirming_origins(n) <> '{}', origins_of(lid, roots_of(lid, id, n.root_ids) || conditions_of(s))
+    SELECT id, confirming_origins(n, s) <> '{}', origins_of(lid, roots_of(n, s) || conditions_of(s))
     FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s;
 END $$;
 
+-- A NULL says that what the window holds cannot be known.
 CREATE OR REPLACE FUNCTION ledger_client.evidence_in(ledger_name text, pattern jsonb, source_name text, starts timestamptz,
                                                      ends timestamptz) RETURNS SETOF json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    RETURN QUERY SELECT premise_of(n, s) FROM evidence_in(lid, pattern, source_name, starts, ends) id, node_at(lid, id) n, state_at(lid, id) s;
+    RETURN QUERY
+    SELECT CASE WHEN n.erased_seal IS NULL AND is_root(n.role, n.label) THEN premise_of(n, s) END
+    FROM evidence_in(lid, pattern, source_name, starts, ends) id, node_at(lid, id) n, state_at(lid, id) s
+    UNION ALL
+    SELECT NULL WHERE is_void(lid, source_name, starts);
 END $$;
 
 -- Returns [premise, is_fact, lost] for the formal nodes among the next changes, and the erased ones. One that is lost may
@@ -122,7 +129,8 @@ DECLARE
 BEGIN
     RETURN (
         SELECT coalesce(json_agg(json_build_array(premise_of(n, s), n.is_fact, c.lost) ORDER BY c.node_id), '[]')
-        FROM (SELECT h.node_id, bool_or(h.was IS NOT NULL AND NOT (h.was = 'pending' AND stands(h.status))) AS lost
+        FROM (SELECT h.node_id, bool_or(CASE WHEN h.was IS NULL THEN h.repeats_id IS NOT NULL
+                                            ELSE NOT (h.was = 'pending' AND stands(h.status) AND h.indirect IS NULL) END) AS lost
               FROM history h WHERE h.change_id > after_id AND h.change_id <= through_id AND h.ledger_id = lid
               GROUP BY h.node_id) c,
              node_at(lid, c.node_id) n, state_at(lid, n.node_id) s
@@ -130,14 +138,26 @@ BEGIN
            OR n.tree IS NOT NULL AND (NOT n.is_fact OR c.lost OR atom_of(n.tree) ->> 1 = ANY (predicates)));
 END $$;
 
-CREATE OR REPLACE FUNCTION ledger_client.bookmark(ledger_name text, OUT change_id bigint, OUT revisit_at timestamptz,
+-- Of some patterns, the places of those whose predicate a stored fact has, with that sign. NULL if nothing is ever denied.
+CREATE OR REPLACE FUNCTION ledger_client.stored_predicates(ledger_name text, patterns jsonb) RETURNS integer[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN CASE WHEN has_negations(lid) THEN ARRAY(
+        SELECT p.place - 1 FROM jsonb_array_elements(patterns) WITH ORDINALITY p (pattern, place)
+        WHERE EXISTS (SELECT FROM lookups x WHERE x.key = short_key(signature_of(p.pattern)) AND x.ledger_id = lid OFFSET 0)) END;
+END $$;
+
+-- A `subset` names some of the rules, which may have been applied further than the rest.
+CREATE OR REPLACE FUNCTION ledger_client.bookmark(ledger_name text, subset text, OUT change_id bigint, OUT revisit_at timestamptz,
                                                   OUT last_change_id bigint, OUT last_node_id bigint, OUT now timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
 BEGIN
     SELECT b.change_id, b.revisit_at INTO change_id, revisit_at FROM bookmarks b WHERE b.ledger_id = head.ledger_id;
-    change_id := coalesce(change_id, 0);
+    change_id := greatest(change_id, counter_at(head.ledger_id, 'rules ' || subset));
     last_change_id := coalesce(head.last_change_id, 0);
     last_node_id := coalesce(head.last_node_id, 0);
     now := statement_timestamp();
@@ -145,15 +165,19 @@ END $$;
 
 -- A verifier's function: a writer that could move the bookmark could make every worker skip new evidence.
 -- `revisited` is the revisit_at that the caller has dealt with, if any. `spans` are those of the windows that it has met.
-CREATE OR REPLACE FUNCTION ledger_client.move_bookmark(ledger_name text, through_id bigint, revisited timestamptz, revisit timestamptz,
-                                                       spans jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION ledger_client.move_bookmark(ledger_name text, subset text, through_id bigint, revisited timestamptz,
+                                                       revisit timestamptz, spans jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    INSERT INTO bookmarks AS b VALUES (lid, through_id, revisit)
+    INSERT INTO bookmarks AS b VALUES (lid, CASE WHEN subset IS NULL THEN through_id ELSE 0 END, revisit)
     ON CONFLICT (ledger_id) DO UPDATE
-    SET change_id = greatest(b.change_id, through_id), revisit_at = least(nullif(b.revisit_at, revisited), revisit);
+    SET change_id = greatest(b.change_id, excluded.change_id), revisit_at = least(nullif(b.revisit_at, revisited), revisit);
+    IF subset IS NOT NULL THEN
+        INSERT INTO progress AS p VALUES (lid, 'rules ' || subset, through_id)
+        ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, through_id);
+    END IF;
 
     INSERT INTO timetable AS t
     SELECT lid, s.block, s.starts_at, s.ends_at FROM jsonb_to_recordset(spans) s (block bigint, starts_at timestamptz, ends_at timestamptz)

@@ -270,7 +270,8 @@ RETURN ARRAY(SELECT said FROM unnest(conditions_of(s)) id, node_at(s.ledger_id, 
 
 -- The best matches whose status is `weakest` or stronger: supported ones first, and echoes last. Every row has the
 -- counts, and where nothing matches there is one row with those alone. `excerpt` is given if it has terms that the
--- claim lacks, which are `unexplained`.
+-- claim lacks, which are `unexplained`. A step's times and `sources` are those of its roots or, with none, its inputs.
+-- It is `doubted` only if each of the belief's best nodes was first stored by a record that had doubts of it.
 --
 -- Words found only in a node weaker than its belief do not make a match, unless every status is wanted: anyone could
 -- otherwise have a text served as supported, by writing it as the excerpt of a true claim.
@@ -279,7 +280,7 @@ RETURNS TABLE (wanted bigint, left_out bigint, conditional_left_out bigint, plac
                belief_id bigint, node_id bigint, claim text, formula text, epistemic_label text, status text,
                confidence double precision, assurance text, root_evidence_ids bigint[], independent_confirmations integer,
                rank real, matched_node_id bigint, source text, created_at timestamptz, stamped_at timestamptz, reason text,
-               conditions bigint[], assumes text[], excerpt text, unexplained text[])
+               conditions bigint[], assumes text[], excerpt text, unexplained text[], sources text[], doubted boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
@@ -304,11 +305,21 @@ BEGIN
     )
     SELECT counts.*, shown.* FROM counts LEFT JOIN (
         SELECT m.place, m.belief_id, b.*, m.rank, m.node_id, n.source,
-               (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid), n.stamped_at,
+               (SELECT c.written_at FROM chain c WHERE c.position = under.position AND c.ledger_id = lid), under.stamped_at,
                status_reason(n, s, statement_timestamp()), conditions_of(s), assumed_by(s),
-               CASE WHEN rest.terms <> '{}' THEN hit.excerpt END, rest.terms
+               CASE WHEN rest.terms <> '{}' THEN hit.excerpt END, rest.terms, under.sources,
+               n.source IS NULL AND NOT EXISTS (
+                   SELECT FROM nodes_of_belief(lid, m.belief_id, NULL, NULL) x
+                   WHERE x.status = b.status AND NOT EXISTS (SELECT FROM doubts_of(lid, (x.node).node_id) d
+                                                             WHERE d.derivation_id = (x.node).derivation_id))
         FROM best m, belief_row(lid, m.belief_id) b, node_at(lid, b.node_id) n, state_at(lid, b.node_id) s,
              node_at(lid, m.node_id) hit,
+             LATERAL (SELECT max(e.position) AS position, max(e.stamped_at) AS stamped_at, array_agg(DISTINCT e.source) AS sources
+                      FROM unnest(CASE WHEN n.source IS NOT NULL THEN ARRAY[n.node_id]
+                                       ELSE coalesce(nullif(b.root_evidence_ids, '{}'), nullif(inputs_under(lid, n.node_id), '{}'),
+                                                     ARRAY(SELECT with_ancestors(lid, n.parent_ids))) END) id,
+                           node_at(lid, id) e
+                      WHERE e.source IS NOT NULL) under,
              LATERAL (SELECT ARRAY(SELECT t FROM unnest(m.held) t WHERE t NOT IN (SELECT * FROM terms_in(hit.claim, true)))
                       OFFSET 0) rest (terms)
     ) shown ON true

@@ -10,6 +10,7 @@ BEGIN ATOMIC
     FROM principals p WHERE p.ledger_id = lid
     UNION ALL
     SELECT 'source', s.name, jsonb_build_object('kind', s.kind, 'trusted', s.trusted, 'pack', hex(s.pack_digest))
+                             || jsonb_strip_nulls(jsonb_build_object('retracted_at', instant(s.retracted_at)))
     FROM sources s WHERE s.ledger_id = lid
     UNION ALL
     SELECT 'source grant', jsonb_build_array(g.source, g.login)::text, 'true' FROM source_grants g WHERE g.ledger_id = lid
@@ -243,7 +244,8 @@ BEGIN
     IF FOUND THEN
         head := record_setting(head, 'conflict', jsonb_build_array(a, b)::text);
         head := record_setting(head, 'conflict', jsonb_build_array(b, a)::text);
-        head := settle(head, ARRAY(SELECT n.node_id FROM nodes n WHERE n.belief_id IN (a, b) AND n.ledger_id = lid));
+        head := settle(head, ARRAY(SELECT n.node_id FROM nodes n WHERE n.belief_id IN (a, b) AND n.ledger_id = lid),
+                       ARRAY(SELECT id FROM unnest(ARRAY[a, b]) belief, holders_of(lid, fact_of(lid, belief)) id));
     END IF;
     RETURN QUERY SELECT * FROM end_with_changes(
         head, 'contradict', format(CASE WHEN declared THEN '%s were declared to conflict' ELSE '%s no longer conflict' END, both_nodes));

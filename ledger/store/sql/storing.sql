@@ -93,21 +93,23 @@ END $$;
 --   identity_slots  the first draft with the same identity, if its parents are known by now
 --   stored_ids      the stored node of that identity
 --   echoes          whether another node or draft has its claim or its text. If none has, a step is new and not circular.
---   stirs           whether it may supersede or conflict with anything. If not, its first state is the whole of its effect.
+--   stirs           whether it may supersede, repeat or conflict with anything. If not, its first state is the whole of its effect.
 CREATE OR REPLACE FUNCTION survey(lid integer, drafts nodes[], declarations jsonb, OUT claim_slots integer[], OUT beliefs bigint[],
                                   OUT identity_slots integer[], OUT stored_ids bigint[], OUT echoes boolean[], OUT stirs boolean[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     is_watched constant boolean := EXISTS (SELECT FROM watchers w WHERE w.ledger_id = lid);
+    negations constant boolean := has_negations(lid);
 BEGIN
     WITH draft AS MATERIALIZED (
         SELECT d.ordinality::integer AS place, d.claim_key, d.text_key, d.identity_key,
-               CASE WHEN d.is_fact THEN opposite_claim_key(d.formula) END AS opposite_key,
+               d.source IS NULL AS is_step, d.source IS NOT NULL AND d.tree ->> 0 = 'and' AS holds_facts,
+               CASE WHEN d.is_fact AND (negations OR d.tree ->> 0 = 'not') THEN d.formula END AS deniable,
+               CASE WHEN d.is_fact THEN key_of('formula:' || opposite(d.formula)) END AS opposite_key,
                (SELECT o.belief_id FROM nodes o WHERE o.claim_key = d.claim_key AND o.ledger_id = lid LIMIT 1) AS belief_id,
                d.source IS NULL AND EXISTS (SELECT FROM nodes o WHERE o.text_key = d.text_key AND o.ledger_id = lid OFFSET 0) AS text_is_stored,
-               d.role = 'evidence' AND d.tree IS NOT NULL AND (
-                   d.is_fact AND (declaration_in(declarations, d.tree)).latest_by IS NOT NULL
-                   OR is_watched AND has_watchers(drafts[d.ordinality])) AS may_supersede
+               d.is_fact AND (declaration_in(declarations, d.tree)).latest_by IS NOT NULL
+                   OR is_watched AND d.role = 'evidence' AND has_watchers(drafts[d.ordinality]) AS may_supersede
         FROM unnest(drafts) WITH ORDINALITY d
     ), placed AS (
         SELECT d.place, d.belief_id,
@@ -117,10 +119,11 @@ BEGIN
                     THEN (SELECT o.node_id FROM nodes o WHERE o.identity_key = d.identity_key AND o.ledger_id = lid) END AS stored_id,
                d.belief_id IS NOT NULL OR d.text_is_stored OR min(d.place) OVER (PARTITION BY d.claim_key) < d.place
                    OR min(d.place) OVER (PARTITION BY d.text_key) < d.place AS echoes,
-               d.may_supersede OR d.opposite_key IN (SELECT claim_key FROM draft)
-                   OR EXISTS (SELECT FROM nodes o WHERE o.claim_key = d.opposite_key AND o.ledger_id = lid OFFSET 0)
+               d.may_supersede OR d.opposite_key IN (SELECT claim_key FROM draft) OR bool_or(d.holds_facts) OVER ()
+                   OR d.deniable IS NOT NULL AND EXISTS (SELECT FROM opponents(lid, d.deniable, NULL))
                    OR d.belief_id IS NOT NULL
-                      AND EXISTS (SELECT FROM declared_conflicts c WHERE c.belief_id = d.belief_id AND c.ledger_id = lid OFFSET 0) AS stirs
+                      AND (EXISTS (SELECT FROM declared_conflicts c WHERE c.belief_id = d.belief_id AND c.ledger_id = lid OFFSET 0)
+                           OR d.is_step AND EXISTS (SELECT FROM retracted_steps(lid, d.claim_key))) AS stirs
         FROM draft d
         ORDER BY d.place)
     SELECT array_agg(p.claim_slot), array_agg(p.belief_id), array_agg(p.identity_slot), array_agg(p.stored_id), array_agg(p.echoes),
@@ -161,7 +164,7 @@ BEGIN
 END $$;
 
 -- Makes the nodes after `after_id`, whose records have been accepted, findable. Those that are `stirring` then take effect.
-CREATE OR REPLACE FUNCTION admit(head ledgers, after_id bigint, stirring bigint[], passed bigint[], voucher vouchers) RETURNS ledgers
+CREATE OR REPLACE FUNCTION admit(head ledgers, after_id bigint, stirring bigint[], passed verdicts[], voucher vouchers) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
@@ -173,11 +176,10 @@ BEGIN
     SELECT lid, unnest(n.parent_ids), n.node_id FROM nodes_between(lid, after_id, head.last_node_id) n;
     INSERT INTO lookups
     SELECT DISTINCT lid, unnest(lookup_keys(n)), n.node_id FROM nodes_between(lid, after_id, head.last_node_id) n;
-    IF passed <> '{}' THEN
+    IF cardinality(passed) > 0 THEN
         head := redeem(head, passed, voucher);
     END IF;
     IF stirring <> '{}' THEN
-        INSERT INTO series SELECT r.* FROM unnest(stirring) id, node_at(lid, id) n, series_row(n) r;
         head := settle(head, '{}', stirring);
     END IF;
     RETURN head;

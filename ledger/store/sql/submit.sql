@@ -28,7 +28,7 @@ DECLARE
     admitted_id bigint := head.last_node_id;
     born nodes[] := '{}';
     born_states states[] := '{}';
-    passed bigint[] := '{}';
+    passed verdicts[] := '{}';
     ids bigint[] := '{}';  -- By draft.
     here integer := 0;
 
@@ -45,10 +45,10 @@ DECLARE
     names text[];
     own_ids bigint[];
     passes jsonb;
-    own_passed bigint[];
+    own_passed verdicts[];
     stirring bigint[];
     has_old_steps boolean;
-    old_passed bigint[];
+    old_passed verdicts[];
     awaiting boolean;
     refused text[];
     outcome jsonb;
@@ -63,6 +63,7 @@ DECLARE
     parent_states states[];
     walks boolean;
     is_passed boolean;
+    needs_all boolean;
 BEGIN
     outcomes := '{}';
     FOR number IN 1..cardinality(entries) LOOP
@@ -134,19 +135,21 @@ BEGIN
             n := with_lineage(n, parents);
             is_passed := NULL;
             IF n.source IS NULL THEN
+                is_passed := CASE WHEN passes ? names[i] AND n.tree IS NOT NULL THEN true END;
+                needs_all := n.tree IS NULL OR is_passed IS TRUE AND n.is_fact;
                 -- The names of the record's nodes are costly to pass, and needed only in the words of a refusal.
-                IF step_refusal(n, NULL, parents, parent_states, cited, by_id, walks, erasures, moment, NULL, NULL) IS NOT NULL THEN
-                    refused := step_refusal(n, names[i], parents, parent_states, cited, by_id, walks, erasures, moment, own_ids[:i - 1], names);
+                IF step_refusal(n, NULL, parents, parent_states, cited, by_id, walks, needs_all, erasures, moment, NULL, NULL) IS NOT NULL THEN
+                    refused := step_refusal(n, names[i], parents, parent_states, cited, by_id, walks, needs_all, erasures, moment,
+                                            own_ids[:i - 1], names);
                     EXIT;
                 END IF;
-                is_passed := CASE WHEN passes ? names[i] AND n.tree IS NOT NULL THEN true END;
                 awaiting := awaiting OR is_passed IS NULL;
                 IF n.node_id <= head.last_node_id THEN
                     has_old_steps := true;
-                    old_passed := old_passed || CASE WHEN is_passed THEN ARRAY[n.node_id] END;
+                    old_passed := old_passed || CASE WHEN is_passed THEN ARRAY[routine_pass(n, passes ->> names[i])] END;
                     CONTINUE;
                 ELSIF is_passed THEN
-                    own_passed := own_passed || n.node_id;
+                    own_passed := own_passed || routine_pass(n, passes ->> names[i]);
                 END IF;
             END IF;
 
@@ -159,13 +162,20 @@ BEGIN
             n.belief_id := coalesce(beliefs[claim_slots[here]], n.node_id);
             beliefs[claim_slots[here]] := n.belief_id;
             stored_ids[identity_slots[here]] := n.node_id;
-            s := unmarked;
-            s.node_id := n.node_id;
-            s.change_id := head.last_change_id;
+            LOOP
+                s := unmarked;
+                s.node_id := n.node_id;
+                s.change_id := head.last_change_id;
+                s := next_state(n, s, parent_states, CASE WHEN is_passed THEN 'exact' END, is_passed, NULL,
+                                coalesce((known_sources -> n.source -> 'untrusted')::boolean, false), NULL, moment);
+                EXIT WHEN s.indirect IS NULL OR cardinality(born) = 0;
+                PERFORM write_out(born, born_states);
+                born := '{}';
+                born_states := '{}';
+                written_id := n.node_id - 1;
+            END LOOP;
             born[n.node_id - written_id] := n;
-            born_states[n.node_id - written_id] := next_state(
-                n, s, parent_states, CASE WHEN is_passed THEN 'exact' END, is_passed, NULL,
-                coalesce((known_sources -> n.source -> 'untrusted')::boolean, false), moment);
+            born_states[n.node_id - written_id] := s;
             IF stirs[here] THEN
                 stirring := stirring || n.node_id;
             END IF;
@@ -202,7 +212,7 @@ BEGIN
                 passed := '{}';
                 written_id := head.last_node_id;
                 admitted_id := head.last_node_id;
-                fetched_ids := CASE WHEN stirring || old_passed = '{}' THEN fetched_ids END;
+                fetched_ids := CASE WHEN stirring = '{}' AND cardinality(old_passed) = 0 THEN fetched_ids END;
             END IF;
         END IF;
 
@@ -238,6 +248,7 @@ DECLARE
     stored record;
     entries derivations[];
     outcomes jsonb[];
+    negations boolean;
 BEGIN
     WHILE done < jsonb_array_length(records) LOOP
         lot := read_lot(head, records, done, known_sources, declarations);
@@ -245,8 +256,9 @@ BEGIN
         head := stored.head;
         entries := stored.entries;
         outcomes := stored.outcomes;
+        negations := has_negations(head.ledger_id);
         FOR i IN 1..cardinality(entries) LOOP
-            RETURN NEXT outcomes[i] || named_nodes(entries[i]);
+            RETURN NEXT outcomes[i] || named_nodes(entries[i]) || jsonb_build_object('negations', negations);
         END LOOP;
         done := done + cardinality(entries);
     END LOOP;
@@ -255,4 +267,4 @@ END $$;
 
 CREATE OR REPLACE FUNCTION ledger.submit(ledger_name text, record jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER SET search_path = ledger_private, pg_temp
-RETURN (SELECT outcome - 'awaiting' FROM ledger_client.submit_all(ledger_name, jsonb_build_array(record), true) outcome);
+RETURN (SELECT outcome - 'awaiting' - 'negations' FROM ledger_client.submit_all(ledger_name, jsonb_build_array(record), true) outcome);

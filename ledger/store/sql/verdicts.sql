@@ -1,18 +1,35 @@
 -- What verifiers are shown, and how their verdicts are recorded. A verifier reads, checks, and only then takes the head.
 
-CREATE OR REPLACE FUNCTION steps_shown(lid integer, ids bigint[], with_excerpts boolean DEFAULT false) RETURNS SETOF jsonb
+-- A verifier looks through a step whose formula is more than one fact, to the inputs and facts that are its ground.
+CREATE OR REPLACE FUNCTION is_seen_through(n nodes) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN n.source IS NULL AND n.tree IS NOT NULL AND NOT n.is_fact;
+
+-- A step with its parents and, unless it is shown `as_prose`, the nodes beneath them. The origins that a count needs are
+-- withheld while a verdict that is still to come could change them, unless the step is shown `as_it_is`.
+CREATE OR REPLACE FUNCTION steps_shown(lid integer, ids bigint[], as_prose boolean DEFAULT false, as_it_is boolean DEFAULT false)
+RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT jsonb_build_object('node_id', n.node_id, 'claim', n.claim, 'tree', n.tree, 'assumptions', n.assumptions, 'parents', (
+    SELECT jsonb_build_object('node_id', n.node_id, 'claim', n.claim, 'tree', n.tree, 'assumptions', n.assumptions,
+                              'transform', n.transform_type, 'parent_ids', n.parent_ids, 'nodes', (
+        WITH RECURSIVE walk (id) AS (
+            SELECT unnest(n.parent_ids)
+            UNION
+            SELECT unnest(x.parent_ids) FROM walk, node_at(lid, walk.id) x WHERE is_seen_through(x) AND NOT as_prose
+        ), under AS (
+            SELECT x AS p, bool_or(strpos(x.formula, 'at_least(') > 0) OVER () AS is_counted FROM walk, node_at(lid, walk.id) x)
         SELECT jsonb_agg(jsonb_build_object(
-            'node_id', p.node_id, 'claim', p.claim, 'tree', p.tree, 'label', p.label, 'role', p.role, 'source', p.source,
-            'origin', p.origin, 'timestamp', show_time(p.stamped_at), 'excerpt', CASE WHEN with_excerpts THEN p.excerpt END,
-            'root_origins', CASE WHEN counting.needed THEN confirming_origins(p) ELSE '{}' END) ORDER BY p.node_id)
-        FROM unnest(n.parent_ids) parent_id, node_at(lid, parent_id) p))
-    FROM unnest(ids) id, node_at(lid, id) n,
-         LATERAL (SELECT EXISTS (SELECT FROM unnest(n.parent_ids) parent_id, node_at(lid, parent_id) p
-                                 WHERE strpos(p.formula, 'at_least(') > 0) AS needed OFFSET 0) counting
+            'node_id', (p).node_id, 'claim', (p).claim, 'tree', (p).tree, 'label', (p).label, 'role', (p).role, 'source', (p).source,
+            'origin', (p).origin, 'timestamp', show_time((p).stamped_at), 'excerpt', CASE WHEN as_prose THEN (p).excerpt END,
+            'parent_ids', CASE WHEN is_seen_through(p) AND NOT as_prose THEN (p).parent_ids ELSE '{}' END,
+            'root_origins', CASE WHEN is_counted AND (p).is_fact THEN (
+                SELECT confirming_origins(p, s) FROM state_at(lid, (p).node_id) s
+                WHERE as_it_is OR (p).source IS NOT NULL OR NOT (s.standing = 'pending' OR s.awaits_verdict AND s.assurance IS NULL))
+                            ELSE '{}' END) ORDER BY (p).node_id)
+        FROM under))
+    FROM unnest(ids) id, node_at(lid, id) n
     ORDER BY n.node_id;
 END $$;
 
@@ -66,6 +83,34 @@ BEGIN
     RETURN QUERY SELECT steps_shown(lid, among);
 END $$;
 
+-- A premise is an earlier node, or an earlier lemma.
+CREATE OR REPLACE FUNCTION read_warrant(given jsonb, step_id bigint, path text) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    warrant constant jsonb := checked_object(given, path, '{
+        "parts": "list", "lemmas": "list", "needless": "nodes", "own_words": [true], "transform": "name"}', '{}');
+    lemmas constant integer := coalesce(jsonb_array_length(warrant -> 'lemmas'), 0);
+    item record;
+BEGIN
+    IF NOT transform_descriptions() ? (warrant ->> 'transform') OR lemmas > 0 AND NOT warrant ? 'parts' THEN
+        PERFORM bad_input(path, 'its transform is a known one, and it has parts if it has lemmas');
+    END IF;
+    FOR item IN
+        SELECT l.place - 1 AS earlier, checked_object(l.lemma, path, '{"fact": "formula", "premises": "nodes"}', '{fact,premises}') AS fields
+        FROM jsonb_array_elements(warrant -> 'lemmas') WITH ORDINALITY l (lemma, place)
+        UNION ALL
+        SELECT lemmas, checked_object(part, path, '{"premises": "nodes", "undated": [true]}', '{premises}')
+        FROM jsonb_array_elements(warrant -> 'parts') part
+    LOOP
+        IF NOT is_fact(item.fields -> 'fact') OR EXISTS (
+            SELECT FROM jsonb_array_elements(item.fields -> 'premises') id
+            WHERE id = '0' OR id NOT BETWEEN to_jsonb(-item.earlier) AND to_jsonb(step_id - 1)) THEN
+            PERFORM bad_input(path, 'a lemma is one fact, and a premise is an earlier node or an earlier lemma');
+        END IF;
+    END LOOP;
+    RETURN nullif(warrant, '{}');
+END $$;
+
 CREATE OR REPLACE FUNCTION read_verdict(lid integer, item jsonb, path text) RETURNS verdicts
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -74,7 +119,7 @@ DECLARE
 BEGIN
     item := checked_object(item, path, '{
         "node_id": "id", "verifier_type": "name", "verifier_version": "name", "grader_tier": ["exact", "human", "model"],
-        "result": ["pass", "fail"], "score": "fraction", "reason": "text", "watches": "list",
+        "result": ["pass", "fail"], "score": "fraction", "reason": "text", "watches": "list", "warrant": "object",
         "failure": ["R-1", "R-2", "R-3", "R-4", "R-5", "R-6", "R-7", "R-8", "R-9", "R-10", "R-11", "R-12", "R-13", "R-14",
                     "R-15", "R-16", "R-17", "R-18"]}', '{node_id,verifier_type,verifier_version,grader_tier,result}');
     v.ledger_id := lid;
@@ -87,6 +132,9 @@ BEGIN
     v.failure := CASE WHEN NOT v.passed THEN coalesce(item ->> 'failure', 'R-3') END;
     v.reason := item ->> 'reason';
     v.salt := gen_random_uuid();
+    IF item -> 'warrant' <> '{}' THEN
+        v.warrant := read_warrant(item -> 'warrant', v.node_id, path || '.warrant');
+    END IF;
     FOR i IN 0..coalesce(jsonb_array_length(item -> 'watches'), 0) - 1 LOOP
         watch := checked_object(item -> 'watches' -> i, path || '.watches',
                                 '{"pattern": "list", "source": "text", "from": "time", "to": "time", "counted": "nodes"}',
@@ -98,20 +146,16 @@ BEGIN
     RETURN v;
 END $$;
 
--- Records verdicts. `submitted` are derivations that this login has just submitted and verified: what has become of
--- each enters the log, and is returned.
-CREATE OR REPLACE FUNCTION ledger_client.judge(ledger_name text, given jsonb, submitted bigint[]) RETURNS SETOF jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+-- Adds verdicts, and returns the steps that are then to be settled.
+CREATE OR REPLACE FUNCTION add_verdicts(INOUT head ledgers, given jsonb, OUT judged bigint[])
+LANGUAGE plpgsql AS $$
 DECLARE
-    head ledgers := begin_write(ledger_name);
     lid constant integer := head.ledger_id;
-    judged bigint[] := '{}';
     item jsonb;
-    outcome jsonb;
     n nodes;
     v verdicts;
-    d derivations;
 BEGIN
+    judged := '{}';
     FOR item IN SELECT jsonb_array_elements(given) LOOP
         v := read_verdict(lid, item, 'verdict');
         IF v.grader = 'human' AND narrowed_to() IS NOT NULL THEN
@@ -126,7 +170,8 @@ BEGIN
         END IF;
         -- While it was being checked, the step may have been erased, or another worker may have given this same verdict.
         CONTINUE WHEN n.erased_seal IS NOT NULL OR (
-            SELECT (o.verifier, o.version, o.passed, o.score, o.watches) IS NOT DISTINCT FROM (v.verifier, v.version, v.passed, v.score, v.watches)
+            SELECT (o.verifier, o.version, o.passed, o.score, o.failure, o.watches, o.warrant)
+                   IS NOT DISTINCT FROM (v.verifier, v.version, v.passed, v.score, v.failure, v.watches, v.warrant)
             FROM verdicts o WHERE o.node_id = v.node_id AND o.ledger_id = lid AND o.grader = v.grader
             ORDER BY o.verdict_id DESC LIMIT 1);
         head.last_verdict_id := head.last_verdict_id + 1;
@@ -137,10 +182,24 @@ BEGIN
         IF v.watches IS NOT NULL THEN
             INSERT INTO watchers SELECT * FROM watcher_rows(lid, v.node_id) ON CONFLICT DO NOTHING;
         END IF;
+        IF v.warrant ? 'lemmas' OR n.tree ->> 0 = 'and' THEN
+            INSERT INTO lookups SELECT lid, k, v.node_id FROM verdict_keys(n) k ON CONFLICT DO NOTHING;
+        END IF;
         judged := judged || v.node_id;
     END LOOP;
-    head := settle(head, judged);
+END $$;
 
+-- Records verdicts. `submitted` are derivations that this login has just submitted and verified: what has become of
+-- each enters the log, and is returned.
+CREATE OR REPLACE FUNCTION ledger_client.judge(ledger_name text, given jsonb, submitted bigint[]) RETURNS SETOF jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    added constant record := add_verdicts(begin_write(ledger_name), given);
+    head ledgers := settle(added.head, added.judged);
+    lid constant integer := head.ledger_id;
+    outcome jsonb;
+    d derivations;
+BEGIN
     FOR d IN
         SELECT own.*
         FROM unnest(submitted) id,

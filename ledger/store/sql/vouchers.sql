@@ -8,7 +8,7 @@ CREATE OR REPLACE FUNCTION transaction_key() RETURNS text
 LANGUAGE sql
 RETURN pg_current_xact_id()::text || ' ' || instant(transaction_timestamp());
 
--- `steps` has, for each record that is about to be submitted, the names of its formal steps that passed exactly.
+-- `steps` has, for each record that is about to be submitted, the name of each routine step and the transform found.
 CREATE OR REPLACE FUNCTION ledger_client.vouch(ledger_name text, verifier text, version text, steps jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -40,27 +40,42 @@ BEGIN
     RETURN own;
 END $$;
 
-CREATE OR REPLACE FUNCTION redeem(head ledgers, ids bigint[], voucher vouchers) RETURNS ledgers
+-- What a voucher says of one step.
+CREATE OR REPLACE FUNCTION routine_pass(n nodes, transform text) RETURNS verdicts
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    v verdicts;
+BEGIN
+    v.node_id := n.node_id;
+    v.warrant := CASE WHEN transform <> n.transform_type THEN jsonb_build_object('transform', transform) END;
+    RETURN v;
+END $$;
+
+CREATE OR REPLACE FUNCTION redeem(head ledgers, passes verdicts[], voucher vouchers) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
 BEGIN
-    INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, login, salt)
-    SELECT lid, head.last_verdict_id + p.turn, head.position, p.id, voucher.verifier, voucher.version, 'exact', true,
-           login(), gen_random_uuid()
-    FROM unnest(ids) WITH ORDINALITY p (id, turn);
-    head.last_verdict_id := head.last_verdict_id + cardinality(ids);
+    INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, login, salt, warrant)
+    SELECT lid, head.last_verdict_id + p.ordinality, head.position, p.node_id, voucher.verifier, voucher.version, 'exact', true,
+           login(), gen_random_uuid(), p.warrant
+    FROM unnest(passes) WITH ORDINALITY p;
+    head.last_verdict_id := head.last_verdict_id + cardinality(passes);
     RETURN head;
 END $$;
 
 -- Of vouched steps that were stored before, those still pending take the verdict now: the next record must find it given.
-CREATE OR REPLACE FUNCTION pass_again(head ledgers, ids bigint[], voucher vouchers) RETURNS ledgers
+CREATE OR REPLACE FUNCTION pass_again(head ledgers, passes verdicts[], voucher vouchers) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
 BEGIN
-    IF ids <> '{}' THEN
-        ids := ARRAY(SELECT DISTINCT s.node_id FROM unnest(ids) id, state_at(lid, id) s WHERE s.awaits_verdict ORDER BY 1);
+    IF cardinality(passes) > 0 THEN
+        passes := ARRAY(SELECT DISTINCT ON (p.node_id) p FROM unnest(passes) p, state_at(lid, p.node_id) s WHERE s.awaits_verdict);
     END IF;
-    RETURN CASE WHEN ids = '{}' THEN head ELSE settle(redeem(head, ids, voucher), ids) END;
+    IF cardinality(passes) = 0 THEN
+        RETURN head;
+    END IF;
+    head := redeem(head, passes, voucher);
+    RETURN settle(head, ARRAY(SELECT p.node_id FROM unnest(passes) p));
 END $$;

@@ -14,31 +14,6 @@ CREATE OR REPLACE FUNCTION stored_ids(cited jsonb) RETURNS bigint[]
 LANGUAGE sql IMMUTABLE
 RETURN string_to_array(btrim(jsonb_path_query_array(cited, 'strict $[*] ? (@.type() == "number").floor()')::text, '[]'), ',')::bigint[];
 
--- The numbers in [ledger:14] marks, whether or not they name nodes. NULL if there is no mark. Marks come back through
--- models and Markdown, so escapes, spacing and lists such as [ledger:14, 15] are all taken.
-CREATE OR REPLACE FUNCTION marks_in(words text) RETURNS numeric[]
-LANGUAGE plpgsql IMMUTABLE AS $$
-DECLARE
-    mark constant text := '\[[ *_`]*ledger[ \\]*:([^][]{0,255})\]';
-BEGIN
-    IF words !~* 'ledger' OR fold_space(words) !~* mark THEN
-        RETURN NULL;
-    END IF;
-    RETURN ARRAY(SELECT DISTINCT number[1]::numeric
-                 FROM regexp_matches(fold_space(words), mark, 'gi') inside, regexp_matches(inside[1], '[0-9]+', 'g') number
-                 ORDER BY 1);
-END $$;
-
-CREATE OR REPLACE FUNCTION marks_in(n nodes) RETURNS numeric[]
-LANGUAGE sql STABLE
-RETURN CASE WHEN n.source IS NOT NULL THEN marks_in(concat_ws(' ', n.claim, n.formula, n.gloss, n.excerpt)) END;
-
-CREATE OR REPLACE FUNCTION marked_nodes(n nodes, last_id bigint) RETURNS bigint[]
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN ARRAY(SELECT mark::bigint FROM unnest(marks_in(n)) mark WHERE mark BETWEEN 1 AND last_id);
-END $$;
-
 CREATE OR REPLACE FUNCTION erased_refusal() RETURNS text[]
 LANGUAGE sql IMMUTABLE
 RETURN ARRAY['R-17', 'the record repeats or cites something that was erased. It was logged without its words.'];
@@ -239,7 +214,7 @@ BEGIN
         -- A guess is no root, but it has an origin, and must not be counted twice either. It is always a condition.
         SELECT array_agg(p.node_id ORDER BY p.node_id) INTO sharing
         FROM unnest(cited) id, node_at(lid, id) p, state_at(lid, id) s,
-             unnest(origins_of(lid, roots_of(lid, id, p.root_ids) || conditions_of(s))) shared_origin
+             unnest(origins_of(lid, roots_of(p, s) || conditions_of(s))) shared_origin
         GROUP BY shared_origin HAVING count(*) > 1
         LIMIT 1;
         IF FOUND THEN
@@ -251,24 +226,29 @@ BEGIN
 END $$;
 
 -- The rules that its parents' own rows decide. `n` has the period that they leave it, and `by_id` are those cited by id.
-CREATE OR REPLACE FUNCTION parent_refusal(n nodes, step text, parents nodes[], states states[], by_id bigint[], moment timestamptz,
-                                          ids bigint[], names text[]) RETURNS text[]
+-- Unless it is known that the step `needs_all` of them, any of their events may turn out to be its support's newest.
+CREATE OR REPLACE FUNCTION parent_refusal(n nodes, step text, parents nodes[], states states[], by_id bigint[], needs_all boolean,
+                                          moment timestamptz, ids bigint[], names text[]) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     p nodes;
-    applies boolean;
+    s states;
     fallen integer;
-    untimely nodes;
+    untimely integer;
+    event timestamptz;
 BEGIN
     FOR i IN 1..cardinality(parents) LOOP
         p := parents[i];
-        applies := p.has_period AND n.observed_at IS NOT NULL;
-        IF (has_fallen(states[i].standing) OR p.valid_until <= moment AND NOT applies) AND p.node_id = ANY (by_id) THEN
+        s := states[i];
+        IF (has_fallen(s.standing) OR expires_at(p, s) <= moment AND NOT (p.has_period AND n.observed_at IS NOT NULL))
+           AND p.node_id = ANY (by_id) THEN
             IF fallen IS NULL OR array_position(by_id, p.node_id) < array_position(by_id, parents[fallen].node_id) THEN
                 fallen := i;
             END IF;
-        ELSIF applies AND untimely.node_id IS NULL AND (n.observed_at < p.valid_from OR n.observed_at >= p.valid_until) THEN
-            untimely := p;
+        ELSIF num_nonnulls(s.events_from, s.events_until) > 0 AND untimely IS NULL AND (needs_all OR p.has_period) THEN
+            SELECT max(e.time), CASE WHEN is_outside(max(e.time), s) AND (needs_all OR bool_and(is_outside(e.time, s))) THEN i END
+            INTO event, untimely
+            FROM (SELECT event_time(parents[j], states[j]) FROM generate_subscripts(parents, 1) j) e (time) WHERE e.time IS NOT NULL;
         END IF;
     END LOOP;
 
@@ -276,10 +256,11 @@ BEGIN
         RETURN refusal(CASE states[fallen].standing WHEN 'verification_failed' THEN 'R-3' ELSE 'R-17' END,
                        'step %s cites node %s, but %s. Cite evidence that still stands.',
                        step, parents[fallen].node_id::text, status_reason(parents[fallen], states[fallen], moment));
-    ELSIF untimely.node_id IS NOT NULL THEN
-        RETURN refusal('R-7', 'step %s applies %s, in force %s, to an event at %s. Cite the document of that time.',
-                       step, called(untimely.node_id, ids, names), show_period(untimely.valid_from, untimely.valid_until),
-                       show_time(n.observed_at));
+    ELSIF untimely IS NOT NULL THEN
+        RETURN refusal('R-7', 'step %s applies %s, %sin force %s, to an event at %s. Cite the document of that time.',
+                       step, called(parents[untimely].node_id, ids, names),
+                       CASE WHEN NOT parents[untimely].has_period THEN 'which rests on a document ' END,
+                       show_period(states[untimely].events_from, states[untimely].events_until), show_time(event));
     ELSIF n.valid_until <= n.valid_from THEN
         RETURN refusal('R-7', 'step %s is never valid: one thing that it needs ends at %s, and another begins only at %s.',
                        step, show_time(n.valid_until), show_time(n.valid_from));
@@ -289,8 +270,9 @@ END $$;
 
 -- Only a step that `walks` can break a rule of ancestry: one whose words are not new, or an aggregation.
 CREATE OR REPLACE FUNCTION step_refusal(n nodes, step text, parents nodes[], states states[], cited bigint[], by_id bigint[],
-                                        walks boolean, erasures boolean, moment timestamptz, ids bigint[], names text[]) RETURNS text[]
+                                        walks boolean, needs_all boolean, erasures boolean, moment timestamptz, ids bigint[],
+                                        names text[]) RETURNS text[]
 LANGUAGE sql STABLE
 RETURN coalesce(CASE WHEN erasures AND is_barred(n.ledger_id, n.identity_key) THEN erased_refusal() END,
                 CASE WHEN walks THEN ancestry_refusal(n, step, cited, ids, names) END,
-                parent_refusal(n, step, parents, states, by_id, moment, ids, names));
+                parent_refusal(n, step, parents, states, by_id, needs_all, moment, ids, names));

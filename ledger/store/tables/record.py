@@ -22,6 +22,11 @@ from sqlalchemy.dialects.postgresql import JSONB
 from ledger.records.vocabulary import Grader, Label, Role, UseKind
 from ledger.store.tables.parts import Ids, Instant, one_of, partial_index, required, table
 
+_HAS_DOUBTS = (
+    "coalesce(record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', "
+    "record #> '{missing_evidence,0}') IS NOT NULL"
+)
+
 
 def _erasable() -> list[Column[Any]]:
     return [Column("salt", Uuid), Column("erased_seal", LargeBinary)]
@@ -54,6 +59,18 @@ def state_columns() -> list[Column[Any]]:
         Column("assurance", Text),
         required("confidence", Numeric),
         Column("condition_ids", Ids, comment="NULL where there are too many to keep inline."),
+        Column("indirect", Boolean, comment="Its support is not just its parents, or so for an ancestor. Else NULL."),
+        Column("root_ids", Ids, comment="Its support's, if it is indirect."),
+        Column("observed_at", Instant, comment="Its support's, if it is indirect."),
+        Column("valid_from", Instant, comment="Its support's, if it is indirect."),
+        Column("valid_until", Instant, comment="Its support's, if it is indirect."),
+        Column("events_from", Instant, comment="The start of the documents' period that binds it."),
+        Column("events_until", Instant, comment="The end of that period."),
+        Column("starts_at", Instant, comment="The time, still to come, of a latest_by value in its lineage."),
+        Column("lapsed_at", Instant, comment="As held_until, were steps to replace nothing."),
+        Column("lemma_contradicted_from", Instant),
+        Column("repeats_id", BigInteger, comment="A retracted step that it makes again."),
+        Column("remains", JSONB, comment="Of an erased node, the hashes by which it still counts."),
     ]
 
 
@@ -108,6 +125,7 @@ table(
     Column("excerpt", Text),
     Column("excerpt_hash", LargeBinary),
     *_erasable(),
+    Column("plain_marks", Boolean, comment="Its words hold a mark, which is only text. Else NULL."),
     one_of("label", Label),
     one_of("role", Role),
     CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name="input_or_step"),
@@ -144,6 +162,7 @@ table(
     Column("record", JSONB),
     *_erasable(),
     Index("derivations_weighty", "ledger_id", postgresql_where=text("consequence_tier > 1")),
+    Index("derivations_doubting", "conclusion_id", "ledger_id", postgresql_where=text(_HAS_DOUBTS)),
     Index("derivations_refused", "ledger_id", "derivation_id", postgresql_where=text("status = 'rejected'")),
 )
 
@@ -164,6 +183,7 @@ table(
     Column("watches", JSONB),
     required("login", Text, comment="A write may be a token's, but its verdicts are those of the login."),
     *_erasable(),
+    Column("warrant", JSONB, comment="Where an exact proof differs from what its step cites."),
     one_of("grader", Grader),
     Index("verdicts_by_node", "node_id", "ledger_id"),
     Index("verdicts_by_models", "ledger_id", "node_id", postgresql_where=text("grader = 'model'")),

@@ -53,6 +53,7 @@ table(
     required("kind", Text),
     required("trusted", Boolean),
     Column("pack_digest", LargeBinary, comment="Identifies the declarations of the pack that reads this source."),
+    Column("retracted_at", Instant, comment="When it was retracted as a whole, while it stands so."),
     one_of("kind", SourceKind),
     CheckConstraint("kind = 'person' OR NOT trusted", name="trusted"),
 )

@@ -1,0 +1,28 @@
+"""The rules that could lead to the negation of a fact. Until they are applied, that conflict is not seen."""
+
+from ledger.formula import negate
+from ledger.reason.agenda import Rulebook, Subset
+from ledger.reason.clauses import signature_of
+from ledger.store import premises
+from ledger.store.session import Session
+
+
+def contested(session: Session) -> Subset | None:
+    """What those rules conclude: the opposite of a stored fact or of another conclusion, and the premises of that."""
+    if premises.stored_predicates(session, []) is None:
+        return None
+    rulebook = Rulebook(premises.rules(session))
+    heads = list({signature_of(clause.head): clause.head for clause in rulebook.clauses}.values())
+    stored = premises.stored_predicates(session, [negate(head) for head in heads]) or ()
+    waiting = [head for place, head in enumerate(heads) if place in stored or rulebook.concluding(negate(head))]
+    found = set()
+    while waiting:
+        if (signature := signature_of(head := waiting.pop())) not in found and (clauses := rulebook.concluding(head)):
+            found.add(signature)
+            waiting += (premise for clause in clauses for premise in clause.needs)
+    return Subset(frozenset(found)) if found else None
+
+
+def are_behind(session: Session) -> bool:
+    subset = contested(session)
+    return subset is not None and (mark := premises.bookmark(session, subset.name)).change_id < mark.last_change_id

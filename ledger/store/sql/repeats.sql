@@ -1,0 +1,45 @@
+-- A retracted step stays so, however it is put again: as another step to its claim, or as a lemma, from the same inputs.
+
+CREATE OR REPLACE FUNCTION retracted_steps(lid integer, wanted bytea) RETURNS SETOF bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT n.node_id FROM nodes n
+    WHERE n.claim_key = wanted AND n.ledger_id = lid AND n.source IS NULL AND (SELECT s.retracted FROM state_at(lid, n.node_id) s)
+    OFFSET 0;
+END;
+
+CREATE OR REPLACE FUNCTION repeated_step(n nodes, s states) RETURNS SETOF bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT min(id)
+    FROM (SELECT n.claim_key
+          UNION ALL SELECT key_of('formula:' || i.fact) FROM inner_facts(n, s) i WHERE may_hold_facts(n, s)) made (claim),
+         retracted_steps(n.ledger_id, made.claim) id
+    WHERE n.source IS NULL AND NOT s.retracted AND inputs_under(n.ledger_id, id) <@ inputs_under(n.ledger_id, n.node_id);
+END;
+
+-- One of the `touched` may have been restored, so the other steps to its claim are judged again too.
+CREATE OR REPLACE FUNCTION mark_repeats(lid integer, touched bigint[], changed bigint[]) RETURNS TABLE (node_id bigint, cause_id bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    repeated bigint;
+BEGIN
+    FOR node_id, repeated, cause_id IN
+        SELECT n.node_id, r, coalesce(r, s.repeats_id)
+        FROM (SELECT unnest(changed)
+              UNION
+              SELECT twin.id
+              FROM (SELECT DISTINCT t.claim_key, CASE WHEN t.is_fact THEN t.formula END AS fact
+                    FROM (SELECT unnest(touched)
+                          UNION SELECT id FROM unnest(changed) id, state_at(lid, id) x WHERE x.retracted) withdrawn (id),
+                         node_at(lid, withdrawn.id) t
+                    WHERE t.source IS NULL) claim,
+                   LATERAL (SELECT o.node_id FROM nodes o WHERE o.claim_key = claim.claim_key AND o.ledger_id = lid
+                            UNION ALL SELECT holders_of FROM holders_of(lid, claim.fact) OFFSET 0) twin (id)) affected (id),
+             node_at(lid, affected.id) n, state_at(lid, affected.id) s, repeated_step(n, s) r
+        WHERE s.repeats_id IS DISTINCT FROM r
+    LOOP
+        UPDATE states s SET repeats_id = repeated WHERE s.node_id = mark_repeats.node_id AND s.ledger_id = lid;
+        RETURN NEXT;
+    END LOOP;
+END $$;

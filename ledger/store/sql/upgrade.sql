@@ -1,0 +1,107 @@
+-- Judges again what release 0.1.0 stored. Its checkers took a step to need all its parents, and looked no further down.
+-- It also forgot that a source had been retracted as a whole, and what an erased entry had stood for.
+
+CREATE OR REPLACE FUNCTION begin_upgrade_write(ledger_name text) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF narrowed_to() IS NOT NULL OR NOT holds_role('verifier') THEN
+        PERFORM forbid(format('%s may not judge a ledger again, since that records verdicts', actor()),
+                       'It takes a login with both ledger_admin and ledger_verifier, such as the database''s owner.');
+    END IF;
+    RETURN begin_write(ledger_name);
+END $$;
+
+CREATE OR REPLACE FUNCTION end_upgrade_write(head ledgers) RETURNS ledgers
+LANGUAGE sql
+RETURN end_write(head, 'upgrade', 'the upgrade from release 0.1.0 judged it again, by what its proof really needs');
+
+-- Retracting a source was recorded only as its effect. One write that left none of its inputs standing is taken for that.
+CREATE OR REPLACE FUNCTION sources_once_retracted(head ledgers) RETURNS TABLE (source text, retracted_at timestamptz)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT fell.source, max(fell.changed_at)
+    FROM (SELECT DISTINCT n.source, h.changed_at
+          FROM all_nodes(head) n, state_at(head.ledger_id, n.node_id) s, history h
+          WHERE n.source IS NOT NULL AND s.retracted AND n.erased_seal IS NULL AND h.node_id = n.node_id AND h.ledger_id = head.ledger_id
+            AND h.status = 'retracted' AND h.was <> 'retracted') fell
+    WHERE NOT EXISTS (SELECT FROM all_nodes(head) n, state_as_of(head.ledger_id, n.node_id, fell.changed_at) s
+                      WHERE n.source = fell.source AND NOT s.retracted)
+    GROUP BY fell.source;
+END;
+
+-- Of an erased fact, only its source and time are known. The history shows which value it had replaced.
+CREATE OR REPLACE FUNCTION remains_by_history(lid integer) RETURNS TABLE (node_id bigint, remains jsonb)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT n.node_id,
+           CASE WHEN is_root(n.role, n.label) THEN '{"facts": [{}]}' ELSE '{}' END::jsonb || coalesce((
+               SELECT jsonb_build_object('series', hex(k.series_key), 'at', show_time(n.stamped_at), 'guess', before.condition_ids <> '{}')
+               FROM chain c, history revived, state_as_of(lid, revived.node_id, c.written_at - interval '1 microsecond') was,
+                    node_at(lid, revived.node_id) older, keyed_value(older) k
+               WHERE c.position = erasure.position AND c.ledger_id = lid AND revived.ledger_id = lid
+                 AND revived.change_id BETWEEN span(c.spans, 'change', 0) AND span(c.spans, 'change', 1)
+                 AND was.outdated_at = n.stamped_at AND revived.outdated_at IS DISTINCT FROM n.stamped_at
+               LIMIT 1), '{}')
+    FROM acts erasure, jsonb_array_elements(erasure.state -> 'node') id, node_at(lid, id::bigint) n,
+         LATERAL (SELECT * FROM history h WHERE h.node_id = n.node_id AND h.ledger_id = lid AND h.position < erasure.position
+                  ORDER BY h.change_id DESC LIMIT 1) before
+    WHERE erasure.ledger_id = lid AND erasure.kind = 'erasure' AND n.role = 'evidence' AND n.is_fact
+      AND NOT before.retracted AND NOT before.replaced;
+END;
+
+-- Applies the rules that need no verifier, and returns the number of nodes.
+CREATE OR REPLACE FUNCTION ledger_client.begin_judging_again(ledger_name text) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head ledgers := begin_upgrade_write(ledger_name);
+    lid constant integer := head.ledger_id;
+    remembered bigint[] := '{}';
+    r record;
+BEGIN
+    INSERT INTO lookups
+    SELECT DISTINCT lid, unnest(lookup_keys(n) || ARRAY(SELECT verdict_keys(n) WHERE n.tree ->> 0 = 'and')), n.node_id
+    FROM all_nodes(head) n WHERE NOT n.is_fact OR negation_keys(n.formula) IS NOT NULL
+    ON CONFLICT DO NOTHING;
+    FOR r IN SELECT * FROM remains_by_history(lid) x WHERE x.remains <> '{}' LOOP
+        UPDATE states s SET remains = r.remains WHERE s.node_id = r.node_id AND s.ledger_id = lid;
+        remembered := remembered || r.node_id;
+    END LOOP;
+    FOR r IN SELECT * FROM sources_once_retracted(head) LOOP
+        UPDATE sources s SET retracted_at = r.retracted_at WHERE s.name = r.source AND s.ledger_id = lid;
+        head := record_setting(head, 'source', r.source);
+    END LOOP;
+    head := settle(
+        head, remembered || ARRAY(SELECT n.node_id FROM all_nodes(head) n
+                                  WHERE n.has_period OR n.is_fact AND value_time(n, NULL) > head.written_at AND is_keyed(lid, n.tree)),
+        all_watchers(lid) || ARRAY(SELECT n.node_id FROM all_nodes(head) n, state_at(lid, n.node_id) s
+                                   WHERE n.tree ->> 0 = 'and' OR n.source IS NULL AND s.retracted OR n.is_fact AND is_keyed(lid, n.tree)));
+    PERFORM end_upgrade_write(head);
+    -- The rules can now eliminate, and some steps that stood in the worker's way no longer do.
+    DELETE FROM bookmarks b WHERE b.ledger_id = lid;
+    DELETE FROM progress p WHERE p.name = 'judged by 0.1.0' AND p.ledger_id = lid;
+    RETURN head.last_node_id;
+END $$;
+
+-- The formal steps in a span of ids that one of these verifiers decides, each with that verdict's verifier and time.
+CREATE OR REPLACE FUNCTION ledger_client.steps_to_judge_again(ledger_name text, names text[], after_id bigint, through_id bigint)
+RETURNS TABLE (step jsonb, verifier text, given_at timestamptz, passed boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT shown, v.verifier, (SELECT c.written_at FROM chain c WHERE c.position = v.position AND c.ledger_id = lid), v.passed
+    FROM nodes_between(lid, after_id, through_id) n, deciding_verdict(lid, n.node_id) d,
+         LATERAL (SELECT * FROM verdicts x WHERE x.verdict_id = d.verdict_id AND x.ledger_id = lid OFFSET 0) v,
+         steps_shown(lid, ARRAY[n.node_id], as_it_is => true) shown
+    WHERE n.source IS NULL AND n.tree IS NOT NULL AND v.grader = 'exact' AND v.verifier = ANY (names)
+    ORDER BY n.node_id;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.judge_again(ledger_name text, given jsonb) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    added constant record := add_verdicts(begin_upgrade_write(ledger_name), given);
+BEGIN
+    PERFORM end_upgrade_write(settle(added.head, added.judged));
+END $$;
