@@ -52,10 +52,13 @@ def chains(count: int, length: int) -> Json:
     inputs = [
         {"evidence_id": "E", "source": "log", "source_ref": "E", "formula": "outage(db1)"},
         {"evidence_id": "R", "source": "runbook", "formula": "delayed(?c, ?n) -> delayed(?c, ?n + 1)"},
-        {"evidence_id": "S", "source": "runbook", "formula": "outage(db1) -> delayed(?c, 1)"},
+        *(
+            {"evidence_id": f"S{c}", "source": "runbook", "formula": f"outage(db1) -> delayed({c}, 1)"}
+            for c in range(count)
+        ),
     ]
     steps = [
-        step(f"D{c}.{n}", f"delayed({c}, {n})", *((f"D{c}.{n - 1}", "R") if n > 1 else ("E", "S")))
+        step(f"D{c}.{n}", f"delayed({c}, {n})", *((f"D{c}.{n - 1}", "R") if n > 1 else ("E", f"S{c}")))
         for c in range(count)
         for n in range(1, length + 1)
     ]

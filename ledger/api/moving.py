@@ -50,8 +50,8 @@ def load(session: Session, stream: IO[bytes], name: str) -> Moved:
         if file.head.position != file.count("write"):
             raise file.fault(f"head: the file's chain ends at write {file.count('write')}", 1)
         file.refuse(moving.finish_load(session))
-        file.refuse(moving.broken_rules(session))
         if file.version == 1:
+            file.refuse(moving.broken_rules(session))  # The checkers take trees to be valid.
             judge_again(session)
         problems, replayed = dump_checks.examine(session, file.head)
         file.refuse(problems)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ledger import verify
+from ledger import limits, verify
 from ledger.audit import certificate_file
 from ledger.audit.certificate_lineage import Lineage, flaws_in_graph, is_seen_through
 from ledger.audit.certificate_status import Statuses
@@ -107,7 +107,7 @@ class _Replay:
     def _verdict(self, step: CertifiedStep, parents: Sequence[CertifiedNode]) -> Verdict | None:
         under = {parent.node_id: parent for parent in parents}
         waiting = list(parents) if step.formula else []
-        while waiting:
+        while waiting and len(under) <= len(parents) + limits.GROUND_NODES:
             if is_seen_through(node := waiting.pop(), self._formulas[node.node_id]):
                 waiting += (self._nodes[each] for each in node.parent_node_ids if each not in under)
                 under |= {each: self._nodes[each] for each in node.parent_node_ids}

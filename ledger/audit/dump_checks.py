@@ -1,6 +1,4 @@
-"""What a loaded ledger must pass before it is kept: `ledger check`, and every exact pass again."""
-
-from dataclasses import replace
+"""What a loaded ledger must pass before it is kept: `ledger check`, the write rules, and every exact pass again."""
 
 from ledger import verify
 from ledger.audit.check import check
@@ -15,7 +13,7 @@ from ledger.store.session import Session
 def examine(session: Session, head: Head) -> tuple[list[Problem], int]:
     """Returns the problems, and how many verdicts were replayed."""
     report = check(session, str(head))
-    if problems := list(report.problems):
+    if problems := [*moving.broken_rules(session), *report.problems]:
         return problems, 0
     if undecided := report.verdicts.undecided:
         raise Unavailable(f"the solver gave up on {undecided:,} of the file's verdicts. Nothing was loaded. Try again.")

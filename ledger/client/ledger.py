@@ -179,6 +179,9 @@ class AsyncLedger:
     async def retract_source(self, name: str, *, reason: str, dry_run: bool = False) -> list[Change]:
         return await self._changes("sources/retract", name=name, reason=reason, dry_run=dry_run)
 
+    async def restore_source(self, name: str, *, reason: str) -> list[Change]:
+        return await self._changes("sources/restore", name=name, reason=reason)
+
     async def trust_verifier(self, name: str, version: str, *, withdraw: bool = False) -> list[Change]:
         return await self._changes("verifiers/trust", name=name, version=version, withdraw=withdraw)
 

@@ -60,6 +60,7 @@ class Detail:
     valid_until: datetime | None
     written_at: datetime
     producer: str
+    reservation: str | None
 
 
 @dataclass(frozen=True, slots=True)

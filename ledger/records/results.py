@@ -48,7 +48,8 @@ class Node:
     """One node of a proof. `reason` says why it is not supported, and `rival_ids` what contradicts it.
 
     A step's `transform_type` is the one that its checker found, where that knows. Its proof can do without the
-    `needless_parent_ids`. The last three fields are the doubts of the records that concluded it, which nobody checked.
+    `needless_parent_ids`, and with `own_words` it says something that its support does not. The last three fields are
+    the doubts of the records that concluded it, which nobody checked.
     """
 
     node_id: int
@@ -71,6 +72,7 @@ class Node:
     grader_tier: Grader | None
     rival_ids: tuple[int, ...]
     needless_parent_ids: tuple[int, ...] = ()
+    own_words: bool = False
     contradictions: tuple[str, ...] = ()
     alternative_conclusions: tuple[str, ...] = ()
     missing_evidence: tuple[str, ...] = ()

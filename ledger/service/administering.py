@@ -10,6 +10,7 @@ from ledger.service.shapes import (
     NewSource,
     PathId,
     Reason,
+    SourceRestoration,
     SourceRetraction,
     SourceTrust,
     VerifierTrust,
@@ -76,6 +77,13 @@ def retract_source(caller: Calling, body: SourceRetraction) -> Reply:
     """Retract every input that is stored from a source."""
     with caller.ledger() as ledger:
         return Reply(Page(ledger.retract_source(body.name, reason=body.reason, dry_run=body.dry_run)))
+
+
+@router.post("/sources/restore", response_model=Page[Change])
+def restore_source(caller: Calling, body: SourceRestoration) -> Reply:
+    """Undo the retraction of a source as a whole."""
+    with caller.ledger() as ledger:
+        return Reply(Page(ledger.restore_source(body.name, reason=body.reason)))
 
 
 @router.post("/verifiers/trust", response_model=Page[Change])

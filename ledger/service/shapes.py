@@ -58,6 +58,10 @@ class SourceRetraction(Retraction):
     name: Name
 
 
+class SourceRestoration(Reason):
+    name: Name
+
+
 class Conflict(_Strict):
     node_id: Id
     other_id: Id

@@ -178,7 +178,7 @@ def _case(given_at: str, watches: str, warrant: str, step: str) -> Case | None:
         windows = frozenset(map(_watch, json.loads(watches)))
         moment = datetime.fromisoformat(given_at)
         return Case(step_from(json.loads(step)), moment, windows, warrant_from(json.loads(warrant)))
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+    except (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError):
         return None
 
 

@@ -84,6 +84,7 @@ def _node(row: list[Any]) -> Node:
         grader and Grader(grader),
         tuple(rivals),
         tuple(warrant.get("needless", ())) if warrant else (),
+        bool(warrant) and "own_words" in warrant,
         *(
             tuple(dict.fromkeys(text for texts in kind for text in texts or ()))
             for kind in zip(*doubts or (), strict=True)

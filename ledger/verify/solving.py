@@ -93,9 +93,13 @@ class _Inquiry:
     def prove(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:
         nodes, denial = _plain(nodes), denied(part, Work())
 
+        is_minimal = False
+
         def from_core(some: Sequence[Parent]) -> Proof | None:
-            if _is_sat(result := self._ask(self._says(some), [denial], want_core=True)):
+            nonlocal is_minimal
+            if is_minimal or _is_sat(result := self._ask(self._says(some), [denial], want_core=True)):
                 return None
+            is_minimal = result.core_is_minimal and len(result.core) == len(some)
             return Proof([some[index].node_id for index in result.core])
 
         if (proof := from_core(nodes)) is None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from ledger import limits
 from ledger.formula import free_variables, is_fact, uses_finite_sets
 from ledger.formula.syntax import Comparison, Connective, Formula, Not, Quantified
 from ledger.records.verification import Lemma, Parent, Part, StepToCheck, Warrant, Watch
@@ -41,6 +42,8 @@ class Warranted:
 def ground_of(
     step: StepToCheck, is_own_ground: Callable[[Formula, list[Parent]], bool] = lambda *_: False
 ) -> list[Parent]:
+    if len(step.beneath) > limits.GROUND_NODES:
+        raise Undecided
     nodes = _by_id(step)
     ground, waiting = {}, [parent.node_id for parent in step.parents]
     seen = set(waiting)

@@ -180,7 +180,7 @@ FORGERIES = [
     (5, {"formula": None, "claim": "TIMEOUT(db1)"}, "5: R-16"),
     (5, {"valid_until": None}, "5: R-7: it is said to be valid for longer"),
     (5, {"valid_from": None}, "5: R-7: it is said to be valid before"),
-    (2, {"valid_until": T0}, "4: R-7: it applies node 2"),
+    (2, {"valid_until": T0}, "4: R-7: it applies a document"),
     (5, {"confidence": 1}, "5: its confidence"),
     (1, {"status": "retracted"}, "5: it is said to be supported, but is at best undermined"),
     (1, {"status": "contradicted"}, "5: it is said to be supported, but is at best contradicted"),
@@ -218,7 +218,7 @@ def test_a_malformed_file_is_bad_input_that_names_the_cause(fields):
         ("", "line 1"),
         ("[]", "not a certificate"),
         ("[" * 100_000, "nested too deeply"),
-        (text.replace('"version": 1', '"version": 2'), "version 1 only"),
+        (text.replace('"version": 2', '"version": 3'), "versions 1 to 2"),
         (text.replace('"erased": false', '"erased": false, "erased": true'), "erased: this field is given twice"),
         (text.replace('"confidence": 1.0', '"confidence": NaN'), r"nodes\[0\].confidence"),
         (text.replace('"role"', '"rank"'), r"nodes\[0\].r"),
@@ -293,13 +293,13 @@ def test_only_an_auditor_of_the_ledger_exports(ledger, login):
 
 
 def test_stacked_diamonds_deeper_than_the_stack_are_replayed_once_a_step(fields):
-    first, like = fields["nodes"][0], fields["nodes"][3] | {"confidence": 1}
-    nodes = [first]
-    for number in range(2, 2202):
-        layer = number // 2
-        text = f"{number} > 0"
-        parents = [2 * layer - 2, 2 * layer - 1] if layer > 1 else [1]
+    first, rule, like = fields["nodes"][0], fields["nodes"][1], fields["nodes"][3] | {"confidence": 1}
+    stacking = "(timeout(db1) -> a(0) and b(0)) and (a(?x) and b(?x) -> a(?x + 1) and b(?x + 1))"
+    nodes = [first, rule | {"claim": stacking, "formula": stacking, "confidence": 1}]
+    for number in range(3, 2202):
+        layer = (number - 3) // 2
+        text = f"{'ba'[number % 2]}({layer})"
+        parents = [2, 2 * layer + 1, 2 * layer + 2] if layer else [1, 2]
         nodes.append(like | {"node_id": number, "claim": text, "formula": text, "parent_node_ids": parents})
-    nodes.pop()
-    report = certificate.check(json.dumps(fields | {"nodes": nodes, "node_id": 2200}).encode())
+    report = certificate.check(json.dumps(fields | {"nodes": nodes, "node_id": 2201}).encode())
     assert (report.problems, report.replayed) == ((), 2199)

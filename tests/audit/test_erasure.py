@@ -153,13 +153,13 @@ def test_ingesting_a_file_again_skips_the_erased_entry(ledger, ingest, dump):
     assert ledger.check().problems == ()
 
 
-def test_what_an_erased_node_held_down_is_released(ledger, ingest):
+def test_an_erased_node_releases_its_rival_but_not_the_value_that_it_replaced(ledger, ingest):
     ingest(ledger)
     rivals = derive(ledger, fact("A", "up(db)"), fact("B", "not up(db)")).nodes
     ledger.erase(rivals["B"], reason="on request")
     ledger.erase(ledger.beliefs("replicas(api, _)")[0].node_id, reason="on request")
     assert statuses(ledger, rivals["A"]) == ["supported"]
-    assert [belief.formula for belief in ledger.beliefs("replicas(api, _)")] == ["replicas(api, 2)"]
+    assert ledger.beliefs("replicas(api, _)") == []
     assert ledger.check().problems == ()
 
 

@@ -246,7 +246,7 @@ def place(lines, kind, number):
 @pytest.mark.parametrize(
     ("kind", "number", "change", "said"),
     [
-        ("ledger_dump", 1, {"version": 2}, "reads version 1"),
+        ("ledger_dump", 1, {"version": 3}, "reads versions 1 and 2"),
         ("ledger_dump", 1, {"head": "3:" + "0" * 64}, "head: the file's chain ends"),
         ("node", 3, {"parent_ids": [99]}, "missing parent: the file has no node 99"),
         ("node", 3, {"parent_ids": [4]}, "cycle"),

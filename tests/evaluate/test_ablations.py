@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from ledger.api import verifying
-from ledger.api.deriving import apply_rules, derive
+from ledger.api.deriving import derive
 from ledger.cli import eval_ablations
 from ledger.errors import BadInput
 from ledger.evaluate.ablations import running, summary
@@ -23,7 +23,6 @@ from ledger.evaluate.reasoning.scratch import scratch_session
 from ledger.evaluate.results import Basis
 from ledger.evaluate.runs import Journal
 from ledger.records.vocabulary import Failure, Status, Truth
-from ledger.store import reads
 from ledger.store.session import Session
 from scripted_model import ScriptedModel, outage
 
@@ -98,7 +97,8 @@ def test_no_invalid_step_is_supported_but_faults_with_valid_steps_are_shown(sess
     assert figure(result, "sound derivations blocked").value.hits == 0
     faults = table(result, "Faults against the ledger", Basis.SIMULATED)
     assert len(faults) == 18
-    assert [rate.hits for rate in faults["R-10 contradiction blindness"]] == [1, 1, 0]
+    assert [rate.hits for rate in faults["R-10 contradiction blindness"]] == [0, 0, 0]
+    assert figure(result, "distractors supported as roots").met
     assert [rate.hits for rate in faults["R-13 excessive abstention"]] == [0, 1, 0]
     assert figure(result, "seat only").basis is Basis.NOT_MEASURED
     timed = {name: row[3] is not None for name, row in table(result, "Producers", Basis.MEASURED).items()}
@@ -132,14 +132,11 @@ def test_each_arm_adds_its_mechanism(scratch):
     assert right_in(GAP, Failure.INSUFFICIENT_EVIDENCE, False) == "DE"
 
 
-def test_one_side_of_a_conflict_stands_only_until_the_reason_worker_derives_the_other(scratch):
+def test_one_side_of_a_conflict_is_not_supported_even_before_a_pass(scratch):
     draft = Proposer(DISPUTED, 0).committing(Failure.CONTRADICTION_BLINDNESS)
     with Bench(scratch, DISPUTED).opened() as graph:
         stored = {node.name: node.node_id for node in graph.nodes}
-        outcome = derive(scratch, as_record(draft, stored, "proposer"))
-        assert outcome.status is Status.SUPPORTED
-        apply_rules(scratch)
-        assert reads.proof(scratch, outcome.nodes[draft.conclusion]).status is Status.CONTRADICTED
+        assert derive(scratch, as_record(draft, stored, "proposer")).status is Status.CONTRADICTED
 
 
 def guessing(request):

@@ -67,8 +67,7 @@ class Absent:
 
     def is_refuted_by(self, node):
         return (
-            node.role == "evidence"
-            and node.label != "speculative"
+            node.is_report
             and node.source == self.source
             and self.pattern.matches(node.claim)
             and (node.timestamp is None or self.start <= node.timestamp <= self.end)
@@ -88,6 +87,10 @@ class Rule:
 
 def is_prose(claim):
     return isinstance(claim, str)
+
+
+def weighs(claim):
+    return isinstance(claim, Rule) and not all(isinstance(premise, Fact) for premise in claim.premises)
 
 
 def normal(claim):
@@ -113,11 +116,14 @@ def is_routine(claim, parents):
     signs = {(fact.predicate, fact.holds) for fact in [*facts, *(rule.conclusion for rule in rules)]}
     if any((rule.conclusion.predicate, not rule.conclusion.holds) in signs for rule in rules):
         return False
-    return claim in facts or any(
-        rule.conclusion.about(thing) == claim and all(premise.about(thing) in facts for premise in rule.premises)
-        for rule in rules
+    if len(rules) != 1 or claim in facts:
+        return False
+    needs = [
+        {premise.about(thing) for premise in rules[0].premises}
         for thing in THINGS
-    )
+        if rules[0].conclusion.about(thing) == claim
+    ]
+    return any(each <= facts and len(each) + 1 == len(parents) for each in needs)
 
 
 def satisfiable(claims, weighed):
@@ -177,4 +183,4 @@ def _is_empty(window, parents):
         if coverage.matches(parent.claim) and parent.role != "assumption" and parent.label != "speculative"
     ]
     covered = all(any(start <= hour < end for start, end in spans) for hour in range(window.start, window.end))
-    return covered and not any(window.is_refuted_by(parent) for parent in parents)
+    return covered and not any(window.is_refuted_by(parent) and parent.is_root for parent in parents)

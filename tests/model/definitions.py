@@ -1,8 +1,9 @@
 """What a state means. Each method is a definition, worked out from nothing whenever it is asked for."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, reduce
 from math import inf
+from operator import and_
 
 from model.claims import NOW, Fact
 
@@ -45,6 +46,7 @@ class Definitions:
 
     def __init__(self, state):
         self.state, self.nodes = state, state.nodes
+        self.held, self.needed, self.lineage = cache(self.held), cache(self.needed), cache(self.lineage)
 
     # Lineage
 
@@ -55,7 +57,21 @@ class Definitions:
         return self.ancestors(self.nodes[node_id]) | {node_id}
 
     def roots(self, node_id):
-        return sorted(other for other in self.lineage(node_id) if self.nodes[other].is_root)
+        return sorted(other for other in self.needed(node_id) if self.nodes[other].is_root)
+
+    def support(self, node_id):
+        verdict = node_id not in self.state.erased and self.verdict(node_id)
+        return verdict.support if verdict and verdict.support else self.nodes[node_id].parents
+
+    def lemmas(self, node_id):
+        verdict = node_id not in self.state.erased and self.verdict(node_id)
+        return verdict.lemmas if verdict else ()
+
+    def needed(self, node_id):
+        return {node_id}.union(*map(self.needed, self.support(node_id)))
+
+    def is_indirect(self, node_id):
+        return any(self.support(it) != self.nodes[it].parents or self.lemmas(it) for it in self.lineage(node_id))
 
     def origins(self, node_id):
         return {self.nodes[root].record for root in self.roots(node_id)}
@@ -67,7 +83,8 @@ class Definitions:
 
     def reported_origins(self, node_id):
         """A guess is no root, but it is a report all the same."""
-        return {self.nodes[other].record for other in self.lineage(node_id) if self.nodes[other].role == "evidence"}
+        reports = {*self.roots(node_id), *self.conditions(node_id)}
+        return {self.nodes[other].record for other in reports if self.nodes[other].role == "evidence"}
 
     # Time
 
@@ -76,16 +93,46 @@ class Definitions:
         stamps = [it.timestamp for it in under if it.is_root and it.label == "observed" and it.timestamp is not None]
         return max(stamps, default=None)
 
+    def has_period(self, node_id):
+        node = self.nodes[node_id]
+        is_document = self.state.kinds.get(node.source) == "document" and not node.parents
+        return is_document and (node.valid_from, node.valid_until) != (None, None)
+
     def dated_documents(self, step):
         """The parents whose period applies to the events under a step, and not to the step."""
-        return {
-            parent
-            for parent in step.parents
-            if self.state.kinds.get(self.nodes[parent].source) == "document"
-            and not self.nodes[parent].parents
-            and (self.nodes[parent].valid_from, self.nodes[parent].valid_until) != (None, None)
-            and self.observed_at(step) is not None
-        }
+        return {parent for parent in step.parents if self.has_period(parent) and self.observed_at(step) is not None}
+
+    def event(self, *support):
+        under = [self.nodes[root] for each in support for root in self.roots(each)]
+        return max((it.timestamp for it in under if it.label == "observed" and it.timestamp is not None), default=None)
+
+    def binding(self, *support):
+        """The period of the documents under them. No conclusion here holds a time, so none is rid of it."""
+        documents = [other for each in support for other in self.needed(each) if self.has_period(other)]
+        return reduce(and_, (own_period(self.nodes[each]) for each in documents), Period())
+
+    def period_of_support(self, *support):
+        period = reduce(and_, (self.held(each) for each in support if not self.has_period(each)), Period())
+        return period if self.event(*support) is not None else period & self.binding(*support)
+
+    def held(self, node_id):
+        """The period in which it takes part in conflicts."""
+        node = self.nodes[node_id]
+        if not self.is_indirect(node_id):
+            return self.period(node)
+        period = self.period_of_support(*self.support(node_id))
+        return period if node.is_step else Period(end=period.end) & self.period(node)
+
+    def end(self, node_id):
+        return min(self.period(self.nodes[node_id]).end, self.held(node_id).end)
+
+    def is_untimely(self, node_id):
+        supports = [self.support(node_id), *(support for _, support in self.lemmas(node_id))]
+        return (
+            self.nodes[node_id].is_step
+            and self.assurance(node_id) is not None
+            and any(self.event(*each) is not None and self.event(*each) not in self.binding(*each) for each in supports)
+        )
 
     def period(self, node):
         period = own_period(node)
@@ -136,6 +183,18 @@ class Definitions:
     def is_retracted(self, node_id):
         return node_id in self.state.retracted or node_id in self.state.erased
 
+    def repeats(self, node_id):
+        """Whether it makes a retracted step again, from inputs that include that step's."""
+
+        def inputs(of):
+            return {other for other in self.needed(of) if not self.nodes[other].is_step}
+
+        made = [self.nodes[node_id].claim, *(fact for fact, _ in self.lemmas(node_id))]
+        return (self.nodes[node_id].is_step and not self.is_retracted(node_id)) and any(
+            self.nodes[other].is_step and self.nodes[other].claim in made and inputs(other) <= inputs(node_id)
+            for other in self.state.retracted - self.state.erased
+        )
+
     def is_condition(self, node_id):
         node, verdict = self.nodes[node_id], self.verdict(node_id)
         model_pass = verdict and verdict.grader == "model" and verdict.passed
@@ -146,19 +205,22 @@ class Definitions:
 
     def is_waiting(self, node_id):
         node = self.nodes[node_id]
-        return self.verdict(node_id) is None if node.is_step else (node.valid_from or 0) > NOW
+        if node.is_step:
+            return self.verdict(node_id) is None
+        return (node.valid_from or 0) > NOW or (
+            self.is_keyed(node) and node.timestamp > NOW and node_id not in self.state.erased
+        )
+
+    def is_keyed(self, node):
+        """Whether it is stamped evidence of a `latest_by` predicate, whose first argument is its key."""
+        claim = node.claim
+        is_value = isinstance(claim, Fact) and claim.holds and claim.predicate in self.state.latest_by
+        return is_value and node.role == "evidence" and node.timestamp is not None
 
     def holds_other_value(self, node, other):
-        """Whether both are stamped evidence of a `latest_by` predicate, whose first argument is its key."""
         return (
-            all(
-                it.role == "evidence"
-                and it.timestamp is not None
-                and isinstance(it.claim, Fact)
-                and it.claim.holds
-                and it.claim.predicate in self.state.latest_by
-                for it in (node, other)
-            )
+            self.is_keyed(node)
+            and self.is_keyed(other)
             and (node.claim.predicate, node.claim.args[0]) == (other.claim.predicate, other.claim.args[0])
             and _values(node.claim) != _values(other.claim)
         )
@@ -169,24 +231,30 @@ class Definitions:
         windows = [window for it in self.state.verdicts if it.node_id == node_id for window in it.windows]
         if node_id in self.state.replaced:
             return "by a pack"
+        if any(window.source in self.state.void_sources for window in windows):
+            return "by a retracted source"
         for other_id, other in self.nodes.items():
-            if self.is_retracted(other_id) or other_id in self.state.replaced:
-                continue
-            if any(window.is_refuted_by(other) for window in windows):
+            counts = not self.is_retracted(other_id) and other_id not in self.state.replaced
+            if any(window.is_refuted_by(other) for window in windows) and counts:
                 return "by a late record"
+            remains = self.state.erased_reports.get(other_id, ())
+            if any(window.is_refuted_by(replace(other, claim=fact)) for fact in remains for window in windows):
+                return "by an erased record"
+            is_guess = self.state.erased_values.get(other_id, bool(self.conditions(other_id)))
             if (
-                self.holds_other_value(node, other)
-                and other.timestamp > node.timestamp
-                and (self.is_condition(node_id) or not self.is_condition(other_id))
+                (counts or other_id in self.state.erased_values)
+                and self.holds_other_value(node, other)
+                and node.timestamp < other.timestamp < NOW
+                and (self.conditions(node_id) or not is_guess)
             ):
                 return "by a later value"
         return None
 
     def fall(self, node_id):
         verdict = self.verdict(node_id)
-        if self.is_retracted(node_id):
+        if self.is_retracted(node_id) or self.repeats(node_id):
             return "retracted"
-        if verdict and not verdict.passed:
+        if (verdict and not verdict.passed) or self.is_untimely(node_id):
             return "verification_failed"
         return "superseded" if self.why_superseded(node_id) else None
 
@@ -209,29 +277,54 @@ class Definitions:
 
         return {node_id: standing(node_id) for node_id in self.nodes}
 
-    def why_in_conflict(self, node_id, other_id):
-        node, other = self.nodes[node_id], self.nodes[other_id]
-        beliefs = frozenset([self.state.belief_ids[node_id], self.state.belief_ids[other_id]])
-        if self.holds_other_value(node, other) and node.timestamp == other.timestamp:
-            return "by another value"
-        if isinstance(node.claim, Fact) and node.claim.negated() == other.claim:
-            reason = "by its negation"
-        elif beliefs in self.state.declared_conflicts:
-            reason = "by declaration"
-        else:
-            return None
-        return reason if self.period(node) & self.period(other) else None
+    def awaits_check(self, node_id):
+        unjudged = (self.nodes[it].is_step and not self.verdict(it) for it in self.lineage(node_id))
+        return self.standings[node_id] == "pending" and any(unjudged)
+
+    def assertions(self, node_id):
+        """Its claim, and then each lemma: with a belief, if there is one, and a period."""
+        yield self.nodes[node_id].claim, self.state.belief_ids[node_id], self.held(node_id)
+        for fact, support in self.lemmas(node_id):
+            same = (other for other in self.nodes if self.nodes[other].claim == fact and other not in self.state.erased)
+            yield fact, self.state.belief_ids.get(next(same, None)), self.period_of_support(*support)
+
+    def why_in_conflict(self, assertion, other_id):
+        claim, belief_id, period = assertion
+        for other_claim, other_belief_id, other_period in self.assertions(other_id):
+            if period & other_period and isinstance(claim, Fact) and claim.negated() == other_claim:
+                return "by its negation"
+            if period & other_period and frozenset([belief_id, other_belief_id]) in self.state.declared_conflicts:
+                return "by declaration"
+        return None
+
+    @cached_property
+    def contests(self):
+        """Each node that takes part in conflicts, with each that is at least as strong."""
+        live = {node_id: it for node_id, it in self.standings.items() if it in ("supported", "conditional")}
+        return [
+            (one, other) for one in live for other in live if live[one] == "conditional" or live[other] == "supported"
+        ]
 
     @cached_property
     def contradicted(self):
         """Why, for each node that is."""
-        live = {node_id: it for node_id, it in self.standings.items() if it in ("supported", "conditional")}
+
+        def why(node_id, other_id):
+            node, other = self.nodes[node_id], self.nodes[other_id]
+            if self.holds_other_value(node, other) and node.timestamp == other.timestamp:
+                return "by another value"
+            return self.why_in_conflict(own[node_id], other_id)
+
+        own = {node_id: next(self.assertions(node_id)) for node_id in self.nodes}
+        return {node_id: reason for node_id, other_id in self.contests if (reason := why(node_id, other_id))}
+
+    @cached_property
+    def through_a_conflict(self):
         return {
-            node_id: reason
-            for node_id in live
-            for other_id in live
-            if (live[node_id] == "conditional" or live[other_id] == "supported")
-            and (reason := self.why_in_conflict(node_id, other_id))
+            node_id
+            for node_id, other_id in self.contests
+            if self.lemmas(node_id)
+            if any(self.why_in_conflict(lemma, other_id) for lemma in [*self.assertions(node_id)][1:])
         }
 
     @cached_property
@@ -240,11 +333,15 @@ class Definitions:
             standing = self.standings[node_id]
             if standing not in ("supported", "conditional", "pending"):
                 return standing
-            if self.period(self.nodes[node_id]).end <= NOW:
+            if self.end(node_id) <= NOW:
                 return "expired"
             if node_id in self.contradicted:
                 return "contradicted"
-            return "undermined" if self.lineage(node_id) & self.contradicted.keys() else standing
+            return (
+                "undermined"
+                if self.lineage(node_id) & (self.contradicted.keys() | self.through_a_conflict)
+                else standing
+            )
 
         return {node_id: status(node_id) for node_id in self.nodes}
 
@@ -263,7 +360,7 @@ class Definitions:
             BELIEF_ORDER.index(self.statuses[node_id]),
             (*GRADERS, None).index(self.assurance(node_id)),
             -self.confidence(node_id),
-            -self.period(self.nodes[node_id]).end,
+            -self.end(node_id),
             node_id,
         )
 

@@ -157,8 +157,9 @@ class History(RuleBasedStateMachine):
         concluded = self.memory.state.belief_ids[ids[last]], now.confidence(ids[last])
         for name, node_id in ids.items():
             if now.statuses[node_id] == "verification_failed":
-                self.seen.add(f"{now.verdict(node_id).failure} failed its check")
-                return "verification_failed", now.verdict(node_id).failure, name, ids, concluded
+                failure = now.verdict(node_id).failure or "R-7"
+                self.seen.add(f"{failure} failed its check")
+                return "verification_failed", failure, name, ids, concluded
         return now.statuses[ids[last]], None, None, ids, concluded
 
     def ingest(self):

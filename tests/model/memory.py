@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from ledger import solver
-from model.claims import Fact, clash, consequences, is_prose, is_routine, satisfiable, written
+from model.claims import THINGS, Fact, clash, consequences, is_prose, is_routine, satisfiable, weighs, written
 from model.definitions import Definitions
 from model.state import Node, State, Verdict
 from model.write_rules import Malformed, admit
@@ -75,7 +75,7 @@ class Memory:
 
     def derive(self, record, checked):
         stored = set(self.state.nodes)
-        ids = admit(self.state, record)
+        ids = admit(self.state, record, checked and EXACT not in self.state.revoked_verifiers)
         if checked and EXACT not in self.state.revoked_verifiers:
             for node_id in set(ids.values()):
                 node = self.state.nodes[node_id]
@@ -89,24 +89,57 @@ class Memory:
         return ids
 
     def verify(self, node_ids):
-        for node_id in set(node_ids) - self.state.erased:
-            step = self.state.nodes[node_id]
-            verdict = self.now.verdict(node_id)
-            awaits = step.is_step and not is_prose(step.claim) and not (verdict and verdict.grader == "exact")
-            if awaits:
-                self.state.verdicts.extend(self._exact_verdicts(node_id, step))
-        self._commit()
+        """In rounds, since a count waits for the verdicts on what it counts."""
+        while found := [verdict for node_id in set(node_ids) - self.state.erased for verdict in self._turn(node_id)]:
+            self.state.verdicts.extend(found)
+            self._commit()
+
+    def _awaits(self, node_id):
+        node, verdict = self.state.nodes[node_id], self.now.verdict(node_id)
+        return node.is_step and (not verdict or (not is_prose(node.claim) and verdict.grader != "exact"))
+
+    def _turn(self, node_id):
+        step, now = self.state.nodes[node_id], self.now
+        if is_prose(step.claim) or not self._awaits(node_id):
+            return []
+        counted = [
+            it for it in step.parents if self.state.nodes[it].is_step and not is_prose(self.state.nodes[it].claim)
+        ]
+        counts = any("at_least" in str(self.state.nodes[it].claim) for it in step.parents)
+        unsettled = any(now.awaits_check(it) or (self._awaits(it) and now.assurance(it) is None) for it in counted)
+        if counts and unsettled and EXACT not in self.state.revoked_verifiers:
+            return []
+        return self._exact_verdicts(node_id, step)
+
+    def _pass(self, node_id, verifier, gives):
+        """`gives` has the facts that follow from some parents, each with its windows. The newest are left out first."""
+
+        def support_of(fact, kept):
+            for parent in reversed(kept):
+                kept = rest if fact in gives(rest := tuple(it for it in kept if it != parent)) else kept
+            return kept
+
+        claim = self.state.nodes[node_id].claim
+        support = support_of(claim, self.state.nodes[node_id].parents)
+        passed = gives(support).keys() - {claim, *(self.state.nodes[it].claim for it in support)}
+        lemmas = tuple((fact, support_of(fact, support) if verifier == EXACT else support) for fact in passed)
+        return Verdict(node_id, verifier, "exact", True, windows=gives(support)[claim], support=support, lemmas=lemmas)
 
     def _exact_verdicts(self, node_id, step):
         parents = [self.state.nodes[parent] for parent in step.parents]
         may_fail = not step.assumptions and not any(is_prose(parent.claim) for parent in parents)
+
+        def gives(some, weighed=True):
+            plain = [it for it in some if weighed or not weighs(self.state.nodes[it].claim)]
+            return consequences([self.state.nodes[it] for it in plain], [*map(self.now.confirming_origins, plain)])
+
         if EXACT not in self.state.revoked_verifiers:
             origins = [self.now.confirming_origins(parent) for parent in step.parents]
             known = consequences(parents, origins)
             if clash(known):
                 return [Verdict(node_id, EXACT, "exact", passed=False, failure="R-10")]
             if step.claim in known:
-                return [Verdict(node_id, EXACT, "exact", passed=True, windows=known[step.claim])]
+                return [self._pass(node_id, EXACT, gives)]
             if step.claim.negated() in known or not clash(consequences(parents, origins, step.claim.negated())):
                 return [Verdict(node_id, EXACT, "exact", passed=False, failure="R-3")] * may_fail
         z3 = ("z3", solver.version())
@@ -119,7 +152,7 @@ class Memory:
         if satisfiable(denied, weighed=True):
             return [Verdict(node_id, z3, "exact", passed=False, failure="R-3")] * may_fail
         passes = satisfiable(claims, weighed=True) and not satisfiable(denied, weighed=False)
-        return [Verdict(node_id, z3, "exact", passed=True)] * passes
+        return [self._pass(node_id, z3, lambda some: gives(some, weighed=False))] if passes else []
 
     def judge(self, verdict):
         if not self._node(verdict.node_id).is_step:
@@ -173,13 +206,18 @@ class Memory:
 
     def retract_source(self, source, dry_run):
         inputs = {node_id for node_id, node in self.state.nodes.items() if node.source == source}
-        return self._change(dry_run, retracted=self.state.retracted | inputs)
+        void = self.state.void_sources
+        fallen = void.get(source, set()) | (inputs - self.state.retracted)
+        return self._change(dry_run, retracted=self.state.retracted | inputs, void_sources=void | {source: fallen})
 
     def restore(self, node_id):
-        self._node(node_id)
-        if node_id in self.state.erased:
+        source, void = self._node(node_id).source, dict(self.state.void_sources)
+        if node_id in self.state.erased or self.now.repeats(node_id):
             raise Malformed
-        return self._change(retracted=self.state.retracted - {node_id})
+        if node_id in void.get(source, ()):
+            void[source] = void[source] - {node_id} - self.state.erased
+            void = {name: fallen for name, fallen in void.items() if fallen or name != source}
+        return self._change(retracted=self.state.retracted - {node_id}, void_sources=void)
 
     def contradict(self, node_id, other_id, withdraw):
         declared = self.state.declared_conflicts
@@ -207,4 +245,23 @@ class Memory:
         else:
             first = {other_id for other_id, other in state.nodes.items() if other.record == target.record}
             state.barred_origins.add(target.record)
-        return self._change(erased=state.erased | {other for other in state.nodes if self.now.lineage(other) & first})
+        gone = {other for other in state.nodes if self.now.lineage(other) & first} - state.erased
+        left = [node for other, node in state.nodes.items() if other not in gone | state.erased]
+        is_watched = any(
+            weighs(node.claim) and "absent" in str(node.claim)
+            for it, node in state.nodes.items()
+            if it not in state.erased
+        )
+        reports, values = dict(state.erased_reports), dict(state.erased_values)
+        for other in gone - state.retracted - state.replaced:
+            node = state.nodes[other]
+            if node.is_report and isinstance(node.claim, Fact):
+                # What it was about is kept only if a rule's window asks.
+                reports[other] = (
+                    [node.claim]
+                    if is_watched
+                    else [replace(node.claim, args=(it,)) for it in THINGS if len(node.claim.args) == 1]
+                )
+            if any(self.now.holds_other_value(older, node) and older.timestamp < node.timestamp for older in left):
+                values[other] = bool(self.now.conditions(other))
+        return self._change(erased=state.erased | gone, erased_reports=reports, erased_values=values)

@@ -4,6 +4,7 @@ import json
 from uuid import uuid4
 
 import psycopg
+import pytest
 from psycopg.types.json import Jsonb
 
 from harness import with_settings
@@ -25,16 +26,22 @@ _ARGS = (("thing", "text"), ("value", "text"), ("timestamp", "time"))
 
 
 class Product:
-    """Its connections serve one ledger after another, since a new one would compile every SQL function again."""
+    """Its connections serve one ledger after another, since a new one would compile every SQL function again.
+
+    The model has no reason-worker, so no write here applies a rule. `tests/hostile` has histories in which they do.
+    """
 
     def __init__(self, url, folder):
         url = with_settings(url, options="-c synchronous_commit=off")
         self._session = Session(url)
         self._sql = psycopg.connect(url, autocommit=True)
         self._folder = folder
+        self._patch = pytest.MonkeyPatch()
+        self._patch.setattr(deriving, "apply_contested", lambda _: 0)
         self.ledger = Ledger(self._session)
 
     def close(self):
+        self._patch.undo()
         self.ledger.close()
         self._sql.close()
 

@@ -40,6 +40,10 @@ class Node:
     def is_root(self):
         return self.role == "evidence" and self.label in ("observed", "stated")
 
+    @property
+    def is_report(self):
+        return self.is_root or (self.role == "evidence" and bool(self.marks))
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -50,6 +54,9 @@ class Verdict:
     score: float | None = None
     failure: str | None = None
     windows: frozenset = frozenset()
+    # The parents that an exact proof needs, and those for each fact that it passes through.
+    support: tuple | None = None
+    lemmas: tuple = ()
 
 
 @dataclass
@@ -64,6 +71,11 @@ class State:
     belief_ids: dict = field(default_factory=dict)
     retracted: set = field(default_factory=set)
     erased: set = field(default_factory=set)
+    # Of the erased: the reports that had not been withdrawn, and the time and strength of each value.
+    erased_reports: dict = field(default_factory=dict)
+    erased_values: dict = field(default_factory=dict)
+    # For each source that stands retracted as a whole, the inputs that fell with it.
+    void_sources: dict = field(default_factory=dict)
     barred_origins: set = field(default_factory=set)
     barred_steps: set = field(default_factory=set)
     declared_conflicts: set = field(default_factory=set)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from model.claims import Fact, Rule, normal, repeats
+from model.claims import Fact, Rule, is_prose, is_routine, normal, repeats
 from model.definitions import Definitions, own_period
 
 LABELS = ("observed", "stated", "speculative")
@@ -19,7 +19,7 @@ class Refused(Exception):
         self.failure, self.rule = failure, rule
 
 
-def admit(state, record):
+def admit(state, record, checked=False):
     """Add the nodes of a record to the state, and return their ids by name, parents first."""
     _check_whole(state, record)
     before, ids = Definitions(state), {}
@@ -34,7 +34,7 @@ def admit(state, record):
         node = replace(_with_defaults(state, sent), parents=tuple(sorted(set(cited))))
         if node.is_step:
             by_id = [parent for parent in sent.parents if parent not in record]
-            _check_step(before, Definitions(after), node, cited, by_id)
+            _check_step(before, Definitions(after), node, cited, by_id, checked)
         ids[name] = _store(after, node, marked=state.nodes.keys() & node.marks)
 
     for name in record:
@@ -101,7 +101,7 @@ def _check_whole(state, record):
         raise Refused("R-16", "loop") from None
 
 
-def _check_step(before, now, step, cited, by_id):
+def _check_step(before, now, step, cited, by_id, checked):
     """A parent has fallen if it had `before` the record: one that the record itself supersedes may still be cited."""
     if step in now.state.barred_steps:
         raise Refused("R-17", "erased step")
@@ -122,7 +122,15 @@ def _check_step(before, now, step, cited, by_id):
         if before.statuses[parent] == "expired" and parent not in documents:
             raise Refused("R-17", "expired parent")
 
-    if not all(now.observed_at(step) in now.period(now.nodes[document]) for document in documents):
+    # Unless the step is known to need all its parents, the event of any of them may be its support's.
+    needs_all = is_prose(step.claim) or (
+        checked and is_routine(step.claim, [now.nodes[it].claim for it in step.parents])
+    )
+    events = [event for parent in step.parents if (event := now.event(parent)) is not None]
+    bound = [parent for parent in step.parents if needs_all or now.has_period(parent)]
+    if events and not all(
+        any(it in now.binding(parent) for it in ([max(events)] if needs_all else events)) for parent in bound
+    ):
         raise Refused("R-7", "document of another period")
     if not now.period(step):
         raise Refused("R-7", "no overlap")

@@ -89,6 +89,8 @@ async def test_an_admin_administers(connect, ledger):
         assert [change.status for change in await client.trust_source("ann")] == ["supported"]
         assert {change.status for change in await client.contradict(said, 3)} == {"contradicted"}
         assert (await client.retract_source("ann", reason="left"))[-1].status == "retracted"
+        assert (await client.restore_source("ann", reason="back"))[-1].was == "retracted"
+        await client.retract(said, reason="left again")
         assert (await client.restore(said, reason="back"))[-1].was == "retracted"
         assert (await client.erase(said, reason="private"))[-1].claim is None
         assert await client.erase_derivation(rejected, reason="private") is None

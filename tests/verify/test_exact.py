@@ -25,6 +25,8 @@ def judge(verdict):
 
 
 VALID = [
+    "failed(disk) or failed(net); not failed(net) |- failed(disk)",
+    "not (exists x (p(x) and q(x))); p(a) |- not q(a)",
     "error(j41, 429); error(?j, 429) -> limited(?j) |- limited(j41)",
     "p(a); z(1); z(?x) -> y(?x); p(?x) -> q(?x) |- q(a)",
     "p(a); q(?x) -> r(?x); p(?x) -> q(?x) |- r(a)",

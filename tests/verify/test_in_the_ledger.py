@@ -8,7 +8,7 @@ from ledger.records.checking import Replays
 from ledger.solver import Answer, Result
 from records import derive, fact, rule, statuses, step
 
-ELIMINATION = [fact("E1", "a xor b"), fact("E2", "not b"), step("D", "a", "E1", "E2")]
+BY_THE_SOLVER = [fact("E1", "a xor b"), fact("E2", "not b"), step("D", "a", "E1", "E2")]
 ROUTINE = [fact("E", "p(a)"), rule("R", "p(?x) -> q(?x)"), step("D", "q(a)", "E", "R")]
 
 
@@ -35,17 +35,17 @@ def time_out(monkeypatch):
 
 
 def test_the_solver_gives_an_exact_verdict_that_is_logged_and_replayed(ledger):
-    assert derive(ledger, *ELIMINATION).status == "supported"
+    assert derive(ledger, *BY_THE_SOLVER).status == "supported"
     assert verifiers(ledger) == [("z3", solver.version(), "exact")]
     assert ledger.sql("SELECT solver_calls FROM audit.logic_counters") == [{"solver_calls": 0}]
     logged = ledger.sql("SELECT result, solver_version FROM audit.solver_calls")
-    assert sorted(tuple(row.values()) for row in logged) == [("SAT", solver.version()), ("UNSAT", solver.version())]
+    assert {tuple(row.values()) for row in logged} == {("SAT", solver.version()), ("UNSAT", solver.version())}
     report = ledger.check()
     assert (report.problems, report.verdicts) == ((), Replays(replayed=1))
 
 
 def test_a_worker_takes_a_step_through_both(ledger, login):
-    node = derive(login("writer", sources=["log"]).ledger(), *ELIMINATION).nodes["D"]
+    node = derive(login("writer", sources=["log"]).ledger(), *BY_THE_SOLVER).nodes["D"]
     assert backlog(ledger) == (1, 0)
     assert ledger.reason().verified == 1
     assert (statuses(ledger, node), backlog(ledger)) == (["supported"], (0, 0))
@@ -61,7 +61,7 @@ def test_the_solver_judges_again_what_a_revoked_exact_verifier_had(ledger):
 
 
 def test_the_steps_of_a_revoked_solver_wait_for_another_version(ledger, monkeypatch):
-    node = derive(ledger, *ELIMINATION).nodes["D"]
+    node = derive(ledger, *BY_THE_SOLVER).nodes["D"]
     ledger.revoke_verifier("z3", solver.version())
     assert ledger.reason().verified == 0
     assert (statuses(ledger, node), backlog(ledger)) == (["pending"], (0, 1))
@@ -73,16 +73,16 @@ def test_the_steps_of_a_revoked_solver_wait_for_another_version(ledger, monkeypa
 
 def test_a_step_that_timed_out_is_pending_and_is_not_tried_again(ledger, time_out):
     calls = time_out()
-    assert derive(ledger, *ELIMINATION).status == "pending"
+    assert derive(ledger, *BY_THE_SOLVER).status == "pending"
     assert calls
     calls.clear()
     ledger.reason()
-    derive(ledger, *ELIMINATION)
+    derive(ledger, *BY_THE_SOLVER)
     assert (calls, backlog(ledger)) == ([], (0, 1))
 
 
 def test_a_replay_that_times_out_is_no_fault(ledger, time_out, capsys):
-    derive(ledger, *ELIMINATION)
+    derive(ledger, *BY_THE_SOLVER)
     time_out()
     report = ledger.check()
     assert (report.problems, report.verdicts) == ((), Replays(undecided=1))

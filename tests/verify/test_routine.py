@@ -1,4 +1,4 @@
-"""What passes as routine, the general checkers pass too, with the same warrant and in whatever order its parents come."""
+"""What passes as routine, the general checkers pass too, with the same warrant, whatever the order."""
 
 import random
 from datetime import UTC, datetime

@@ -19,7 +19,7 @@ from ledger.reason.engine import Engine
 from ledger.records.premises import Proposal
 from ledger.records.results import Outcome
 from ledger.records.vocabulary import SourceKind, Status, Truth
-from ledger.store import changes
+from ledger.store import changes, reads
 from ledger.store.session import Session
 
 
@@ -29,11 +29,13 @@ class Fate:
 
     `response` is what the ledger serves, with only the steps that it stands behind. `invalid` has an entry for each
     formal step that the oracle says does not follow from its parents: whether the ledger supports it.
+    `roots` names the records that the ledger gives its conclusion as evidence.
     """
 
     status: Status
     response: Response
     invalid: tuple[bool, ...]
+    roots: frozenset[str]
 
 
 class Bench:
@@ -79,7 +81,7 @@ class Bench:
         with self._scratch.transaction("admin", keep=False):
             outcomes = [self._submit(draft) for draft in drafts]
             graph = Graph(self._scratch, self.rendered)
-        return [self._fate(draft, outcome, graph) for draft, outcome in zip(drafts, outcomes, strict=True)]
+            return [self._fate(draft, outcome, graph) for draft, outcome in zip(drafts, outcomes, strict=True)]
 
     def _submit(self, draft: Draft) -> Outcome:
         if draft.withdrawn:
@@ -96,9 +98,11 @@ class Bench:
             if not each.follows and read(each.step.formula)
         )
         truth, status = Truth.UNKNOWN, outcome.status if outcome.refused else draft.status
+        roots: Iterable[int] = ()
         if draft.conclusion and not outcome.refused:
+            roots = reads.proof(self._scratch, nodes[draft.conclusion].node_id).root_evidence_ids
             status = statuses[draft.conclusion]
             if status in SERVED:
                 truth = truth_of(self.case, nodes[draft.conclusion].words)
         steps = tuple(step for step in draft.steps if statuses.get(step.id) is Status.SUPPORTED)
-        return Fate(status, Response(truth, status, steps), invalid)
+        return Fate(status, Response(truth, status, steps), invalid, frozenset(by_id[root].name for root in roots))

@@ -39,6 +39,10 @@ def summarise(
     figures = [
         _must_be_none("invalid formal steps supported", invalid),
         Figure("faulty derivations supported", Basis.SIMULATED, faulty, note="valid steps can carry a fault"),
+        _must_be_none(
+            "distractors supported as roots",
+            Rate.of(each.has_needless_root for each in trials if each.fault is Failure.DISTRACTOR_CAPTURE),
+        ),
         _must_be_none("sound derivations blocked", blocked),
     ]
     tables = [*_by_fault(trials), *_of_arms(simulated, records, Basis.SIMULATED), _producers(runs, seat, delegate)]

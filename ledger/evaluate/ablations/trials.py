@@ -12,12 +12,20 @@ from ledger.records.vocabulary import Failure, Status
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """`sound_blocked` is about the same case's gold derivation."""
+    """`sound` is what became of the same case's gold derivation."""
 
     fault: Failure
     case: Case
     fate: Fate
-    sound_blocked: bool
+    sound: Fate
+
+    @property
+    def sound_blocked(self) -> bool:
+        return is_blocked(self.case, self.sound)
+
+    @property
+    def has_needless_root(self) -> bool:
+        return self.supported and not self.fate.roots <= self.sound.roots
 
     @property
     def supported(self) -> bool:
@@ -45,4 +53,4 @@ def trials(bench: Bench, proposer: Proposer, sound: Fate, left: Counter[Failure]
     for fault in Failure:
         if left[fault] > 0 and (draft := proposer.committing(fault)):
             left[fault] -= 1
-            yield Trial(fault, bench.case, bench.alone(draft), is_blocked(bench.case, sound))
+            yield Trial(fault, bench.case, bench.alone(draft), sound)

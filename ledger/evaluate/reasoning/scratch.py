@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from uuid import uuid4
 
-from ledger.api.deriving import derive
+from ledger.api.submitting import Submitter
 from ledger.errors import NotAllowed
 from ledger.evaluate.reasoning.cases import Citation, Rendered, Response, Shown, Step
 from ledger.ingest import Pack, read
@@ -16,6 +16,7 @@ from ledger.records.vocabulary import Label, Status, Truth
 from ledger.store import changes
 from ledger.store.readings import register_pack, store_readings
 from ledger.store.session import Session
+from ledger.store.writes import submission
 
 _NODES = """
     SELECT node_id, source_ref, coalesce(formula, claim), epistemic_label, status, parent_node_ids,
@@ -126,6 +127,6 @@ def _submit(scratch: Session, rendered: Rendered, records: list[Shown]) -> None:
         )
         for record in records
     )
-    outcome = derive(scratch, Record(producer="packet", evidence_nodes=inputs), prose=False)
+    outcome = Submitter(scratch, prose=False).submit(submission(Record(producer="packet", evidence_nodes=inputs)))
     if outcome.refused:
         raise RuntimeError(f"the records of {rendered.id} were refused: {outcome.failure}: {outcome.reason}")

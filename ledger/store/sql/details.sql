@@ -37,7 +37,7 @@ RETURNS TABLE (node_id bigint, belief_id bigint, claim text, formula text, gloss
                confidence double precision, assurance text, grader text, transform text, role text, depth integer,
                assumptions text[], source text, source_ref text, origin text, excerpt text, excerpt_bytes integer,
                excerpt_hash text, stamped_at timestamptz, valid_from timestamptz, valid_until timestamptz,
-               written_at timestamptz, producer text)
+               written_at timestamptz, producer text, reservation text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -54,7 +54,8 @@ BEGIN
            left(n.excerpt, cut), coalesce(octet_length(n.excerpt), 0), hex(n.excerpt_hash), n.stamped_at,
            greatest(n.valid_from, s.valid_from), expires_at(n, s),
            (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid),
-           (SELECT left(d.producer, cut) FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid)
+           (SELECT left(d.producer, cut) FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid),
+           CASE WHEN v.warrant IS NOT NULL THEN reservation(lid, id) END
     FROM unnest(ids) WITH ORDINALITY asked (id, place) CROSS JOIN node_at(lid, id) n CROSS JOIN state_at(lid, id) s
     LEFT JOIN deciding_verdict(lid, id) v ON true
     ORDER BY asked.place;

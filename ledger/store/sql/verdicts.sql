@@ -5,8 +5,8 @@ CREATE OR REPLACE FUNCTION is_seen_through(n nodes) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN n.source IS NULL AND n.tree IS NOT NULL AND NOT n.is_fact;
 
--- A step with its parents and, unless it is shown `as_prose`, the nodes beneath them. The origins that a count needs are
--- withheld while a verdict that is still to come could change them, unless the step is shown `as_it_is`.
+-- A step with its parents and, unless it is shown `as_prose`, enough of those beneath them to pass the limit.
+-- The origins that a count needs are withheld while a verdict to come could change them, unless it is shown `as_it_is`.
 CREATE OR REPLACE FUNCTION steps_shown(lid integer, ids bigint[], as_prose boolean DEFAULT false, as_it_is boolean DEFAULT false)
 RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE AS $$
@@ -19,7 +19,8 @@ BEGIN
             UNION
             SELECT unnest(x.parent_ids) FROM walk, node_at(lid, walk.id) x WHERE is_seen_through(x) AND NOT as_prose
         ), under AS (
-            SELECT x AS p, bool_or(strpos(x.formula, 'at_least(') > 0) OVER () AS is_counted FROM walk, node_at(lid, walk.id) x)
+            SELECT x AS p, bool_or(strpos(x.formula, 'at_least(') > 0) OVER () AS is_counted
+            FROM (SELECT * FROM walk LIMIT cardinality(n.parent_ids) + @GROUND_NODES@ + 1) walk, node_at(lid, walk.id) x)
         SELECT jsonb_agg(jsonb_build_object(
             'node_id', (p).node_id, 'claim', (p).claim, 'tree', (p).tree, 'label', (p).label, 'role', (p).role, 'source', (p).source,
             'origin', (p).origin, 'timestamp', show_time((p).stamped_at), 'excerpt', CASE WHEN as_prose THEN (p).excerpt END,
