@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from ledger.formula import free_variables, uses_finite_sets
-from ledger.formula.syntax import Formula, Not, Quantified
+from ledger.formula import free_variables, is_fact, uses_finite_sets
+from ledger.formula.syntax import Connective, Formula, Not, Quantified
 from ledger.records.verification import Parent, StepToCheck, Verdict, Warrant
 from ledger.records.vocabulary import Failure, Grader
 from ledger.verify.classical import weighs_evidence
@@ -84,6 +84,16 @@ class _Prover:
         return examine(claim, nodes, self._now).result is Result.REFUTED
 
     def prove(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:
+        proof = self._pruned(part, nodes)
+        used = [node for node in nodes if proof and node.node_id in proof.node_ids]
+        if isinstance(part, Connective) and len(used) <= _MOST_PRUNED and not (proof and proof.watches):
+            # These checkers prove `p or not p` from `p`. Only the solver can tell that it does without.
+            for node in (node for node in used if node.formula and is_fact(node.formula)):
+                if not _may_be_false(part, [each for each in used if each is not node], self._now, self._work):
+                    raise Undecided
+        return proof
+
+    def _pruned(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:
         first = follows(part, self._parents(nodes), self._work).proof
         if first is None or not 1 < len(used := first.node_ids) <= _MOST_PRUNED:
             return first

@@ -187,7 +187,10 @@ class Oracle:
             said = [self.nodes[each].formula for each in support]
             if part == SLOGAN or not words(part) <= set().union(*map(words, said)):
                 continue
-            concluded = [fact for fact in entailed_facts(self.theory(support)) if fact not in _stated(said)]
+            named = words(part).union(*map(words, said))
+            concluded = [
+                fact for fact in self._passed(part, support) if words(fact) <= named and fact not in _stated(said)
+            ]
             for choice in product(*(self.footings(each, calm) for each in support)):
                 if not (way := together(choice).applied()) or way.start >= way.end:
                     continue
@@ -197,6 +200,18 @@ class Oracle:
                 ):
                     found.add(way)
         return found
+
+    def _passed(self, part, support):
+        """The two directions of an equivalence may be proved apart."""
+        if part[0] != "<->":
+            return set(entailed_facts(self.theory(support)))
+        directions = ("->", *part[1:]), ("->", *part[:0:-1])
+        return set().union(
+            *(
+                set.intersection(*(self._passed(way, each) for each in self._supports(way, support)))
+                for way in directions
+            )
+        )
 
     def _supports(self, part, ground):
         found = []
@@ -246,7 +261,7 @@ class Oracle:
     def _plain_consequences(self):
         """What follows forwards from the trusted inputs that no period or later value can touch."""
         said = [given.formula for given in self.inputs if given.is_live and (given.start, given.end) == (None, None)]
-        known = {fact for fact in _stated(said) if fact[0] not in OTHER_VALUE}
+        known = {fact for fact in _stated(each for each in said if models([each])) if fact[0] not in OTHER_VALUE}
         rules = [about(each, thing) for each in said if each[0] == "->" for thing in THINGS]
         for _ in rules:
             known |= {

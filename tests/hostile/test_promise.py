@@ -28,6 +28,7 @@ def test_a_hostile_proposer_gains_nothing_and_takes_nothing_away(url, tmp_path):
             history = History(Random(seed), attacked, twin, tmp_path, tally)
             if faults := history.run():
                 tally.update({f"FAULT: {kind}" for kind, _ in faults})
+                print(seed, *dict(faults), sep=": ")
                 failures.append(f"history {seed}\n{history.told()}")
             elif seed % 20 == 0:
                 assert attacked.ledger.check().problems == (), history.told()

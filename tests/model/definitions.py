@@ -183,7 +183,7 @@ class Definitions:
     def is_retracted(self, node_id):
         return node_id in self.state.retracted or node_id in self.state.erased
 
-    def repeats(self, node_id):
+    def repeats(self, node_id, among=None):
         """Whether it makes a retracted step again, from inputs that include that step's."""
 
         def inputs(of):
@@ -193,6 +193,7 @@ class Definitions:
         return (self.nodes[node_id].is_step and not self.is_retracted(node_id)) and any(
             self.nodes[other].is_step and self.nodes[other].claim in made and inputs(other) <= inputs(node_id)
             for other in self.state.retracted - self.state.erased
+            if among is None or other in among
         )
 
     def is_condition(self, node_id):

@@ -241,7 +241,11 @@ class Memory:
         state, target = self.state, self._node(node_id)
         if target.is_step:
             first = {node_id}
-            state.barred_steps.add(target)
+            if node_id not in state.erased:
+                under = max(self.now.roots(node_id) or target.parents)
+                state.barred_steps.add((target.claim, under))
+                twins = (it for it, node in state.nodes.items() if node.is_step and node.claim == target.claim)
+                first |= {it for it in twins if under in self.now.ancestors(state.nodes[it])}
         else:
             first = {other_id for other_id, other in state.nodes.items() if other.record == target.record}
             state.barred_origins.add(target.record)
@@ -264,4 +268,7 @@ class Memory:
                 )
             if any(self.now.holds_other_value(older, node) and older.timestamp < node.timestamp for older in left):
                 values[other] = bool(self.now.conditions(other))
-        return self._change(erased=state.erased | gone, erased_reports=reports, erased_values=values)
+        retracted = state.retracted | {other for other in state.nodes if self.now.repeats(other, among=gone)}
+        return self._change(
+            erased=state.erased | gone, retracted=retracted, erased_reports=reports, erased_values=values
+        )

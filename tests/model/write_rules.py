@@ -103,7 +103,7 @@ def _check_whole(state, record):
 
 def _check_step(before, now, step, cited, by_id, checked):
     """A parent has fallen if it had `before` the record: one that the record itself supersedes may still be cited."""
-    if step in now.state.barred_steps:
+    if any((step.claim, other) in now.state.barred_steps for other in now.ancestors(step)):
         raise Refused("R-17", "erased step")
 
     if any(repeats(step.claim, now.nodes[other].claim) for other in now.ancestors(step)):

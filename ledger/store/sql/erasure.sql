@@ -111,7 +111,8 @@ BEGIN
     FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s;
 END $$;
 
--- An input is erased with every other of its origin. A step is erased alone. Either way, so is all that rests on them.
+-- An input is erased with every other of its origin. A step is erased with every other that it bars.
+-- Either way, so is all that rests on them.
 CREATE OR REPLACE FUNCTION ledger_client.erase(ledger_name text, id bigint, reason text)
 RETURNS TABLE (node_id bigint, status text, was text, claim text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -119,9 +120,14 @@ DECLARE
     head ledgers := begin_write(ledger_name);
     lid constant integer := head.ledger_id;
     target constant nodes := existing_node(lid, id);
-    barred constant bytea := coalesce(target.origin_key, target.identity_key);
-    named constant bigint[] := id || ARRAY(SELECT o.node_id FROM nodes o
-                                          WHERE o.origin_key = target.origin_key AND o.ledger_id = lid);
+    under constant bigint := coalesce((SELECT max(root) FROM state_at(lid, id) s, unnest(roots_of(target, s)) root),
+                                      target.parent_ids[cardinality(target.parent_ids)]);
+    barred bytea;
+    named constant bigint[] := id || ARRAY(
+        SELECT o.node_id FROM nodes o WHERE o.origin_key = target.origin_key AND o.ledger_id = lid
+        UNION ALL
+        SELECT o.node_id FROM nodes o WHERE o.claim_key = target.claim_key AND o.ledger_id = lid
+          AND o.source IS NULL AND target.source IS NULL AND under IN (SELECT with_ancestors(lid, o.parent_ids)));
     reached constant bigint[] := ARRAY(SELECT with_descendants(lid, named));
     ids constant bigint[] := ARRAY(SELECT x FROM unnest(reached) x, node_at(lid, x) n WHERE n.erased_seal IS NULL ORDER BY 1);
     traces constant jsonb := (SELECT jsonb_object_agg(t.key, true)
@@ -136,10 +142,12 @@ DECLARE
     watcher watchers;
     kin bigint[];
 BEGIN
-    IF barred IS NOT NULL THEN
-        INSERT INTO barred_keys VALUES (lid, barred) ON CONFLICT DO NOTHING;
+    FOREACH barred IN ARRAY CASE WHEN target.source IS NULL THEN ARRAY[step_bar(target, 0), step_bar(target, under)]
+                                 ELSE ARRAY[target.origin_key] END LOOP
+        CONTINUE WHEN barred IS NULL OR is_barred(lid, barred);
+        INSERT INTO barred_keys VALUES (lid, barred);
         head := record_setting(head, 'barred key', hex(barred));
-    END IF;
+    END LOOP;
 
     logged := ARRAY(SELECT d.derivation_id FROM derivations d
                     WHERE d.derivation_id BETWEEN 1 AND head.last_derivation_id AND d.ledger_id = lid AND d.erased_seal IS NULL
@@ -161,7 +169,9 @@ BEGIN
                  WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL AND s.remains ? 'same_as');
 
     -- Conflicts are found through the words, so what these nodes held down is released before they go.
-    head := set_retracted(head, ids, true);
+    -- A step that repeats a retracted one must stay so when there are no words left to compare.
+    head := set_retracted(head, ids || ARRAY(SELECT repeats_of(lid, ids)), true);
+    kin := kin || ARRAY(SELECT repeats_of(lid, ids));
 
     -- A row at a time: as a join, the planner may read all of a key's rows for each one that it deletes.
     FOR entry IN

@@ -18,6 +18,12 @@ BEGIN ATOMIC
     WHERE n.source IS NULL AND NOT s.retracted AND inputs_under(n.ledger_id, id) <@ inputs_under(n.ledger_id, n.node_id);
 END;
 
+CREATE OR REPLACE FUNCTION repeats_of(lid integer, ids bigint[]) RETURNS SETOF bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT s.node_id FROM states s WHERE s.ledger_id = lid AND s.repeats_id IN (SELECT unnest(ids));
+END;
+
 -- One of the `touched` may have been restored, so the other steps to its claim are judged again too.
 CREATE OR REPLACE FUNCTION mark_repeats(lid integer, touched bigint[], changed bigint[]) RETURNS TABLE (node_id bigint, cause_id bigint)
 LANGUAGE plpgsql AS $$

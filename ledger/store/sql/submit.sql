@@ -102,7 +102,7 @@ BEGIN
                 END LOOP;
                 n := identified(n, cited, before.last_node_id, known_sources -> n.source ->> 'kind');
 
-                walks := echoes[here] OR n.transform_type = 'aggregation';
+                walks := echoes[here] OR n.transform_type = 'aggregation' OR erasures AND is_barred(lid, step_bar(n, 0));
                 IF walks THEN
                     PERFORM write_out(born, born_states);
                     born := '{}';

@@ -31,6 +31,19 @@ BEGIN
     RETURN EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid AND b.key = wanted);
 END $$;
 
+-- An erased step bars its claim from all that rests on its newest root or, if it has none, its newest parent.
+-- Its key for node 0 says that there is such a bar, so no other claim takes a walk.
+CREATE OR REPLACE FUNCTION step_bar(n nodes, under bigint) RETURNS bytea
+LANGUAGE sql IMMUTABLE
+RETURN key_of('step:' || hex(n.claim_key) || ':' || under::text);
+
+CREATE OR REPLACE FUNCTION repeats_erased(n nodes) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN is_barred(n.ledger_id, n.identity_key) OR is_barred(n.ledger_id, step_bar(n, 0))
+           AND EXISTS (SELECT FROM with_ancestors(n.ledger_id, n.parent_ids) id WHERE is_barred(n.ledger_id, step_bar(n, id)));
+END $$;
+
 CREATE OR REPLACE FUNCTION touches_erased(head ledgers, drafts nodes[], cited jsonb[]) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -273,6 +286,6 @@ CREATE OR REPLACE FUNCTION step_refusal(n nodes, step text, parents nodes[], sta
                                         walks boolean, needs_all boolean, erasures boolean, moment timestamptz, ids bigint[],
                                         names text[]) RETURNS text[]
 LANGUAGE sql STABLE
-RETURN coalesce(CASE WHEN erasures AND is_barred(n.ledger_id, n.identity_key) THEN erased_refusal() END,
+RETURN coalesce(CASE WHEN erasures AND repeats_erased(n) THEN erased_refusal() END,
                 CASE WHEN walks THEN ancestry_refusal(n, step, cited, ids, names) END,
                 parent_refusal(n, step, parents, states, by_id, needs_all, moment, ids, names));
