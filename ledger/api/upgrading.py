@@ -10,6 +10,7 @@ from ledger.records.vocabulary import Failure, Grader
 from ledger.store import upgrades, verdicts
 from ledger.store.connection import Driver
 from ledger.store.session import Session
+from ledger.verify.chain import REPLAYED
 from ledger.verify.classical import weighs_evidence
 
 _log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ def judge_all_again(driver: Driver) -> None:
 
 def judge_again(session: Session) -> None:
     revoked = verdicts.revoked(session)
-    names = [verifier.name for verifier in verify.VERIFIERS]
+    names = [verifier.name for verifier in REPLAYED]
     nodes, after = upgrades.begin(session), 0
     while after < nodes:
         found: list[Verdict] = []
@@ -44,7 +45,7 @@ def _again(
     step: StepToCheck, turn: int, given_at: datetime, passed: bool, revoked: frozenset[tuple[str, str]]
 ) -> Verdict | None:
     """The new verdict, unless it plainly says what the old one does. A pass that cannot be confirmed does not stand."""
-    chain = (each for each in verify.VERIFIERS[turn:] if (each.name, each.version()) not in revoked)
+    chain = (each for each in REPLAYED[turn:] if (each.name, each.version()) not in revoked)
     again = verify.check(step, given_at, chain)
     if again is None and passed:
         reason = "No checker could show that it follows from its ground, and that this is consistent."

@@ -24,6 +24,7 @@ from ledger.reason.strength import ALWAYS, FOREVER
 from ledger.reason.timetable import Timetable
 from ledger.reason.windows import span_of
 from ledger.records.premises import Bindings, Changes, Premise, Span
+from ledger.records.vocabulary import Status
 
 _Known = frozenset[tuple[str, Term]]
 _Touched = Mapping[tuple[Clause, Window, _Known], list[Span]]
@@ -35,7 +36,7 @@ class Task(NamedTuple):
 
 
 class Subset(NamedTuple):
-    """The rules that conclude some predicates. They have a bookmark of their own, by their `name`."""
+    """The supported rules that conclude some predicates. They have a bookmark of their own, by their `name`."""
 
     heads: frozenset[Signature]
 
@@ -48,6 +49,8 @@ class Rulebook:
     """The usable rules, indexed by the predicates that they mention."""
 
     def __init__(self, rules: Iterable[Premise], subset: Subset | None = None) -> None:
+        # A guess unseats nothing that is supported, so no write waits for what follows from one.
+        rules = (rule for rule in rules if not subset or rule.standing is Status.SUPPORTED)
         self._rules = {rule.node_id: rule for rule in sorted(rules, key=lambda rule: rule.node_id)}
         clauses = (clause for rule in self._rules.values() for clause in clauses_of(rule.node_id, rule.formula))
         self.clauses = [clause for clause in clauses if not subset or signature_of(clause.head) in subset.heads]

@@ -34,7 +34,7 @@ from ledger.reason.arithmetic import holds
 from ledger.reason.clauses import Clause, bind, clauses_of, opposite_of
 from ledger.reason.gaps import Gaps
 from ledger.reason.joins import Facts, Goal, solve
-from ledger.reason.strength import strength_of
+from ledger.reason.strength import apply_together, strength_of
 from ledger.records.premises import Bindings, Premise
 from ledger.records.results import Answer
 from ledger.records.vocabulary import Status, Truth
@@ -106,6 +106,7 @@ def _from_join(session: Session, query: Formula) -> Answer:
     solutions = solve(session, [Goal(clause.plan(), {}) for clause in _as_premises(query)], Facts(), MOST_JOIN_ROWS)
     if solutions is None:
         raise BadInput(f"query: it joins more than {MOST_JOIN_ROWS:,} rows. Put values in place of some variables")
+    solutions = [way for way in solutions if apply_together(way.facts)]
     ways = [(_all([_from_nodes([fact], []) for fact in way.facts]), way.bindings) for way in solutions]
     found = min((way for way, _ in ways), key=lambda way: list(Status).index(way.status), default=_UNKNOWN)
     return _with_values(found, query, (bindings for way, bindings in ways if way.status is found.status))

@@ -3,6 +3,7 @@
 from ledger.formula import negate
 from ledger.reason.agenda import Rulebook, Subset
 from ledger.reason.clauses import signature_of
+from ledger.records.vocabulary import Status
 from ledger.store import premises
 from ledger.store.session import Session
 
@@ -11,7 +12,7 @@ def contested(session: Session) -> Subset | None:
     """What those rules conclude: the opposite of a stored fact or of another conclusion, and the premises of that."""
     if premises.stored_predicates(session, []) is None:
         return None
-    rulebook = Rulebook(premises.rules(session))
+    rulebook = Rulebook(rule for rule in premises.rules(session) if rule.standing is Status.SUPPORTED)
     heads = list({signature_of(clause.head): clause.head for clause in rulebook.clauses}.values())
     stored = premises.stored_predicates(session, [negate(head) for head in heads]) or ()
     waiting = [head for place, head in enumerate(heads) if place in stored or rulebook.concluding(negate(head))]

@@ -22,7 +22,7 @@ from ledger.store.session import Session
 PRODUCER = "reason-worker"
 PRODUCER_VERSION = "1"
 
-_WITHDRAWN = (Status.RETRACTED, Status.VERIFICATION_FAILED, Status.SUPERSEDED)
+_WITHDRAWN = (Status.RETRACTED, Status.VERIFICATION_FAILED)
 
 
 class Firing(NamedTuple):
@@ -106,7 +106,13 @@ class Proposer:
         if len(facts) < (needed := clause.at_least):
             return None
         origins = premises.countable(self._session, clause.rule_id, [fact.node_id for fact in facts])
-        return strongest_choice(facts, lambda some: independent(needed, some, origins))
+        # Of the nodes that count as the same, another writer's may be older and worth less.
+        best: dict[object, list[Premise]] = defaultdict(list)
+        for fact in facts:
+            alike, worth = best[fact.formula, origins.get(fact.node_id)], worth_of(fact, False)
+            if not any(worth_of(other, False).covers(worth) for other in alike):
+                alike[:] = [*(other for other in alike if not worth.covers(worth_of(other, False))), fact]
+        return strongest_choice(list(chain(*best.values())), lambda some: independent(needed, some, origins))
 
     def _with_windows(self, firings: Iterable[Firing]) -> Iterator[Firing]:
         aggregated = []

@@ -86,6 +86,12 @@ def worth_from(parents: Sequence[Premise], fact: Atom | Not, now: datetime, keye
     )
 
 
+def apply_together(facts: Sequence[Premise]) -> bool:
+    """Whether their newest event lies in the period of every document under them."""
+    event = max((fact.observed_at for fact in facts if fact.observed_at), default=None)
+    return not event or all((fact.events_from or ALWAYS) <= event < (fact.events_until or FOREVER) for fact in facts)
+
+
 def is_calm(node: Premise) -> bool:
     return node.calm and node.status is not Status.CONTRADICTED
 

@@ -6,15 +6,15 @@ from datetime import datetime
 from ledger.records.verification import StepToCheck, Verdict
 from ledger.records.vocabulary import Grader
 from ledger.verify.exact import EXACT
-from ledger.verify.quotation import is_quotation
+from ledger.verify.quotation import quotation
 from ledger.verify.solving import SOLVER
 from ledger.verify.verifier import Doubt, Opinion, Verifier
 
 
 def quoted(step: StepToCheck) -> Verdict | None:
-    if not is_quotation(step):
+    if (warrant := quotation(step)) is None:
         return None
-    return Verdict(step.node_id, QUOTATION.name, QUOTATION.version(), Grader.EXACT, passed=True)
+    return Verdict(step.node_id, QUOTATION.name, QUOTATION.version(), Grader.EXACT, passed=True, warrant=warrant)
 
 
 QUOTATION: Verifier = Verifier("quotation", lambda: "1", lambda step, _: Opinion(quoted(step) or Doubt.BEYOND_IT))

@@ -86,11 +86,11 @@ class _Prover:
     def prove(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:
         proof = self._pruned(part, nodes)
         used = [node for node in nodes if proof and node.node_id in proof.node_ids]
-        if isinstance(part, Connective) and len(used) <= _MOST_PRUNED and not (proof and proof.watches):
-            # These checkers prove `p or not p` from `p`. Only the solver can tell that it does without.
-            for node in (node for node in used if node.formula and is_fact(node.formula)):
-                if not _may_be_false(part, [each for each in used if each is not node], self._now, self._work):
-                    raise Undecided
+        # These checkers prove `p or not p` from `p`. Only the solver can tell that it does without.
+        doubtful = isinstance(part, Connective) and any(node.formula and is_fact(node.formula) for node in used)
+        for node in used if doubtful and len(used) <= _MOST_PRUNED and not (proof and proof.watches) else ():
+            if not _may_be_false(part, [each for each in used if each is not node], self._now, self._work):
+                raise Undecided
         return proof
 
     def _pruned(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:

@@ -1,17 +1,33 @@
 """The facts that some formulas could entail about the things that they name."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import product
 
-from ledger.formula import atom_of, negate, show, walk
-from ledger.formula.syntax import Arithmetic, Atom, Connective, Duration, Formula, Not, Number, Quantified, Term, Value
+from ledger.formula import atom_of, free_variables, is_fact, negate, show, walk
+from ledger.formula.syntax import (
+    Apply,
+    Arithmetic,
+    Atom,
+    Comparison,
+    Connective,
+    Duration,
+    Formula,
+    Not,
+    Number,
+    Quantified,
+    Total,
+    Value,
+    Variable,
+)
 from ledger.verify.words import Quantity
 from ledger.verify.work import Work
 
 MOST_FACTS = 20_000
 _LITTLE = Decimal("0.001")
+_CALCULATION = Arithmetic | Apply | Total
 
 
 def named_facts(formulas: Sequence[Formula], claim: Formula) -> list[Atom | Not]:
@@ -27,17 +43,32 @@ def named_facts(formulas: Sequence[Formula], claim: Formula) -> list[Atom | Not]
     return sorted(facts, key=show)
 
 
-def nudged(fact: Atom | Not, words: Collection[object]) -> Atom | Not | None:
-    """The fact with a little added to each of the words, if there are some and all are quantities."""
-    if not words or not all(isinstance(word, Quantity) for word in words):
-        return None
+def hides_facts(formulas: Sequence[Formula], claim: Formula) -> bool:
+    """Whether a proof could pass through a fact with a computed value, which nothing names."""
+    rules = [formula for formula in (*formulas, claim) if not is_fact(formula)]
+    uses = Counter((atom.predicate, positive) for rule in rules for atom, positive in _atoms(rule, rule is not claim))
+    return any(uses[atom.predicate, True] and uses[atom.predicate, False] for rule in rules for atom in _computed(rule))
 
-    def more(arg: Term) -> Term:
-        return Arithmetic("+", arg, Number(_LITTLE) if isinstance(arg, Number) else Duration(_LITTLE))
 
-    atom = atom_of(fact)
-    other = replace(atom, args=tuple(more(arg) if arg in words else arg for arg in atom.args))
-    return other if atom is fact else negate(other)
+def _computed(rule: Formula) -> Iterator[Atom]:
+    """Its atoms with an argument that it calculates, or that only a comparison with a calculation could fix."""
+    atoms = [node for node in walk(rule) if isinstance(node, Atom)]
+    compared = {
+        node
+        for comparison in walk(rule)
+        if isinstance(comparison, Comparison) and any(isinstance(each, _CALCULATION) for each in walk(comparison))
+        for node in map(Variable, free_variables(comparison))
+        if comparison.operator == "=" or sum(node in atom.args for atom in atoms) < 2
+    }
+    return (atom for atom in atoms if any(isinstance(arg, _CALCULATION) or arg in compared for arg in atom.args))
+
+
+def nudged(fact: Atom | Not, word: Quantity) -> Iterator[Atom | Not]:
+    """The fact with a little more of a quantity, and with a little less."""
+    atom, little = atom_of(fact), Number(_LITTLE) if isinstance(word, Number) else Duration(_LITTLE)
+    for near in (Arithmetic("+", word, little), Arithmetic("-", word, little)):
+        other = replace(atom, args=tuple(near if arg == word else arg for arg in atom.args))
+        yield other if atom is fact else negate(other)
 
 
 def _atoms(formula: Formula, positive: bool) -> Iterator[tuple[Atom, bool]]:

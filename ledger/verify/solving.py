@@ -10,7 +10,7 @@ from datetime import datetime
 
 from ledger import solver
 from ledger.errors import BadInput
-from ledger.formula import atom_of, is_fact, negate, show
+from ledger.formula import is_fact, negate, show
 from ledger.formula.syntax import Atom, Connective, Formula, Not
 from ledger.records.logic_calls import SolverCall
 from ledger.records.verification import Parent, StepToCheck, Verdict
@@ -20,10 +20,10 @@ from ledger.verify.classical import asserted, denied, weighs_evidence
 from ledger.verify.counterexample import describe
 from ledger.verify.findings import Proof
 from ledger.verify.instances import conjuncts
-from ledger.verify.named import named_facts, nudged
+from ledger.verify.named import hides_facts, named_facts, nudged
 from ledger.verify.verifier import Doubt, Opinion, Verifier, decided, failed, has_prose
 from ledger.verify.warrants import Undecided, irredundant, warrant
-from ledger.verify.words import own_words
+from ledger.verify.words import Quantity, own_words
 from ledger.verify.work import OutOfWork, Work
 
 NAME = "z3"
@@ -91,9 +91,23 @@ class _Inquiry:
         return not weighs_evidence(claim) and _is_sat(self._ask([*self._says(nodes), denied(claim, Work())]))
 
     def prove(self, part: Formula, nodes: Sequence[Parent]) -> Proof | None:
-        nodes, denial = _plain(nodes), denied(part, Work())
+        if (proof := self._proof(part, _plain(nodes))) is None:
+            return None
+        support = [node for node in nodes if node.node_id in proof.premises]
+        formulas = [node.formula for node in support if node.formula]
+        if hides_facts(formulas, part):
+            raise Undecided
+        for fact in self._passed_through(support, formulas, part):
+            proof.lemmas[fact] = (self._proof(fact, support) or proof).premises
+        # A quantity is computed if neither of its neighbours would do as well.
+        if is_fact(part):
+            for word in own_words(part, formulas, proof):
+                if isinstance(word, Quantity) and not any(self._gives(support, near) for near in nudged(part, word)):
+                    proof.computed.add(word)
+        return proof
 
-        is_minimal = False
+    def _proof(self, claim: Formula, nodes: Sequence[Parent]) -> Proof | None:
+        denial, is_minimal = denied(claim, Work()), False
 
         def from_core(some: Sequence[Parent]) -> Proof | None:
             nonlocal is_minimal
@@ -102,20 +116,7 @@ class _Inquiry:
             is_minimal = result.core_is_minimal and len(result.core) == len(some)
             return Proof([some[index].node_id for index in result.core])
 
-        if (proof := from_core(nodes)) is None:
-            return None
-        proof = irredundant(nodes, proof, from_core)
-        support = [node for node in nodes if node.node_id in proof.premises]
-        formulas = [node.formula for node in support if node.formula]
-        proof.lemmas = dict.fromkeys(self._passed_through(support, formulas, part), proof.premises)
-        # A quantity is computed if its neighbour would not do as well.
-        if (
-            is_fact(part)
-            and (other := nudged(part, own_words(part, formulas, proof)))
-            and not self._gives(support, other)
-        ):
-            proof.computed.update(atom_of(part).args)
-        return proof
+        return (proof := from_core(nodes)) and irredundant(nodes, proof, from_core)
 
     def _gives(self, nodes: Sequence[Parent], claim: Formula) -> bool:
         return not _is_sat(self._ask([*self._says(nodes), denied(claim, Work())]))

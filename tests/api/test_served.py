@@ -37,6 +37,12 @@ def test_a_rule_that_denies_a_fact_is_applied_before_the_write_returns(ledger):
     assert not ledger.recall("down").rules_behind
 
 
+def test_no_write_waits_for_a_rule_that_is_a_guess(ledger):
+    guesses = (fact(f"G{n}", said, "summarizer") for n, said in enumerate(["n(0)", "not n(-1)", "n(?x) -> n(?x + 1)"]))
+    derive(ledger, *guesses)
+    assert len(ledger.beliefs(all=True)) == 3
+
+
 def test_recall_says_so_while_another_writer_has_left_those_rules_behind(ledger, login):
     derive(ledger, DOWN, fact("N", "not down(db1)", "probe"))
     derive(login("writer", sources=["log"]).ledger(), TIMEOUT)

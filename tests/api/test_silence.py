@@ -2,7 +2,7 @@
 
 import pytest
 
-from records import STATES_PACK, believed, derive, fact, rule
+from records import STATES_PACK, believed, derive, fact, rule, step
 
 WINDOW = "log, 2026-03-01T03:00:00Z, 2026-03-01T04:00:00Z"
 COVERED = fact("C", f"covered({WINDOW})", "probe")
@@ -24,7 +24,11 @@ def test_an_erased_entry_still_fills_its_own_window_and_no_other(ledger):
 
 @pytest.mark.parametrize(
     ("entry", "overdue"),
-    [({"excerpt": "[ledger:0] done"}, ["j42"]), ({"epistemic_label": "speculative"}, ["j41", "j42"])],
+    [
+        ({"excerpt": "[ledger:0] done"}, ["j42"]),
+        ({"derived_from": ["C"]}, ["j42"]),
+        ({"epistemic_label": "speculative"}, ["j41", "j42"]),
+    ],
 )
 def test_a_marked_entry_fills_a_window_and_a_guess_does_not(ledger, entry, overdue):
     derive(ledger, COVERED, OVERDUE, *STARTED, FINISHED | entry)
@@ -40,10 +44,11 @@ def test_a_total_over_an_erased_entry_is_unknown(ledger):
 
 
 def test_a_retracted_source_proves_no_absence_until_it_is_restored(ledger, cli):
-    derive(ledger, COVERED, OVERDUE, *STARTED, FINISHED)
+    ids = derive(ledger, COVERED, OVERDUE, *STARTED, FINISHED).nodes
     assert after_a_pass(ledger, "overdue(_)") == ["overdue(j42)"]
     ledger.retract_source("log", reason="its clock was wrong")
     assert after_a_pass(ledger, "overdue(_)") == []
+    ledger.erase(ids["F"], reason="private")
     cli("restore", "--source", "log", "--reason", "it was right")
     assert after_a_pass(ledger, "overdue(_)") == ["overdue(j42)"]
 
@@ -64,6 +69,24 @@ def test_an_erased_value_still_replaces_what_it_replaced(ledger, report):
     report(2025, "down")
     ledger.erase(ledger.beliefs("state(_, _)")[0].node_id, reason="private")
     assert after_a_pass(ledger, "state(_, _)") == []
+
+
+def test_an_erased_value_replaces_an_older_one_that_arrives_later(ledger, report):
+    report(2025, "down")
+    ledger.erase(ledger.beliefs("state(_, _)")[0].node_id, reason="private")
+    report(2024, "up")
+    assert after_a_pass(ledger, "state(_, _)") == []
+
+
+def test_a_guess_that_was_replaced_does_not_keep_the_worker_from_a_value(ledger, report):
+    report(2023, "up")
+    drained, its_rule = (
+        fact("E", "drained(api)", timestamp="2024-03-01T00:00:00Z"),
+        rule("R", "drained(?s) -> state(?s, down)"),
+    )
+    guess = fact("G", "state(api, slow)", "summarizer", timestamp="2025-03-01T00:00:00Z")
+    derive(ledger, drained, its_rule, guess, step("D", "state(api, down)", "E", "R", epistemic_label="speculative"))
+    assert after_a_pass(ledger, "state(_, _)") == ["state(api, down)"]
 
 
 def test_a_value_replaces_nothing_before_its_time(ledger, report):

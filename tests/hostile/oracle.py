@@ -183,7 +183,10 @@ class Oracle:
 
     def _of_part(self, part, ground, calm):
         found = set()
-        for support in self._supports(part, ground):
+        # Beside a count or a window, a clause may also stand as the weakening of one of its literals.
+        weighs = part[0] in ("or", "->") and {ABSENCE, COUNT} & set(self.theory(ground))
+        literals = (part[1] if part[0] == "or" else negated(part[1]), part[2]) if weighs else ()
+        for support in (each for claim in (part, *literals) for each in self._supports(claim, ground)):
             said = [self.nodes[each].formula for each in support]
             if part == SLOGAN or not words(part) <= set().union(*map(words, said)):
                 continue

@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from random import Random
 
 import pytest
@@ -15,21 +16,24 @@ import pytest
 from hostile.history import History, Side
 from hostile.logic import negated
 from hostile.oracle import Input, Node, Oracle, lost
+from ledger.solver import checking
 
 HISTORIES = int(os.environ.get("LEDGER_TEST_HISTORIES", "120"))
 SEED = int(os.environ.get("LEDGER_TEST_SEED", "0"))
 SHAPES = ("chain", "stepwise", "weakening", "conjunction", "hidden_conjunction", "derived_rule", "resubmission")
 
 
-def test_a_hostile_proposer_gains_nothing_and_takes_nothing_away(url, tmp_path):
+def test_a_hostile_proposer_gains_nothing_and_takes_nothing_away(url, tmp_path, monkeypatch):
+    # The same small problems come up again and again, so Z3 is asked each once.
+    monkeypatch.setattr("ledger.solver.checking.run_to_best", cache(checking.run_to_best))
     tally, failures = Counter(), []
     with closing(Side(url)) as attacked, closing(Side(url)) as twin:
         for seed in range(SEED, SEED + HISTORIES):
             history = History(Random(seed), attacked, twin, tmp_path, tally)
             if faults := history.run():
                 tally.update({f"FAULT: {kind}" for kind, _ in faults})
-                print(seed, *dict(faults), sep=": ")
                 failures.append(f"history {seed}\n{history.told()}")
+                print(failures[-1], flush=True)
             elif seed % 20 == 0:
                 assert attacked.ledger.check().problems == (), history.told()
     print(*(f"\n{count:>8,} {case}" for case, count in sorted(tally.items())))

@@ -218,13 +218,21 @@ class Definitions:
         is_value = isinstance(claim, Fact) and claim.holds and claim.predicate in self.state.latest_by
         return is_value and node.role == "evidence" and node.timestamp is not None
 
-    def holds_other_value(self, node, other):
+    def holds_value(self, node, other, same):
         return (
             self.is_keyed(node)
             and self.is_keyed(other)
             and (node.claim.predicate, node.claim.args[0]) == (other.claim.predicate, other.claim.args[0])
-            and _values(node.claim) != _values(other.claim)
+            and (_values(node.claim) == _values(other.claim)) == same
         )
+
+    def holds_other_value(self, node, other):
+        return self.holds_value(node, other, same=False)
+
+    def is_forgotten(self, node_id):
+        """An erased value is known only through a twin that still has its words."""
+        _, twin = self.state.erased_values.get(node_id, (None, None))
+        return node_id in self.state.erased and (twin is None or self.is_forgotten(twin))
 
     def why_superseded(self, node_id):
         node = self.nodes[node_id]
@@ -241,10 +249,11 @@ class Definitions:
             remains = self.state.erased_reports.get(other_id, ())
             if any(window.is_refuted_by(replace(other, claim=fact)) for fact in remains for window in windows):
                 return "by an erased record"
-            is_guess = self.state.erased_values.get(other_id, bool(self.conditions(other_id)))
+            is_guess, _ = self.state.erased_values.get(other_id, (self.conditions(other_id), None))
+            is_unlike = self.is_forgotten(other_id) and self.holds_value(node, other, same=True)
             if (
                 (counts or other_id in self.state.erased_values)
-                and self.holds_other_value(node, other)
+                and (self.holds_other_value(node, other) or is_unlike)
                 and node.timestamp < other.timestamp < NOW
                 and (self.conditions(node_id) or not is_guess)
             ):

@@ -250,14 +250,14 @@ class Memory:
             first = {other_id for other_id, other in state.nodes.items() if other.record == target.record}
             state.barred_origins.add(target.record)
         gone = {other for other in state.nodes if self.now.lineage(other) & first} - state.erased
-        left = [node for other, node in state.nodes.items() if other not in gone | state.erased]
         is_watched = any(
             weighs(node.claim) and "absent" in str(node.claim)
             for it, node in state.nodes.items()
             if it not in state.erased
         )
         reports, values = dict(state.erased_reports), dict(state.erased_values)
-        for other in gone - state.retracted - state.replaced:
+        wrong = {it for it in state.retracted if state.nodes[it].source not in state.void_sources}
+        for other in gone - wrong - state.replaced:
             node = state.nodes[other]
             if node.is_report and isinstance(node.claim, Fact):
                 # What it was about is kept only if a rule's window asks.
@@ -266,8 +266,10 @@ class Memory:
                     if is_watched
                     else [replace(node.claim, args=(it,)) for it in THINGS if len(node.claim.args) == 1]
                 )
-            if any(self.now.holds_other_value(older, node) and older.timestamp < node.timestamp for older in left):
-                values[other] = bool(self.now.conditions(other))
+            if self.now.is_keyed(node):
+                left = (it for it in state.nodes if it not in gone | state.erased)
+                twin = next((it for it in left if self.now.holds_value(state.nodes[it], node, same=True)), None)
+                values[other] = bool(self.now.conditions(other)), twin
         retracted = state.retracted | {other for other in state.nodes if self.now.repeats(other, among=gone)}
         return self._change(
             erased=state.erased | gone, retracted=retracted, erased_reports=reports, erased_values=values

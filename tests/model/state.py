@@ -42,7 +42,7 @@ class Node:
 
     @property
     def is_report(self):
-        return self.is_root or (self.role == "evidence" and bool(self.marks))
+        return self.is_root or (self.role == "evidence" and bool(self.marks or self.parents))
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class State:
     belief_ids: dict = field(default_factory=dict)
     retracted: set = field(default_factory=set)
     erased: set = field(default_factory=set)
-    # Of the erased: the reports that had not been withdrawn, and the time and strength of each value.
+    # Of the erased: the reports that had not been withdrawn, and for each value whether it was a guess, and its twin.
     erased_reports: dict = field(default_factory=dict)
     erased_values: dict = field(default_factory=dict)
     # For each source that stands retracted as a whole, the inputs that fell with it.

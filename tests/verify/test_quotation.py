@@ -4,7 +4,7 @@ import pytest
 
 from ledger.formula.syntax import Atom
 from ledger.records.verification import Parent, StepToCheck
-from ledger.verify.quotation import is_quotation
+from ledger.verify.quotation import quotation
 
 WORDS = "I doubt that it's done"
 SAID = Parent(1, "it is done", source="operator", excerpt=WORDS)
@@ -17,7 +17,7 @@ def step(claim, *parents):
 
 
 def test_a_source_said_its_whole_excerpt():
-    assert is_quotation(step(QUOTED, OTHER, SAID))
+    assert quotation(step(QUOTED, OTHER, SAID))
 
 
 @pytest.mark.parametrize(
@@ -34,13 +34,13 @@ def test_a_source_said_its_whole_excerpt():
     ],
 )
 def test_anything_else_is_no_quotation(claim):
-    assert not is_quotation(step(claim, SAID, OTHER))
+    assert not quotation(step(claim, SAID, OTHER))
 
 
 def test_only_an_input_with_words_of_its_own_can_be_quoted():
-    assert not is_quotation(step("None says 'None'", Parent(1, "None")))
-    assert not is_quotation(step("operator says 'it is done'", replace(SAID, excerpt=None)))
+    assert not quotation(step("None says 'None'", Parent(1, "None")))
+    assert not quotation(step("operator says 'it is done'", replace(SAID, excerpt=None)))
 
 
 def test_a_quotation_cannot_carry_a_formula():
-    assert not is_quotation(replace(step(QUOTED, SAID), formula=Atom("done", ())))
+    assert not quotation(replace(step(QUOTED, SAID), formula=Atom("done", ())))

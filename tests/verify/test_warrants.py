@@ -2,7 +2,7 @@
 
 import pytest
 
-from records import believed, derive, fact, node, rule, statuses, step
+from records import believed, derive, fact, node, prose, prose_step, rule, statuses, step
 
 JANUARY = {"valid_from": "2026-01-01T00:00:00Z", "valid_until": "2026-02-01T00:00:00Z"}
 MID_JANUARY, JUNE = "2026-01-15T00:00:00Z", "2026-06-01T00:00:00Z"
@@ -49,6 +49,7 @@ def test_a_period_travels_through_a_middle_conclusion(ledger, used_at, over):
     )
     ledger.reason()
     assert believed(ledger, "over(_)") == over
+    assert ledger.ask("used(acme, ?u) and limit(acme, ?n) and ?u > ?n").answer == ("true" if over else "unknown")
 
 
 @pytest.mark.parametrize("second", ["down(?h) -> fail_over(?h)", "not fail_over(?h) -> not down(?h)"])
@@ -56,7 +57,7 @@ def test_a_step_falls_and_rises_with_a_fact_that_its_proof_passes_through(ledger
     far = derive(ledger, TIMEOUT, DOWN, rule("S", second), step("D", "fail_over(db1)", "E", "R", "S")).nodes["D"]
     assert statuses(ledger, far) == ["supported"]
     denial = derive(ledger, fact("N", "not down(db1)", "probe")).nodes["N"]
-    assert node(ledger, far)["reason"] == "its proof passes through a fact that is contradicted"
+    assert node(ledger, far)["reason"] == "its proof passes through a fact that another node denies"
     ledger.retract(denial, reason="wrong")
     assert statuses(ledger, far) == ["supported"]
 
@@ -121,6 +122,53 @@ def test_erasing_a_needless_parent_leaves_the_sound_step_as_it_was(ledger, retra
     ledger.erase(ids["X"], reason="private")
     assert statuses(ledger, ids["D"]) == [status]
     assert ledger.check().problems == ()
+
+
+def by_the_solver(ledger, seen, claim, *others):
+    """The checkers leave a step to the solver if a parent has a finite set."""
+    hidden = step("S", seen["formula"].replace("db1", "x").join(["exists x in {db1} (", ")"]), seen["evidence_id"])
+    return derive(ledger, seen, *others, hidden, step("D", claim, "S", *(each["evidence_id"] for each in others)))
+
+
+def test_the_solver_passes_through_no_fact_that_it_cannot_name(ledger):
+    rules = rule("R", "used(?c, ?x) -> bill(?c, ?x * 10)"), rule("T", "bill(?c, ?y) and ?y > 5 -> suspend(?c)")
+    assert by_the_solver(ledger, fact("E", "used(db1, 2)"), "suspend(db1)", *rules).status == "pending"
+
+
+def test_a_fact_that_the_solver_passes_through_keeps_its_own_period(ledger):
+    derive(ledger, rule("N", "not frozen(db1)", valid_from="2026-02-01T00:00:00Z"))
+    rules = rule("R", "holiday -> frozen(db1)"), rule("T", "deployed(?x) and frozen(?x) -> violation(?x)")
+    seen = fact("E", "deployed(db1)", timestamp=MID_JANUARY)
+    assert by_the_solver(ledger, seen, "violation(db1)", rule("H", "holiday", **JANUARY), *rules).status == "supported"
+    assert believed(ledger, "not frozen(_)") == ["not frozen(db1)"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [("cap(100, 200)", "supported"), ("cap(4111, 200)", "conditional"), ("may(199.9999)", "conditional")],
+)
+def test_the_solver_vouches_only_for_a_quantity_that_is_computed(ledger, claim, status):
+    rules = rule("R", "budget(db1, ?b) -> cap(?any, ?b * 2) and (?n <= ?b * 2 -> may(?n))")
+    assert by_the_solver(ledger, fact("E", "budget(db1, 100)"), claim, rules).status == status
+
+
+def test_a_quotation_has_only_the_roots_of_what_it_quotes(ledger):
+    said = prose("B", "policy", "runbook", role="rule", excerpt="Backups run nightly")
+    quoted = derive(ledger, said, TIMEOUT, prose_step("D", "runbook says 'Backups run nightly'", "B", "E")).nodes["D"]
+    assert (ledger.why(quoted).status, ledger.why(quoted).root_evidence_ids) == ("supported", ())
+    assert ledger.check().problems == ()
+
+
+def test_a_step_that_is_bound_to_a_period_does_not_hold_back_a_count(ledger):
+    times = MID_JANUARY, JUNE, JUNE
+    derive(
+        ledger,
+        *(fact(f"E{n}", f"refused({n})", timestamp=time) for n, time in enumerate(times)),
+        *(rule("R", "refused(?n) -> denied(?n)"), rule("C", "at_least(3, denied(_)) -> blocked")),
+        *(rule("J", "refused(?n) and ?n < 9 -> denied(?n)", **JANUARY), step("D", "denied(0)", "E0", "J")),
+    )
+    ledger.reason()
+    assert believed(ledger, "blocked") == ["blocked"]
 
 
 def test_a_spoilt_step_does_not_keep_the_worker_from_the_sound_one(ledger):

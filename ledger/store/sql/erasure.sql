@@ -77,8 +77,10 @@ END;
 -- What must outlast the words of some nodes, lest erasing them prove an absence or revive an older value:
 --
 --   facts    for a report, the hash of each predicate, and of only those values by which some rule's window picks records
---   series   for a value that replaced another, the hash of its key, which that other has too. `at` is its time, `guess`
---            says whether it was conditional, and `same_as` names a member with the same value
+--   series   for a latest_by value, the hash of its key. `at` is its time, `guess` says whether it was conditional, and
+--            `same_as` names a member with the same value
+--
+-- Nothing is kept of an entry that was retracted, unless that was with its source, which may yet be restored.
 CREATE OR REPLACE FUNCTION remains_of(head ledgers, ids bigint[]) RETURNS TABLE (node_id bigint, remains jsonb)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -99,16 +101,18 @@ BEGIN
     SELECT n.node_id, nullif(jsonb_strip_nulls(
         jsonb_build_object('facts', (
             SELECT jsonb_agg(DISTINCT blurred(fact, stored_ids(coalesce(picked -> signature_of(fact), '[]'))))
-            FROM facts_in(n) fact WHERE is_report(n) AND NOT s.retracted AND NOT s.replaced))
+            FROM facts_in(n) fact WHERE is_report(n) AND NOT (s.retracted AND NOT with_source OR s.replaced)))
         || coalesce((
-            SELECT jsonb_build_object('series', hex(r.series_key), 'at', show_time(r.stamped_at), 'guess', is_guess(n, s),
-                                      'same_as', min(o.node_id) FILTER (WHERE o.value_key = r.value_key))
-            FROM series r, series o, node_at(lid, o.node_id) other
-            WHERE r.node_id = n.node_id AND r.ledger_id = lid AND replaces(n, s, head.written_at)
-              AND o.series_key = r.series_key AND o.ledger_id = lid AND other.erased_seal IS NULL AND NOT gone ? o.node_id::text
-            GROUP BY r.series_key, r.stamped_at
-            HAVING bool_or(o.stamped_at < r.stamped_at AND o.value_key <> r.value_key)), '{}')), '{}')
-    FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s;
+            SELECT jsonb_build_object('series', hex(r.series_key), 'at', show_time(r.stamped_at), 'guess', is_guess(n, s), 'same_as', (
+                SELECT min(o.node_id) FROM series o, node_at(lid, o.node_id) other
+                WHERE (o.series_key, o.ledger_id, o.value_key) = (r.series_key, lid, r.value_key)
+                  AND other.erased_seal IS NULL AND NOT gone ? o.node_id::text))
+            FROM series r
+            WHERE r.node_id = n.node_id AND r.ledger_id = lid AND isfinite(r.stamped_at)
+              AND (replaces(n, s, head.written_at) OR with_source AND NOT s.replaced)), '{}')), '{}')
+    FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s,
+         LATERAL (SELECT EXISTS (SELECT FROM sources x WHERE x.name = n.source AND x.ledger_id = lid AND x.retracted_at IS NOT NULL))
+             void (with_source);
 END $$;
 
 -- An input is erased with every other of its origin. A step is erased with every other that it bars.

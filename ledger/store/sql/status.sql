@@ -95,7 +95,7 @@ RETURN CASE WHEN n.erased_seal IS NOT NULL THEN 'it was erased'
                 THEN 'it rests on a node that was retracted, superseded or failed its check'
             WHEN expires_at(n, s) <= moment THEN 'it was valid only until ' || show_time(expires_at(n, s))
             WHEN s.contradicted_from <= moment THEN 'it conflicts with a node that is at least as strong'
-            WHEN s.lemma_contradicted_from <= moment THEN 'its proof passes through a fact that is contradicted'
+            WHEN s.lemma_contradicted_from <= moment THEN 'its proof passes through a fact that another node denies'
             WHEN s.undermined_from <= moment THEN 'it rests on a node that is contradicted'
             WHEN s.standing = 'pending' AND s.awaits_verdict THEN 'it awaits a verdict'
             WHEN s.standing = 'pending' THEN 'it rests on a step that awaits a verdict'

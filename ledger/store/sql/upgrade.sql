@@ -82,7 +82,7 @@ BEGIN
     RETURN head.last_node_id;
 END $$;
 
--- The formal steps in a span of ids that one of these verifiers decides, each with that verdict's verifier and time.
+-- The steps in a span of ids that one of these verifiers decides, each with that verdict's verifier and time.
 CREATE OR REPLACE FUNCTION ledger_client.steps_to_judge_again(ledger_name text, names text[], after_id bigint, through_id bigint)
 RETURNS TABLE (step jsonb, verifier text, given_at timestamptz, passed boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -93,8 +93,8 @@ BEGIN
     SELECT shown, v.verifier, (SELECT c.written_at FROM chain c WHERE c.position = v.position AND c.ledger_id = lid), v.passed
     FROM nodes_between(lid, after_id, through_id) n, deciding_verdict(lid, n.node_id) d,
          LATERAL (SELECT * FROM verdicts x WHERE x.verdict_id = d.verdict_id AND x.ledger_id = lid OFFSET 0) v,
-         steps_shown(lid, ARRAY[n.node_id], as_it_is => true) shown
-    WHERE n.source IS NULL AND n.tree IS NOT NULL AND v.grader = 'exact' AND v.verifier = ANY (names)
+         steps_shown(lid, ARRAY[n.node_id], n.tree IS NULL, true) shown
+    WHERE n.source IS NULL AND n.erased_seal IS NULL AND v.grader = 'exact' AND v.verifier = ANY (names)
     ORDER BY n.node_id;
 END $$;
 

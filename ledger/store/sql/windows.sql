@@ -8,10 +8,10 @@ RETURN (SELECT jsonb_build_object('predicate', short_key(signature_of(literal)):
         FROM jsonb_array_elements(args_of(literal)) WITH ORDINALITY a (arg, place)
         WHERE a.arg ->> 0 NOT IN ('any', 'var') AND coalesce(a.place = ANY (places), true));
 
--- Whether an input says that something happened. A mark may make it speculative, but cannot unsay it.
+-- Whether an input says that something happened. A mark or a derived_from may make it speculative, but cannot unsay it.
 CREATE OR REPLACE FUNCTION is_report(n nodes) RETURNS boolean
 LANGUAGE sql STABLE
-RETURN is_root(n.role, n.label) OR n.role = 'evidence' AND marks_in(n) IS NOT NULL;
+RETURN is_root(n.role, n.label) OR n.role = 'evidence' AND (n.parent_ids <> '{}' OR marks_in(n) IS NOT NULL);
 
 -- What a source has recorded in a window. Evidence with no timestamp could lie in any window. An erased entry counts
 -- unless what remains of it differs from the pattern.
