@@ -19,8 +19,8 @@ from benchmarks import workload
 from benchmarks.figures import WrongResult, expect
 from benchmarks.workload import Json
 from ledger import Ledger
-from ledger.store import migrate
-from ledger.store.embedded import EmbeddedServer
+from ledger.db import schema
+from ledger.db.embedded.server import EmbeddedServer
 
 LEDGER = Path(sys.executable).with_name("ledger")
 
@@ -98,7 +98,7 @@ class Rig:
         self._owner.execute(f"CREATE DATABASE {name} TEMPLATE template0")
         try:
             url = "postgresql://?" + urlencode(conninfo_to_dict(self._url) | {"dbname": name}, quote_via=quote)
-            migrate.upgrade(url)
+            schema.upgrade(url)
             yield url
         finally:
             self._owner.execute(f"DROP DATABASE {name} WITH (FORCE)")

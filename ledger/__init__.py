@@ -9,27 +9,25 @@ from typing import TYPE_CHECKING
 from ledger.errors import BadInput, BadRecord, LedgerError, NotAllowed, Unavailable
 
 if TYPE_CHECKING:
-    from ledger.api.ledger import Ledger
-    from ledger.records.abductions import Abduction, AbductionOptions, Library
-    from ledger.records.answers import ProseAnswer
-    from ledger.records.checking import CheckReport
-    from ledger.records.exports import Export, ExportFormat
-    from ledger.records.following import Followed
-    from ledger.records.formalizations import Formalization
-    from ledger.records.importing import Imported
-    from ledger.records.jobs import WorkReport
-    from ledger.records.labelling import Labelled
-    from ledger.records.problems import Contract, Script
-    from ledger.records.questions import Review
-    from ledger.records.queued import QueuedQuestion
-    from ledger.records.record import Input, Packet, Record, RecordUsage, Step
-    from ledger.records.results import Answer, Belief, Change, Event, Ingested, Node, Outcome, Pass, Proof, Source, Use
-    from ledger.records.routes import Route, TaskClass
-    from ledger.records.samples import AuditLabel, Finding, ReviewPacket, Sample, SampleKind, SampleReport
-    from ledger.records.searching import Found, Match, Recall
-    from ledger.records.solutions import Solution, SolverStatus
-    from ledger.records.verification import KnownVerifier
-    from ledger.records.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
+    from ledger.api import Ledger
+    from ledger.audit.blind.samples import AuditLabel, Finding, Labelled, ReviewPacket, Sample, SampleKind, SampleReport
+    from ledger.audit.exports.results import Export, ExportFormat
+    from ledger.audit.results import CheckReport, Event, Use
+    from ledger.core.record import Input, Packet, Record, RecordUsage, Step
+    from ledger.core.results import Belief, Change, Node, Outcome, Proof, Source
+    from ledger.core.verification import KnownVerifier
+    from ledger.core.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform, Truth, UseKind
+    from ledger.ingest.results import Followed, Imported, Ingested
+    from ledger.jobs.reports import WorkReport
+    from ledger.logic.abduction.results import Abduction, AbductionOptions, Library
+    from ledger.logic.formalizer.results import Formalization
+    from ledger.logic.problems import Contract, Script
+    from ledger.logic.router.routes import Route, TaskClass
+    from ledger.logic.solutions import Solution, SolverStatus
+    from ledger.prose.answers import ProseAnswer, QueuedQuestion
+    from ledger.prose.questions import Review
+    from ledger.rules.results import Answer, Pass
+    from ledger.search.results import Found, Match, Recall
 
 __all__ = [
     "Abduction",
@@ -97,27 +95,25 @@ __all__ = [
 
 # The lightest first.
 _HOMES = (
-    "records.vocabulary",
-    "records.results",
-    "records.searching",
-    "records.following",
-    "records.importing",
-    "records.checking",
-    "records.jobs",
-    "records.exports",
-    "records.samples",
-    "records.labelling",
-    "records.routes",
-    "records.solutions",
-    "records.answers",
-    "records.verification",
-    "records.questions",
-    "records.queued",
-    "records.record",
-    "records.problems",
-    "records.formalizations",
-    "records.abductions",
-    "api.ledger",
+    "core.vocabulary",
+    "core.results",
+    "rules.results",
+    "audit.results",
+    "search.results",
+    "ingest.results",
+    "audit.blind.samples",
+    "audit.exports.results",
+    "core.verification",
+    "jobs.reports",
+    "logic.router.routes",
+    "logic.solutions",
+    "prose.answers",
+    "prose.questions",
+    "core.record",
+    "logic.problems",
+    "logic.formalizer.results",
+    "logic.abduction.results",
+    "api",
 )
 
 if not TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Every bound on input. `store/sql/` receives the same numbers when it is installed."""
+"""Every bound on input. The SQL receives the same numbers when it is installed."""
 
 CLAIM_BYTES = 16 * 1024
 EXCERPT_BYTES = 1024 * 1024

@@ -4,11 +4,11 @@ from contextlib import nullcontext
 
 from alembic import context
 
-from ledger.api.upgrading import judge_all_again
-from ledger.store.address import database_url
-from ledger.store.connection import REVISION
-from ledger.store.migrate import driver_of, install, migrating
-from ledger.store.tables import SCHEMA, metadata
+from ledger.core.upgrade import judge_all_again
+from ledger.db.address import database_url
+from ledger.db.connection import REVISION
+from ledger.db.schema import driver_of, install, migrating
+from ledger.db.tables import SCHEMA, metadata
 
 
 def in_our_schema(name: str | None, kind: str, _parents: object) -> bool:

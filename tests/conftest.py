@@ -10,8 +10,10 @@ from hypothesis import HealthCheck, settings
 
 from harness import CITUS_URL, Citus, Command, Server, with_settings
 from ledger import Ledger
-from ledger.store import cluster, migrate
-from ledger.store.embedded import EmbeddedServer
+from ledger.db import schema
+from ledger.db.embedded import cluster
+from ledger.db.embedded.server import EmbeddedServer
+from ledger.db.session import Session
 from records import add_sources
 
 settings.register_profile(
@@ -33,7 +35,7 @@ def _no_settings_of_the_user():
 def server(tmp_path_factory):
     if CITUS_URL:
         with closing(Citus(CITUS_URL)) as citus:
-            migrate.distribute(migrated := citus.enlist(citus.create_database("migrated")))
+            schema.distribute(migrated := citus.enlist(citus.create_database("migrated")))
             # Tests that edit rows by hand count on the first ledger's id.
             Server(migrated).execute("INSERT INTO ledger_citus.earlier_ledgers VALUES ('default', 1)")
             yield citus
@@ -44,7 +46,7 @@ def server(tmp_path_factory):
             # Each DROP DATABASE would wait for the disk. Tests of durability start servers of their own.
             patch.setattr(cluster, "_SETTINGS", (*cluster._SETTINGS, "fsync=off"))
             running = Server(embedded.start())
-        migrate.upgrade(running.create_database("migrated"))
+        schema.upgrade(running.create_database("migrated"))
         yield running
     finally:
         embedded.stop()
@@ -101,6 +103,19 @@ def login(url, owner, ledger):
             return Login(name, with_settings(url, user=name), ledger.name, stack)
 
         yield make
+
+
+@pytest.fixture
+def session(url, ledger):
+    with closing(Session(url, ledger.name)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def session_of(ledger, login):
+    """A session of a new login with some roles."""
+    with ExitStack() as stack:
+        yield lambda *roles: stack.enter_context(closing(Session(login(*roles).url, ledger.name)))
 
 
 class Login:

@@ -7,8 +7,8 @@ from decimal import Decimal
 from hypothesis import strategies as st
 
 from ledger import limits
-from ledger.formula import atom_of, free_variables
-from ledger.formula.syntax import (
+from ledger.core.formula import atom_of, free_variables
+from ledger.core.formula.syntax import (
     Absent,
     Aggregate,
     AllDifferent,

@@ -14,8 +14,8 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from ledger.store import binaries
-from ledger.store.os_account import Account
+from ledger.db.embedded import binaries
+from ledger.db.embedded.account import Account
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent

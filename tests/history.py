@@ -7,12 +7,14 @@ from tempfile import TemporaryDirectory
 import psycopg
 
 from ledger import Ledger
-from ledger.api import access, sampling
-from ledger.records.samples import AuditLabel, Finding
-from ledger.records.vocabulary import Grader
-from ledger.store import changes, questions
-from ledger.store.prose import index_words
-from ledger.store.session import Session
+from ledger.access import tokens
+from ledger.audit.blind import reports
+from ledger.audit.blind.samples import AuditLabel, Finding
+from ledger.core import changes
+from ledger.core.vocabulary import Grader
+from ledger.db.session import Session
+from ledger.prose import queue
+from ledger.search.queries import index_words
 from records import add_sources, derive, fact, prose, prose_step, rule, step
 
 PACK = """
@@ -61,10 +63,10 @@ def write_logs(url):
         ledger = Ledger(session)
         ledger.solve({"constraints": [{"id": "c1", "source_span": "It is so.", "formula": "a"}]})
         ledger.route("Is 2 + 2 = 4?", keep_text=True)
-        sampling.draw(session, "routing")
-        packet = sampling.packets(session, sampling.draw(session, "random", seed=1).sample_id)[0]
-        sampling.label(session, [AuditLabel(packet.item_id, Finding.UNSUPPORTED, 0.5, None, Grader.MODEL, "judge")])
-        sampling.dismiss(session, ledger.sql("SELECT node_id FROM audit.labels")[0]["node_id"])
+        reports.draw(session, "routing")
+        packet = reports.packets(session, reports.draw(session, "random", seed=1).sample_id)[0]
+        reports.label(session, [AuditLabel(packet.item_id, Finding.UNSUPPORTED, 0.5, None, Grader.MODEL, "judge")])
+        reports.dismiss(session, ledger.sql("SELECT node_id FROM audit.labels")[0]["node_id"])
 
 
 def _write_every_kind(url, ledger, owner):
@@ -107,10 +109,10 @@ def _write_every_kind(url, ledger, owner):
     ledger.revoke_verifier("nli", "2")
     with closing(Session(url, ledger.name)) as session:
         changes.trust_verifier(session, "llm", "1", True)
-        questions.enqueue(session, "Is it slow?", 1, {})
+        queue.enqueue(session, "Is it slow?", 1, {})
         index_words(session)
-        access.create_token(session, "writer", ["log"])
-        access.revoke_token(session, access.create_token(session, "reader").name)
+        tokens.create_token(session, "writer", ["log"])
+        tokens.revoke_token(session, tokens.create_token(session, "reader").name)
 
     rivals = derive(ledger, fact("A", "up(db)"), fact("B", "not up(db)"), fact("G", "idle(db)"), fact("H", "busy(db)"))
     ledger.contradict(rivals.nodes["G"], rivals.nodes["H"])

@@ -2,8 +2,8 @@
 
 import json
 
-from ledger.api import asking
-from ledger.records.answers import Ladder
+from ledger.prose import ask
+from ledger.prose.answers import Ladder
 from records import derive, prose
 
 QUESTION = "Was the export job delayed?"
@@ -48,7 +48,7 @@ class Scene:
 
     def ask(self, *replies, question=QUESTION, tier=1, without=(), paths=None):
         self.proposer.script(*replies)
-        return asking.ask_prose(self.session, question, tier=tier, ladder=Ladder.of(without, paths))
+        return ask.ask_prose(self.session, question, tier=tier, ladder=Ladder.of(without, paths))
 
     def sound(self):
         return steps(says("D1", BRIDGE, self.runs, self.drained), says("D2", DELAYED, "D1", self.policy))

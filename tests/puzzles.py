@@ -1,7 +1,7 @@
 """Problems of a realistic size, each as its background, its formulas and its objectives."""
 
-from ledger.formula import Names, parse, parse_domain, parse_term
-from ledger.solver import Objective
+from ledger.core.formula import Names, parse, parse_domain, parse_term
+from ledger.core.solver import Objective
 
 GRID = "800000000003600000070090200050007000000045700000100030001000068008500010090000400"
 HOUSES = (

@@ -1,7 +1,7 @@
 """Short ways to write records, and to read what became of them."""
 
 from ledger import Record
-from ledger.store import writes
+from ledger.core import submissions
 
 SOURCES = {
     "log": ("system", False),
@@ -64,8 +64,8 @@ def derive(ledger, *nodes, **fields):
 
 def submit_unchecked(session, sent):
     """As a login that is no verifier would, so that its steps stay pending."""
-    (row,) = session.send(writes.submitting([writes.submission(Record.of(sent))], True)).rows()
-    return writes.stored_from(row).outcome
+    (row,) = session.send(submissions.submitting([submissions.submission(Record.of(sent))], True)).rows()
+    return submissions.stored_from(row).outcome
 
 
 def statuses(ledger, *ids):

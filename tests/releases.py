@@ -20,12 +20,15 @@ import psycopg
 from harness import ROOT, postgres_program
 from history import write_history, write_logs
 from ledger import Ledger
-from ledger.api import moving
-from ledger.records.model_calls import ModelCall
-from ledger.store import backup, jobs, migrate, model_calls, verdicts
-from ledger.store.embedded import EmbeddedServer
-from ledger.store.session import Session
-from ledger.store.tables import metadata
+from ledger.audit.dump import transfer
+from ledger.core import verdicts
+from ledger.db import backup, schema
+from ledger.db.embedded.server import EmbeddedServer
+from ledger.db.session import Session
+from ledger.db.tables import metadata
+from ledger.jobs import leases
+from ledger.llm import spending
+from ledger.llm.calls import ModelCall
 from records import derive, prose, prose_step
 
 STORED = ROOT / "tests" / "stored"
@@ -54,9 +57,9 @@ def _fill_every_table(url):
         Ledger(session).reason()
         waiting = derive(Ledger(session), prose("E", "The disk is full."), prose_step("D", "Writes fail.", "E"))
         verdicts.abstain(session, "nli", "1", [waiting.nodes["D"]])
-        model_calls.log(session, ModelCall("judge", "judge", "example.org", "small", 1, 1, Decimal("0.01"), 1))
-        lease = jobs.claim(session, "verify", "worker:1", timedelta(minutes=1), None, jobs.now(session))
-        jobs.finish(session, lease, None)
+        spending.log(session, ModelCall("judge", "judge", "example.org", "small", 1, 1, Decimal("0.01"), 1))
+        lease = leases.claim(session, "verify", "worker:1", timedelta(minutes=1), None, leases.now(session))
+        leases.finish(session, lease, None)
         session.call("verifier", "ledger_client.vouch", "unused", "1", '[["D"]]')
     with psycopg.connect(url) as owner:
         empty = [table for table in metadata.tables if not owner.execute(f"SELECT FROM {table}").rowcount]
@@ -71,13 +74,13 @@ def _as_sql(url):
 
 
 def store(url, folder):
-    migrate.upgrade(url)
+    schema.upgrade(url)
     _fill_every_table(url)
     (folder / "database.sql.gz").write_bytes(gzip.compress(_as_sql(url), mtime=0))
     backup.back_up(url, folder / "backup.gz", overwrite=True)
     with closing(Session(url)) as session:
         with gzip.GzipFile(folder / "dump.jsonl.gz", "wb", mtime=0) as file:
-            moving.dump(session, file)
+            transfer.dump(session, file)
         ledger = Ledger(session)
         certificate = ledger.export(ledger.beliefs("limited(_)")[0].belief_id)
         (folder / "certificate.json").write_bytes(certificate.content)

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.figures import Figure
 from harness import ROOT
-from ledger.store.embedded import EmbeddedServer
+from ledger.db.embedded.server import EmbeddedServer
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout_on_a_server_that_it_sta
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     assert (site / "ledger/py.typed").exists()
-    assert {path.stem for path in site.glob("ledger/packs/*.toml")} == {"access-log", "json-log", "syslog"}
+    assert {path.stem for path in site.glob("ledger/ingest/packs/*.toml")} == {"access-log", "json-log", "syslog"}
 
     def run(*args):
         script = f"import ledger.cli; assert ledger.cli.__file__.startswith({str(site)!r}); ledger.cli.main()"
@@ -37,5 +37,5 @@ def test_every_public_name_can_be_imported():
 def test_a_command_that_only_reads_imports_no_checker_proposer_or_file_reader(cli):
     done = cli.run("beliefs", "down(_)", "--json", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "ledger.store.reads" in imported
-    assert not imported & {"ledger.verify", "ledger.solver", "ledger.reason", "ledger.ingest", "ledger.llm", "rich"}
+    assert "ledger.core.beliefs" in imported
+    assert not imported & {"ledger.verify", "ledger.core.solver", "ledger.rules", "ledger.ingest", "ledger.llm", "rich"}

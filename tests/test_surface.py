@@ -20,9 +20,9 @@ from harness import ROOT
 from ledger.cli.app import app as commands
 from ledger.client import AsyncLedger
 from ledger.llm.settings import _NAMES as MODEL_SETTINGS
-from ledger.records.validations import Validation
-from ledger.service.app import create_app
-from ledger.service.mcp_tools import create_server
+from ledger.logic.findings import Validation
+from ledger.server.app import create_app
+from ledger.server.mcp_tools import create_server
 from workers.cli import app as worker
 
 LISTING = ROOT / "tests" / "surface.txt"

@@ -5,11 +5,11 @@ import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
+from ledger.db.session import Session
 from ledger.errors import LedgerError
+from ledger.jobs import leases
+from ledger.jobs.leases import Lease
 from ledger.llm import ModelError
-from ledger.store import jobs
-from ledger.store.jobs import Lease
-from ledger.store.session import Session
 from workers.jobs import Done, Job, Turn
 
 _GLANCE_SECONDS = 0.1
@@ -57,7 +57,7 @@ class Attempt:
     def run(self) -> Ending:
         # A connection of its own, or a long statement would hold up the renewals.
         with closing(self._control.another(self._control.name)) as session:
-            interrupt = jobs.interrupter(session)
+            interrupt = leases.interrupter(session)
             thread = threading.Thread(target=self._work, args=[session], name=self._lease.job, daemon=True)
             thread.start()
             while thread.is_alive() and not self._should_stop():
@@ -75,7 +75,7 @@ class Attempt:
         except ModelError as error:
             self._ending = Postponed(error)
         except Exception as error:
-            self._ending = Interrupted(str(error).partition("\n")[0]) if jobs.is_outage(error) else Failed(error)
+            self._ending = Interrupted(str(error).partition("\n")[0]) if leases.is_outage(error) else Failed(error)
 
     def _should_stop(self) -> bool:
         if self._stopping.is_set():
@@ -92,7 +92,7 @@ class Attempt:
         if asked_at < self._renewed_at + self._term / 4:
             return
         with suppress(LedgerError):  # The database may be back before the lease runs out.
-            if jobs.renew(self._control, self._lease):
+            if leases.renew(self._control, self._lease):
                 self._renewed_at = asked_at
             else:
                 self._halt("its lease was lost")

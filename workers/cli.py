@@ -46,7 +46,7 @@ def reason_worker(
 
     def work(stopping: threading.Event) -> bool:
         # These are slow to import. By now --help has been answered, and signals are being heard.
-        from ledger.store.address import ledger_name
+        from ledger.db.address import ledger_name
         from workers import service
         from workers.schedule import Schedule, duration
 

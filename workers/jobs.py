@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ledger.api import deriving, sampling
+from ledger.audit.blind import reports
 from ledger.cli.output import count
+from ledger.db.session import Session
+from ledger.jobs import work
 from ledger.llm import Settings
-from ledger.store import prose
-from ledger.store.session import Session
+from ledger.rules import passes
+from ledger.search import queries
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,31 +32,31 @@ Job = Callable[[Turn], Done]
 
 
 def verify(turn: Turn) -> Done:
-    return Done(f"checked {count(deriving.verify_pending(turn.session, turn.should_stop), 'step')}")
+    return Done(f"checked {count(work.verify_pending(turn.session, turn.should_stop), 'step')}")
 
 
 def reason(turn: Turn) -> Done:
-    done = deriving.apply_rules(turn.session, turn.should_stop)
-    prose.index_words(turn.session, turn.should_stop)  # So that the next search need not.
+    done = passes.apply_rules(turn.session, turn.should_stop)
+    queries.index_words(turn.session, turn.should_stop)  # So that the next search need not.
     return Done(f"derived {count(done.derived, 'step')}", done.reason)
 
 
 def answer(turn: Turn) -> Done:
-    from ledger.api import asking  # A worker with no proposer should not wait for its imports.
+    from ledger.prose import ask  # A worker with no proposer should not wait for its imports.
 
-    return Done(f"answered {count(asking.answer_queued(turn.session, turn.should_stop), 'question')}")
+    return Done(f"answered {count(ask.answer_queued(turn.session, turn.should_stop), 'question')}")
 
 
 def propose(turn: Turn) -> Done:
-    from ledger.api import asking
+    from ledger.prose import ask
 
-    return Done(f"drew {count(asking.derive_from_new_prose(turn.session, turn.should_stop), 'conclusion')}")
+    return Done(f"drew {count(ask.derive_from_new_prose(turn.session, turn.should_stop), 'conclusion')}")
 
 
 def sample(turn: Turn) -> Done:
     """The worker is a producer too, so the database decides what is due, and with which seed."""
     drawn = ", ".join(
-        f"{one.kind} sample {one.sample_id} (size {one.size:,})" for one in sampling.draw_due(turn.session)
+        f"{one.kind} sample {one.sample_id} (size {one.size:,})" for one in reports.draw_due(turn.session)
     )
     return Done(f"drew {drawn or 'no sample'}")
 

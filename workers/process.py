@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from queue import SimpleQueue
 from typing import TypeVar
 
-from ledger.visible import visible
+from ledger.text import visible
 
 log = logging.getLogger("workers")
 

@@ -10,8 +10,8 @@ from apscheduler.triggers.combining import OrTrigger
 from apscheduler.triggers.cron import CronTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
+from ledger.core.formula.values import cite, read_duration
 from ledger.errors import BadInput
-from ledger.formula.values import cite, read_duration
 
 _LONGEST_SECONDS = 366 * 86_400
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")

@@ -12,9 +12,9 @@ from apscheduler.events import EVENT_JOB_ERROR, JobExecutionEvent
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from ledger.db.address import database_url
 from ledger.errors import Unavailable
-from ledger.store import jobs
-from ledger.store.address import database_url
+from ledger.jobs import leases
 from workers.schedule import Schedule
 from workers.worker import Worker, identity, log
 
@@ -23,7 +23,7 @@ _RECONNECT_SECONDS = 1
 
 def run_once(names: Sequence[str], term: timedelta, stopping: threading.Event) -> bool:
     """Returns whether all went well. A model's fault is raised only once every other job has had its run."""
-    jobs.require_worker_roles(database_url())
+    leases.require_worker_roles(database_url())
     well = True
     postponed: list[str] = []
     for name in names:
@@ -70,7 +70,7 @@ def _await_database(stopping: threading.Event) -> None:
     said = None
     while not stopping.is_set():
         try:
-            jobs.require_worker_roles(database_url())
+            leases.require_worker_roles(database_url())
             return
         except Unavailable as error:
             if str(error) != said:

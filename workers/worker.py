@@ -9,10 +9,10 @@ import traceback
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from ledger.db.session import Session
 from ledger.errors import BadInput, LedgerError, Unavailable
-from ledger.store import jobs
-from ledger.store.jobs import Lease, Refusal
-from ledger.store.session import Session
+from ledger.jobs import leases
+from ledger.jobs.leases import Lease, Refusal
 from workers.attempt import Attempt, Ending, Failed, Interrupted, Postponed
 from workers.jobs import JOBS, Done, within_reach
 from workers.schedule import Schedule
@@ -82,7 +82,7 @@ class Worker:
             return
         session = self._session = self._session or Session(name=self.name)
         session.require("writer")
-        self._started_at = self._started_at or jobs.now(session)
+        self._started_at = self._started_at or leases.now(session)
         self._settle(session)
         for job in self._jobs:
             if self._stopping.is_set() or not self._offer(session, job):
@@ -95,7 +95,7 @@ class Worker:
         tick_after = self._schedule.tick_after if self._schedule else None
         wanted_at = self._started_at if job in self._owed else None
         asked_at = time.monotonic()
-        answer = jobs.claim(session, job, identity(), self._term, tick_after, wanted_at)
+        answer = leases.claim(session, job, identity(), self._term, tick_after, wanted_at)
         if self._last_said.pop(None, None):
             log.info("%s: the database answers", self.name)
         if isinstance(answer, Refusal):
@@ -131,14 +131,14 @@ class Worker:
         """Tell the database how the last try ended. If it is down, that is the first thing it hears when it is back."""
         match self._unsettled:
             case lease, Done(bound=bound):
-                jobs.finish(session, lease, bound)
+                leases.finish(session, lease, bound)
             case lease, Postponed(error):  # The message may quote the endpoint, which may quote stored words.
-                jobs.finish(session, lease, f"a model gave no answer ({error.fault})")
+                leases.finish(session, lease, f"a model gave no answer ({error.fault})")
             case lease, Failed(error):
-                if jobs.fail(session, lease, _fault(error)):
+                if leases.fail(session, lease, _fault(error)):
                     self._say_parked(lease.job)
             case lease, Interrupted():
-                jobs.release(session, lease)
+                leases.release(session, lease)
         self._unsettled = None
 
     def _log(self, job: str, ending: Ending, seconds: float) -> None:
@@ -169,7 +169,7 @@ class Worker:
 
 def _fault(error: Exception) -> str:
     """What kind of error it was, and where. Its message may quote words that are later erased, so it is not kept."""
-    if code := jobs.sqlstate(error):
+    if code := leases.sqlstate(error):
         return f"{type(error.__cause__).__name__} (SQLSTATE {code}) on {identity()}"
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno} on {identity()}"

@@ -1,1 +1,1 @@
-"""Proving a ledger whole."""
+"""What auditors use: checks, proofs, samples and views."""

@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterator
 from decimal import Decimal
 
-from ledger.records.checking import Fault, Head, Problem
-from ledger.store.checking import KINDS, SEAL_BYTES, Entry, HeadRow, Snapshot, subject
+from ledger.audit.results import Fault, Head, Problem
+from ledger.audit.snapshot import KINDS, SEAL_BYTES, Entry, HeadRow, Snapshot, subject
 
 
 def entry_hash(previous: bytes, entry: Entry, seals_hash: bytes) -> bytes:

@@ -4,24 +4,24 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ledger import verify
+from ledger.audit import snapshot as audit_snapshot
 from ledger.audit.chain import ChainWalk
+from ledger.audit.results import CheckReport, Fault, Head, Problem, Replays
+from ledger.audit.snapshot import Case, Computation, GivenVerdict, Hindrance, Malformed, Snapshot
+from ledger.core import checkers
+from ledger.core.verification import Verdict
+from ledger.db.session import Session
 from ledger.errors import Unavailable
-from ledger.records.checking import CheckReport, Fault, Head, Problem, Replays
-from ledger.records.verification import Verdict
-from ledger.store import checking
-from ledger.store.checking import Case, Computation, GivenVerdict, Hindrance, Malformed, Snapshot
-from ledger.store.session import Session
 
 
 def head(session: Session) -> str:
-    return str(checking.head_row(session).head)
+    return str(audit_snapshot.head_row(session).head)
 
 
 def check(session: Session, kept_head: str | None) -> CheckReport:
     kept = None if kept_head is None else Head.parse(kept_head)
-    with checking.snapshot(session) as snapshot:
-        stored = checking.head_row(session)
+    with audit_snapshot.snapshot(session) as snapshot:
+        stored = audit_snapshot.head_row(session)
         walk = ChainWalk(snapshot, kept)
         walk.run(stored)
         problems = list(walk.problems)
@@ -41,7 +41,7 @@ def _reporting_malformed(subject: str, problems: list[Problem]) -> Iterator[None
 
 
 def _replay_verdicts(snapshot: Snapshot, problems: list[Problem]) -> Replays:
-    verifiers = {verifier.name: verifier for verifier in verify.REPLAYED}
+    verifiers = {verifier.name: verifier for verifier in checkers.REPLAYED}
     replayed = 0
     hindered: Counter[Hindrance] = Counter()
     with _reporting_malformed("verdicts", problems):
@@ -57,7 +57,7 @@ def _replay_verdicts(snapshot: Snapshot, problems: list[Problem]) -> Replays:
     return Replays(replayed, *(hindered[cause] for cause in causes))
 
 
-def _replay(given: GivenVerdict, verifier: verify.Verifier) -> Problem | Hindrance | None:
+def _replay(given: GivenVerdict, verifier: checkers.Verifier) -> Problem | Hindrance | None:
     """Ask the verifier that gave a verdict again, with its clock set to when that was recorded."""
     if given.version != verifier.version():
         return Hindrance.OTHER_VERIFIER
@@ -71,13 +71,13 @@ def _replay(given: GivenVerdict, verifier: verify.Verifier) -> Problem | Hindran
         except Exception as error:  # The checker takes trees to be valid, and a forged one can break it in any way.
             difference = f"{said}, on which the checker stops with {error!r}"
         else:
-            if again is verify.Doubt.GAVE_UP:
+            if again is checkers.Doubt.GAVE_UP:
                 return Hindrance.UNDECIDED
             difference = _difference(said, given, given.case, again)
     return Problem(f"verdict {given.verdict_id}", Fault.INCONSISTENT, difference) if difference else None
 
 
-def _difference(said: str, given: GivenVerdict, case: Case, again: Verdict | verify.Doubt) -> str | None:
+def _difference(said: str, given: GivenVerdict, case: Case, again: Verdict | checkers.Doubt) -> str | None:
     if not isinstance(again, Verdict):
         return f"{said}, which the checker cannot decide"
     if again.passed != given.passed:

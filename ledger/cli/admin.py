@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from ledger.cli.changes import report
 from ledger.cli.options import Json, Withdraw, open_ledger
 from ledger.cli.output import print_json, say, table
-from ledger.cli.revising import report
-from ledger.records.vocabulary import SourceKind
+from ledger.core.vocabulary import SourceKind
 
 app = typer.Typer()
 source = typer.Typer(help="Register, grant and trust sources.", no_args_is_help=True)

@@ -23,9 +23,9 @@ def mcp(
     """Serve an agent over the Model Context Protocol, on standard input and output."""
     if find_spec("mcp") is None:
         raise Unavailable("`ledger mcp` needs the server extra: pip install 'belief-ledger[server]'")
-    from ledger.api.pool import Pool
-    from ledger.service.mcp_tools import create_server
-    from ledger.store.address import ledger_name
+    from ledger.db.address import ledger_name
+    from ledger.server.mcp_tools import create_server
+    from ledger.server.pool import Pool
 
     with closing(Pool(size=_CONNECTIONS)) as pool:
         principal = pool.agent(ledger_name(), agent)

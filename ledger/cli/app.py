@@ -9,35 +9,35 @@ from typing import Annotated, Any
 import typer
 
 from ledger.cli import (
-    abducing,
+    abduce,
     admin,
     agent,
-    asking,
-    auditing,
+    beliefs,
+    changes,
+    check,
     database,
     demo,
-    dumping,
-    evaluating,
-    exporting,
-    formalizing,
-    importing,
+    derive,
+    dump,
+    evaluate,
+    export,
+    formalize,
+    imports,
     jobs,
     packs,
-    proving,
-    reading,
-    reviewing,
-    revising,
-    routing,
-    searching,
-    serving,
-    solving,
+    questions,
+    review,
+    route,
+    samples,
+    search,
+    serve,
+    solve,
     tokens,
     ui,
-    writing,
 )
 from ledger.cli.output import discard_output
 from ledger.errors import BadInput, LedgerError, NotAllowed
-from ledger.visible import visible
+from ledger.text import visible
 
 app = typer.Typer(
     help="A ledger of evidence and derivations that serves a belief only while its checked proof stands.",
@@ -51,31 +51,31 @@ app = typer.Typer(
 )
 for commands in (
     demo,
-    writing,
-    importing,
+    derive,
+    imports,
     packs,
-    reading,
-    searching,
-    asking,
-    routing,
-    solving,
-    formalizing,
-    abducing,
-    revising,
-    reviewing,
-    proving,
-    exporting,
-    auditing,
+    beliefs,
+    search,
+    questions,
+    route,
+    solve,
+    formalize,
+    abduce,
+    changes,
+    review,
+    check,
+    export,
+    samples,
     ui,
-    dumping,
+    dump,
     jobs,
-    serving,
+    serve,
     agent,
     admin,
     tokens,
 ):
     app.add_typer(commands.app)
-app.add_typer(evaluating.app, name="eval")
+app.add_typer(evaluate.app, name="eval")
 app.add_typer(database.app, name="db")
 
 

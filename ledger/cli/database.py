@@ -11,7 +11,7 @@ from ledger.cli.output import count, print_json, say, table
 from ledger.errors import BadInput
 
 if TYPE_CHECKING:
-    from ledger.store.backup import CopiedLedger
+    from ledger.db.backup import CopiedLedger
 
 app = typer.Typer(help="The database and its embedded server.", no_args_is_help=True)
 
@@ -19,8 +19,8 @@ app = typer.Typer(help="The database and its embedded server.", no_args_is_help=
 @app.command()
 def url(as_json: Json = False) -> None:
     """Print the database's URL. The embedded server is started, with its schema, if need be."""
-    from ledger.store.address import configured_url, database_url
-    from ledger.store.session import Session
+    from ledger.db.address import configured_url, database_url
+    from ledger.db.session import Session
 
     if not configured_url():
         Session().close()
@@ -33,11 +33,11 @@ def url(as_json: Json = False) -> None:
 @app.command()
 def upgrade(as_json: Json = False) -> None:
     """Build the schema, or bring it up to date."""
-    from ledger.store import migrate
-    from ledger.store.address import database_url
-    from ledger.store.connection import REVISION
+    from ledger.db import schema
+    from ledger.db.address import database_url
+    from ledger.db.connection import REVISION
 
-    migrate.upgrade(database_url())
+    schema.upgrade(database_url())
     if as_json:
         print_json({"revision": REVISION})
     else:
@@ -47,10 +47,10 @@ def upgrade(as_json: Json = False) -> None:
 @app.command()
 def distribute(as_json: Json = False) -> None:
     """Shard the tables by ledger over the workers of a Citus cluster."""
-    from ledger.store import migrate
-    from ledger.store.address import database_url
+    from ledger.db import schema
+    from ledger.db.address import database_url
 
-    workers = migrate.distribute(database_url())
+    workers = schema.distribute(database_url())
     if as_json:
         print_json({"workers": workers})
     else:
@@ -60,7 +60,7 @@ def distribute(as_json: Json = False) -> None:
 @app.command()
 def stop(as_json: Json = False) -> None:
     """Stop the embedded server. The next command starts it again."""
-    from ledger.store.embedded import EmbeddedServer
+    from ledger.db.embedded.server import EmbeddedServer
 
     stopped = EmbeddedServer().stop()
     if as_json:
@@ -76,8 +76,8 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Write every ledger of the database to a file. Writers need not stop."""
-    from ledger.store.address import database_url
-    from ledger.store.backup import back_up
+    from ledger.db.address import database_url
+    from ledger.db.backup import back_up
 
     if file == "-":
         raise BadInput("a backup is written to a file, not to standard output")
@@ -90,9 +90,9 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Load a backup into a database that has no ledgers."""
-    from ledger.api.ingesting import opened
-    from ledger.store.address import database_url
-    from ledger.store.backup import restore as load
+    from ledger.db.address import database_url
+    from ledger.db.backup import restore as load
+    from ledger.files import opened
 
     with opened(file) as (source, name):
         _show_copied(load(database_url(), source, name), "Restored", as_json)

@@ -43,7 +43,9 @@ def demo(as_json: Json = False) -> None:
 
 
 def _show(result: "Result", drawn: set[int]) -> None:
-    from ledger.records.results import Answer, Belief, Change, Ingested, Outcome, Pass, Proof
+    from ledger.core.results import Belief, Change, Outcome, Proof
+    from ledger.ingest.results import Ingested
+    from ledger.rules.results import Answer, Pass
 
     match result:
         case Ingested():

@@ -27,26 +27,27 @@ def ablations(
     as_json: OneJson = False,
 ) -> None:
     """Measure what the verifier, the sufficiency gate and more paths each add, and which faults get through."""
-    from ledger.evaluate.ablations import running, summary
+    from ledger.db.session import Session
+    from ledger.evaluate.ablations import run as ablations_run
+    from ledger.evaluate.ablations import summary
     from ledger.evaluate.ablations.seat import Seat
-    from ledger.evaluate.reasoning import generating, systems_file
-    from ledger.evaluate.reasoning import running as reasoning_suite
+    from ledger.evaluate.reasoning import generator, systems_file
+    from ledger.evaluate.reasoning import run as reasoning_run
     from ledger.evaluate.runs import Journal
-    from ledger.store.session import Session
 
     eval_output.check_options(model, journal=journal)
     if not 0 <= fault_rate <= 1:
         raise BadInput("--fault-rate: expected a number from 0 to 1")
     delegate = None
     if answers is not None:
-        ids = {case.id for case in reasoning_suite.packets(reasoning_suite.trials(range(seed, seed + 1)))}
+        ids = {case.id for case in reasoning_run.packets(reasoning_run.trials(range(seed, seed + 1)))}
         delegate = eval_output.read_answers(answers, ids, systems_file.read_response)
     with ExitStack() as stack:
         seat = None
         if model:
             proposer = stack.enter_context(eval_output.configured_model())
             seat = Seat(proposer, Journal(journal, suite=summary.SUITE, seed=seed, system=proposer.name))
-        runs = running.run(stack.enter_context(closing(Session())), generating.suite(seed), seed, fault_rate, seat)
+        runs = ablations_run.run(stack.enter_context(closing(Session())), generator.suite(seed), seed, fault_rate, seat)
     if seat:
         if not any(run.seat for run in runs):
             raise Unavailable(f"the model answered no case: {next(iter(seat.journal.errors.values()))}")

@@ -30,7 +30,7 @@ def clutrr(
     from ledger.cli.jsonfile import read_text
     from ledger.errors import BadInput
     from ledger.evaluate import clutrr, clutrr_ablations, clutrr_files
-    from ledger.records.abductions import AbductionOptions
+    from ledger.logic.abduction.results import AbductionOptions
 
     if ablations and rules is None:
         raise BadInput("--ablations needs --rules: the simulated proposer draws on them")
@@ -40,8 +40,8 @@ def clutrr(
         raise BadInput("the files hold no problem")
     options = AbductionOptions(max_rules=max_rules, max_tries=max_tries)
     if rules is None:
-        from ledger.api.abducing import proposer
-        from ledger.store.session import Session
+        from ledger.db.session import Session
+        from ledger.logic.abduction.abduce import proposer
 
         session = Session(None, None)  # The spending cap and the log of calls are the ledger's.
         try:

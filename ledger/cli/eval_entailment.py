@@ -12,8 +12,8 @@ from ledger.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
     from ledger.evaluate.entailment_steps import Step
-    from ledger.verify.entailment import Entailment
-    from ledger.verify.judge import Judge
+    from ledger.prose.graders.entailment import Entailment
+    from ledger.prose.graders.judge import Judge
 
 app = typer.Typer()
 
@@ -63,7 +63,7 @@ def _steps(file: str, half: Half | None, seed: int) -> list["Step"]:
 
 @contextmanager
 def _grader(judge: bool) -> Iterator["Entailment | Judge"]:
-    from ledger.verify.entailment import configured
+    from ledger.prose.graders.entailment import configured
 
     if not judge:
         if (local := configured()) is None:
@@ -74,9 +74,9 @@ def _grader(judge: bool) -> Iterator["Entailment | Judge"]:
         yield local
         return
 
-    from ledger.api.metering import model_for
-    from ledger.store.session import Session
-    from ledger.verify.judge import Judge
+    from ledger.db.session import Session
+    from ledger.llm.spending import model_for
+    from ledger.prose.graders.judge import Judge
 
     # The calls are metered in the ledger, so that they count towards the spending cap.
     with closing(Session()) as session:

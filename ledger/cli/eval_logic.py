@@ -55,7 +55,7 @@ def logic(
 
 def _run(seed: int, use_model: bool, answers: str | None, journal_file: str | None) -> "Result":
     from ledger.evaluate.logic import arms
-    from ledger.evaluate.logic.reporting import report
+    from ledger.evaluate.logic.report import report
     from ledger.evaluate.logic.suite import suite
     from ledger.evaluate.runs import Journal
 

@@ -10,7 +10,7 @@ import typer
 
 from ledger.cli.output import count, say, table
 from ledger.errors import BadInput, Unavailable
-from ledger.visible import visible
+from ledger.text import visible
 
 if TYPE_CHECKING:
     from ledger.evaluate.results import Figure, Result
@@ -47,8 +47,8 @@ def check_options(
 @contextmanager
 def configured_model() -> Iterator["Model"]:
     """The proposer. Its calls are metered in the ledger, so that they count towards the spending cap."""
-    from ledger.api.metering import model_for
-    from ledger.store.session import Session
+    from ledger.db.session import Session
+    from ledger.llm.spending import model_for
 
     with closing(Session()) as session:
         if (model := model_for(session, "proposer")) is None:

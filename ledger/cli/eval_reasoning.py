@@ -27,39 +27,42 @@ def reasoning(
     as_json: OneJson = False,
 ) -> None:
     """Score answers and their derivations on 80 generated packets of evidence. By default, the rule worker's."""
+    from ledger.db.session import Session
     from ledger.evaluate import runs
-    from ledger.evaluate.reasoning import rendering, running, scoring_audits, scoring_report, systems, systems_file
-    from ledger.store.session import Session
+    from ledger.evaluate.reasoning import files, score_audits, score_report, systems, systems_file
+    from ledger.evaluate.reasoning import run as reasoning_run
 
     eval_output.check_options(model, answers, write_cases, journal)
     if prose and not model and answers is None and write_cases is None:
         raise BadInput("--prose needs --write-cases, --answers or --model: the rule worker reads no prose")
     pooled = range(seed, seed + seeds)
-    trials = running.trials(pooled)
+    trials = reasoning_run.trials(pooled)
     if write_cases is not None:
-        apart = sorted(running.packets(trials), key=lambda case: case.id)  # Or each variant would follow its pair.
-        shown = (systems_file.as_shown(rendering.render(case, prose=prose)) for case in apart)
+        apart = sorted(
+            reasoning_run.packets(trials), key=lambda case: case.id
+        )  # Or each variant would follow its pair.
+        shown = (systems_file.as_shown(files.render(case, prose=prose)) for case in apart)
         written = runs.write_cases(write_cases, shown)
         if as_json:
             print_json({"cases": written, "file": write_cases})
         else:
             say(f"Wrote {count(written, 'case')}, half of them perturbed, to {write_cases}")
         return
-    ids = {case.id for case in running.packets(trials)}
+    ids = {case.id for case in reasoning_run.packets(trials)}
     given = None if answers is None else eval_output.read_answers(answers, ids, systems_file.read_response)
     with closing(Session()) as session:
-        audits = scoring_audits.production(session)
+        audits = score_audits.production(session)
         if given is not None:
             system = f"answers to {len(given):,} of {len(ids):,} packets, from {answers}"
-            run = running.of_answers(trials, given, prose=prose)
+            run = reasoning_run.of_answers(trials, given, prose=prose)
         elif model:
             with eval_output.configured_model() as proposer:
                 system = proposer.name if systems.has_grader() else f"{proposer.name}, with no grader"
-                saved = runs.Journal(journal, suite=scoring_report.SUITE, seed=seed, system=system)
-                run = running.of_model(session, trials, proposer, saved)
+                saved = runs.Journal(journal, suite=score_report.SUITE, seed=seed, system=system)
+                run = reasoning_run.of_model(session, trials, proposer, saved)
             if not run.marks:
                 raise Unavailable(f"the model answered no case: {next(iter(saved.errors.values()))}")
             eval_output.warn_of_errors(saved)
         else:
-            system, run = "rule worker", running.of_rule_worker(session, trials)
-    eval_output.show(scoring_report.result(run, audits, system, pooled), as_json)
+            system, run = "rule worker", reasoning_run.of_rule_worker(session, trials)
+    eval_output.show(score_report.result(run, audits, system, pooled), as_json)

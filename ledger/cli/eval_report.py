@@ -18,7 +18,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML report, with plots, from the results of any suites."""
     from ledger.cli.jsonfile import read_items
-    from ledger.evaluate.report_reading import read_result
+    from ledger.evaluate.report_files import read_result
 
     results = []
     for file in files:

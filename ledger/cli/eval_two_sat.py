@@ -27,9 +27,9 @@ def two_sat(
 ) -> None:
     """Measure decisions and witnesses on five families of 2-SAT formulas. By default, the Logic Gate's."""
     from ledger.evaluate import runs
-    from ledger.evaluate.two_sat import scoring, systems
+    from ledger.evaluate.two_sat import score, systems
     from ledger.evaluate.two_sat.cases import certify, suite
-    from ledger.evaluate.two_sat.rendering import Form
+    from ledger.evaluate.two_sat.texts import Form
 
     eval_output.check_options(model, answers, write_cases, journal)
     cases = suite(seed, pairs, family or Family)
@@ -37,7 +37,7 @@ def two_sat(
     if write_cases is not None:
         say(f"Wrote {count(runs.write_cases(write_cases, shown.values()), 'case')} to {write_cases}.")
         return
-    responses: scoring.Responses
+    responses: score.Responses
     if model:
         with eval_output.configured_model() as proposer:
             system = proposer.name
@@ -55,4 +55,4 @@ def two_sat(
         certify(cases)
         system = "Logic Gate"
         responses = {name: systems.ask_gate(each) for name, each in shown.items() if each.form is Form.FORMULAS}
-    eval_output.show(scoring.score(seed, system, cases, responses), as_json)
+    eval_output.show(score.score(seed, system, cases, responses), as_json)

@@ -9,7 +9,7 @@ from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say, table
 
 if TYPE_CHECKING:
-    from ledger.records.jobs import Backlog, FailingModel, JobReport, WorkReport
+    from ledger.jobs.reports import Backlog, FailingModel, JobReport, WorkReport
 
 app = typer.Typer()
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ledger.api.ingesting import opened
 from ledger.errors import BadInput
-from ledger.ingest.decoding import decode_text, unfenced
+from ledger.files import opened
+from ledger.ingest.encodings import decode_text, unfenced
 from ledger.ingest.problems import syntax_hint
 
 _SPACE = re.compile(r"[ \t\r\n]*")

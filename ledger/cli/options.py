@@ -14,6 +14,6 @@ Withdraw = Annotated[bool, typer.Option("--withdraw", help="Take it back.")]
 
 
 def open_ledger() -> "Ledger":
-    from ledger.api.ledger import Ledger
+    from ledger.api import Ledger
 
     return Ledger.open()

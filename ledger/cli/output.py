@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ledger.records.plain import plain
-from ledger.visible import visible
+from ledger.plain import plain
+from ledger.text import visible
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -10,7 +10,7 @@ from ledger.cli.output import count, print_json, say, table
 from ledger.errors import BadInput
 
 if TYPE_CHECKING:
-    from ledger.records.pack_checks import PackCheck
+    from ledger.ingest.results import PackCheck
 
 _LISTED_PROBLEMS = 50
 
@@ -29,7 +29,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Show what a pack would extract, and write nothing. Exits 1 if an entry cannot be read."""
-    from ledger.api.pack_checking import check_pack
+    from ledger.ingest.trial import check_pack
 
     checked = check_pack(pack, file, sample)
     (print_json if as_json else _render)(checked)

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from ledger.cli.jsonfile import field_path, items_in, read_text
 from ledger.errors import BadInput
-from ledger.ingest.decoding import parse_toml, unfenced
+from ledger.ingest.encodings import parse_toml, unfenced
 from ledger.ingest.schema import Misdeclared
-from ledger.records.problems import Contract, Script
+from ledger.logic.problems import Contract, Script
 
 _Value = TypeVar("_Value")
 

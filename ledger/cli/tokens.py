@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ledger.access.principals import AccessRole
 from ledger.cli.options import Json
 from ledger.cli.output import print_json, say, table
-from ledger.records.access import AccessRole
 
 if TYPE_CHECKING:
-    from ledger.store.session import Session
+    from ledger.db.session import Session
 
 app = typer.Typer()
 token = typer.Typer(help="Create, list and revoke tokens for `ledger serve`.", no_args_is_help=True)
@@ -35,10 +35,10 @@ def create_token(
     as_json: Json = False,
 ) -> None:
     """Create a token for this ledger, and print it once."""
-    from ledger.api import access
+    from ledger.access import tokens as access_tokens
 
     with _session() as session:
-        made = access.create_token(session, role, sources or (), name)
+        made = access_tokens.create_token(session, role, sources or (), name)
     if as_json:
         print_json(made)
     else:
@@ -49,10 +49,10 @@ def create_token(
 @token.command("list")
 def list_tokens(as_json: Json = False) -> None:
     """List this ledger's tokens, revoked ones too."""
-    from ledger.api import access
+    from ledger.access import tokens as access_tokens
 
     with _session() as session:
-        tokens = access.tokens(session)
+        tokens = access_tokens.tokens(session)
     if as_json:
         for known in tokens:
             print_json(known)
@@ -66,10 +66,10 @@ def list_tokens(as_json: Json = False) -> None:
 @token.command("revoke")
 def revoke_token(name: Name, as_json: Json = False) -> None:
     """End a token at once, and for good. What it wrote stays."""
-    from ledger.api import access
+    from ledger.access import tokens as access_tokens
 
     with _session() as session:
-        name = access.revoke_token(session, name)
+        name = access_tokens.revoke_token(session, name)
     if as_json:
         print_json({"name": name, "revoked": True})
     else:
@@ -79,10 +79,10 @@ def revoke_token(name: Name, as_json: Json = False) -> None:
 @login.command("add")
 def add_login(name: Name, role: Role, sources: Sources = None, as_json: Json = False) -> None:
     """Make a PostgreSQL login, grant it this ledger, and print its password once."""
-    from ledger.api import access
+    from ledger.access import tokens as access_tokens
 
     with _session() as session:
-        made = access.add_login(session, name, role, sources or ())
+        made = access_tokens.add_login(session, name, role, sources or ())
     if as_json:
         print_json(made)
         return
@@ -95,6 +95,6 @@ def add_login(name: Name, role: Role, sources: Sources = None, as_json: Json = F
 
 
 def _session() -> "closing[Session]":
-    from ledger.store.session import Session
+    from ledger.db.session import Session
 
     return closing(Session())

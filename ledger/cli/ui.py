@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.serving import require_server_extra
+from ledger.cli.serve import require_server_extra
 
 app = typer.Typer()
 
@@ -16,7 +16,7 @@ def ui(no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print
     require_server_extra()
     import webbrowser
 
-    from ledger.service.pages import private
+    from ledger.server.pages import private
 
     def announce(link: str) -> None:
         print(f"This link signs one browser in, once: {link}\nPress Ctrl-C to stop.", flush=True)

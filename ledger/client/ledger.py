@@ -8,19 +8,20 @@ from datetime import datetime
 from types import NoneType, TracebackType
 from typing import Any, Generic, Self, TypeVar
 
+from ledger.audit.results import CheckReport, Event, Use
 from ledger.client.wire import Wire, decode
+from ledger.core.record import Record
+from ledger.core.results import Belief, Change, Outcome, Proof, Source
+from ledger.core.verification import KnownVerifier
+from ledger.core.vocabulary import SourceKind, UseKind
 from ledger.errors import BadInput, Unavailable
-from ledger.records.checking import CheckReport
-from ledger.records.jobs import WorkReport
-from ledger.records.problems import Contract
-from ledger.records.queued import QueuedQuestion
-from ledger.records.record import Record
-from ledger.records.results import Answer, Belief, Change, Event, Outcome, Pass, Proof, Source, Use
-from ledger.records.routes import Route
-from ledger.records.searching import Found, Recall
-from ledger.records.solutions import Solution
-from ledger.records.verification import KnownVerifier
-from ledger.records.vocabulary import SourceKind, UseKind
+from ledger.jobs.reports import WorkReport
+from ledger.logic.problems import Contract
+from ledger.logic.router.routes import Route
+from ledger.logic.solutions import Solution
+from ledger.prose.answers import QueuedQuestion
+from ledger.rules.results import Answer, Pass
+from ledger.search.results import Found, Recall
 
 _T = TypeVar("_T")
 

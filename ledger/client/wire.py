@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
-from ledger.records.plain import plain
-from ledger.records.validations import Validation
+from ledger.logic.findings import Validation
+from ledger.plain import plain
 
 try:
     import httpx

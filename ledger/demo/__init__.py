@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from ledger.api.ledger import Ledger
-from ledger.records.record import Input, Record, Step
-from ledger.records.results import Answer, Belief, Change, Ingested, Outcome, Pass, Proof
-from ledger.records.vocabulary import SourceKind, Transform
+from ledger.api import Ledger
+from ledger.core.record import Input, Record, Step
+from ledger.core.results import Belief, Change, Outcome, Proof
+from ledger.core.vocabulary import SourceKind, Transform
+from ledger.ingest.results import Ingested
+from ledger.rules.results import Answer, Pass
 
 _HERE = Path(__file__).parent
 _FILES = ("scheduler.log", "gateway.jsonl", "deliveries.csv")

@@ -7,23 +7,23 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ledger.audit.blind.rates import Rate
+from ledger.core.formula.syntax import Formula, Not
+from ledger.core.solver import Answer
 from ledger.errors import BadInput
 from ledger.evaluate.clutrr_files import Kinship, Problem, Relation, Story
 from ledger.evaluate.results import Basis, Figure, Plot, Result, Table
-from ledger.formula.syntax import Formula, Not
 from ledger.llm import Model
-from ledger.logic.compiling import Compiled, compile
-from ledger.logic.deciding import premises
+from ledger.logic.abduction.library import FromLibrary, Shelf
+from ledger.logic.abduction.literals import Literal
+from ledger.logic.abduction.prompts import FromModel
+from ledger.logic.abduction.results import AbductionOptions, Library, LibraryRule, Stop
+from ledger.logic.abduction.search import RuleSearch
+from ledger.logic.compiler import Compiled, compile
+from ledger.logic.decisions import premises
+from ledger.logic.problems import Constraint, Contract
 from ledger.logic.search import Search
 from ledger.logic.witnesses import all_of
-from ledger.propose.abduction.library import FromLibrary, Shelf
-from ledger.propose.abduction.literals import Literal
-from ledger.propose.abduction.prompting import FromModel
-from ledger.propose.abduction.searching import RuleSearch
-from ledger.records.abductions import AbductionOptions, Library, LibraryRule, Stop
-from ledger.records.problems import Constraint, Contract
-from ledger.records.rates import Rate
-from ledger.solver import Answer
 
 Searcher = Callable[[Compiled, Sequence[Formula]], RuleSearch]
 

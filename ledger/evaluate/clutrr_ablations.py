@@ -6,15 +6,15 @@ Each rule of composition gains a twin with a wrong conclusion, and scores are dr
 import random
 from collections.abc import Iterator, Sequence
 
+from ledger.core.formula import is_fact
+from ledger.core.formula.syntax import Formula
 from ledger.evaluate import clutrr
 from ledger.evaluate.clutrr_files import Kinship, Problem, Relation
-from ledger.formula import is_fact
-from ledger.formula.syntax import Formula
-from ledger.logic.compiling import Compiled
-from ledger.propose.abduction.library import FromLibrary, Shelf
-from ledger.propose.abduction.literals import Literal
-from ledger.propose.abduction.searching import RuleSearch, Suggestion
-from ledger.records.abductions import AbducedRule, AbductionOptions, Library, LibraryRule
+from ledger.logic.abduction.library import FromLibrary, Shelf
+from ledger.logic.abduction.literals import Literal
+from ledger.logic.abduction.results import AbducedRule, AbductionOptions, Library, LibraryRule
+from ledger.logic.abduction.search import RuleSearch, Suggestion
+from ledger.logic.compiler import Compiled
 
 RIGHT_MEAN, WRONG_MEAN, DEVIATION = 0.75, 0.15, 0.15
 _WRONG = "wrong-"

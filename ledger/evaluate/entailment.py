@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ledger.audit.blind.rates import Rate
 from ledger.evaluate.entailment_steps import Kind, Step
 from ledger.evaluate.results import Basis, Plot, Result, Table
-from ledger.records.rates import Rate
-from ledger.verify import guards
-from ledger.verify.entailment import Entailment, Judgement
-from ledger.verify.judge import Judge
+from ledger.prose.graders import guards
+from ledger.prose.graders.entailment import Entailment, Judgement
+from ledger.prose.graders.judge import Judge
 
 ALL_CORRUPT = "all_corrupt"
 _BARE_THRESHOLD = 0.5

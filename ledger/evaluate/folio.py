@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ledger.audit.blind.rates import Rate
 from ledger.errors import BadInput
 from ledger.evaluate.folio_files import Argument, Label, Malformed, Row
 from ledger.evaluate.results import Basis, Figure, Plot, Result, Table
 from ledger.evaluate.runs import Journal
 from ledger.llm import Model, ModelError
-from ledger.logic.solving import solve
-from ledger.propose.formalizer import checked_text, formalize
-from ledger.records.problems import Contract
-from ledger.records.rates import Rate
-from ledger.records.solutions import Severity, Solution, SolverStatus
+from ledger.logic.formalizer.drafts import checked_text, formalize
+from ledger.logic.problems import Contract
+from ledger.logic.solutions import Severity, Solution, SolverStatus
+from ledger.logic.solve import solve
 
 SOLVER = "the solver, on the published formulas"
 

@@ -6,9 +6,9 @@ from itertools import count
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ledger.audit.blind.rates import Rate
 from ledger.evaluate import report_plots
 from ledger.evaluate.results import Basis, Figure, Plot, Result, Table, written
-from ledger.records.rates import Rate
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from ledger.audit.blind.rates import Rate
 from ledger.evaluate.results import Basis, Plot, Table, written
-from ledger.records.rates import Rate
 
 _MOST_POINTS = 300
 _WIDTH = 9.6

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
-from ledger.records.plain import plain
-from ledger.records.rates import Rate
+from ledger.audit.blind.rates import Rate
+from ledger.plain import plain
 
 Cell = Rate | int | float | str | None
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from ledger.errors import BadInput
 from ledger.llm import ModelError
-from ledger.records.model_calls import ModelFault
-from ledger.records.plain import plain
+from ledger.llm.calls import ModelFault
+from ledger.plain import plain
 
 # After so many errors in a row the provider is taken to be down, and the remaining cases are left for the next run.
 _PATIENCE = 5

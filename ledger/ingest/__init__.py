@@ -1,7 +1,1 @@
-"""Packs, and the reading of files with them. Nothing here touches the database."""
-
-from ledger.ingest.pack import Pack
-from ledger.ingest.reader import read
-from ledger.ingest.survey import Survey
-
-__all__ = ["Pack", "Survey", "read"]
+"""Packs, the reading of files with them, and the storing of what they say."""

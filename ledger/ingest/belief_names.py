@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from ledger.core.vocabulary import Label
 from ledger.errors import BadInput
 from ledger.ingest.entry import fold
 from ledger.ingest.problems import quoted
-from ledger.records.vocabulary import Label
 
 SKIP = "skip"
 

@@ -9,9 +9,10 @@ from itertools import chain, dropwhile
 from pathlib import PurePath
 from typing import BinaryIO, TypeVar
 
+from ledger.core.formula import parse, show
+from ledger.core.record import Input
+from ledger.core.vocabulary import Label
 from ledger.errors import BadInput
-from ledger.formula import parse, show
-from ledger.formula.text import storable
 from ledger.ingest.belief_names import SKIP, column_names, key, label_meanings
 from ledger.ingest.clock import Clock, read_zone
 from ledger.ingest.entry import Entry, nfc
@@ -22,8 +23,7 @@ from ledger.ingest.numbers import plain_number, read_number
 from ledger.ingest.origin import Origins
 from ledger.ingest.problems import Unreadable, choices, quoted
 from ledger.ingest.table import read_table
-from ledger.records.record import Input
-from ledger.records.vocabulary import Label
+from ledger.text import storable
 
 _T = TypeVar("_T")
 

@@ -7,7 +7,7 @@ from typing import Any
 from ledger.ingest.problems import choices, quoted
 from ledger.ingest.schema import Misdeclared
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parents[1] / "packs").glob("*.toml"))}
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "packs").glob("*.toml"))}
 
 
 def extended(document: dict[str, Any]) -> dict[str, Any]:

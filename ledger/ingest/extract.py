@@ -7,17 +7,17 @@ from datetime import datetime
 from functools import cached_property
 
 from ledger import limits
-from ledger.formula import show
-from ledger.formula.syntax import Atom, Not, Number, Text, Time, Value, Variable
+from ledger.core.formula import show
+from ledger.core.formula.syntax import Atom, Not, Number, Text, Time, Value, Variable
 from ledger.ingest.clock import Clock
 from ledger.ingest.entry import TIMESTAMP, Entry, answers_to, fold
 from ledger.ingest.formats import TimeFormats
-from ledger.ingest.matching import search
+from ledger.ingest.matcher import search
 from ledger.ingest.numbers import Notation
 from ledger.ingest.patterns import Match, Pattern
 from ledger.ingest.problems import Unreadable
+from ledger.ingest.readings import Predicate
 from ledger.ingest.redact import MARK
-from ledger.records.reading import Predicate
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ledger import limits
-from ledger.formula.text import storable
 from ledger.ingest.entry import Entry, fold, nfc
 from ledger.ingest.lines import Line, too_long
 from ledger.ingest.problems import Report, Unreadable, stop, syntax_hint
+from ledger.text import storable
 
 JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:\{|\]?\s*$))")
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from ledger import limits
-from ledger.formula.text import storable
-from ledger.ingest.decoding import BROKEN_STREAM, mended, text_of
+from ledger.ingest.encodings import BROKEN_STREAM, mended, text_of
 from ledger.ingest.problems import Report, Unreadable, stop
+from ledger.text import storable
 
 _UNKNOWN_ENCODING = (
     "this is not UTF-8, and does not look like Windows-1252; set input.encoding, such as 'windows-1251' or"

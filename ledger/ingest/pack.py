@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import Any, Self
 
 from ledger import limits
+from ledger.core.formula import atom_of, parse, parse_pattern, show
+from ledger.core.formula.syntax import Atom, Formula, Not, Number, Term, Text, Time, Value, Variable
 from ledger.errors import BadInput
-from ledger.formula import atom_of, parse, parse_pattern, show
-from ledger.formula.syntax import Atom, Formula, Not, Number, Term, Text, Time, Value, Variable
 from ledger.ingest.builtin import BUILT_IN, extended
 from ledger.ingest.clock import Clock, make_clock, read_zone
-from ledger.ingest.decoding import codec, decode_document, parse_toml
+from ledger.ingest.encodings import codec, decode_document, parse_toml
 from ledger.ingest.entry import fold, nfc
 from ledger.ingest.extract import PLACEHOLDER, Extract, Extractor
 from ledger.ingest.formats import ISO, TimeFormats
 from ledger.ingest.log import EVERY_LINE
 from ledger.ingest.patterns import Pattern
 from ledger.ingest.problems import choices, quoted
+from ledger.ingest.readings import Declarations, Predicate
 from ledger.ingest.redact import Redactor, names_field
 from ledger.ingest.schema import ExtractTable, Format, InputTable, Misdeclared, PackFile, PredicateTable, at, validate
-from ledger.records.reading import Declarations, Predicate
 
 _TYPES = {"text": Text, "number": Number, "time": Time}
 

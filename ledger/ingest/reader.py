@@ -7,8 +7,7 @@ from itertools import chain, dropwhile, islice
 from pathlib import PurePath
 from typing import BinaryIO
 
-from ledger.formula.text import storable
-from ledger.ingest.decoding import FENCE
+from ledger.ingest.encodings import FENCE
 from ledger.ingest.entry import MESSAGE, Entry
 from ledger.ingest.jsonl import JSON_START, json_entries, with_decimal_commas
 from ledger.ingest.lines import Line, read_lines
@@ -17,9 +16,10 @@ from ledger.ingest.numbers import Notation
 from ledger.ingest.origin import Origins, line_identity, row_identity
 from ledger.ingest.pack import Pack
 from ledger.ingest.problems import Report, Unreadable, stop
+from ledger.ingest.readings import Reading
 from ledger.ingest.schema import Format
 from ledger.ingest.table import DELIMITERS, HEADER_LINES, SEP_LINE, header_names, read_table
-from ledger.records.reading import Reading
+from ledger.text import storable
 
 # `.log` and `.txt` say nothing: many a service writes JSON Lines to app.log.
 _EXTENSIONS: dict[str, Format] = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ledger.records.vocabulary import SourceKind
+from ledger.core.vocabulary import SourceKind
 
 Format = Literal["log", "csv", "jsonl"]
 Location = tuple[str | int, ...]

@@ -6,8 +6,8 @@ from ledger.ingest.entry import nfc
 from ledger.ingest.pack import Pack
 from ledger.ingest.problems import Unreadable
 from ledger.ingest.reader import line_of
+from ledger.ingest.readings import Reading
 from ledger.ingest.redact import MARK
-from ledger.records.reading import Reading
 
 _LISTED_LINES = 5
 # Stack traces and wrapped text are indented, or have no time near their start.

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
+from ledger.llm.calls import ModelFault
 from ledger.llm.errors import ModelError
-from ledger.llm.reading import declines, without_thoughts
-from ledger.records.model_calls import ModelFault
+from ledger.llm.replies import declines, without_thoughts
 
 
 def _or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:

@@ -11,10 +11,10 @@ from typing import Any
 import openai
 from pydantic import ValidationError
 
+from ledger.llm.calls import ModelFault
 from ledger.llm.completion import Completion
 from ledger.llm.errors import ModelError
 from ledger.llm.settings import Settings
-from ledger.records.model_calls import ModelFault
 
 LONGEST_WAIT = 60
 _REPLY_BYTES = 8 * 1024 * 1024

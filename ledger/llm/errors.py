@@ -1,7 +1,7 @@
 """The one error of a call to a model."""
 
 from ledger.errors import Unavailable
-from ledger.records.model_calls import ModelFault
+from ledger.llm.calls import ModelFault
 
 
 class ModelError(Unavailable):

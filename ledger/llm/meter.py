@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Protocol
 
-from ledger.records.model_calls import ModelCall, ModelRole, Usage
+from ledger.llm.calls import ModelCall, ModelRole, Usage
 
 _DAY = 24 * 60 * 60
 

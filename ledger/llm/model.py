@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ledger.errors import Unavailable
-from ledger.formula.text import storable
-from ledger.llm import reading
+from ledger.llm import replies
+from ledger.llm.calls import ModelCall, ModelFault
 from ledger.llm.completion import Completion, Tokens
 from ledger.llm.errors import ModelError
 from ledger.llm.meter import MemoryMeter, Meter
 from ledger.llm.settings import Settings
-from ledger.records.model_calls import ModelCall, ModelFault
+from ledger.text import storable
 
 if TYPE_CHECKING:
     from ledger.llm.endpoint import Endpoint
@@ -62,7 +62,7 @@ class Model:
         """
 
         def read(completion: Completion) -> dict[str, Any]:
-            found = reading.json_object(completion.answer())
+            found = replies.json_object(completion.answer())
             if check:
                 check(found)
             return found
@@ -83,8 +83,8 @@ class Model:
             completion.answer()
         if not (alternatives := completion.first_word_alternatives()):
             self._gives_logprobs = False
-            return None if completion.cut_off else reading.stated_score(completion.text)
-        return reading.chance_of_yes(alternatives) if re.match(r"(?i)\W*(yes|no)\b", completion.text) else None
+            return None if completion.cut_off else replies.stated_score(completion.text)
+        return replies.chance_of_yes(alternatives) if re.match(r"(?i)\W*(yes|no)\b", completion.text) else None
 
     def _call(
         self,
@@ -172,6 +172,6 @@ class Model:
 
 
 def _stated_score(completion: Completion) -> float:
-    if (score := reading.stated_score(completion.answer())) is None:
+    if (score := replies.stated_score(completion.answer())) is None:
         raise ModelError(ModelFault.UNREADABLE, "stated no probability from 0 to 1")
     return score

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from ledger import limits
 from ledger.errors import BadInput
-from ledger.records.model_calls import ModelRole
+from ledger.llm.calls import ModelRole
 
 _NAMES = ("URL", "MODEL", "KEY", "TIMEOUT", "RETRIES", "MAX_TOKENS", "PRICE_IN", "PRICE_OUT", "CAP_COST", "CAP_TOKENS")
 _VISIBLE_ASCII = re.compile(r"[!-~]+")

@@ -1,1 +1,1 @@
-"""The Logic Gate: a contract is compiled, solved and put into words. Nothing here needs a database."""
+"""The Logic Gate: exact questions, their translation, and the solver's answers."""

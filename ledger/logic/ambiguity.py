@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from ledger.logic.compiling import Compiled
-from ledger.logic.deciding import Decision, decide, premises
+from ledger.core.solver import Answer
+from ledger.logic.compiler import Compiled
+from ledger.logic.decisions import Decision, decide, premises
 from ledger.logic.search import Search
-from ledger.records.solutions import Alternative, SolverStatus
-from ledger.solver import Answer
+from ledger.logic.solutions import Alternative, SolverStatus
 
 _SOLVED = (SolverStatus.SAT, SolverStatus.OPTIMUM_FOUND)
 _UNDECIDED = (SolverStatus.UNKNOWN, SolverStatus.TIMEOUT)

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from ledger.records.problems import Contract
-from ledger.records.solutions import Code, Diagnostic, Severity
+from ledger.logic.problems import Contract
+from ledger.logic.solutions import Code, Diagnostic, Severity
 
 _WORD = re.compile(r"[^\W_]+|[<>=≤≥≠]")
 _ELISION = re.compile(r"\.\.\.|…")

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import product
 
-from ledger.errors import BadInput
-from ledger.formula import Names, parse, parse_domain, parse_term, show, values_of
-from ledger.formula.syntax import (
+from ledger.core.formula import Names, parse, parse_domain, parse_term, show, values_of
+from ledger.core.formula.syntax import (
     Apply,
     Arithmetic,
     Atom,
@@ -28,8 +27,9 @@ from ledger.formula.syntax import (
     Value,
     Variable,
 )
-from ledger.formula.values import cite, read_number
-from ledger.records.problems import Scalar
+from ledger.core.formula.values import cite, read_number
+from ledger.errors import BadInput
+from ledger.logic.problems import Scalar
 
 MOST_CELLS = 100_000
 _SIGNATURE = re.compile(r"\s*([^\W\d]\w*)\s*(?:\((.*)\))?\s*", re.DOTALL)

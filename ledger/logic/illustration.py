@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain, islice, product, repeat
 
-from ledger.errors import BadInput
-from ledger.formula import substitute, values_of, walk
-from ledger.formula.structure import parts_of
-from ledger.formula.syntax import (
+from ledger.core.formula import substitute, values_of, walk
+from ledger.core.formula.structure import parts_of
+from ledger.core.formula.syntax import (
     Apply,
     Arithmetic,
     Atom,
@@ -24,15 +23,16 @@ from ledger.formula.syntax import (
     Total,
     Variable,
 )
-from ledger.logic.compiling import Compiled
+from ledger.core.solver import evaluate, evaluate_term
+from ledger.core.solver.model import Application, Element, Model, Unnamed, show_element
+from ledger.errors import BadInput
+from ledger.logic.compiler import Compiled
 from ledger.logic.declarations import Cell, read_assignment
-from ledger.logic.probing import Prober, Unsettled
+from ledger.logic.probes import Prober, Unsettled
+from ledger.logic.problems import Assignment
+from ledger.logic.solutions import Witness
 from ledger.logic.spelling import bounded, slips
 from ledger.logic.witnesses import all_of, plain
-from ledger.records.problems import Assignment
-from ledger.records.solutions import Witness
-from ledger.solver import evaluate, evaluate_term
-from ledger.solver.model import Application, Element, Model, Unnamed, show_element
 
 EXAMPLES_OF_EACH = 2
 MOST_ENTRIES = 50  # Nobody compares a longer assignment with a sentence.

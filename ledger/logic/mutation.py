@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
-from ledger.formula.syntax import (
+from ledger.core.formula.syntax import (
     Arithmetic,
     Comparison,
     Connective,
@@ -19,16 +19,16 @@ from ledger.formula.syntax import (
     Total,
     Variable,
 )
+from ledger.core.solver.shapes import closed
 from ledger.logic.ambiguity import alternatives
-from ledger.logic.compiling import Compiled, Rule
-from ledger.logic.deciding import Decision, decide
+from ledger.logic.compiler import Compiled, Rule
+from ledger.logic.decisions import Decision, decide
+from ledger.logic.findings import Change, Effect
 from ledger.logic.illustration import Trial
-from ledger.logic.probing import Prober, Unsettled
+from ledger.logic.probes import Prober, Unsettled
 from ledger.logic.search import Search
+from ledger.logic.solutions import SolverStatus
 from ledger.logic.spelling import bounded
-from ledger.records.solutions import SolverStatus
-from ledger.records.validations import Change, Effect
-from ledger.solver.shapes import closed
 
 _Operator = Literal["=", "!=", "<", "<=", ">", ">="]
 # An order is got wrong at its boundary, or in its direction.

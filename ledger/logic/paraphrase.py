@@ -5,8 +5,8 @@ No grammar is guessed for a name, and brackets mark every scope that the words w
 
 from collections.abc import Iterable, Mapping
 
-from ledger.formula import Names, free_variables, show, show_domain
-from ledger.formula.syntax import (
+from ledger.core.formula import Names, free_variables, show, show_domain
+from ledger.core.formula.syntax import (
     AllDifferent,
     Apply,
     Arithmetic,
@@ -23,8 +23,8 @@ from ledger.formula.syntax import (
     Total,
     Variable,
 )
+from ledger.core.solver.shapes import closed
 from ledger.logic.spelling import bounded
-from ledger.solver.shapes import closed
 
 _RELATIONS = {
     "=": "is",

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from ledger import solver
-from ledger.formula.syntax import Formula
-from ledger.solver import Answer, Limits, Objective, Result
+from ledger.core import solver
+from ledger.core.formula.syntax import Formula
+from ledger.core.solver import Answer, Limits, Objective, Result
+from ledger.logic.files.results import FileResult
 
 
 class Search:
@@ -51,7 +52,7 @@ class Search:
             return tuple(sorted(result.core)), result.core_is_minimal
         return tuple(range(len(formulas))), False
 
-    def note(self, result: "Result | solver.FileResult") -> None:
+    def note(self, result: "Result | FileResult") -> None:
         self.fragment = self.fragment or result.fragment
         self.witness_checks += result.replayed or result.replay_failed
         self.witness_failures += result.replay_failed

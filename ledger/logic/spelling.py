@@ -7,8 +7,8 @@ the solver would answer another problem without complaint.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ledger.formula import show, values_of, walk
-from ledger.formula.syntax import (
+from ledger.core.formula import show, values_of, walk
+from ledger.core.formula.syntax import (
     Apply,
     Atom,
     Comparison,
@@ -26,7 +26,7 @@ from ledger.formula.syntax import (
 )
 from ledger.ingest.problems import choices
 from ledger.logic.declarations import Declared, holds
-from ledger.records.solutions import Code
+from ledger.logic.solutions import Code
 
 
 @dataclass(frozen=True, slots=True)

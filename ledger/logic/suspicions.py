@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ledger.formula import walk
-from ledger.formula.syntax import Apply, Atom, Text
-from ledger.logic.compiling import Compiled
+from ledger.core.formula import walk
+from ledger.core.formula.syntax import Apply, Atom, Text
+from ledger.logic.compiler import Compiled
 from ledger.logic.coverage import words
-from ledger.records.solutions import Code, Diagnostic, Severity
+from ledger.logic.solutions import Code, Diagnostic, Severity
 
 _VAGUE = re.compile(
     r"\b(?:fair(?:ly)?|reasonabl[ey]|sensibl[ey]|good|similar|balanced|adequate(?:ly)?|appropriate(?:ly)?|ideally"

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 
+from ledger.core.formula.syntax import Formula, Not
+from ledger.core.solver import Answer, Limits
+from ledger.core.solver.shapes import closed
 from ledger.errors import BadInput
-from ledger.formula.syntax import Formula, Not
-from ledger.logic.compiling import Compiled, Rule
+from ledger.logic.compiler import Compiled, Rule
+from ledger.logic.findings import Change, Check, Effect, Mutation, Review, Unchecked, Validation
 from ledger.logic.illustration import Trial, illustrate, trial
 from ledger.logic.mutation import Mutator, mutants
 from ledger.logic.paraphrase import paraphrase
-from ledger.logic.probing import Prober, Unsettled
+from ledger.logic.probes import Prober, Unsettled
+from ledger.logic.solutions import Code, Diagnostic, Severity, Witness
 from ledger.logic.suspicions import near_misses, vague_rules
-from ledger.records.solutions import Code, Diagnostic, Severity, Witness
-from ledger.records.validations import Change, Check, Effect, Mutation, Review, Unchecked, Validation
-from ledger.solver import Answer, Limits
-from ledger.solver.shapes import closed
 
 MOST_MUTATIONS = 24
 

@@ -5,8 +5,8 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
 
-from ledger.formula import show, substitute, values_of, walk
-from ledger.formula.syntax import (
+from ledger.core.formula import show, substitute, values_of, walk
+from ledger.core.formula.syntax import (
     Apply,
     Arithmetic,
     Atom,
@@ -21,12 +21,12 @@ from ledger.formula.syntax import (
     Total,
     Value,
 )
-from ledger.logic.compiling import Compiled
+from ledger.core.solver import Model, evaluate, evaluate_term
+from ledger.core.solver.model import Element, Unnamed, element_of, exact_decimal, show_element
+from ledger.logic.compiler import Compiled
 from ledger.logic.declarations import Cell
+from ledger.logic.solutions import Witness
 from ledger.logic.spelling import bounded
-from ledger.records.solutions import Witness
-from ledger.solver import Model, evaluate, evaluate_term
-from ledger.solver.model import Element, Unnamed, element_of, exact_decimal, show_element
 
 _MOST_CASES = 10
 _MOST_CASES_TRIED = 2_000

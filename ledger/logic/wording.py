@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ledger.formula import show, values_of
-from ledger.logic.compiling import PREFERENCES, Compiled
+from ledger.core.formula import show, values_of
+from ledger.logic.compiler import PREFERENCES, Compiled
 from ledger.logic.declarations import Declared
-from ledger.records.solutions import Breach, Diagnostic, Solution, SolverStatus, Witness
+from ledger.logic.solutions import Breach, Diagnostic, Solution, SolverStatus, Witness
 
 _MOST_LISTED = 200
 # By whether the solution is unique.

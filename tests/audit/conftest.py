@@ -8,7 +8,7 @@ import pytest
 
 from history import ingest, write_history
 from ledger import Ledger
-from ledger.store.session import Session
+from ledger.db.session import Session
 
 
 @pytest.fixture(scope="session", name="ingest")

@@ -12,9 +12,9 @@ import pytest
 
 from harness import Command, edits_by_hand, not_on_citus, with_settings
 from ledger import BadInput, Ledger, NotAllowed, Unavailable
-from ledger.store import backup
-from ledger.store.embedded import EmbeddedServer
-from ledger.store.tables import metadata
+from ledger.db import backup
+from ledger.db.embedded.server import EmbeddedServer
+from ledger.db.tables import metadata
 from records import derive, fact, step
 
 

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from ledger import BadInput, NotAllowed
-from ledger.api.exporting import export
-from ledger.audit import certificate
+from ledger.audit.certificates import replay
+from ledger.audit.exports.export import export
 from records import derive, fact, prose, prose_step, rule, step
 
 T0, T1, T2 = (f"2020-03-01T0{hour}:00:00Z" for hour in range(3))
@@ -31,11 +31,11 @@ def exported(ledger, node_id, **options):
 
 
 def checked(ledger, node_id):
-    return certificate.check(exported(ledger, node_id, node=True))
+    return replay.check(exported(ledger, node_id, node=True))
 
 
 def flaws(fields):
-    return [f"{flaw.node_id}: {flaw.detail}" for flaw in certificate.check(json.dumps(fields).encode()).problems]
+    return [f"{flaw.node_id}: {flaw.detail}" for flaw in replay.check(json.dumps(fields).encode()).problems]
 
 
 def judge(owner, ledger, node_id, tier, **fields):
@@ -88,17 +88,17 @@ def test_an_export_replaces_a_file_only_by_force(ledger, cli, tmp_path):
     done = cli.run("export", node_id, "--out", file)
     assert (done.returncode, "--force" in done.stderr, file.read_text()) == (2, True, "an earlier proof")
     (printed,) = cli("export", node_id, "--out", file, "--force")
-    assert certificate.check(file.read_bytes(), printed["digest"]).ok
+    assert replay.check(file.read_bytes(), printed["digest"]).ok
 
 
 def test_a_change_to_any_byte_fails_against_the_digest(ledger):
     done = export(ledger._session, derive(ledger, fact("E", "up")).nodes["E"])
     content = done.content
-    assert certificate.check(content, done.digest).unchanged is True
-    assert certificate.check(content).unchanged is None
+    assert replay.check(content, done.digest).unchanged is True
+    assert replay.check(content).unchanged is None
     flipped = (content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :] for at in range(len(content)))
     for changed in (*flipped, content + b"\n", content[:-1], b""):
-        report = certificate.check(changed, done.digest)
+        report = replay.check(changed, done.digest)
         assert not report.ok
         assert report.unchanged is False
 
@@ -120,7 +120,7 @@ def test_every_kind_of_exact_step_is_replayed(ledger):
         prose_step("S", "operator says 'All is well'", "Q", "Z"),
     )
     content = exported(ledger, outcome.belief_id)
-    report = certificate.check(content)
+    report = replay.check(content)
     assert (report.problems, report.replayed, report.on_word, report.status) == ((), 4, (), "conditional")
     assert len(report.on_trust) == 8
     assert any("log had no record of blocked(ip)" in limit for limit in report.not_shown)
@@ -207,7 +207,7 @@ def test_each_forgery_is_named(fields):
 def test_an_aggregation_of_one_origin_fails(ledger):
     both = step("D", "a and b", "A", "B", transform_type="aggregation")
     content = exported(ledger, derive(ledger, fact("A", "a"), fact("B", "b"), both).belief_id)
-    assert certificate.check(content).ok
+    assert replay.check(content).ok
     (found,) = flaws(json.loads(content.replace(b'"origin": "B"', b'"origin": "A"')))
     assert found.startswith("3: R-15")
 
@@ -228,9 +228,9 @@ def test_a_malformed_file_is_bad_input_that_names_the_cause(fields):
         (json.dumps(fields | {"nodes": []}), "nodes"),
     ]:
         with pytest.raises(BadInput, match=cause):
-            certificate.check(content.encode())
+            replay.check(content.encode())
     with pytest.raises(BadInput, match="digest"):
-        certificate.check(text.encode(), "")
+        replay.check(text.encode(), "")
 
 
 def test_nodes_of_every_status_export_honestly(ledger):
@@ -256,11 +256,11 @@ def test_nodes_of_every_status_export_honestly(ledger):
 
 def test_a_beliefs_id_gives_its_best_node_and_a_failed_step_fails(ledger):
     failed = derive(ledger, fact("A", "a"), step("B", "b", "A")).belief_id
-    report = certificate.check(exported(ledger, failed))
+    report = replay.check(exported(ledger, failed))
     assert report.status == "verification_failed"
     assert "invalid, as the file says" in report.problems[0].detail
     better = derive(ledger, fact("C", "b and c"), step("B", "b", "C")).nodes["B"]
-    report = certificate.check(exported(ledger, failed))
+    report = replay.check(exported(ledger, failed))
     assert report.ok
     assert (report.node_id, report.status) == (better, "supported")
     assert checked(ledger, failed).status == "verification_failed"
@@ -273,7 +273,7 @@ def test_a_packs_wording_is_checked_even_after_the_pack_has_changed(ledger, tmp_
         pack.write_text(text)
         ledger.ingest(log, pack=pack)
     content = exported(ledger, 1)
-    report = certificate.check(content)
+    report = replay.check(content)
     assert report.ok
     assert report.claim == "replicas(api, 3)"
     assert b"has {count}" not in content
@@ -282,7 +282,7 @@ def test_a_packs_wording_is_checked_even_after_the_pack_has_changed(ledger, tmp_
 
 def test_only_an_auditor_of_the_ledger_exports(ledger, login):
     node_id = outage(ledger)
-    assert certificate.check(exported(login("auditor").ledger(), node_id)).ok
+    assert replay.check(exported(login("auditor").ledger(), node_id)).ok
     with pytest.raises(NotAllowed):
         exported(login("writer").ledger(), node_id)
     with pytest.raises(NotAllowed):
@@ -301,5 +301,5 @@ def test_stacked_diamonds_deeper_than_the_stack_are_replayed_once_a_step(fields)
         text = f"{'ba'[number % 2]}({layer})"
         parents = [2, 2 * layer + 1, 2 * layer + 2] if layer else [1, 2]
         nodes.append(like | {"node_id": number, "claim": text, "formula": text, "parent_node_ids": parents})
-    report = certificate.check(json.dumps(fields | {"nodes": nodes, "node_id": 2201}).encode())
+    report = replay.check(json.dumps(fields | {"nodes": nodes, "node_id": 2201}).encode())
     assert (report.problems, report.replayed) == ((), 2199)

@@ -10,13 +10,14 @@ from psycopg.types.json import Jsonb
 
 from harness import earlier
 from ledger import Ledger
-from ledger.api import sampling
-from ledger.records.model_calls import ModelCall, ModelFault
-from ledger.records.rates import Rate
-from ledger.records.samples import AuditLabel, Finding
-from ledger.records.vocabulary import Grader
-from ledger.store import dashboard, model_calls
-from ledger.store.session import Session
+from ledger.audit.blind import reports
+from ledger.audit.blind.rates import Rate
+from ledger.audit.blind.samples import AuditLabel, Finding
+from ledger.audit.views import dashboard
+from ledger.core.vocabulary import Grader
+from ledger.db.session import Session
+from ledger.llm import spending
+from ledger.llm.calls import ModelCall, ModelFault
 from records import add_sources, derive, fact, prose, prose_step, rule, step
 
 
@@ -60,7 +61,7 @@ def model_passes(owner, ledger, node_id):
 
 def pay(session, cost, **changed):
     call = ModelCall("judge", "judge", "localhost", "small", 1, 1, cost and Decimal(cost), 1)
-    model_calls.log(session, replace(call, **changed))
+    spending.log(session, replace(call, **changed))
 
 
 def circle(ledger, **fields):
@@ -217,14 +218,14 @@ def test_a_flaw_is_found_under_more_roots_than_a_node_keeps(ledger):
 
 def audit(session, kind, grader, findings, scores=()):
     """Draws every belief, and labels the first few in the order of their claims."""
-    drawn = sampling.draw(session, kind, size=100)
-    packets = sorted(sampling.packets(session, drawn.sample_id), key=lambda packet: packet.claim)
+    drawn = reports.draw(session, kind, size=100)
+    packets = sorted(reports.packets(session, drawn.sample_id), key=lambda packet: packet.claim)
     scores = [*scores, *[None] * len(findings)]
     labels = [
         AuditLabel(packet.item_id, Finding(finding), score, grader_tier=grader, grader_name="judge")
         for packet, finding, score in zip(packets, findings, scores, strict=False)
     ]
-    sampling.label(session, labels)
+    reports.label(session, labels)
 
 
 def test_audits_keep_graders_and_samples_apart_and_count_a_belief_once(owner, ledger, session):

@@ -8,9 +8,9 @@ import pytest
 from prov.model import ProvActivity, ProvAgent, ProvDerivation, ProvDocument, ProvEntity
 
 from ledger import BadInput
-from ledger.api.exporting import export
+from ledger.audit.exports.export import export
 from ledger.cli import output
-from ledger.visible import visible
+from ledger.text import visible
 from records import derive, fact, prose, prose_step, step
 
 HOSTILE = [

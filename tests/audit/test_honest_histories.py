@@ -6,8 +6,9 @@ from datetime import timedelta
 import pytest
 
 from harness import database_time, wait_until_after
-from ledger import BadInput, Ledger, NotAllowed, verify
-from ledger.records.checking import Replays
+from ledger import BadInput, Ledger, NotAllowed
+from ledger.audit.results import Replays
+from ledger.core import checkers
 from records import derive, fact, prose, prose_step, rule, statuses, step
 
 
@@ -65,7 +66,7 @@ def test_what_the_clock_has_changed_is_no_problem_before_or_after_a_write_record
 
 def test_the_verdicts_of_a_revoked_verifier_are_counted_and_not_replayed(ledger):
     derive(ledger, fact("E", "p and q"), step("D", "p", "E"))
-    ledger.revoke_verifier(verify.NAME, verify.VERSION)
+    ledger.revoke_verifier(checkers.NAME, checkers.VERSION)
     report = ledger.check()
     assert (report.problems, report.verdicts) == ((), Replays(revoked=1))
 

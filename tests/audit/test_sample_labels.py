@@ -7,11 +7,12 @@ from psycopg.errors import InsufficientPrivilege
 from psycopg.types.json import Jsonb
 
 from ledger import BadInput, NotAllowed
-from ledger.api import access, sampling
-from ledger.api.pool import Pool
-from ledger.records.rates import Rate
-from ledger.records.samples import AuditLabel, FailureCount
-from ledger.store.session import Session
+from ledger.access import tokens
+from ledger.audit.blind import reports
+from ledger.audit.blind.rates import Rate
+from ledger.audit.blind.samples import AuditLabel, FailureCount
+from ledger.db.session import Session
+from ledger.server.pool import Pool
 from records import derive, fact, prose, prose_step, rule, statuses, step
 
 MODEL = {"grader_tier": "model", "grader_name": "small"}
@@ -41,8 +42,8 @@ def ids(ledger):
 
 
 def items(auditor, kind="random"):
-    sample = sampling.draw(auditor, kind)
-    return {packet.claim: packet.item_id for packet in sampling.packets(auditor, sample.sample_id)}
+    sample = reports.draw(auditor, kind)
+    return {packet.claim: packet.item_id for packet in reports.packets(auditor, sample.sample_id)}
 
 
 def queued(ledger):
@@ -52,12 +53,12 @@ def queued(ledger):
 @pytest.mark.parametrize(("finding", "failure"), [("unsupported", "R-3"), ("contradicted", "R-10")])
 def test_a_person_fails_a_prose_step_and_what_rests_on_it(ledger, auditor, ids, finding, failure):
     labels = [AuditLabel(items(auditor)["slow"], finding)]
-    changes = sampling.label(auditor, labels)
+    changes = reports.label(auditor, labels)
     assert [(change.claim, change.status) for change in changes] == [
         ("slow", "verification_failed"),
         ("paged", "undermined"),
     ]
-    assert sampling.label(auditor, labels) == []
+    assert reports.label(auditor, labels) == []
     (label,) = ledger.sql("SELECT login FROM audit.labels")
     verdicts = ledger.sql("SELECT login, failure FROM audit.verifier_results WHERE verifier_type = 'audit'")
     assert verdicts == [{"login": label["login"], "failure": failure}]
@@ -67,20 +68,20 @@ def test_a_person_fails_a_prose_step_and_what_rests_on_it(ledger, auditor, ids, 
 
 def test_a_formal_step_that_is_judged_as_prose_is_failed_as_prose(ledger, auditor):
     guess = derive(ledger, prose("E", "db1 timed out"), step("D", "down(db1)", "E")).nodes["D"]
-    sampling.label(auditor, [AuditLabel(*items(auditor).values(), "unsupported")])
+    reports.label(auditor, [AuditLabel(*items(auditor).values(), "unsupported")])
     assert statuses(ledger, guess) == ["verification_failed"]
 
 
 def test_a_formal_step_that_awaits_the_exact_checker_is_only_queued(ledger, auditor, login):
     writer = login("writer", sources=["log"]).ledger()
     derive(writer, fact("E", "a and b"), step("D", "a", "E"))
-    assert sampling.label(auditor, [AuditLabel(*items(auditor).values(), "unsupported")]) == []
+    assert reports.label(auditor, [AuditLabel(*items(auditor).values(), "unsupported")]) == []
     assert len(queued(ledger)) == 1
 
 
 @pytest.mark.parametrize(("finding", "grader"), [("unsupported", MODEL), ("overstated", {})])
 def test_a_lesser_label_queues_a_prose_step_until_a_person_reviews_it(ledger, auditor, ids, finding, grader):
-    assert sampling.label(auditor, [AuditLabel(items(auditor)["slow"], finding, **grader)]) == []
+    assert reports.label(auditor, [AuditLabel(items(auditor)["slow"], finding, **grader)]) == []
     assert [(each.claim, each.why) for each in ledger.review_queue()] == [("slow", "audit_label")]
     ledger.review(ids["slow"], passed=True)
     assert queued(ledger) == []
@@ -89,17 +90,17 @@ def test_a_lesser_label_queues_a_prose_step_until_a_person_reviews_it(ledger, au
 def test_a_label_on_an_exact_step_queues_it_until_it_is_dismissed_corrected_or_falls(ledger, auditor, ids):
     def doubt():
         (item,) = (item for claim, item in items(auditor).items() if "db1" in claim)
-        assert sampling.label(auditor, [AuditLabel(item, "unsupported")]) == []
+        assert reports.label(auditor, [AuditLabel(item, "unsupported")]) == []
         assert (len(queued(ledger)), statuses(ledger, ids["down"])) == (1, ["supported"])
         return item
 
     doubt()
-    sampling.dismiss(auditor, ids["down"])
+    reports.dismiss(auditor, ids["down"])
     assert queued(ledger) == []
-    assert sampling.report(auditor, 1).human.rate("unsupported") == Rate(1, 1)
+    assert reports.report(auditor, 1).human.rate("unsupported") == Rate(1, 1)
     with pytest.raises(BadInput, match="no audit label"):
-        sampling.dismiss(auditor, ids["down"])
-    sampling.label(auditor, [AuditLabel(doubt(), "supported")])
+        reports.dismiss(auditor, ids["down"])
+    reports.label(auditor, [AuditLabel(doubt(), "supported")])
     assert queued(ledger) == []
     doubt()
     ledger.retract(ids["R"], reason="the rule is wrong")
@@ -111,7 +112,7 @@ def test_no_label_passes_a_step(ledger, auditor):
     item = items(auditor)["slow"]
     seen = []
     for finding in ("supported", "unsupported", "supported"):
-        sampling.label(auditor, [AuditLabel(item, finding)])
+        reports.label(auditor, [AuditLabel(item, finding)])
         seen += statuses(ledger, guess)
     assert seen == ["pending", "verification_failed", "verification_failed"]
     assert [row["latest"] for row in ledger.sql("SELECT latest FROM audit.labels ORDER BY label_id")] == [0, 0, 1]
@@ -119,9 +120,9 @@ def test_no_label_passes_a_step(ledger, auditor):
 
 def test_a_step_erased_since_the_draw_takes_no_verdict_and_the_ledger_still_checks(ledger, auditor, ids):
     drawn = items(auditor)
-    sampling.label(auditor, [AuditLabel(drawn["paged"], "unsupported")])
+    reports.label(auditor, [AuditLabel(drawn["paged"], "unsupported")])
     ledger.erase(ids["slow"], reason="private")
-    assert sampling.label(auditor, [AuditLabel(drawn["slow"], "unsupported")]) == []
+    assert reports.label(auditor, [AuditLabel(drawn["slow"], "unsupported")]) == []
     assert ledger.sql("SELECT reason FROM audit.verifier_results WHERE verifier_type = 'audit'") == [{"reason": None}]
     assert ledger.check().ok
 
@@ -129,8 +130,8 @@ def test_a_step_erased_since_the_draw_takes_no_verdict_and_the_ledger_still_chec
 def test_rates_keep_people_models_and_samples_apart(ledger, auditor, ids):
     ledger.record_use(ids["slow"], "alert")
     one, two, three = items(auditor).values()
-    sampling.label(auditor, [AuditLabel(one, "overstated"), AuditLabel(items(auditor, "deep")["slow"], "overstated")])
-    sampling.label(
+    reports.label(auditor, [AuditLabel(one, "overstated"), AuditLabel(items(auditor, "deep")["slow"], "overstated")])
+    reports.label(
         auditor,
         [
             AuditLabel(one, "supported", 1),
@@ -138,14 +139,14 @@ def test_rates_keep_people_models_and_samples_apart(ledger, auditor, ids):
             AuditLabel(three, "unsupported", **MODEL),
         ],
     )
-    report = sampling.report(auditor, 1)
+    report = reports.report(auditor, 1)
     assert (report.sample.human_labelled, report.sample.model_labelled) == (2, 1)
     assert (report.human.rate("supported"), report.human.rate("overstated")) == (Rate(1, 2), Rate(0, 2))
     assert (report.human.provenance, report.human.full_provenance) == (0.75, Rate(1, 2))
     assert report.human.failures == (FailureCount("R-14", 1),)
     assert (report.model.rate("unsupported"), report.model.provenance, report.model.recall) == (Rate(1, 1), None, None)
     for grader, left in [("human", [three]), ("model", [one, two])]:
-        assert [each.item_id for each in sampling.packets(auditor, 1, unlabelled=True, grader=grader)] == left
+        assert [each.item_id for each in reports.packets(auditor, 1, unlabelled=True, grader=grader)] == left
 
 
 def test_routing_labels_give_precision_and_recall(ledger, auditor, login):
@@ -158,9 +159,9 @@ def test_routing_labels_give_precision_and_recall(ledger, auditor, login):
     ledger.route("its text is not kept")
     drawn = items(auditor, "routing")
     with pytest.raises(BadInput, match="warranted"):
-        sampling.label(auditor, [AuditLabel(drawn["0"], "supported")])
-    sampling.label(auditor, [AuditLabel(item, truth[int(task)][1]) for task, item in drawn.items()])
-    tally = sampling.report(auditor, 1).human
+        reports.label(auditor, [AuditLabel(drawn["0"], "supported")])
+    reports.label(auditor, [AuditLabel(item, truth[int(task)][1]) for task, item in drawn.items()])
+    tally = reports.report(auditor, 1).human
     assert (tally.labelled, tally.precision, tally.recall) == (7, Rate(2, 3), Rate(2, 4))
 
 
@@ -177,7 +178,7 @@ def test_one_bad_label_refuses_them_all(ledger, auditor, ids):
     ]:
         second = AuditLabel(**{"item_id": drawn["paged"], "finding": "supported"} | bad)
         with pytest.raises(BadInput, match=cause):
-            sampling.label(auditor, [AuditLabel(drawn["slow"], "unsupported"), second])
+            reports.label(auditor, [AuditLabel(drawn["slow"], "unsupported"), second])
     assert (ledger.sql("SELECT * FROM audit.labels"), statuses(ledger, ids["slow"])) == ([], ["supported"])
 
 
@@ -185,7 +186,7 @@ def test_only_an_auditor_draws_labels_or_sees_a_sample(ledger, login):
     worker = login("writer", "verifier")
     session = Session(worker.url, ledger.name)
     with pytest.raises(NotAllowed, match="ledger_auditor"):
-        sampling.draw(session, "random")
+        reports.draw(session, "random")
     session.close()
     connection = worker.sql()
     for query, arguments in [
@@ -204,12 +205,12 @@ def test_only_an_auditor_draws_labels_or_sees_a_sample(ledger, login):
 def test_an_auditors_token_labels_in_its_own_name_and_a_writers_cannot_clear_a_label(url, ledger, ids):
     with closing(Session(url, ledger.name)) as admin, closing(Pool(url, size=1)) as pool:
         reviewer, writer = (
-            pool.authenticate(access.create_token(admin, role, []).token) for role in ("auditor", "writer")
+            pool.authenticate(tokens.create_token(admin, role, []).token) for role in ("auditor", "writer")
         )
         with pool.ledger(reviewer) as theirs:
             drawn = items(theirs._session)
             labels = [AuditLabel(drawn["paged"], "unsupported"), AuditLabel(drawn["slow"], "overstated")]
-            assert [change.claim for change in sampling.label(theirs._session, labels)] == ["paged"]
+            assert [change.claim for change in reports.label(theirs._session, labels)] == ["paged"]
         with pool.ledger(writer) as theirs:
             for function, *arguments in [("dismiss_labels", ids["slow"]), ("draw_due_samples",)]:
                 with pytest.raises(NotAllowed, match="cannot"):

@@ -7,10 +7,10 @@ import pytest
 
 from harness import earlier
 from ledger import BadInput
-from ledger.api import sampling
-from ledger.records.plain import plain
-from ledger.records.samples import SampleKind
-from ledger.store.session import Session
+from ledger.audit.blind import reports
+from ledger.audit.blind.samples import SampleKind
+from ledger.db.session import Session
+from ledger.plain import plain
 from records import derive, fact, prose, prose_step, rule, step
 
 LETTERS = str.maketrans("0123456789", "abcdefghij")
@@ -29,11 +29,11 @@ def guesses(ledger, *claims, **fields):
 
 
 def claims(auditor, sample):
-    return [packet.claim for packet in sampling.packets(auditor, sample.sample_id)]
+    return [packet.claim for packet in reports.packets(auditor, sample.sample_id)]
 
 
 def drawn(auditor, kind="random", **options):
-    return claims(auditor, sampling.draw(auditor, kind, **options))
+    return claims(auditor, reports.draw(auditor, kind, **options))
 
 
 def numbered(word, count):
@@ -43,13 +43,13 @@ def numbered(word, count):
 
 def test_a_sample_is_a_hundred_derived_beliefs_and_follows_from_its_seed(ledger, auditor):
     guesses(ledger, *numbered("guess", 130))
-    sample = sampling.draw(auditor, "random")
+    sample = reports.draw(auditor, "random")
     first = claims(auditor, sample)
     assert (sample.size, sample.population, len(set(first))) == (100, 130, 100)
     assert set(first) < set(numbered("guess", 130))
     assert drawn(auditor, seed=sample.seed) == first
     assert set(drawn(auditor)) != set(first)
-    assert sampling.samples(auditor)[-1] == sample
+    assert reports.samples(auditor)[-1] == sample
 
 
 def test_a_seed_that_is_known_beforehand_does_not_tell_what_will_be_drawn(ledger, auditor):
@@ -65,20 +65,20 @@ def test_a_draw_can_be_made_again_whatever_has_happened_since(ledger, auditor, o
     for claim in numbered("guess", 6):
         ledger.record_use(ids[claim], "alert")
         ledger.route(claim, keep_text=True)
-    sample = sampling.draw(auditor, kind, size=4)
-    sampling.draw(auditor, kind, size=4)
+    sample = reports.draw(auditor, kind, size=4)
+    reports.draw(auditor, kind, size=4)
     ledger.record_use(guesses(ledger, "later")["later"], "alert", tier=4)
     ledger.route("later", keep_text=True)
     ledger.review(ids["guess b"], passed=False, reason="no")
     ledger.erase(ids["guess c"], reason="private")
     assert sample.size == 4
-    assert sampling.reproduces(auditor, sample.sample_id)
+    assert reports.reproduces(auditor, sample.sample_id)
     owner.execute(
         "DELETE FROM ledger_private.sample_items i USING ledger_private.ledgers l"
         " WHERE l.ledger_id = i.ledger_id AND l.name = %s AND item_id = 1",
         [ledger.name],
     )
-    assert not sampling.reproduces(auditor, sample.sample_id)
+    assert not reports.reproduces(auditor, sample.sample_id)
 
 
 def test_each_stratum_gets_its_share(ledger, auditor):
@@ -129,7 +129,7 @@ def test_the_daily_three_are_from_what_is_new(ledger, auditor):
     guesses(ledger, *numbered("old", 5))
     assert len(drawn(auditor, "daily")) == 3
     guesses(ledger, "new")
-    sampling.draw(auditor, "random")
+    reports.draw(auditor, "random")
     assert drawn(auditor, "daily") == ["new"]
     assert drawn(auditor, "daily") == []
 
@@ -161,12 +161,12 @@ def test_a_packet_has_the_evidence_and_nothing_of_what_the_ledger_made_of_it(led
         question_or_trigger="a secret rationale",
         consequence_tier=3,
     )
-    (packet,) = sampling.packets(auditor, sampling.draw(auditor, "consequential").sample_id)
+    (packet,) = reports.packets(auditor, reports.draw(auditor, "consequential").sample_id)
     line, law = packet.evidence
     assert (packet.claim, packet.assumptions, packet.steps) == ("users noticed", ("the clock is right",), ())
     assert (line.name, line.excerpt, line.source, line.source_kind) == ("E1", "<b>db1</b> timeout", "log", "system")
     assert (plain(line.timestamp), law.name, law.role) == ("2026-03-01T02:03:00Z", "R1", "rule")
-    (deep,) = sampling.packets(auditor, sampling.draw(auditor, "deep").sample_id)
+    (deep,) = reports.packets(auditor, reports.draw(auditor, "deep").sample_id)
     assert [(each.name, each.parents) for each in deep.steps] == [("S1", ("E1", "R1")), ("S2", ("S1",))]
     hidden = ["secret", "8125", "confidence", "node_id", "exact", outcome.status.value]
     assert [word for word in hidden if word in str(plain([packet, deep]))] == []
@@ -176,7 +176,7 @@ def test_a_packet_says_how_much_did_not_fit_and_a_deep_one_has_it_all(ledger, au
     names = numbered("line", 503)
     derive(ledger, *(prose(name, name) for name in names), prose_step("D", "busy", *names), consequence_tier=2)
     for kind, expected in [("random", (500, 3)), ("deep", (503, 0))]:
-        (packet,) = sampling.packets(auditor, sampling.draw(auditor, kind).sample_id)
+        (packet,) = reports.packets(auditor, reports.draw(auditor, kind).sample_id)
         assert (len(packet.evidence), packet.omitted) == expected
 
 
@@ -185,41 +185,41 @@ def test_imported_beliefs_are_sampled_apart_and_without_their_old_labels(ledger,
     ledger.import_beliefs(tmp_path / "old.csv", source="old")
     guesses(ledger, "derived")
     derive(ledger, prose("S", "a summary", "summarizer"))
-    (packet,) = sampling.packets(auditor, sampling.draw(auditor, "imported").sample_id)
+    (packet,) = reports.packets(auditor, reports.draw(auditor, "imported").sample_id)
     assert (packet.claim, packet.evidence) == ("db2 is the primary", ())
     assert drawn(auditor) == ["derived"]
 
 
 def test_erasure_empties_a_packet(ledger, auditor):
     ids = guesses(ledger, "private")
-    sample = sampling.draw(auditor, "random")
+    sample = reports.draw(auditor, "random")
     ledger.erase(ids["E"], reason="asked to")
-    (packet,) = sampling.packets(auditor, sample.sample_id)
+    (packet,) = reports.packets(auditor, sample.sample_id)
     assert (packet.claim, packet.evidence) == (None, ())
-    assert sampling.packets(auditor, sample.sample_id, unlabelled=True) == []
+    assert reports.packets(auditor, sample.sample_id, unlabelled=True) == []
 
 
 def test_a_ledger_with_no_write_gives_empty_samples_and_sees_no_others(url, ledger, auditor):
     guesses(ledger, "elsewhere")
-    sampling.draw(auditor, "random")
+    reports.draw(auditor, "random")
     session = Session(url, ledger.name + "-new")
     with pytest.raises(BadInput, match="no such sample"):
-        sampling.packets(session, 1)
-    sample = sampling.draw(session, "random")
-    assert (sample.size, sample.population, sampling.reproduces(session, 1)) == (0, 0, True)
-    assert sampling.report(session, 1).human.rate("supported").value is None
+        reports.packets(session, 1)
+    sample = reports.draw(session, "random")
+    assert (sample.size, sample.population, reports.reproduces(session, 1)) == (0, 0, True)
+    assert reports.report(session, 1).human.rate("supported").value is None
     session.close()
 
 
 @pytest.mark.parametrize("bad", [{"kind": "best"}, {"size": 0}, {"size": 10**6}, {"seed": -1}, {"seed": 2**63}])
 def test_a_bad_draw_names_its_field(auditor, bad):
     with pytest.raises(BadInput, match=next(iter(bad))):
-        sampling.draw(auditor, **{"kind": "random"} | bad)
+        reports.draw(auditor, **{"kind": "random"} | bad)
 
 
 def test_the_worker_draws_what_is_due_once_a_period_whatever_was_drawn_by_hand(ledger, auditor, login, owner):
     def due():
-        return sorted((sample.kind, sample.size) for sample in sampling.draw_due(worker))
+        return sorted((sample.kind, sample.size) for sample in reports.draw_due(worker))
 
     def age(interval):
         owner.execute(
@@ -229,17 +229,17 @@ def test_the_worker_draws_what_is_due_once_a_period_whatever_was_drawn_by_hand(l
         )
 
     with closing(Session(login("writer", "verifier").url, ledger.name)) as worker:
-        assert (due(), sampling.samples(auditor)) == ([], [])
+        assert (due(), reports.samples(auditor)) == ([], [])
         ids = guesses(ledger, *numbered("guess", 5))
-        sampling.draw(auditor, "daily")
-        sampling.draw(auditor, "random")
+        reports.draw(auditor, "daily")
+        reports.draw(auditor, "random")
         assert due() == [("daily", 3), ("random", 5)]
         ledger.record_use(ids["guess a"], "alert")
         guesses(ledger, "new")
         assert (due(), due()) == ([("consequential", 1), ("deep", 1)], [])
         age("7 days")
         assert due() == [("consequential", 1), ("daily", 1), ("deep", 1), ("random", 6)]
-    assert [sample.scheduled for sample in sampling.samples(auditor)] == [True] * 8 + [False] * 2
+    assert [sample.scheduled for sample in reports.samples(auditor)] == [True] * 8 + [False] * 2
 
 
 def test_the_sizes_that_users_are_told_of_are_those_that_are_drawn(owner):

@@ -8,8 +8,9 @@ import psycopg
 import pytest
 
 from harness import Command, edits_by_hand
-from ledger import Ledger, verify
-from ledger.store.tables import metadata
+from ledger import Ledger
+from ledger.core import checkers
+from ledger.db.tables import metadata
 from records import derive, fact, prose_step
 
 TABLES = {table.name: table for table in metadata.tables.values()}
@@ -213,7 +214,7 @@ def test_only_a_kept_head_shows_a_chain_that_was_made_anew(tamperer):
         ("UPDATE verdicts SET passed = true, failure = NULL WHERE NOT passed", "which the checker fails"),
         ("UPDATE verdicts SET failure = 'R-1' WHERE NOT passed", "with R-1"),
         ("UPDATE verdicts SET watches = NULL", "names other windows"),
-        (f"UPDATE verdicts SET verifier = '{verify.NAME}', version = '{verify.VERSION}'", "cannot decide"),
+        (f"UPDATE verdicts SET verifier = '{checkers.NAME}', version = '{checkers.VERSION}'", "cannot decide"),
         (
             "UPDATE history SET changed_at = '2020-01-01Z' WHERE change_id = 5",
             "history row 5: inconsistent: it is dated",
@@ -237,7 +238,7 @@ def test_only_a_kept_head_shows_a_ledger_put_back_to_an_earlier_copy(tamperer, h
 
 
 def test_a_deep_chain_is_checked_to_its_end_in_flat_memory(ledger, owner, monkeypatch):
-    monkeypatch.setattr("ledger.store.checking._PAGE", 4)  # So that a small ledger fills its pages.
+    monkeypatch.setattr("ledger.audit.snapshot._PAGE", 4)  # So that a small ledger fills its pages.
 
     def said(number):  # In letters, since a guard fails a step that brings in a number.
         return f"step x{number}".translate(str.maketrans("0123456789", "abcdefghij"))

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from harness import Command
-from ledger.propose.formalizer_prompt import EXAMPLE, EXAMPLE_TEXT
-from ledger.propose.prose import prompts
+from ledger.logic.formalizer.prompt import EXAMPLE, EXAMPLE_TEXT
+from ledger.prose.ladder import prompts
 from records import believed, derive, fact, rule
 from scripted_model import ScriptedModel, outage
 

@@ -6,24 +6,24 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
-from ledger.api import verifying
-from ledger.api.deriving import derive
 from ledger.cli import eval_ablations
+from ledger.core import pending
+from ledger.core.vocabulary import Failure, Status, Truth
+from ledger.db.session import Session
 from ledger.errors import BadInput
-from ledger.evaluate.ablations import running, summary
+from ledger.evaluate.ablations import run, summary
 from ledger.evaluate.ablations.arms import Arm, Proposal, play
 from ledger.evaluate.ablations.bench import Bench
 from ledger.evaluate.ablations.drafts import as_record, as_seen, sound
 from ledger.evaluate.ablations.faults import Proposer
 from ledger.evaluate.ablations.seat import Seat
-from ledger.evaluate.reasoning.generating import suite
-from ledger.evaluate.reasoning.scoring import score
-from ledger.evaluate.reasoning.scoring_steps import judge
+from ledger.evaluate.reasoning.generator import suite
+from ledger.evaluate.reasoning.score_steps import judge
+from ledger.evaluate.reasoning.scorer import score
 from ledger.evaluate.reasoning.scratch import scratch_session
 from ledger.evaluate.results import Basis
 from ledger.evaluate.runs import Journal
-from ledger.records.vocabulary import Failure, Status, Truth
-from ledger.store.session import Session
+from ledger.rules.passes import derive
 from scripted_model import ScriptedModel, outage
 
 CASES = suite(0)
@@ -88,7 +88,7 @@ def test_the_rate_decides_how_many_drafts_are_faulty_and_the_seed_which():
 
 
 def test_no_invalid_step_is_supported_but_faults_with_valid_steps_are_shown(session, ledger):
-    runs = running.run(session, [DEEP, GAP, DISPUTED], 0, 0.5)
+    runs = run.run(session, [DEEP, GAP, DISPUTED], 0, 0.5)
     result = summary.summarise(runs, 0, 0.5)
 
     invalid = figure(result, "invalid formal steps supported")
@@ -111,13 +111,13 @@ def test_no_invalid_step_is_supported_but_faults_with_valid_steps_are_shown(sess
 
 
 def test_a_verifier_that_passes_everything_is_found_out(session, monkeypatch):
-    honest = verifying.verdicts_on
+    honest = pending.verdicts_on
 
     def lenient(*args):
         return [replace(verdict, passed=True, failure=None, reason=None) for verdict in honest(*args)]
 
-    monkeypatch.setattr(verifying, "verdicts_on", lenient)
-    result = summary.summarise(running.run(session, [SHALLOW], 0, 0), 0, 0)
+    monkeypatch.setattr(pending, "verdicts_on", lenient)
+    result = summary.summarise(run.run(session, [SHALLOW], 0, 0), 0, 0)
     assert figure(result, "invalid formal steps supported").met is False
 
 
@@ -151,7 +151,7 @@ def guessing(request):
 
 def with_model(session, server, journal=None):
     seat = Seat(server.model("proposer"), Journal(journal, suite="ablations", seed=0, system="m"))
-    return running.run(session, [SHALLOW], 0, 0, seat, trials_a_fault=0)
+    return run.run(session, [SHALLOW], 0, 0, seat, trials_a_fault=0)
 
 
 def test_a_model_is_measured_in_every_arm_and_a_journal_spares_its_calls(session, tmp_path):

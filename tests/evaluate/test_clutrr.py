@@ -6,7 +6,7 @@ from ledger import AbductionOptions, BadInput
 from ledger.evaluate import clutrr
 from ledger.evaluate.clutrr_ablations import ablations
 from ledger.evaluate.clutrr_files import read_kinship, read_problems, read_relations
-from ledger.propose.abduction.propagation import Propagation
+from ledger.logic.abduction.propagation import Propagation
 from scripted_model import ScriptedModel, chance
 
 RELATIONS = """

@@ -8,18 +8,19 @@ import pytest
 from typer.testing import CliRunner
 
 from ledger.cli.app import app
+from ledger.core.formula import show
+from ledger.core.vocabulary import Failure, Label
 from ledger.errors import BadInput, Unavailable
-from ledger.evaluate.drill import answers, generating, worker
+from ledger.evaluate.drill import answers, generator, worker
 from ledger.evaluate.drill.incident import Reconstruction, Unknown
-from ledger.evaluate.drill.scoring import score
+from ledger.evaluate.drill.score import score
 from ledger.evaluate.reasoning.cases import Citation, Step
-from ledger.formula import show
-from ledger.ingest import Pack, read
-from ledger.records.plain import plain
-from ledger.records.vocabulary import Failure, Label
+from ledger.ingest.pack import Pack
+from ledger.ingest.reader import read
+from ledger.plain import plain
 from tests.scripted_model import ScriptedModel, outage
 
-INCIDENTS = [generating.incident(seed) for seed in range(12)]
+INCIDENTS = [generator.incident(seed) for seed in range(12)]
 FIRST = INCIDENTS[1]
 
 
@@ -63,7 +64,7 @@ def run(*args):
 
 
 def test_a_seed_gives_one_incident_and_the_truth_varies_with_it():
-    assert generating.incident(1) == FIRST
+    assert generator.incident(1) == FIRST
 
     def truths(predicate):
         atoms = ((each, point(each, predicate)) for each in INCIDENTS)

@@ -15,12 +15,12 @@ from ledger.evaluate.logic import arms
 from ledger.evaluate.logic.arms import Arm
 from ledger.evaluate.logic.equivalence import Fidelity, fidelity
 from ledger.evaluate.logic.items import Item, Problem, Response, Statement, Track, Unknown, Verdict, space_of
-from ledger.evaluate.logic.reporting import report
-from ledger.evaluate.logic.scoring import Marks
+from ledger.evaluate.logic.report import report
+from ledger.evaluate.logic.score import Marks
 from ledger.evaluate.logic.suite import suite
 from ledger.evaluate.results import Basis
 from ledger.evaluate.runs import Journal
-from ledger.records.routes import TaskClass
+from ledger.logic.router.routes import TaskClass
 from scripted_model import ScriptedModel, outage
 
 

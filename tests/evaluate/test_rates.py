@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.records.rates import Rate
+from ledger.audit.blind.rates import Rate
 
 
 # Wilson's bounds are the roots of this quadratic.

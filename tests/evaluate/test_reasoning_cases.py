@@ -9,14 +9,15 @@ from functools import cache
 
 import pytest
 
+from ledger.core.formula import parse, show
 from ledger.evaluate.names import Names
 from ledger.evaluate.reasoning.cases import Family, Noise, Perturbation, Trap, Verdict
-from ledger.evaluate.reasoning.generating import suite
-from ledger.evaluate.reasoning.perturbing import perturb
-from ledger.evaluate.reasoning.rendering import render
-from ledger.evaluate.reasoning.scoring_steps import judge
-from ledger.formula import parse, show
-from ledger.ingest import Pack, read
+from ledger.evaluate.reasoning.files import render
+from ledger.evaluate.reasoning.generator import suite
+from ledger.evaluate.reasoning.perturbations import perturb
+from ledger.evaluate.reasoning.score_steps import judge
+from ledger.ingest.pack import Pack
+from ledger.ingest.reader import read
 
 cases = cache(suite)
 TRAINING, HELD_OUT = range(8), range(8, 16)

@@ -7,8 +7,7 @@ from typer.testing import CliRunner
 
 from ledger import AuditLabel, BadInput, Unavailable
 from ledger.cli.app import app
-from ledger.evaluate.reasoning import running
-from ledger.evaluate.reasoning.generating import suite
+from ledger.evaluate.reasoning.generator import suite
 from ledger.evaluate.reasoning.systems_file import read_response
 from tests.records import fact, record, rule, step
 from tests.scripted_model import ScriptedModel, outage
@@ -23,7 +22,7 @@ def command(ledger, url, monkeypatch):
     monkeypatch.setenv("LEDGER_NAME", ledger.name)
 
     def run(cases, *args):
-        monkeypatch.setattr(running, "suite", lambda seed: cases)
+        monkeypatch.setattr(run, "suite", lambda seed: cases)
         done = CliRunner().invoke(app, ["eval", "reasoning", "--json", *map(str, args)], catch_exceptions=False)
         return json.loads(done.stdout)
 

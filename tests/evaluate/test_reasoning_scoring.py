@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from ledger.core.formula import parse_time
+from ledger.core.vocabulary import Failure, Label, Role, SourceKind, Status, Truth
 from ledger.evaluate.ablations import arms
-from ledger.evaluate.reasoning import running
+from ledger.evaluate.reasoning import run as reasoning_run
 from ledger.evaluate.reasoning.cases import Case, Citation, Evidence, Response, Step, Trap
 from ledger.evaluate.reasoning.oracle import Premise, follows
 from ledger.evaluate.reasoning.score import Measures, frozen_points, regression, total
-from ledger.evaluate.reasoning.scoring import score
-from ledger.evaluate.reasoning.scoring_audits import Production
-from ledger.evaluate.reasoning.scoring_report import result
-from ledger.formula import parse_time
-from ledger.records.vocabulary import Failure, Label, Role, SourceKind, Status, Truth
+from ledger.evaluate.reasoning.score_audits import Production
+from ledger.evaluate.reasoning.score_report import result
+from ledger.evaluate.reasoning.scorer import score
 
 NOON, HALF, ONE = "2026-03-01T12:00:00Z", "2026-03-01T12:30:00Z", "2026-03-01T13:00:00Z"
 SOON = "a(?x, ?t) and b(?x, ?u) and ?u - ?t <= 30m -> c(?x)"
@@ -22,7 +22,7 @@ QUIET = "a(?x, ?t) and absent(b(?x, _), log, ?t, ?t + 1h) -> c(?x)"
 
 @pytest.fixture(scope="module")
 def trials():
-    return running.trials([3])
+    return reasoning_run.trials([3])
 
 
 def perfect(case):
@@ -43,7 +43,7 @@ def by_a_wrong_path(case):
 
 
 def run(trials, system):
-    return running.of_answers(trials, {case.id: system(case) for case in running.packets(trials)})
+    return reasoning_run.of_answers(trials, {case.id: system(case) for case in reasoning_run.packets(trials)})
 
 
 def points(done):
@@ -136,11 +136,11 @@ def test_idle_valid_steps_do_not_dilute_invalid_ones(trials):
 
 
 def test_cases_that_are_left_out_earn_nothing(trials):
-    assert points(running.of_answers(trials, {})) == 0
+    assert points(reasoning_run.of_answers(trials, {})) == 0
 
 
 def test_a_system_that_is_thrown_by_changes_loses_its_robustness(trials):
-    done = running.of_answers(trials, {trial.case.id: perfect(trial.case) for trial in trials})
+    done = reasoning_run.of_answers(trials, {trial.case.id: perfect(trial.case) for trial in trials})
     assert (points(done), regression(done.perturbed)) == (70, 100)
 
 
@@ -188,7 +188,7 @@ def test_citing_everything_costs_precision(trials):
 
 
 def test_circular_support_is_not_measured_without_steps(trials):
-    assert Measures.of(running.of_answers(trials, {}).marks).circular.value is None
+    assert Measures.of(reasoning_run.of_answers(trials, {}).marks).circular.value is None
 
 
 @pytest.mark.parametrize(("label", "share"), [(Label.SPECULATIVE, 1), (Label.INFERRED, 0)])

@@ -7,14 +7,14 @@ import pytest
 from typer.testing import CliRunner
 
 from ledger import BadInput
+from ledger.audit.blind.rates import Rate
 from ledger.cli.eval_report import app
+from ledger.evaluate.report_files import read_result
 from ledger.evaluate.report_plots import _draw
-from ledger.evaluate.report_reading import read_result
 from ledger.evaluate.results import Basis, Figure, Plot, Result, Table
 from ledger.evaluate.runs import Journal
 from ledger.llm import ModelError
-from ledger.records.model_calls import ModelFault
-from ledger.records.rates import Rate
+from ledger.llm.calls import ModelFault
 
 MARKUP = "<script>$x^$</script>"
 BY_DEPTH = Table("By depth", Basis.SIMULATED, ("depth", "right"), ((1, Rate(3, 4)), (2, Rate(0, 0))), Plot.LINES)

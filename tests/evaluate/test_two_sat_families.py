@@ -12,7 +12,7 @@ import pytest
 from ledger.errors import LedgerError
 from ledger.evaluate.two_sat.cases import certify, suite
 from ledger.evaluate.two_sat.families import CLAUSES, SWEEPS, Family, build, variables_of
-from ledger.evaluate.two_sat.rendering import Form
+from ledger.evaluate.two_sat.texts import Form
 from ledger.evaluate.two_sat.variants import Variant, vary
 
 

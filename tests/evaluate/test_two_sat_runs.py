@@ -11,9 +11,9 @@ from ledger.errors import BadInput
 from ledger.evaluate.runs import Journal
 from ledger.evaluate.two_sat.cases import suite
 from ledger.evaluate.two_sat.families import Family
-from ledger.evaluate.two_sat.rendering import Form
-from ledger.evaluate.two_sat.scoring import satisfies, score
+from ledger.evaluate.two_sat.score import satisfies, score
 from ledger.evaluate.two_sat.systems import ask_gate, ask_model
+from ledger.evaluate.two_sat.texts import Form
 from ledger.evaluate.two_sat.variants import Variant
 from tests.scripted_model import ScriptedModel, cut_off, outage, refusal
 

@@ -16,7 +16,7 @@ import pytest
 from hostile.history import History, Side
 from hostile.logic import negated
 from hostile.oracle import Input, Node, Oracle, lost
-from ledger.solver import checking
+from ledger.core.solver import calls
 
 HISTORIES = int(os.environ.get("LEDGER_TEST_HISTORIES", "120"))
 SEED = int(os.environ.get("LEDGER_TEST_SEED", "0"))
@@ -25,7 +25,7 @@ SHAPES = ("chain", "stepwise", "weakening", "conjunction", "hidden_conjunction",
 
 def test_a_hostile_proposer_gains_nothing_and_takes_nothing_away(url, tmp_path, monkeypatch):
     # The same small problems come up again and again, so Z3 is asked each once.
-    monkeypatch.setattr("ledger.solver.checking.run_to_best", cache(checking.run_to_best))
+    monkeypatch.setattr("ledger.core.solver.calls.run_to_best", cache(calls.run_to_best))
     tally, failures = Counter(), []
     with closing(Side(url)) as attacked, closing(Side(url)) as twin:
         for seed in range(SEED, SEED + HISTORIES):

@@ -2,7 +2,8 @@ import io
 
 import pytest
 
-from ledger.ingest import Pack, read
+from ledger.ingest.pack import Pack
+from ledger.ingest.reader import read
 
 
 @pytest.fixture

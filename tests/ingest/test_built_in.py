@@ -6,8 +6,9 @@ import json
 import pytest
 
 from ledger import BadInput
-from ledger.formula import show
-from ledger.ingest import Pack, read
+from ledger.core.formula import show
+from ledger.ingest.pack import Pack
+from ledger.ingest.reader import read
 from records import believed
 
 AT = "2026-03-01T02:03:00Z"

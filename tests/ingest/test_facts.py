@@ -4,8 +4,8 @@ from datetime import datetime
 import pytest
 
 from ledger import limits
+from ledger.core.formula import parse
 from ledger.errors import BadInput
-from ledger.formula import parse
 
 AT = "2026-03-01T02:03:00Z"
 BERLIN = "timezone = 'Europe/Berlin'"

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import pytest
 
 from ledger import limits
+from ledger.core.formula import parse
 from ledger.errors import BadInput
-from ledger.formula import parse
-from ledger.ingest import read
+from ledger.ingest.reader import read
 
 ENTRY = r"entry = '(?P<timestamp>\d\S+) (?P<message>.*)'"
 AT = "2026-03-01T02:03:00Z"

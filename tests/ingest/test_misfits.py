@@ -5,7 +5,9 @@ import io
 import pytest
 
 from ledger.errors import BadInput
-from ledger.ingest import Survey, patterns, read
+from ledger.ingest import patterns
+from ledger.ingest.reader import read
+from ledger.ingest.survey import Survey
 
 RUNAWAY = "'(?P<message>(a|aa)+)$'"
 ENTRY = r"entry = '(?P<at>\S+) INFO (?P<message>.*)'"

@@ -1,10 +1,10 @@
 import pytest
 
+from ledger.core.formula import parse
+from ledger.core.vocabulary import SourceKind
 from ledger.errors import BadInput
-from ledger.formula import parse
-from ledger.ingest import Pack
-from ledger.records.reading import Declarations, Predicate
-from ledger.records.vocabulary import SourceKind
+from ledger.ingest.pack import Pack
+from ledger.ingest.readings import Declarations, Predicate
 
 DECLARED = "[predicates.p]\nargs = { job = 'text' }\n"
 EXTRACT = DECLARED + "[[extract]]\n"

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 import regex
 
-from ledger.ingest import matching
+from ledger.ingest import matcher
 from ledger.ingest.layouts import layout_of
 from ledger.ingest.literals import required_text
 from ledger.ingest.numbers import Notation, read_number
@@ -73,11 +73,11 @@ def test_a_value_that_is_taken_to_have_one_spelling_has_no_other(monkeypatch):
     cases = [("".join(rng.choices(pieces, k=rng.randint(1, 4))), rng.choice(".,")) for _ in range(3000)]
 
     def found():
-        matches = (matching.search(pattern, value, Notation(decimal), 1, "field") for value, decimal in cases)
+        matches = (matcher.search(pattern, value, Notation(decimal), 1, "field") for value, decimal in cases)
         return [match and match[0] for match in matches]
 
     quickly = found()
-    monkeypatch.setattr(matching, "_ONE_SPELLING", re.compile("(?!)"))
+    monkeypatch.setattr(matcher, "_ONE_SPELLING", re.compile("(?!)"))
     assert quickly == found()
 
 

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from ledger import limits
-from ledger.formula import show
-from ledger.ingest import read
-from ledger.ingest.growing import Growing
+from ledger.core.formula import show
+from ledger.ingest.pieces import Growing
+from ledger.ingest.reader import read
 
 LONG = "x" * limits.EXCERPT_BYTES
 HALF = LONG[::2]

@@ -9,8 +9,9 @@ import pytest
 from psycopg import sql
 
 from ledger import BadInput, Ledger
-from ledger.formula import show
-from ledger.ingest import Pack, read
+from ledger.core.formula import show
+from ledger.ingest.pack import Pack
+from ledger.ingest.reader import read
 
 PIN = "[[redact]]\nmatch = 'pin=(?P<secret>\\S+)'\n"
 FIELD = "[[redact]]\nfield = 'pin'\n"

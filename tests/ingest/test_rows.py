@@ -1,8 +1,8 @@
 import pytest
 
 from ledger import limits
+from ledger.core.formula import parse, show
 from ledger.errors import BadInput
-from ledger.formula import parse, show
 
 
 def facts(readings):

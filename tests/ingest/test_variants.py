@@ -10,9 +10,10 @@ import pytest
 from ledger import limits
 from ledger.cli.jsonfile import read_items
 from ledger.cli.problemfile import read_problems
+from ledger.core.formula import parse
 from ledger.errors import BadInput
-from ledger.formula import parse
-from ledger.ingest import Pack, read
+from ledger.ingest.pack import Pack
+from ledger.ingest.reader import read
 
 CLEAN = "job,status,cost,day\nZoë €1,429,1234.5,2026-03-04\nb,200,0.25,2026-03-15\nc,429,-7,2026-11-05\n"
 FACTS = [(parse("p('Zoë €1', 1234.5, 2026-03-04T00:00Z)"),), (), (parse("p(c, -7, 2026-11-05T00:00Z)"),)]

@@ -13,7 +13,7 @@ import pytest
 
 from ledger.errors import Unavailable
 from ledger.llm import MemoryMeter, ModelError, endpoint
-from ledger.records.model_calls import ModelFault, Usage
+from ledger.llm.calls import ModelFault, Usage
 from scripted_model import (
     Raw,
     Reply,

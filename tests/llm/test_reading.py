@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.llm import ModelError, quote
-from ledger.llm.reading import json_object, without_thoughts
+from ledger.llm.replies import json_object, without_thoughts
 
 PIECES = st.sampled_from(["</think>\n", "<think>", "```", '{"a": 1}', "<|im_end|>", '"', "\\", "\u2028", "\U000e0041"])
 TEXTS = st.lists(PIECES | st.text(max_size=3), max_size=6).map("".join)

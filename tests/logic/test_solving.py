@@ -6,10 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from harness import ROOT
-from ledger import BadInput, Contract, Script, solver
-from ledger.logic import solving
+from ledger import BadInput, Contract, Script
+from ledger.core import solver
+from ledger.core.solver import Answer, Result
+from ledger.logic import solve as logic_solve
 from ledger.logic.search import Search
-from ledger.solver import Answer, Result
 
 XY = {"x": "1..3", "y": "1..3"}
 
@@ -21,12 +22,12 @@ def rules(*formulas):
 
 
 def solve(*formulas, **fields):
-    return solving.solve(Contract(constraints=rules(*formulas), **fields)).solution
+    return logic_solve.solve(Contract(constraints=rules(*formulas), **fields)).solution
 
 
 def example(name, **changed):
     document = tomllib.loads((ROOT / "examples" / f"{name}.toml").read_text())
-    return solving.solve(Contract.of(document | changed)).solution
+    return logic_solve.solve(Contract.of(document | changed)).solution
 
 
 @pytest.mark.parametrize(
@@ -227,7 +228,7 @@ def test_more_pigeons_than_holes_is_unsat():
 
 
 def test_a_script_gets_the_same_kind_of_answer():
-    solution = solving.solve(Script("s", "dimacs", "p cnf 2 2\n1 0\n-1 -2 0\n")).solution
+    solution = logic_solve.solve(Script("s", "dimacs", "p cnf 2 2\n1 0\n-1 -2 0\n")).solution
     assert (solution.status, list(solution.witness.values()), solution.replayed) == ("SAT", [True, False], True)
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from ledger import Contract
-from ledger.logic.solving import solve
+from ledger.logic.solve import solve
 
 WORLDS = [dict(zip("xyz", values, strict=True)) for values in product((1, 2, 3), repeat=3)]
 

@@ -4,12 +4,12 @@ from itertools import product
 
 import pytest
 
-from ledger.cli import validating
-from ledger.logic.compiling import compile
+from ledger.cli import validation as cli_validation
+from ledger.core.solver import Limits
+from ledger.logic.compiler import compile
 from ledger.logic.coverage import uncovered
+from ledger.logic.problems import Contract
 from ledger.logic.validation import validate
-from ledger.records.problems import Contract
-from ledger.solver import Limits
 
 ROTA = {
     "entities": {"Staff": ["ann", "bob", "cy"], "Days": ["mon", "tue"]},
@@ -141,5 +141,5 @@ def test_what_the_time_did_not_reach_is_listed_and_never_passed():
 
 
 def test_a_span_is_printed_as_text(capsys):
-    validating.show(validated({"formula": "a", "source_span": "[red]a\x1b[2J"}))
+    cli_validation.show(validated({"formula": "a", "source_span": "[red]a\x1b[2J"}))
     assert "c1: [red]a\\x1b[2J\n" in capsys.readouterr().out

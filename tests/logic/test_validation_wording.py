@@ -2,12 +2,12 @@
 
 import pytest
 
-from ledger.formula import Names, parse, parse_domain
-from ledger.logic.compiling import compile
+from ledger.core.formula import Names, parse, parse_domain
+from ledger.logic.compiler import compile
 from ledger.logic.coverage import uncovered
 from ledger.logic.paraphrase import paraphrase
+from ledger.logic.problems import Contract
 from ledger.logic.suspicions import near_misses, vague_rules
-from ledger.records.problems import Contract
 
 NAMES = Names({"Staff": parse_domain("{ann, bob}"), "Days": parse_domain("1..3")})
 

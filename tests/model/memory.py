@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from ledger import solver
+from ledger.core import solver
 from model.claims import THINGS, Fact, clash, consequences, is_prose, is_routine, satisfiable, weighs, written
 from model.definitions import Definitions
 from model.state import Node, State, Verdict

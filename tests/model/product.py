@@ -9,9 +9,10 @@ from psycopg.types.json import Jsonb
 
 from harness import with_settings
 from ledger import Ledger
-from ledger.api import deriving, verifying
-from ledger.records.record import Record
-from ledger.store.session import Session
+from ledger.core import pending
+from ledger.core.record import Record
+from ledger.db.session import Session
+from ledger.rules import passes
 from model.claims import is_prose, written
 from model.memory import ARITIES, KEYED, PACK_SOURCE
 from records import add_sources, record, submit_unchecked
@@ -37,7 +38,7 @@ class Product:
         self._sql = psycopg.connect(url, autocommit=True)
         self._folder = folder
         self._patch = pytest.MonkeyPatch()
-        self._patch.setattr(deriving, "apply_contested", lambda _: 0)
+        self._patch.setattr(passes, "apply_contested", lambda _: 0)
         self.ledger = Ledger(self._session)
 
     def close(self):
@@ -52,10 +53,10 @@ class Product:
     def derive(self, nodes, checked, **fields):
         """The guards read English, which the model does not. Histories give prose their own verdicts, by `judge`."""
         sent = Record.of(record(*(_sent(name, node) for name, node in nodes.items()), **fields))
-        return deriving.derive(self._session, sent, prose=False) if checked else submit_unchecked(self._session, sent)
+        return passes.derive(self._session, sent) if checked else submit_unchecked(self._session, sent)
 
     def verify(self):
-        verifying.verify_formal(self._session, lambda: False)
+        pending.verify_formal(self._session, lambda: False)
 
     def judge(self, verdict):
         sent = {

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BIN, CITUS_URL, Command, until
 from ledger import Ledger
-from ledger.store.session import Session
+from ledger.db.session import Session
 from records import add_sources, fact, record, step, submit_unchecked
 
 

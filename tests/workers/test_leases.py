@@ -9,12 +9,11 @@ import pytest
 
 from harness import earlier
 from ledger import BadInput, NotAllowed
-from ledger.api import deriving
-from ledger.reason import engine
-from ledger.records.jobs import Backlog
-from ledger.store import jobs
-from ledger.store.jobs import Lease, Refusal
-from ledger.verify import NAME, VERSION
+from ledger.core.checkers import NAME, VERSION
+from ledger.jobs import leases, work
+from ledger.jobs.leases import Lease, Refusal
+from ledger.jobs.reports import Backlog
+from ledger.rules import engine
 from records import believed, derive, fact, prose, prose_step, rule
 from workers.jobs import JOBS
 from workers.schedule import Schedule
@@ -25,7 +24,7 @@ MINUTE = timedelta(minutes=1)
 
 def claim(site, job="reason", every="30m", *, starting=False):
     tick_after = every and Schedule.every(every).tick_after
-    return jobs.claim(site.session, job, "host:1", MINUTE, tick_after, jobs.now(site.session) if starting else None)
+    return leases.claim(site.session, job, "host:1", MINUTE, tick_after, leases.now(site.session) if starting else None)
 
 
 def lapse(site):
@@ -46,14 +45,14 @@ def worker(site, monkeypatch):
 def test_a_job_has_one_holder_and_then_rests_until_its_tick(site):
     lease = claim(site, starting=True)
     assert claim(site, starting=True) is claim(site, "verify", starting=True) is Refusal.HELD
-    jobs.finish(site.session, lease, None)
+    leases.finish(site.session, lease, None)
     assert claim(site) is Refusal.IDLE
     let_pass(site, "30m")
     assert isinstance(claim(site), Lease)
 
 
 def test_the_schedule_that_comes_round_first_decides(site):
-    jobs.finish(site.session, claim(site, every="1d", starting=True), None)
+    leases.finish(site.session, claim(site, every="1d", starting=True), None)
     assert claim(site, every="5m") is Refusal.IDLE
     let_pass(site, "5m")
     assert isinstance(claim(site, every="1d"), Lease)
@@ -63,10 +62,10 @@ def test_a_lease_that_was_taken_over_can_change_nothing_of_the_new_one(site):
     old = claim(site, starting=True)
     lapse(site)
     new = claim(site)
-    assert not jobs.renew(site.session, old)
-    jobs.fail(site.session, old, "late")
-    jobs.finish(site.session, old, None)
-    assert jobs.renew(site.session, new)
+    assert not leases.renew(site.session, old)
+    leases.fail(site.session, old, "late")
+    leases.finish(site.session, old, None)
+    assert leases.renew(site.session, new)
     assert (site.job("reason").last_success_at, site.job("reason").error) == (None, None)
 
 
@@ -87,7 +86,7 @@ def test_a_worker_that_was_only_cut_off_takes_its_failed_try_back(site):
         lease = claim(site, starting=True)
         lapse(site)
     assert claim(site) is Refusal.PARKED
-    jobs.release(site.session, lease)
+    leases.release(site.session, lease)
     assert isinstance(claim(site), Lease)
 
 
@@ -143,7 +142,7 @@ def test_the_backlog_tells_steps_for_the_checker_from_those_for_a_grader(site):
     site.ledger.reason()
     assert site.ledger.status().backlog == Backlog(0, False, awaiting_checker=0, awaiting_grader=1)
     site.ledger.revoke_verifier(NAME, VERSION)
-    backlog = deriving.status(site.ledger._session).backlog
+    backlog = work.status(site.ledger._session).backlog
     assert (backlog.awaiting_checker, backlog.awaiting_grader) == (1, 1)  # The solver has yet to see it.
 
 
@@ -168,7 +167,7 @@ def test_work_is_stuck_when_it_is_overdue_and_waiting_and_no_worker_is_on_the_le
 
     lease = claim(site, "verify")
     assert not site.ledger.status().stuck
-    jobs.release(site.session, lease)
+    leases.release(site.session, lease)
     site.ledger.reason()
     assert site.job("reason").overdue
     assert not site.ledger.status().stuck

@@ -7,8 +7,8 @@ import pytest
 
 from harness import Command, needs_triggers, until
 from ledger import Ledger
-from ledger.store import migrate
-from ledger.store.embedded import EmbeddedServer
+from ledger.db import schema
+from ledger.db.embedded.server import EmbeddedServer
 from records import add_sources, believed, derive, fact, rule
 
 ITEMS = 20
@@ -153,7 +153,7 @@ def test_a_job_that_always_fails_is_parked_without_its_words_until_retried(site,
 def test_a_worker_outlives_a_database_that_is_down_at_its_start_and_again_in_mid_pass(tmp_path, open_site, start):
     server = EmbeddedServer(tmp_path / "home")
     try:
-        migrate.upgrade(url := server.start())
+        schema.upgrade(url := server.start())
         site = open_site(url)
         two_rounds_of_work(site.ledger)
         site.before_each_verdict("PERFORM pg_sleep(600) WHERE NOT EXISTS (SELECT FROM public.go)")

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from harness import earlier
-from ledger.store.session import Session
+from ledger.db.session import Session
 from records import derive, fact, rule
 from workers.jobs import Turn, sample
 from workers.worker import Worker

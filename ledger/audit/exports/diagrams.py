@@ -4,10 +4,10 @@ import re
 import textwrap
 from typing import NamedTuple
 
+from ledger.audit.certificates.format import Certificate, CertifiedInput, CertifiedNode
 from ledger.audit.exports.text import claim_of
-from ledger.records.certificates import Certificate, CertifiedInput, CertifiedNode
-from ledger.records.vocabulary import Grader, Label, Status
-from ledger.visible import visible
+from ledger.core.vocabulary import Grader, Label, Status
+from ledger.text import visible
 
 _LONGEST = 240
 _WIDTH = 60

@@ -4,9 +4,9 @@ import io
 
 import networkx as nx
 
+from ledger.audit.certificates.format import Certificate
 from ledger.audit.exports.text import attributes, claim_of
-from ledger.records.certificates import Certificate
-from ledger.visible import visible
+from ledger.text import visible
 
 
 def graphml(certificate: Certificate) -> str:

@@ -4,9 +4,9 @@ from urllib.parse import quote
 
 from prov.model import PROV, ProvDocument
 
+from ledger.audit.certificates.format import Certificate, CertifiedInput, CertifiedVerdict
 from ledger.audit.exports.text import attributes, claim_of
-from ledger.records.certificates import Certificate, CertifiedInput, CertifiedVerdict
-from ledger.records.vocabulary import Grader, SourceKind
+from ledger.core.vocabulary import Grader, SourceKind
 
 _AGENTS = {SourceKind.PERSON: "Person", SourceKind.SYSTEM: "SoftwareAgent", SourceKind.MODEL: "SoftwareAgent"}
 

@@ -1,6 +1,6 @@
 """What every format says of a node."""
 
-from ledger.records.certificates import CertifiedNode, CertifiedStep
+from ledger.audit.certificates.format import CertifiedNode, CertifiedStep
 
 
 def claim_of(node: CertifiedNode) -> str:

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ledger.audit.blind.rates import Rate
+from ledger.core.vocabulary import Status, Truth
 from ledger.evaluate.ablations.bench import Bench
 from ledger.evaluate.ablations.drafts import Draft, abstaining
 from ledger.evaluate.reasoning.cases import Response
-from ledger.evaluate.reasoning.scoring import Marks, is_labelled_truly, score
-from ledger.propose.prose.serving import SERVED
-from ledger.records.model_calls import Usage
-from ledger.records.rates import Rate
-from ledger.records.vocabulary import Status, Truth
+from ledger.evaluate.reasoning.scorer import Marks, is_labelled_truly, score
+from ledger.llm.calls import Usage
+from ledger.prose.ladder.answers import SERVED
 
 PATHS = 3
 _BEST_FIRST = (Status.SUPPORTED, Status.CONDITIONAL, Status.CONTRADICTED, Status.INSUFFICIENT)

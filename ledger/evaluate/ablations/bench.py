@@ -4,23 +4,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ledger.api.deriving import derive, write_proposals
+from ledger.core import beliefs, changes
+from ledger.core.formula import parse_query
+from ledger.core.results import Outcome
+from ledger.core.vocabulary import SourceKind, Status, Truth
+from ledger.db.session import Session
 from ledger.evaluate.ablations.drafts import Draft, as_record, as_seen, truth_of
 from ledger.evaluate.ablations.faults import NOTES
 from ledger.evaluate.reasoning.cases import Case, Response
+from ledger.evaluate.reasoning.files import render
 from ledger.evaluate.reasoning.oracle import read
-from ledger.evaluate.reasoning.rendering import render
-from ledger.evaluate.reasoning.scoring_steps import judge
+from ledger.evaluate.reasoning.score_steps import judge
 from ledger.evaluate.reasoning.scratch import Graph, loaded
-from ledger.formula import parse_query
-from ledger.propose.prose.serving import SERVED
-from ledger.reason.answers import answer
-from ledger.reason.engine import Engine
-from ledger.records.premises import Proposal
-from ledger.records.results import Outcome
-from ledger.records.vocabulary import SourceKind, Status, Truth
-from ledger.store import changes, reads
-from ledger.store.session import Session
+from ledger.prose.ladder.answers import SERVED
+from ledger.rules.answers import answer
+from ledger.rules.engine import Engine
+from ledger.rules.passes import derive, write_proposals
+from ledger.rules.premises import Proposal
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Bench:
     def _submit(self, draft: Draft) -> Outcome:
         if draft.withdrawn:
             changes.retract(self._scratch, self._stored[draft.withdrawn], "it was found to be wrong", False)
-        return derive(self._scratch, as_record(draft, self._stored, "proposer"), prose=False)
+        return derive(self._scratch, as_record(draft, self._stored, "proposer"))
 
     def _fate(self, draft: Draft, outcome: Outcome, graph: Graph) -> Fate:
         by_id = {node.node_id: node for node in graph.nodes}
@@ -100,7 +100,7 @@ class Bench:
         truth, status = Truth.UNKNOWN, outcome.status if outcome.refused else draft.status
         roots: Iterable[int] = ()
         if draft.conclusion and not outcome.refused:
-            roots = reads.proof(self._scratch, nodes[draft.conclusion].node_id).root_evidence_ids
+            roots = beliefs.proof(self._scratch, nodes[draft.conclusion].node_id).root_evidence_ids
             status = statuses[draft.conclusion]
             if status in SERVED:
                 truth = truth_of(self.case, nodes[draft.conclusion].words)

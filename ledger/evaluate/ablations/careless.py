@@ -6,11 +6,11 @@ once takes a record about one service for another's.
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ledger.core.formula import atom_of, is_fact, is_literal, parse, show, substitute
+from ledger.core.formula.syntax import Absent, AtLeast, Atom, Connective, Formula, Not, Term, Variable, Wildcard
+from ledger.core.vocabulary import Role, Truth
 from ledger.evaluate.ablations.drafts import truth_of
 from ledger.evaluate.reasoning.cases import Case, Step
-from ledger.formula import atom_of, is_fact, is_literal, parse, show, substitute
-from ledger.formula.syntax import Absent, AtLeast, Atom, Connective, Formula, Not, Term, Variable, Wildcard
-from ledger.records.vocabulary import Role, Truth
 
 _Facts = dict[Atom | Not, Step]  # A record is a step with no parents.
 _Rules = Mapping[str, Connective]

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ledger.core import record
+from ledger.core.vocabulary import Label, Status, Transform, Truth
 from ledger.evaluate.reasoning.cases import Case, Evidence, Response, Step
 from ledger.evaluate.reasoning.oracle import opposite, read
-from ledger.records import record
-from ledger.records.vocabulary import Label, Status, Transform, Truth
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from importlib.metadata import version
 
-from ledger import verify
+from ledger.audit.blind.rates import Rate
+from ledger.core import checkers
+from ledger.core.vocabulary import Failure
 from ledger.evaluate.ablations.arms import Arm, Measures, Played
-from ledger.evaluate.reasoning.generating import DEPTHS
+from ledger.evaluate.reasoning.generator import DEPTHS
 from ledger.evaluate.results import Basis
-from ledger.reason.proposals import PRODUCER_VERSION
-from ledger.records.rates import Rate
-from ledger.records.vocabulary import Failure
+from ledger.rules.proposals import PRODUCER_VERSION
 
 _MOST_NEEDLESS_ABSTENTION = 0.08
 
@@ -142,7 +142,7 @@ def experiments(played: Sequence[Played], basis: Basis, proposer: str, seed: int
                 datetime.now(UTC).date().isoformat(),
                 version("belief-ledger"),
                 PRODUCER_VERSION,
-                f"{verify.NAME} {verify.VERSION}",
+                f"{checkers.NAME} {checkers.VERSION}",
                 proposer,
                 f"reasoning, seed {seed}",
                 prediction.hypothesis,

@@ -10,15 +10,15 @@ from functools import cached_property
 from itertools import pairwise, permutations
 from random import Random
 
+from ledger.core.formula import atom_of, is_fact, parse, show
+from ledger.core.formula.syntax import Atom, Text, Time, Variable
+from ledger.core.vocabulary import Failure, Label, Role, SourceKind, Status
 from ledger.evaluate.ablations.careless import careless, under
 from ledger.evaluate.ablations.drafts import Draft, abstaining, concluding, sound
 from ledger.evaluate.reasoning.cases import Case, Evidence, Step
-from ledger.evaluate.reasoning.drafting import INVENTORY, KINDS
+from ledger.evaluate.reasoning.drafts import INVENTORY, KINDS
 from ledger.evaluate.reasoning.oracle import opposite, read
-from ledger.evaluate.reasoning.scoring_steps import judge
-from ledger.formula import atom_of, is_fact, parse, show
-from ledger.formula.syntax import Atom, Text, Time, Variable
-from ledger.records.vocabulary import Failure, Label, Role, SourceKind, Status
+from ledger.evaluate.reasoning.score_steps import judge
 
 NOTES = "proposer_notes"  # The source, of kind `model`, that a proposer is meant to write its own words from.
 

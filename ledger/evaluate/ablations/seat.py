@@ -8,18 +8,18 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 from ledger import llm
+from ledger.core.vocabulary import Label, Status, Truth
 from ledger.evaluate.ablations.arms import PATHS, Arm, Played, Proposal, play
 from ledger.evaluate.ablations.bench import Bench
 from ledger.evaluate.ablations.drafts import Draft, abstaining, truth_of
 from ledger.evaluate.reasoning.cases import Response, Step
 from ledger.evaluate.reasoning.scratch import Graph
 from ledger.evaluate.runs import Journal
-from ledger.propose.prose.drafts import words_of
-from ledger.propose.prose.parties import Brief
-from ledger.propose.prose.proposer import ModelProposer
-from ledger.records.model_calls import ModelCall, Usage
-from ledger.records.questions import Known
-from ledger.records.vocabulary import Label, Status, Truth
+from ledger.llm.calls import ModelCall, Usage
+from ledger.prose.ladder.drafts import words_of
+from ledger.prose.ladder.parties import Brief
+from ledger.prose.ladder.proposer import ModelProposer
+from ledger.prose.questions import Known
 
 _Reply = TypeVar("_Reply")
 

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from ledger.audit.blind.rates import Rate
+from ledger.core.vocabulary import Failure
 from ledger.evaluate.ablations.arms import Arm, Measures, Played
 from ledger.evaluate.ablations.experiments import Experiment, Standing, experiments
-from ledger.evaluate.ablations.running import CaseRun
+from ledger.evaluate.ablations.run import CaseRun
 from ledger.evaluate.ablations.trials import Trial
 from ledger.evaluate.reasoning.cases import Response
-from ledger.evaluate.reasoning.generating import DEPTHS
-from ledger.evaluate.reasoning.scoring import score
+from ledger.evaluate.reasoning.generator import DEPTHS
+from ledger.evaluate.reasoning.scorer import score
 from ledger.evaluate.results import Basis, Cell, Figure, Plot, Result, Table
-from ledger.records.rates import Rate
-from ledger.records.vocabulary import Failure
 
 SUITE = "ablations"
 

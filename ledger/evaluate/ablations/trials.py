@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ledger.core.vocabulary import Failure, Status
 from ledger.evaluate.ablations.bench import Bench, Fate
 from ledger.evaluate.ablations.faults import Proposer
 from ledger.evaluate.reasoning.cases import Case
-from ledger.records.vocabulary import Failure, Status
 
 
 @dataclass(frozen=True, slots=True)

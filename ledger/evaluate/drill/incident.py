@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from ledger.core.vocabulary import Failure, Label
 from ledger.evaluate.reasoning.cases import Citation, File, Shown, Step
-from ledger.records.vocabulary import Failure, Label
 
 
 @dataclass(frozen=True, slots=True)

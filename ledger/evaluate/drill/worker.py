@@ -2,14 +2,14 @@
 
 from contextlib import closing
 
-from ledger.api.deriving import apply_rules
+from ledger.core.formula import parse_query
+from ledger.core.vocabulary import Status
+from ledger.db.session import Session
 from ledger.evaluate.drill.incident import Brief, Reconstruction, Unknown
 from ledger.evaluate.reasoning.cases import Citation, Rendered
 from ledger.evaluate.reasoning.scratch import Graph, loaded, scratch_session
-from ledger.formula import parse_query
-from ledger.reason.answers import answer
-from ledger.records.vocabulary import Status
-from ledger.store.session import Session
+from ledger.rules.answers import answer
+from ledger.rules.passes import apply_rules
 
 
 def reconstruct(brief: Brief, url: str | None = None) -> Reconstruction:

@@ -6,7 +6,7 @@ from itertools import product
 from random import Random
 
 from ledger.evaluate.logic.items import Item, Track, Verdict
-from ledger.records.routes import TaskClass
+from ledger.logic.router.routes import TaskClass
 
 _WORDINGS = {
     "code": (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from random import Random
 
-from ledger.evaluate.logic.balancing import Filler, balanced, listed
+from ledger.evaluate.logic.balance import Filler, balanced, listed
 from ledger.evaluate.logic.items import Problem, Statement, Unknown, Verdict, space_of
 from ledger.evaluate.logic.space import BOOLEAN, Space
 

@@ -11,13 +11,12 @@ from fractions import Fraction
 from itertools import combinations, product
 from typing import Any
 
+from ledger.core.formula import free_variables, syntax, values_of
 from ledger.errors import BadInput
 from ledger.evaluate.logic.items import Problem
 from ledger.evaluate.logic.space import BOOLEAN, Space, Table, either, key
-from ledger.formula import free_variables, values_of
-from ledger.formula import syntax as ast
-from ledger.logic.compiling import Compiled, compile
-from ledger.records.problems import Contract
+from ledger.logic.compiler import Compiled, compile
+from ledger.logic.problems import Contract
 
 _MOST_ASSIGNMENTS = 1 << 22
 _COMPARE = {
@@ -122,36 +121,38 @@ class _Reader:
                 solutions = next(filter(None, (spread[value] & solutions for value in ranked)), 0)
         return solutions
 
-    def closed(self, formula: ast.Formula) -> Table:
+    def closed(self, formula: syntax.Formula) -> Table:
         for variable in free_variables(formula):
-            formula = ast.Quantified("forall", variable, formula)
+            formula = syntax.Quantified("forall", variable, formula)
         return self._formula(formula, {})
 
-    def _formula(self, formula: ast.Formula, bound: _Bound) -> Table:
+    def _formula(self, formula: syntax.Formula, bound: _Bound) -> Table:
         match formula:
-            case ast.Atom(name, args):
+            case syntax.Atom(name, args):
                 return self._apply(name, args, bound, is_predicate=True).get(True, 0)
-            case ast.Not(operand):
+            case syntax.Not(operand):
                 return self._all ^ self._formula(operand, bound)
-            case ast.Connective(kind, operands):
+            case syntax.Connective(kind, operands):
                 return self._connect(kind, [self._formula(each, bound) for each in operands])
-            case ast.Comparison(kind, left, right):
+            case syntax.Comparison(kind, left, right):
                 return _join(_COMPARE[kind], self._term(left, bound), self._term(right, bound)).get(True, 0)
-            case ast.Member(term, domain):
+            case syntax.Member(term, domain):
                 spread = self._term(term, bound)
                 return either(spread.get(_plain(value), 0) for value in values_of(domain))
-            case ast.AllDifferent(terms):
+            case syntax.AllDifferent(terms):
                 pairs = combinations([self._term(term, bound) for term in terms], 2)
                 return self._space.both(_join(operator.ne, *pair).get(True, 0) for pair in pairs)
-            case ast.Quantified(kind, variable, body):
+            case syntax.Quantified(kind, variable, body):
                 cases = [self._formula(body, {**bound, variable: value}) for value in self._range(formula)]
                 return self._connect("and" if kind == "forall" else "or", cases)
         raise _OutsideNotation
 
-    def _range(self, formula: ast.Quantified) -> Iterable[Any]:
+    def _range(self, formula: syntax.Quantified) -> Iterable[Any]:
         guard = "->" if formula.quantifier == "forall" else "and"
         match formula.body:
-            case ast.Connective(kind, (ast.Member(ast.Variable(formula.variable), domain), *_)) if kind == guard:
+            case syntax.Connective(kind, (syntax.Member(syntax.Variable(formula.variable), domain), *_)) if (
+                kind == guard
+            ):
                 return map(_plain, values_of(domain))
         return self._things
 
@@ -161,27 +162,27 @@ class _Reader:
         left, right = tables
         return {"xor": left ^ right, "<->": self._all ^ left ^ right, "->": self._all ^ left | right}[kind]
 
-    def _term(self, term: ast.Term | ast.Formula, bound: _Bound) -> _Spread:
+    def _term(self, term: syntax.Term | syntax.Formula, bound: _Bound) -> _Spread:
         match term:
-            case ast.Text() | ast.Number():
+            case syntax.Text() | syntax.Number():
                 return {_plain(term): self._all}
-            case ast.Variable(name):
+            case syntax.Variable(name):
                 return {bound[name]: self._all}
-            case ast.Apply(name, args):
+            case syntax.Apply(name, args):
                 return self._apply(name, args, bound, is_predicate=False)
-            case ast.Arithmetic(kind, left, right):
+            case syntax.Arithmetic(kind, left, right):
                 return _join(_COMPUTE[kind], self._term(left, bound), self._term(right, bound))
-            case ast.Total(variable, domain, body):
+            case syntax.Total(variable, domain, body):
                 total: _Spread = {0: self._all}
                 for value in values_of(domain):
                     total = _join(operator.add, total, self._term(body, {**bound, variable: _plain(value)}))
                 return total
-            case ast.Time() | ast.Duration() | ast.Wildcard():
+            case syntax.Time() | syntax.Duration() | syntax.Wildcard():
                 raise _OutsideNotation
         holds = self._formula(term, bound)
         return {1: holds, 0: self._all ^ holds}
 
-    def _apply(self, name: str, args: tuple[ast.Term, ...], bound: _Bound, *, is_predicate: bool) -> _Spread:
+    def _apply(self, name: str, args: tuple[syntax.Term, ...], bound: _Bound, *, is_predicate: bool) -> _Spread:
         spread: dict[Any, Table] = {}
         for row in product(*(self._term(arg, bound).items() for arg in args)):
             cell = _cell(name, (value for value, _ in row))
@@ -207,9 +208,9 @@ def _cell(name: str, args: Iterable[Any]) -> str:
     return key(f"{name}({','.join(map(str, args))})")
 
 
-def _plain(value: ast.Value) -> str | Fraction:
-    if isinstance(value, ast.Text):
+def _plain(value: syntax.Value) -> str | Fraction:
+    if isinstance(value, syntax.Text):
         return key(value.value)
-    if isinstance(value, ast.Number):
+    if isinstance(value, syntax.Number):
         return Fraction(value.value)
     raise _OutsideNotation

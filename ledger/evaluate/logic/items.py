@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictInt, StrictStr
 
 from ledger.evaluate.logic.space import BOOLEAN, Space, Table, Value
-from ledger.records.problems import Contract
-from ledger.records.routes import TaskClass
+from ledger.logic.problems import Contract
+from ledger.logic.router.routes import TaskClass
 
 
 class Track(StrEnum):

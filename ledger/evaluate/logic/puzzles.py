@@ -6,7 +6,7 @@ from itertools import combinations
 from operator import eq, ge, lt, ne
 from random import Random
 
-from ledger.evaluate.logic.balancing import Filler, balanced, listed
+from ledger.evaluate.logic.balance import Filler, balanced, listed
 from ledger.evaluate.logic.items import Problem, Statement, Unknown, Verdict, braces, space_of
 from ledger.evaluate.logic.space import Space
 

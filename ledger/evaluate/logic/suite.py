@@ -8,7 +8,7 @@ from ledger.evaluate.logic import boundary, chains, crews, puzzles
 from ledger.evaluate.logic.items import Item, Problem, Track, Verdict
 from ledger.evaluate.logic.wordings import held_out
 from ledger.evaluate.names import Names
-from ledger.records.routes import TaskClass
+from ledger.logic.router.routes import TaskClass
 
 _Maker = Callable[[str, Verdict, Sequence[str], Random], Problem]
 _READINGS = (Verdict.AMBIGUOUS, Verdict.ENTAILED, Verdict.AMBIGUOUS, Verdict.CONTRADICTED)

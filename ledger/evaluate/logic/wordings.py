@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
+from ledger.audit.blind.rates import Rate
 from ledger.errors import BadInput
 from ledger.evaluate.results import Basis, Figure, Result, Table
-from ledger.records.rates import Rate
-from ledger.records.routes import TaskClass
-from ledger.route.classifier import classify
+from ledger.logic.router.classifier import classify
+from ledger.logic.router.routes import TaskClass
 
 
 @dataclass(frozen=True, slots=True)

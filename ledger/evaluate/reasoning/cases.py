@@ -8,7 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
-from ledger.records.vocabulary import Failure, Label, Role, SourceKind, Status, Truth
+from ledger.core.vocabulary import Failure, Label, Role, SourceKind, Status, Truth
 
 
 class Family(StrEnum):

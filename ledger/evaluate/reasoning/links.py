@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from ledger.evaluate.reasoning.drafting import CONFIG, INVENTORY, LOG, Item, Link, Site, Way, stamp
+from ledger.evaluate.reasoning.drafts import CONFIG, INVENTORY, LOG, Item, Link, Site, Way, stamp
 
 Maker = Callable[[Site], Link]
 

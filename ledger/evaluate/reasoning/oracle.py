@@ -12,10 +12,8 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations
 
-from ledger.errors import BadInput
-from ledger.evaluate.reasoning.cases import Evidence
-from ledger.formula import parse
-from ledger.formula.syntax import (
+from ledger.core.formula import parse
+from ledger.core.formula.syntax import (
     Absent,
     Arithmetic,
     AtLeast,
@@ -34,6 +32,8 @@ from ledger.formula.syntax import (
     Wildcard,
     Window,
 )
+from ledger.errors import BadInput
+from ledger.evaluate.reasoning.cases import Evidence
 
 _Bindings = Mapping[str, Term]
 _Facts = dict[Formula, frozenset[str]]  # Each with its origins.

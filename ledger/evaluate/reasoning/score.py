@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
+from ledger.audit.blind.rates import Rate
+from ledger.core.vocabulary import Failure, Status
 from ledger.evaluate.reasoning.cases import Perturbation
-from ledger.evaluate.reasoning.scoring import Marks
-from ledger.records.rates import Rate
-from ledger.records.vocabulary import Failure, Status
+from ledger.evaluate.reasoning.scorer import Marks
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from functools import cache
 from uuid import uuid4
 
-from ledger.api.submitting import Submitter
+from ledger.core import changes
+from ledger.core.record import Input, Record
+from ledger.core.submissions import submission
+from ledger.core.submitter import Submitter
+from ledger.core.vocabulary import Label, Status, Truth
+from ledger.db.session import Session
 from ledger.errors import NotAllowed
 from ledger.evaluate.reasoning.cases import Citation, Rendered, Response, Shown, Step
-from ledger.ingest import Pack, read
-from ledger.records.record import Input, Record
-from ledger.records.vocabulary import Label, Status, Truth
-from ledger.store import changes
-from ledger.store.readings import register_pack, store_readings
-from ledger.store.session import Session
-from ledger.store.writes import submission
+from ledger.ingest.batches import register_pack, store_readings
+from ledger.ingest.pack import Pack
+from ledger.ingest.reader import read
 
 _NODES = """
     SELECT node_id, source_ref, coalesce(formula, claim), epistemic_label, status, parent_node_ids,
@@ -127,6 +128,6 @@ def _submit(scratch: Session, rendered: Rendered, records: list[Shown]) -> None:
         )
         for record in records
     )
-    outcome = Submitter(scratch, prose=False).submit(submission(Record(producer="packet", evidence_nodes=inputs)))
+    outcome = Submitter(scratch).submit(submission(Record(producer="packet", evidence_nodes=inputs)))
     if outcome.refused:
         raise RuntimeError(f"the records of {rendered.id} were refused: {outcome.failure}: {outcome.reason}")

@@ -3,21 +3,21 @@
 from dataclasses import dataclass, replace
 
 from ledger import llm
-from ledger.api.asking import StoreDesk
-from ledger.api.deriving import apply_rules
+from ledger.core.formula import parse_query
+from ledger.core.vocabulary import Label, Status, Truth
+from ledger.db.session import Session
 from ledger.evaluate.reasoning.cases import Rendered, Response, Step
 from ledger.evaluate.reasoning.oracle import opposite, read
 from ledger.evaluate.reasoning.scratch import Graph, loaded
-from ledger.formula import parse_query
-from ledger.propose.prose.ladder import climb
-from ledger.propose.prose.parties import Brief
-from ledger.propose.prose.proposer import ModelProposer
-from ledger.reason.answers import answer
-from ledger.records.answers import Ladder, ProseAnswer
-from ledger.records.questions import Known
-from ledger.records.vocabulary import Label, Status, Truth
-from ledger.store.session import Session
-from ledger.verify import entailment
+from ledger.prose.answers import Ladder, ProseAnswer
+from ledger.prose.ask import StoreDesk
+from ledger.prose.graders import entailment
+from ledger.prose.ladder.parties import Brief
+from ledger.prose.ladder.proposer import ModelProposer
+from ledger.prose.ladder.rungs import climb
+from ledger.prose.questions import Known
+from ledger.rules.answers import answer
+from ledger.rules.passes import apply_rules
 
 # The lowest tier with a counter-derivation, which is how the ladder notices a conflict in prose.
 _TIER = 3

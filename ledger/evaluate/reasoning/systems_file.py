@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, TypeVar
 
+from ledger.core.vocabulary import Label, Status, Truth
 from ledger.errors import BadInput
 from ledger.evaluate.reasoning.cases import Citation, Rendered, Response, Step
-from ledger.records.plain import plain
-from ledger.records.vocabulary import Label, Status, Truth
+from ledger.plain import plain
 
 _Word = TypeVar("_Word", bound=StrEnum)
 

@@ -6,8 +6,9 @@ holds, tells a link that holds from one that does not.
 
 from datetime import timedelta
 
+from ledger.core.vocabulary import Failure
 from ledger.evaluate.reasoning.cases import Trap
-from ledger.evaluate.reasoning.drafting import (
+from ledger.evaluate.reasoning.drafts import (
     CONFIG,
     DIGEST,
     INVENTORY,
@@ -22,7 +23,6 @@ from ledger.evaluate.reasoning.drafting import (
     stamp,
 )
 from ledger.evaluate.reasoning.links import Maker, flagged, loaded
-from ledger.records.vocabulary import Failure
 
 _STATES = ("draining", "serving", "standby", "rebuilding", "paused", "warming")
 _HOUR = timedelta(hours=1)

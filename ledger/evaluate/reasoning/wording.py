@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ledger.evaluate.reasoning.building import CONDITIONS
+from ledger.evaluate.reasoning.builder import CONDITIONS
 
 # A predicate, its arguments' names, and its wordings. The first is also how rules and the vocabulary say it.
 _PREDICATES = {

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import product
 from random import Random
 
-from ledger import solver
+from ledger.core import solver
 from ledger.errors import LedgerError, Unavailable
 from ledger.evaluate.two_sat.families import SWEEPS, Clauses, Family, build, variables_of
-from ledger.evaluate.two_sat.rendering import Form, Rendered, render
+from ledger.evaluate.two_sat.texts import Form, Rendered, render
 from ledger.evaluate.two_sat.variants import Variant, vary
+from ledger.logic.files.checks import check_dimacs
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,7 @@ def certify(cases: Iterable[Case]) -> None:
     """Has the solver confirm the label that each formula was built to have. No run goes on without that."""
     for clauses, case in {case.clauses: case for case in cases}.items():
         lines = [f"p cnf {variables_of(clauses)[-1]} {len(clauses)}", *(f"{a} {b} 0" for a, b in clauses)]
-        found = solver.check_dimacs("\n".join(lines))
+        found = check_dimacs("\n".join(lines))
         built = solver.Answer.SAT if case.origin.satisfiable else solver.Answer.UNSAT
         if found.answer not in (solver.Answer.SAT, solver.Answer.UNSAT):
             raise Unavailable(f"the solver could not certify case {case.shown.id}: {found.reason}")

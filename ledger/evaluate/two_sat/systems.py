@@ -7,11 +7,11 @@ from typing import Any
 
 from ledger.errors import BadInput
 from ledger.evaluate.runs import Journal
-from ledger.evaluate.two_sat.rendering import Rendered
+from ledger.evaluate.two_sat.texts import Rendered
 from ledger.llm import Model, ModelError
-from ledger.llm.reading import json_object
-from ledger.logic.solving import solve
-from ledger.records.problems import Constraint, Contract
+from ledger.llm.replies import json_object
+from ledger.logic.problems import Constraint, Contract
+from ledger.logic.solve import solve
 
 _DECISIONS = {"SAT": True, "UNSAT": False, "UNKNOWN": None}
 _MAX_TOKENS = 16_384  # Room to reason aloud: a tight limit would measure the limit.

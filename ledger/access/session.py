@@ -1,0 +1,67 @@
+"""A session on a borrowed link, in which a login acts for a token or an agent."""
+
+import time
+
+from psycopg import sql
+
+from ledger.access.principals import AccessRole, Principal
+from ledger.db.connection import DatabaseRole
+from ledger.db.link import Link
+from ledger.db.session import Session
+from ledger.errors import NotAllowed
+
+# Each step may take the solver seconds, and others wait for the link.
+CHECKING_SECONDS = 30
+
+# Whatever may write has the login's verifier role too, so that its steps are checked at once.
+_ROLES = {
+    AccessRole.READER: {"reader"},
+    AccessRole.WRITER: {"reader", "writer", "verifier"},
+    AccessRole.AUDITOR: {"reader", "auditor"},
+    AccessRole.ADMIN: {"reader", "writer", "auditor", "admin", "verifier"},
+}
+
+
+class Narrowed(Session):
+    """Names its principal as each transaction begins, in the same round trip. `sql/access.sql` does the enforcing."""
+
+    def __init__(self, link: Link, principal: Principal) -> None:
+        self._attach(link, principal.ledger)
+        self._principal = principal
+        self._deadline = time.monotonic() + CHECKING_SECONDS
+        as_itself = principal.name == link.login and "admin" not in link.roles
+        # An empty name would leave the session with all the login's rights.
+        if not principal.name:
+            raise NotAllowed("a principal needs a name")
+        self._scope = (
+            sql.SQL("SET LOCAL ledger.name = {}").format(principal.ledger).as_bytes(),
+            sql.SQL("SET LOCAL ledger.principal = {}").format("" if as_itself else principal.name).as_bytes(),
+        )
+
+    @property
+    def roles(self) -> frozenset[str]:
+        return self._link.roles & _ROLES[self._principal.role]
+
+    def close(self) -> None:
+        """Leave the link open for its next user, once any call in flight has ended."""
+        with self._lock:
+            self._closed = True
+            self._land()
+
+    def another(self, name: str) -> Session:
+        raise NotAllowed(f"{self._principal.name} is for the ledger {self.name} alone")
+
+    def out_of_time(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def require(self, role: DatabaseRole) -> None:
+        if role not in _ROLES[self._principal.role]:
+            who = self._principal
+            raise NotAllowed(f"this needs the role {role}, and {who.name} has the role {who.role}")
+        super().require(role)
+
+    def require_login(self, what: str) -> None:
+        raise NotAllowed(f"{self._principal.name} cannot {what}. That takes a PostgreSQL login.")
+
+    def either(self, role: DatabaseRole) -> DatabaseRole:
+        return role

@@ -1,0 +1,1 @@
+"""The blind audit: samples, labels and rates."""

@@ -1,0 +1,1 @@
+"""A proof in one file, and its check with no database."""

@@ -1,0 +1,1 @@
+"""The `audit` schema, and the reads that the pages show."""

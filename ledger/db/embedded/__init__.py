@@ -1,0 +1,1 @@
+"""A private PostgreSQL server that comes into being on first use."""

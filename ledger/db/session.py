@@ -1,0 +1,237 @@
+"""One connection to one ledger."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import psycopg
+
+from ledger.db.address import configured_url, ledger_name
+from ledger.db.connection import DatabaseRole, Driver, translate
+from ledger.db.link import Link
+from ledger.db.pipeline import Flight, Statement
+from ledger.db.pipeline import Row as Row
+from ledger.errors import BadInput, NotAllowed, Unavailable
+from ledger.text import storable
+
+# Writers queue on the ledger's head, so READ COMMITTED loses nothing and never has to be retried.
+_BEGIN = b"BEGIN ISOLATION LEVEL READ COMMITTED"
+_SNAPSHOT = b"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+
+
+class Call(NamedTuple):
+    """One of the functions in `sql/`, and its arguments after the ledger's name."""
+
+    role: DatabaseRole
+    function: str
+    args: Sequence[object] = ()
+
+
+class Reply:
+    """The answer to calls that the server may still be working on."""
+
+    def __init__(self, wait: Callable[[], None]) -> None:
+        self._wait = wait
+        self.result: list[Row] | psycopg.Error | None = None
+
+    def rows(self) -> list[Row]:
+        """Wait for the rows of the last call."""
+        if self.result is None:
+            self._wait()
+        if self.result is None:
+            raise Unavailable("the call was interrupted")
+        if isinstance(self.result, psycopg.Error):
+            raise translate(self.result) from self.result
+        return self.result
+
+
+class Session:
+    """Runs each call under the one role that it needs, so a login never proposes and verifies with the same rights.
+
+    A call is one round trip, and is never sent twice: if the connection is lost, the call in flight raises
+    `Unavailable` and the next reconnects. Threads take turns.
+    """
+
+    # Where calls to models are logged, if not here: a ledger that is rolled back would forget what they cost.
+    payer: "Session | None" = None
+    # More statements to begin each transaction with.
+    _scope: tuple[bytes, ...] = ()
+
+    def __init__(self, url: str | None = None, name: str | None = None) -> None:
+        name = checked_name(ledger_name() if name is None else name)
+        self._attach(Link(url or configured_url()), name)
+        try:
+            self._connection.execute("SELECT ledger_client.require_ledger(%s)", [name])
+        except psycopg.Error as error:
+            self.close()
+            raise translate(error) from error
+
+    @staticmethod
+    def on(link: Link, name: str) -> "Session":
+        """A session on a link that is already open."""
+        session = Session.__new__(Session)
+        session._attach(link, name)
+        return session
+
+    @staticmethod
+    def within(driver: Driver, name: str) -> "Session":
+        """A session in the transaction that another has open, and will end."""
+        session = Session.on(Link(None, driver), name)
+        session._in_transaction = True
+        return session
+
+    def _attach(self, link: Link, name: str) -> None:
+        self.name = name
+        self._link = link
+        self._lock = threading.RLock()
+        self._in_transaction = False
+        self._in_flight: tuple[Flight, Reply] | None = None
+        self._closed = False
+
+    @property
+    def _connection(self) -> psycopg.Connection[Any]:
+        return self._link.connection
+
+    @property
+    def roles(self) -> frozenset[str]:
+        return self._link.roles
+
+    @property
+    def login(self) -> str:
+        return self._link.login
+
+    def close(self) -> None:
+        self._closed = True
+        self._connection.close()
+
+    def another(self, name: str) -> "Session":
+        """A connection of its own to a ledger in the same database."""
+        return Session(self._link.url, name)
+
+    @property
+    def may_write(self) -> bool:
+        return "writer" in self.roles and not self._link.read_only
+
+    def out_of_time(self) -> bool:
+        """Whether steps that are still unchecked should be left pending, for a worker."""
+        return False
+
+    def require(self, role: DatabaseRole) -> None:
+        if role not in self.roles:
+            raise NotAllowed(f"this needs the role ledger_{role}. Grant it with: GRANT ledger_{role} TO <login>")
+
+    def require_login(self, what: str) -> None:
+        """Refuse `what` to a token or an agent."""
+
+    def either(self, role: DatabaseRole) -> DatabaseRole:
+        """The role for a call that is open both to `role` and to a verifier."""
+        return "verifier" if "verifier" in self.roles else role
+
+    def call(self, role: DatabaseRole, function: str, *args: object) -> list[Row]:
+        """Call one of the functions in `sql/`. Each takes the ledger's name first."""
+        with self._lock:
+            return self.send(Call(role, function, args)).rows()
+
+    def query(self, role: DatabaseRole, query: str, params: Sequence[object] = ()) -> list[Row]:
+        with self._lock:
+            return self._send([(role, query, params)]).rows()
+
+    def send(self, *calls: Call) -> Reply:
+        """Start some calls, as one transaction or within the one that is open, and return while the server works."""
+        return self._send(
+            [(role, f"SELECT * FROM {name}(%s{', %s' * len(args)})", (self.name, *args)) for role, name, args in calls]
+        )
+
+    def _send(self, queries: Sequence[tuple[DatabaseRole, str, Sequence[object]]]) -> Reply:
+        statements: list[Statement] = []
+        for role, query, params in queries:
+            self.require(role)
+            values = [storable(value) if isinstance(value, str) else value for value in params]
+            statements += Statement(_set_role(role)), Statement(_numbered(query, len(values)), values)
+        with self._lock:
+            self._land()
+            try:
+                if not self._in_transaction:
+                    self._require_open()
+                    self._link.revive()
+                    statements = [*map(Statement, (_BEGIN, *self._scope)), *statements, Statement(b"COMMIT")]
+                reply = Reply(self._land)
+                self._in_flight = Flight(self._connection, self._link.adapter, statements), reply
+            except psycopg.Error as error:
+                raise translate(error) from error
+            return reply
+
+    def _land(self) -> None:
+        """Free the connection, by waiting for what was sent. An error is kept for whoever sent it."""
+        with self._lock:
+            if self._in_flight is None:
+                return
+            (flight, reply), self._in_flight = self._in_flight, None
+            try:
+                reply.result = flight.land()
+            except psycopg.Error as error:
+                reply.result = error
+                if not self._in_transaction:
+                    self._roll_back()
+
+    @contextmanager
+    def transaction(
+        self, role: DatabaseRole, *, keep: bool = True, snapshot: bool = False
+    ) -> Iterator[psycopg.Connection[Any]]:
+        """Begin a transaction, or join the one that is open. Unless `keep`, it is rolled back at the end.
+
+        A `snapshot` is read-only, and sees one moment throughout.
+        """
+        self.require(role)
+        with self._lock:
+            self._land()
+            try:
+                with self._inner(role, keep) if self._in_transaction else self._outermost(role, keep, snapshot):
+                    try:
+                        yield self._connection
+                    finally:
+                        self._land()
+            except psycopg.Error as error:
+                raise translate(error) from error
+
+    def _inner(self, role: DatabaseRole, keep: bool) -> AbstractContextManager[object]:
+        self._connection.execute(_set_role(role))
+        return nullcontext() if keep else self._connection.transaction(force_rollback=True)
+
+    @contextmanager
+    def _outermost(self, role: DatabaseRole, keep: bool, snapshot: bool) -> Iterator[None]:
+        self._require_open()
+        try:
+            self._link.execute_first(b"; ".join((_SNAPSHOT if snapshot else _BEGIN, _set_role(role), *self._scope)))
+            self._in_transaction = True
+            yield
+            if keep:
+                self._connection.commit()
+        finally:
+            self._in_transaction = False
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        with suppress(psycopg.OperationalError):
+            self._connection.rollback()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Unavailable("this Ledger has been closed")
+
+
+def _set_role(role: DatabaseRole) -> bytes:
+    return f"SET LOCAL ROLE ledger_{role}".encode()
+
+
+@lru_cache(maxsize=512)
+def _numbered(query: str, params: int) -> bytes:
+    return (query % tuple(f"${number + 1}" for number in range(params))).encode()
+
+
+def checked_name(name: str) -> str:
+    if not storable(name).strip():
+        raise BadInput("a ledger's name cannot be blank")
+    return storable(name)

@@ -1,0 +1,237 @@
+"""The record: rows with gapless ids, sealed into the chain, and never changed but by erasure."""
+
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    Numeric,
+    SmallInteger,
+    Text,
+    Uuid,
+    text,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from ledger.db.tables.parts import Ids, Instant, one_of, partial_index, required, table
+
+_HAS_DOUBTS = (
+    "coalesce(record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', "
+    "record #> '{missing_evidence,0}') IS NOT NULL"
+)
+
+
+def _erasable() -> list[Column[Any]]:
+    return [Column("salt", Uuid), Column("erased_seal", LargeBinary)]
+
+
+def state_columns() -> list[Column[Any]]:
+    """How a node stands. `sql/status.sql` says how each column is computed."""
+    return [
+        required("node_id", BigInteger),
+        required("change_id", BigInteger),
+        required("position", BigInteger),
+        required("changed_at", Instant),
+        Column("cause_id", BigInteger),
+        Column("was", Text, comment="The status before this change."),
+        required("status", Text, comment="The status at changed_at."),
+        Column("due_at", Instant, comment="When the clock alone may next change the status."),
+        required("retracted", Boolean),
+        required("replaced", Boolean, comment="Its pack no longer holds this rule, or no longer reads this fact."),
+        required("intruded", Boolean, comment="Evidence has turned up in a window that this step relied on."),
+        Column("outdated_at", Instant, comment="The timestamp of the first later value for its latest_by key."),
+        Column("contradicted_from", Instant),
+        required("disputed", Boolean, comment="A rival at least as strong held at some time when it did."),
+        required("awaits_verdict", Boolean),
+        required("standing", Text, comment="The status, with conflicts and the clock ignored."),
+        required("former_standing", Text, comment="The standing, with latest_by ignored too."),
+        Column("held_until", Instant, comment="The earliest outdated_at in its lineage."),
+        Column("undermined_from", Instant, comment="The earliest contradicted_from among its ancestors."),
+        required("doubted", Boolean, comment="An ancestor is disputed."),
+        Column("inferred_from", Instant, comment="When it is first supported."),
+        Column("assurance", Text),
+        required("confidence", Numeric),
+        Column("condition_ids", Ids, comment="NULL where there are too many to keep inline."),
+        Column("indirect", Boolean, comment="Its support is not just its parents, or so for an ancestor. Else NULL."),
+        Column("root_ids", Ids, comment="Its support's, if it is indirect."),
+        Column("observed_at", Instant, comment="Its support's, if it is indirect."),
+        Column("valid_from", Instant, comment="Its support's, if it is indirect."),
+        Column("valid_until", Instant, comment="Its support's, if it is indirect."),
+        Column("events_from", Instant, comment="The start of the documents' period that binds it."),
+        Column("events_until", Instant, comment="The end of that period."),
+        Column("starts_at", Instant, comment="The time, still to come, of a latest_by value in its lineage."),
+        Column("lapsed_at", Instant, comment="As held_until, were steps to replace nothing."),
+        Column("lemma_contradicted_from", Instant),
+        Column("repeats_id", BigInteger, comment="A retracted step that it makes again."),
+        Column("remains", JSONB, comment="Of an erased node, the hashes by which it still counts."),
+    ]
+
+
+table(
+    "chain",
+    "One entry for each write.",
+    "position ledger_id",
+    required("position", BigInteger),
+    required("written_at", Instant),
+    required("login", Text),
+    required("action", Text),
+    Column("reason", Text),
+    required("spans", JSONB, comment="For each kind of row that the write added, the first and last id."),
+    required("seals", LargeBinary, comment="16 bytes of each such row's hash, by kind and then id."),
+    required("hash", LargeBinary),
+)
+
+table(
+    "nodes",
+    "Inputs, which have a source, and steps, which have a transform type.",
+    "node_id ledger_id",
+    required("node_id", BigInteger),
+    required("position", BigInteger),
+    required("derivation_id", BigInteger),
+    required("belief_id", BigInteger),
+    required("depth", Integer),
+    required("parent_ids", Ids),
+    Column("root_ids", Ids, comment="NULL where there are too many to keep inline."),
+    required("label", Text, comment="A step's is the label it aims at."),
+    required("confidence", Numeric, comment="As submitted, before any cap."),
+    Column("transform_type", Text),
+    Column("role", Text),
+    Column("source", Text),
+    Column("origin_key", LargeBinary),
+    Column("stamped_at", Instant),
+    Column("valid_from", Instant),
+    Column("valid_until", Instant),
+    Column("starts_at", Instant, comment="The latest valid_from that it or an ancestor states."),
+    Column("observed_at", Instant, comment="The newest stamped observation in its lineage."),
+    required("has_period", Boolean, comment="A document with a stated period."),
+    required("is_fact", Boolean, comment="A literal whose arguments are all values."),
+    Column("identity_key", LargeBinary),
+    Column("claim_key", LargeBinary),
+    Column("text_key", LargeBinary),
+    Column("claim", Text),
+    Column("formula", Text),
+    Column("tree", JSONB),
+    Column("gloss", Text),
+    Column("assumptions", ARRAY(Text)),
+    Column("origin", Text),
+    Column("source_ref", Text),
+    Column("excerpt", Text),
+    Column("excerpt_hash", LargeBinary),
+    *_erasable(),
+    Column("plain_marks", Boolean, comment="Its words hold a mark, which is only text. Else NULL."),
+    one_of("label", "observed stated inferred speculative"),
+    one_of("role", "evidence rule assumption"),
+    CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name="input_or_step"),
+    CheckConstraint("node_id > ALL (parent_ids)", name="parents_come_first"),
+    partial_index("nodes_by_identity", "identity_key", unique=True),
+    partial_index("nodes_by_claim", "claim_key", "node_id"),
+    partial_index("nodes_by_text", "text_key"),
+    partial_index("nodes_by_origin", "origin_key"),
+    Index("nodes_by_belief", "belief_id", "ledger_id"),
+    Index("nodes_erased", "ledger_id", "node_id", postgresql_where=text("erased_seal IS NOT NULL")),
+    Index(
+        "nodes_prose_evidence",
+        "ledger_id",
+        "node_id",
+        postgresql_where=text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
+    ),
+)
+
+table(
+    "derivations",
+    "Every record that was submitted, refused ones too.",
+    "derivation_id ledger_id",
+    required("derivation_id", BigInteger),
+    required("position", BigInteger),
+    required("producer", Text),
+    Column("model_version", Text, comment="It outlives erasure, so that a model never passes its own step."),
+    required("consequence_tier", SmallInteger),
+    required("status", Text),
+    Column("failure", Text),
+    required("node_ids", Ids, comment="Parents first."),
+    Column("conclusion_id", BigInteger),
+    Column("node_names", ARRAY(Text)),
+    Column("reason", Text),
+    Column("record", JSONB),
+    *_erasable(),
+    Index("derivations_weighty", "ledger_id", postgresql_where=text("consequence_tier > 1")),
+    Index("derivations_doubting", "conclusion_id", "ledger_id", postgresql_where=text(_HAS_DOUBTS)),
+    Index("derivations_refused", "ledger_id", "derivation_id", postgresql_where=text("status = 'rejected'")),
+)
+
+table(
+    "verdicts",
+    "What verifiers found.",
+    "verdict_id ledger_id",
+    required("verdict_id", BigInteger),
+    required("position", BigInteger),
+    required("node_id", BigInteger),
+    required("verifier", Text),
+    required("version", Text),
+    required("grader", Text),
+    required("passed", Boolean),
+    Column("score", Numeric),
+    Column("failure", Text),
+    Column("reason", Text),
+    Column("watches", JSONB),
+    required("login", Text, comment="A write may be a token's, but its verdicts are those of the login."),
+    *_erasable(),
+    Column("warrant", JSONB, comment="Where an exact proof differs from what its step cites."),
+    one_of("grader", "exact human model"),
+    Index("verdicts_by_node", "node_id", "ledger_id"),
+    Index("verdicts_by_models", "ledger_id", "node_id", postgresql_where=text("grader = 'model'")),
+)
+
+table(
+    "outcomes",
+    "What became of a derivation whose submitter verified it at once.",
+    "outcome_id ledger_id",
+    required("outcome_id", BigInteger),
+    required("derivation_id", BigInteger),
+    required("status", Text),
+    Column("verdict_id", BigInteger, comment="The verdict that failed it."),
+    Index("outcomes_by_derivation", "derivation_id", "ledger_id", unique=True),
+    Index("outcomes_failed", "ledger_id", "derivation_id", postgresql_where=text("status = 'verification_failed'")),
+)
+
+table(
+    "history",
+    "Every state that a node has had at the end of a write.",
+    "change_id ledger_id",
+    *state_columns(),
+    Index("history_by_node", "node_id", "ledger_id", "change_id"),
+)
+
+table(
+    "uses",
+    "What agents did on the strength of a belief.",
+    "use_id ledger_id",
+    required("use_id", BigInteger),
+    required("position", BigInteger),
+    required("belief_id", BigInteger),
+    required("node_id", BigInteger),
+    required("status", Text, comment="The belief's, when it was used."),
+    required("kind", Text),
+    required("tier", SmallInteger),
+    Column("note", Text),
+    *_erasable(),
+    one_of("kind", "answer alert dispatch project experiment"),
+    Index("uses_by_belief", "belief_id", "ledger_id"),
+)
+
+table(
+    "acts",
+    "Each change to a setting, and each erasure.",
+    "act_id ledger_id",
+    required("act_id", BigInteger),
+    required("position", BigInteger),
+    required("kind", Text),
+    required("subject", Text),
+    Column("state", JSONB, comment="NULL where the setting was removed."),
+)

@@ -1,0 +1,1 @@
+"""The scheduled work: what it does, who holds it, and how it stands."""

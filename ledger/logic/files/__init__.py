@@ -1,0 +1,1 @@
+"""DIMACS and SMT-LIB files."""

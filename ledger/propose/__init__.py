@@ -1,1 +1,0 @@
-"""Models that propose. Nothing here can pass a step."""

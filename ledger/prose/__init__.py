@@ -1,0 +1,1 @@
+"""Steps and questions in words: who grades them, and who proposes them."""

@@ -1,0 +1,1 @@
+"""Guards and models that grade a step in prose. They see that step, and no database."""

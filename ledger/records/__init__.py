@@ -1,1 +1,0 @@
-"""The vocabulary of the ledger, and the values that pass between its layers."""

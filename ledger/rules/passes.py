@@ -1,0 +1,48 @@
+"""Passes of the rules: a whole one, and the short one that a write waits for."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from ledger.core import submissions, verdicts
+from ledger.core.record import Record
+from ledger.core.results import Outcome
+from ledger.core.submitter import Grade, Submitter
+from ledger.db.session import Session
+from ledger.rules.contests import contested
+from ledger.rules.engine import Engine
+from ledger.rules.premises import Proposal
+from ledger.rules.proposals import PRODUCER, PRODUCER_VERSION
+from ledger.rules.results import Pass
+
+
+def derive(session: Session, record: Record, grade: Grade | None = None) -> Outcome:
+    submitter = Submitter(session, grade)
+    outcome = submitter.submit(submissions.submission(record))
+    return after_contests(submitter, [outcome])[0]
+
+
+def after_contests(submitter: Submitter, outcomes: list[Outcome]) -> list[Outcome]:
+    """Apply the rules that could contradict what was just written, and return the outcomes as they then stand."""
+    if not (submitter.met_negations and apply_contested(submitter.session)):
+        return outcomes
+    concluded = [outcome.derivation_id for outcome in outcomes if outcome.belief_id]
+    now = {outcome.derivation_id: outcome for outcome in verdicts.judge(submitter.session, [], concluded)}
+    return [now.get(outcome.derivation_id, outcome) for outcome in outcomes]
+
+
+def apply_contested(session: Session) -> int:
+    """Apply the rules that could lead to the negation of a fact, if this login may. Returns the steps added."""
+    if not (session.may_write and "verifier" in session.roles and (subset := contested(session))):
+        return 0
+    return Engine(session, partial(write_proposals, session), session.out_of_time, subset).run().derived
+
+
+def write_proposals(session: Session, batches: Iterable[Sequence[Proposal]]) -> Iterator[int]:
+    """Submit each batch of the engine's steps, and yield how many of them added one."""
+    records = ([submissions.one_step(PRODUCER, PRODUCER_VERSION, *proposal) for proposal in batch] for batch in batches)
+    for outcomes in Submitter(session, log_repeats=False).stream(records):
+        yield sum(not outcome.refused for outcome in outcomes)
+
+
+def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:
+    return Engine(session, partial(write_proposals, session), should_stop).run()

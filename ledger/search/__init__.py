@@ -1,0 +1,1 @@
+"""Finding beliefs by their words, and serving them to an agent."""

@@ -1,0 +1,47 @@
+"""Assembles the HTTP service. To add to it, list a router here whose routes have a guard from `guard.py`."""
+
+import threading
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from ledger.server import (
+    admin_routes,
+    auditor_routes,
+    feed,
+    health,
+    mcp_http,
+    openapi,
+    problems,
+    reader_routes,
+    writer_routes,
+)
+from ledger.server.pages import site
+from ledger.server.pool import Pool
+from ledger.server.turns import Turns
+
+_ROUTERS = (reader_routes.router, feed.router, writer_routes.router, auditor_routes.router, admin_routes.router)
+
+
+def create_app(pool: Pool) -> FastAPI:
+    """The pool stays the caller's to close. Setting `app.state.stopping` ends the feed's streams."""
+    app = FastAPI(
+        title="belief-ledger",
+        version=version("belief-ledger"),
+        description="A token opens one ledger. Each operation's `x-roles` lists the roles that may call it.",
+        docs_url=None,  # FastAPI's pages load their scripts from another site.
+        redoc_url=None,
+        redirect_slashes=False,
+        separate_input_output_schemas=False,
+        lifespan=lambda built: built.state.mcp,
+    )
+    app.state.pool, app.state.turns, app.state.stopping = pool, Turns(), threading.Event()
+    problems.install(app)
+    health.install(app)
+    for router in _ROUTERS:
+        app.include_router(router)
+    site.install(app)
+    app.state.mcp = mcp_http.mount(app, pool)
+    app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,113 @@
+"""The blind audit: draw a sample, label its packets one at a time, and read the rates."""
+
+from typing import Annotated
+
+from fastapi import Form, Path, Query, Request, Response
+
+from ledger.audit.blind.samples import AuditLabel, Finding, SampleKind
+from ledger.core.vocabulary import Failure
+from ledger.errors import BadInput
+from ledger.server.pages.frame import Visiting, pages
+from ledger.server.pages.replies import link, redirect, render
+
+router = pages()
+
+_SAMPLES_A_PAGE = 20
+_LABELS_A_PAGE = 100
+_Id = Annotated[int, Path(ge=1, lt=2**63)]
+_Mark = Annotated[int, Query(ge=0, lt=2**63)]
+
+
+@router.get("/audits")
+def samples(request: Request, visit: Visiting, before: _Mark = 0) -> Response:
+    with visit.open() as ledger:
+        ids = [each.sample_id for each in ledger.samples() if not before or each.sample_id < before]
+        reports = [ledger.sample_report(sample_id) for sample_id in ids[:_SAMPLES_A_PAGE]]
+    older = link("/ui/audits", before=ids[_SAMPLES_A_PAGE - 1]) if len(ids) > _SAMPLES_A_PAGE else None
+    return render(request, "audits.html", reports=reports, kinds=SampleKind, first=before and "/ui/audits", next=older)
+
+
+@router.post("/audits")
+def draw(
+    visit: Visiting,
+    kind: Annotated[SampleKind, Form()],
+    size: Annotated[int | None, Form()] = None,
+    seed: Annotated[int | None, Form()] = None,
+) -> Response:
+    with visit.open() as ledger:
+        drawn = ledger.draw_sample(kind, size=size, seed=seed)
+    return redirect(f"/ui/audits/{drawn.sample_id}")
+
+
+@router.get("/audits/items/{item_id}")
+def relabel(request: Request, visit: Visiting, item_id: _Id) -> Response:
+    """The packet of an item that the visitor has already labelled."""
+    with visit.open() as ledger:
+        done = ledger.inspector().own_label(item_id, visit.visitor.name)
+        if done is None:
+            raise BadInput(f"item {item_id}: there is no such item among those that you have labelled")
+        sample = ledger.inspector().sample(done.sample_id)
+        # Packets come in order of id, so none past this many is needed.
+        place = item_id - ledger.sample_packets(done.sample_id, limit=1)[0].item_id + 1
+        (packet,) = (each for each in ledger.sample_packets(done.sample_id, limit=place) if each.item_id == item_id)
+    return render(request, "audit_packet.html", sample=sample, packet=packet, done=None, skip=0, skipping=None)
+
+
+@router.post("/audits/items/{item_id}")
+def label(
+    visit: Visiting,
+    item_id: _Id,
+    finding: Annotated[Finding, Form()],
+    provenance: Annotated[float | None, Form()] = None,
+    failure: Annotated[Failure | None, Form()] = None,
+    skip: Annotated[int, Form(ge=0, lt=2**63)] = 0,
+) -> Response:
+    with visit.open() as ledger:
+        ledger.label([AuditLabel(item_id, finding, provenance, failure)])
+        done = ledger.inspector().own_label(item_id, visit.visitor.name)
+    return redirect(f"/ui/audits/{done.sample_id}" if done else "/ui/audits", done=item_id, skip=skip or None)
+
+
+@router.get("/audits/{sample_id}")
+def next_packet(request: Request, visit: Visiting, sample_id: _Id, done: _Mark = 0, skip: _Mark = 0) -> Response:
+    """The first unlabelled packet past the `skip` that were put off. Those come round again at the end."""
+    here = f"/ui/audits/{sample_id}"
+    with visit.open() as ledger:
+        sample = ledger.inspector().sample(sample_id)
+        waiting = ledger.sample_packets(sample_id, unlabelled=True, limit=min(skip, sample.size) + 2)
+        if not waiting:
+            return redirect(f"{here}/results", done=done or None)
+        last = ledger.inspector().own_label(done, visit.visitor.name) if done else None
+    skip = skip if skip < len(waiting) else 0
+    skipping = link(here, skip=skip + 1) if len(waiting) > 1 else None
+    return render(
+        request, "audit_packet.html", sample=sample, packet=waiting[skip], done=last, skip=skip, skipping=skipping
+    )
+
+
+@router.get("/audits/{sample_id}/results")
+def results(request: Request, visit: Visiting, sample_id: _Id, done: _Mark = 0, after: _Mark = 0) -> Response:
+    here = f"/ui/audits/{sample_id}/results"
+    with visit.open() as ledger:
+        report = ledger.sample_report(sample_id)
+        unfinished = bool(ledger.sample_packets(sample_id, unlabelled=True, limit=1))
+        labels = ledger.inspector().labels(sample_id, after, _LABELS_A_PAGE + 1)
+        last = ledger.inspector().own_label(done, visit.visitor.name) if done else None
+    return render(
+        request,
+        "audit_results.html",
+        report=report,
+        unfinished=unfinished,
+        done=last,
+        labels=labels[:_LABELS_A_PAGE],
+        first=after and here,
+        next=link(here, after=labels[-2].item_id) if len(labels) > _LABELS_A_PAGE else None,
+    )
+
+
+@router.get("/audits/{sample_id}/sheet.csv")
+def sheet(visit: Visiting, sample_id: _Id) -> Response:
+    with visit.open() as ledger:
+        text = ledger.sample_sheet(sample_id)
+    saved_as = {"Content-Disposition": f'attachment; filename="sample-{sample_id}.csv"'}
+    return Response(text, 200, saved_as, "text/csv")

@@ -1,0 +1,122 @@
+"""Many records in one write, and verdicts that are given before their steps are stored. All of it is in plain SQL."""
+
+import json
+import random
+
+import psycopg
+import pytest
+
+from ledger import Ledger, Record
+from ledger.core import submissions
+from records import STATES_PACK, add_sources, derive, fact, prose, prose_step, record, rule, step
+
+NODES = """
+    SELECT node_id, belief_id, claim, status, confidence, depth, parent_node_ids, derivation_id, conditions, valid_until
+    FROM audit.nodes ORDER BY 1
+"""
+CHECKED = record(fact("E", "p and q"), step("D", "p", "E"))
+
+
+def vouch(connection, ledger, *steps):
+    connection.execute("SELECT ledger_client.vouch(%s, 'tester', '1', %s)", [ledger.name, json.dumps(steps)])
+
+
+def submit(connection, ledger, *records):
+    sent = f"[{','.join(submissions.submission(Record.of(each)).text for each in records)}]"
+    rows = connection.execute("SELECT * FROM ledger_client.submit_all(%s, %s, true)", [ledger.name, sent])
+    return [outcome for (outcome,) in rows]
+
+
+def submit_vouched(connection, ledger, *records):
+    with connection.transaction():
+        vouch(connection, ledger, *(["D", "D2"] for _ in records))
+        return [outcome | {"negations": None} for outcome in submit(connection, ledger, *records)]
+
+
+def at(hour):
+    return f"2026-03-01T{hour:02}:00:00Z"
+
+
+def set_scene(ledger, folder):
+    """A series, a window that a step relies on, a declared conflict and an erased origin."""
+    (folder / "pack.toml").write_text(STATES_PACK)
+    (folder / "states.jsonl").write_text(json.dumps({"timestamp": at(1), "service": "a", "value": "up"}))
+    ledger.ingest(folder / "states.jsonl", pack=folder / "pack.toml")
+    quiet = rule("R", f"absent(alarm(_), log, {at(0)}, {at(4)}) -> quiet")
+    derive(ledger, fact("C", f"covered(log, {at(0)}, {at(9)})"), quiet, step("D", "quiet", "C", "R"))
+    ledger.contradict(*derive(ledger, fact("X", "p(a)", "summarizer"), fact("Y", "p(b)", "operator")).nodes.values())
+    ledger.erase(derive(ledger, fact("Gone", "secret")).nodes["Gone"], reason="private")
+
+
+def entangled(draw, number):
+    x, hour, some_id = draw.choice("abc"), draw.randint(0, 8), draw.randint(1, 8 + 2 * number)
+    seen = draw.choice(
+        [
+            fact(f"E{hour}", f"{draw.choice(['', 'not '])}p({x})", draw.choice(["log", "operator"])),
+            fact(f"E{hour}", f"state({x}, {draw.choice(['up', 'down'])})", timestamp=at(hour)),
+            fact(f"E{hour}", f"alarm({x})", timestamp=at(hour)),
+            prose(f"E{hour}", f"As in [ledger:{some_id}].", "summarizer"),
+            *[fact(f"E{number}", f"fresh({number})", confidence=0.5)] * 2,
+        ]
+    )
+    name, new = seen["evidence_id"], f"new({number})"
+    return record(
+        seen,
+        *draw.choice(
+            [
+                (),
+                (step("D", new, name),),
+                (step("D", f"q({x})", name),),
+                (step("D", new, name, some_id),),
+                (step("D2", f"later({number})", "D", some_id), step("D", f"q({x})", name)),
+                (step("D", new, name), step("D2", f"mid({number})", "D"), step("D3", new, "D2")),
+                (step("D", f"q({x})", name), step("D2", new, "D", name, transform_type="aggregation")),
+                (fact("Old", "r", valid_until=at(0)), step("D", new, name, "Old")),
+                (prose_step("D", f"FRESH({number})", name),),
+                (fact("Gone", "secret"),),
+            ]
+        ),
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lot_ends_as_its_records_would_one_by_one(ledger, url, owner, tmp_path, seed):
+    draw = random.Random(seed)
+    records = [entangled(draw, number) for number in range(120)]
+    with Ledger.open(url, name=f"{ledger.name} singly") as other:
+        add_sources(other)
+        for each in (ledger, other):
+            set_scene(each, tmp_path)
+        together = submit_vouched(owner, ledger, *records)
+        assert together == [submit_vouched(owner, other, each)[0] for each in records]
+        assert ledger.sql(NODES) == other.sql(NODES)
+    assert ledger.check().problems == ()
+    assert {"R-3", "R-7", "R-15", "R-16", "R-17"} <= {outcome["failure"] for outcome in together}
+    assert {"contradicted", "superseded", "undermined", "supported"} <= {node["status"] for node in ledger.sql(NODES)}
+
+
+def test_a_writer_cannot_vouch(ledger, login):
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        vouch(login("writer", sources=["log"]).sql(), ledger, ["D"])
+
+
+def test_a_voucher_counts_for_one_submission_in_its_own_transaction(ledger, owner, login):
+    writer = login("writer", sources=["log"]).sql()
+    vouch(owner, ledger, ["D"])
+    assert submit(owner, ledger, CHECKED)[0]["status"] == "pending"
+    with owner.transaction():
+        vouch(owner, ledger, ["D"])
+        assert submit(writer, ledger, record(fact("F", "r and s"), step("D", "r", "F")))[0]["status"] == "pending"
+        assert submit(owner, ledger, record(fact("G", "t and u"), step("D", "t", "G")))[0]["status"] == "supported"
+        assert submit(owner, ledger, record(fact("H", "v and w"), step("D", "v", "H")))[0]["status"] == "pending"
+
+
+def test_a_voucher_passes_only_the_formal_steps_that_it_names(ledger, owner):
+    in_prose = record(prose("F", "It rains."), prose_step("D", "It is wet.", "F"))
+    unnamed = record(fact("G", "r and s"), step("Other", "r", "G"))
+    outcomes = submit_vouched(owner, ledger, CHECKED, in_prose, unnamed)
+    assert [(each["status"], each["awaiting"]) for each in outcomes] == [
+        ("supported", False),
+        ("pending", True),
+        ("pending", True),
+    ]

@@ -1,0 +1,111 @@
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
+
+import psycopg
+import pytest
+from alembic import command
+from alembic.script import ScriptDirectory
+from sqlalchemy import create_engine
+
+from harness import BIN, ROOT, Command, not_on_citus, with_settings
+from ledger import Failure, Grader, Ledger, Status, Transform, Unavailable
+from ledger.db import schema, tables
+from ledger.db.connection import REVISION
+from records import add_sources, derive, fact, rule, step
+
+CHAIN = [fact("E1", "p(a)"), rule("R1", "p(?x) -> q(?x)"), step("D1", "q(a)", "E1", "R1")]
+TABLES = """
+    SELECT c.relname, a.attnum::text, concat_ws(' ', a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull)
+    FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
+    WHERE c.relnamespace = 'ledger_private'::regnamespace AND c.relkind = 'r' AND a.attnum > 0
+    UNION SELECT conrelid::regclass::text, conname, pg_get_constraintdef(oid)
+    FROM pg_constraint WHERE connamespace = 'ledger_private'::regnamespace
+    UNION SELECT tablename, indexname, indexdef FROM pg_indexes WHERE schemaname = 'ledger_private'
+"""
+
+
+def works(url):
+    with Ledger.open(url) as ledger:
+        add_sources(ledger)
+        return derive(ledger, *CHAIN).status == "supported"
+
+
+def described(url):
+    with psycopg.connect(url) as connection:
+        return {row for row in connection.execute(TABLES) if "alembic_version" not in row[0]}
+
+
+@not_on_citus("distributing gives up the keys that would span shards")
+def test_the_revisions_build_exactly_the_tables_that_the_code_describes(own_url, empty_url):
+    command.check(schema.alembic_config(own_url))
+    # Alembic's own comparison passes over check constraints, index predicates and the order of columns.
+    engine = create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(empty_url))
+    with engine.begin() as connection:
+        connection.exec_driver_sql(f"CREATE SCHEMA {tables.SCHEMA}")
+        tables.metadata.create_all(connection)
+    engine.dispose()
+    assert described(own_url) == described(empty_url)
+
+
+def test_the_code_knows_the_latest_revision_and_every_sql_file(url):
+    assert ScriptDirectory.from_config(schema.alembic_config(url)).get_heads() == [REVISION]
+    assert {ROOT / f"ledger/{name}.sql" for name in (*schema.SQL_FILES, "db/citus")} == set(
+        ROOT.glob("ledger/**/*.sql")
+    )
+
+
+def test_python_and_sql_have_one_vocabulary(ledger, owner):
+    assert {row["name"] for row in ledger.sql("SELECT name FROM audit.transform_types")} == set(Transform)
+    ranks = "SELECT array_agg(ledger_private.{}(word)) FROM unnest(%s::text[]) word"
+    assert owner.execute(ranks.format("status_rank"), [list(map(str, Status))[:9]]).fetchone() == ([*range(1, 10)],)
+    assert owner.execute(ranks.format("grader_rank"), [list(map(str, Grader))]).fetchone() == ([1, 2, 3],)
+    assert list(Failure) == [f"R-{number}" for number in range(1, 19)]
+
+
+def test_alembic_alone_builds_everything(empty_url):
+    subprocess.run(
+        [BIN / "alembic", "upgrade", "head"], cwd=ROOT, env={**os.environ, "LEDGER_URL": empty_url}, check=True
+    )
+    assert works(empty_url)
+
+
+def test_a_database_without_the_schema_says_what_to_run_and_that_builds_it(empty_url):
+    cli = Command({**os.environ, "LEDGER_URL": empty_url})
+    refused = cli.run("beliefs")
+    assert (refused.returncode, "ledger db upgrade" in refused.stderr) == (3, True)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda _: cli("db", "upgrade"), range(2))) == [[{"revision": REVISION}]] * 2
+    assert works(empty_url)
+
+
+def test_upgrading_again_keeps_the_data_and_an_auditors_own_views(own_url):
+    assert works(own_url)
+    with psycopg.connect(own_url, autocommit=True) as connection:
+        connection.execute("CREATE VIEW public.mine AS SELECT claim FROM audit.beliefs")
+        schema.upgrade(own_url)
+        assert connection.execute("SELECT count(*) FROM public.mine").fetchone() == (3,)
+
+
+def test_code_refuses_a_newer_schema(own_url):
+    with psycopg.connect(own_url, autocommit=True) as connection:
+        connection.execute("UPDATE ledger_private.alembic_version SET version_num = '9999'")
+    for attempt in (Ledger.open, schema.upgrade):
+        with pytest.raises(Unavailable, match="newer than this code"):
+            attempt(own_url)
+
+
+def test_an_owner_that_is_no_superuser_can_build_and_use_it(server, empty_url):
+    name = f"owner_{uuid4().hex}"
+    server.execute(f"CREATE ROLE {name} LOGIN")
+    server.execute(f"GRANT ledger_admin, ledger_verifier TO {name}")
+    server.execute(f"ALTER DATABASE {psycopg.conninfo.conninfo_to_dict(empty_url)['dbname']} OWNER TO {name}")
+    schema.upgrade(with_settings(empty_url, user=name))
+    assert works(with_settings(empty_url, user=name))
+
+
+def test_a_database_that_is_not_utf8_is_refused(server):
+    server.execute("CREATE DATABASE ascii TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")
+    with pytest.raises(Unavailable, match="UTF8"):
+        schema.upgrade(with_settings(server.url, dbname="ascii"))
