@@ -6,7 +6,6 @@ from alembic import context
 
 from ledger.core.upgrade import judge_all_again
 from ledger.db.address import database_url
-from ledger.db.connection import REVISION
 from ledger.db.schema import driver_of, install, migrating
 from ledger.db.tables import SCHEMA, metadata
 
@@ -29,7 +28,6 @@ with (
         include_name=in_our_schema,
         compare_server_default=True,
     )
-    was = context.get_context().get_current_revision()
     context.run_migrations()
-    if install(driver_of(connection), afresh=was != REVISION):
+    if install(driver_of(connection)):
         judge_all_again(driver_of(connection))

@@ -60,7 +60,6 @@ def _fill_every_table(url):
         spending.log(session, ModelCall("judge", "judge", "example.org", "small", 1, 1, Decimal("0.01"), 1))
         lease = leases.claim(session, "verify", "worker:1", timedelta(minutes=1), None, leases.now(session))
         leases.finish(session, lease, None)
-        session.call("verifier", "ledger_client.vouch", "unused", "1", '[["D"]]')
     with psycopg.connect(url) as owner:
         empty = [table for table in metadata.tables if not owner.execute(f"SELECT FROM {table}").rowcount]
     assert not empty, f"give these tables a row: {empty}"

@@ -11,6 +11,9 @@ from decimal import Decimal
 from ledger.audit.results import Fault, Head, Problem
 from ledger.audit.snapshot import KINDS, SEAL_BYTES, Entry, HeadRow, Snapshot, subject
 
+# The birth of a plain node is a change that has no row. The node's own seal covers it.
+_BLANK = bytes(SEAL_BYTES)
+
 
 def entry_hash(previous: bytes, entry: Entry, seals_hash: bytes) -> bytes:
     """The SHA-256 of a JSON array, spelled as PostgreSQL spells jsonb."""
@@ -32,6 +35,8 @@ class _Rows:
     def expect(self, row_id: int, seal: bytes, position: int) -> None:
         self.disown(before=row_id)
         self.last_sealed = row_id
+        if seal == _BLANK and self._kind == "change":
+            return
         if self._next is None or self._next[0] != row_id:
             self._report(row_id, Fault.REMOVED, f"write {position} added it, and it is gone")
             return
@@ -109,7 +114,7 @@ class ChainWalk:
             digest.update(piece)
             for seal, (kind, row_id) in zip(_split(piece), sealed, strict=False):
                 self._tables[kind].expect(row_id, seal, entry.position)
-                self.rows += 1
+                self.rows += seal != _BLANK
         return digest.digest()
 
     def _spans(self, entry: Entry) -> list[tuple[str, range]]:

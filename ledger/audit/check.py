@@ -74,7 +74,7 @@ def _replay(given: GivenVerdict, verifier: checkers.Verifier) -> Problem | Hindr
             if again is checkers.Doubt.GAVE_UP:
                 return Hindrance.UNDECIDED
             difference = _difference(said, given, given.case, again)
-    return Problem(f"verdict {given.verdict_id}", Fault.INCONSISTENT, difference) if difference else None
+    return Problem(given.name, Fault.INCONSISTENT, difference) if difference else None
 
 
 def _difference(said: str, given: GivenVerdict, case: Case, again: Verdict | checkers.Doubt) -> str | None:

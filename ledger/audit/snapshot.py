@@ -102,6 +102,11 @@ class GivenVerdict:
     failure: str | None
     case: Case | None
 
+    @property
+    def name(self) -> str:
+        """A routine verdict is on its step's own row."""
+        return f"verdict {self.verdict_id}" if self.verdict_id else f"node {self.node_id}"
+
 
 def subject(kind: str, key: object) -> str:
     return f"{_NOUNS.get(kind, kind)} {key}"

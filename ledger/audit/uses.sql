@@ -28,10 +28,7 @@ CREATE OR REPLACE FUNCTION belief_status_after(lid integer, id bigint, write big
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT latest.status
-            FROM nodes n,
-                 LATERAL (SELECT h.status FROM history h WHERE h.node_id = n.node_id AND h.ledger_id = lid AND h.position <= write
-                          ORDER BY h.change_id DESC LIMIT 1) latest
-            WHERE n.belief_id = id AND n.ledger_id = lid
+            FROM belief_nodes(lid, id) n, past_state(lid, n.node_id, 'infinity', write) latest
             ORDER BY status_rank(latest.status)
             LIMIT 1);
 END $$;
@@ -52,21 +49,19 @@ BEGIN
     lid := head.ledger_id;
     FOR change IN
         SELECT h.change_id, h.position, h.changed_at, h.cause_id, n.belief_id, n.claim, used.ids, used.tier
-        FROM history h, node_at(lid, h.node_id) n,
+        FROM changes_between(head, after, head.last_change_id) h, node_at(lid, h.node_id) n,
              LATERAL (SELECT array_agg(u.use_id ORDER BY u.use_id) AS ids, max(u.tier) AS tier
                       FROM uses u WHERE u.belief_id = n.belief_id AND u.ledger_id = lid AND u.position < h.position) used
-        WHERE h.change_id > after AND h.change_id <= head.last_change_id AND h.ledger_id = lid
-          AND h.status IS DISTINCT FROM h.was AND used.ids IS NOT NULL
+        WHERE h.status IS DISTINCT FROM h.was AND used.ids IS NOT NULL
         ORDER BY h.change_id
     LOOP
         EXIT WHEN most <= 0;
         -- One event for a belief and a write: the last of its nodes to change stands for them all.
         CONTINUE WHEN EXISTS (
-            SELECT FROM nodes n,
-                        LATERAL (SELECT FROM history h
+            SELECT FROM belief_nodes(lid, change.belief_id) n,
+                        LATERAL (SELECT FROM all_history h
                                  WHERE h.node_id = n.node_id AND h.ledger_id = lid AND h.change_id > change.change_id
-                                   AND h.position = change.position AND h.status IS DISTINCT FROM h.was OFFSET 0) later
-            WHERE n.belief_id = change.belief_id AND n.ledger_id = lid);
+                                   AND h.position = change.position AND h.status IS DISTINCT FROM h.was OFFSET 0) later);
         was := belief_status_after(lid, change.belief_id, change.position - 1);
         status := belief_status_after(lid, change.belief_id, change.position);
         CONTINUE WHEN was = status;

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ledger import limits
+from ledger.core.checkers import NAME, VERSION
 from ledger.core.formula import to_tree
 from ledger.core.formula.syntax import Formula
 from ledger.core.formula.values import write_time
@@ -17,17 +18,17 @@ from ledger.db.session import Call, Row, Session
 from ledger.errors import BadInput
 
 _TIMES = frozenset({"timestamp", "valid_from", "valid_until"})
-_ONLY_STEP = "D1"
 
 
 class Stored(NamedTuple):
-    """A record's outcome, unless it was left out of the log, and whether a step of it may still await a verdict.
+    """A record's outcome, unless it was left out of the log, and how many nodes it added.
 
-    `negations` says whether anything is denied in the ledger.
+    It is `checked` if its routine steps took their verdicts. `negations` says whether anything is denied in the ledger.
     """
 
     outcome: Outcome | None
-    awaiting: bool
+    added: int
+    checked: bool
     negations: bool
 
 
@@ -56,29 +57,31 @@ def submission(record: Record) -> Submission:
     return Submission(text, formulas, {step.node_id: step.parent_node_ids for step in record.derived_nodes})
 
 
-def one_step(
-    producer: str, version: str, formula: Formula, parent_ids: Sequence[int], transform: Transform
-) -> Submission:
-    """A record of one step from stored nodes, for a producer that has formulas and no text."""
-    step = {
-        "node_id": _ONLY_STEP,
-        "formula": to_tree(formula),
-        "parent_node_ids": parent_ids,
-        "transform_type": transform,
-    }
-    text = to_json({"producer": producer, "producer_version": version, "derived_nodes": [step]})
-    return Submission(text, {_ONLY_STEP: formula}, {_ONLY_STEP: parent_ids})
+def steps(producer: str, version: str, proposed: Sequence[tuple[Formula, Sequence[int], Transform]]) -> Submission:
+    """A record of steps from stored nodes, for a producer that has formulas and no text."""
+    nodes = [
+        {"node_id": str(place), "formula": to_tree(formula), "parent_node_ids": parent_ids, "transform_type": transform}
+        for place, (formula, parent_ids, transform) in enumerate(proposed, 1)
+    ]
+    text = to_json({"producer": producer, "producer_version": version, "derived_nodes": nodes})
+    named = {str(place): step for place, step in enumerate(proposed, 1)}
+    return Submission(
+        text, {name: step[0] for name, step in named.items()}, {name: step[1] for name, step in named.items()}
+    )
 
 
-def submitting(records: Sequence[Submission], log_repeats: bool) -> Call:
-    """One write for them all. Each of its rows is read by `stored_from`."""
-    return Call("writer", "ledger_client.submit_all", (f"[{','.join(each.text for each in records)}]", log_repeats))
+def submitting(records: Sequence[Submission], whole: bool, passes: Sequence[Mapping[str, Transform]] = ()) -> Call:
+    """One write for them all. `passes` names each record's routine steps. Each row is read by `stored_from`."""
+    sent = f"[{','.join(each.text for each in records)}]"
+    if any(passes):
+        return Call("verifier", "ledger_client.submit_checked", (sent, whole, NAME, VERSION, to_json(passes)))
+    return Call("writer", "ledger_client.submit_all", (sent, whole))
 
 
 def stored_from(row: Row) -> Stored:
     (fields,) = row
     outcome = None if fields["derivation_id"] is None else outcome_from(fields)
-    return Stored(outcome, fields["awaiting"], fields["negations"])
+    return Stored(outcome, fields["added"], fields["checked"], fields["negations"])
 
 
 def validate(session: Session, record: Record) -> None:

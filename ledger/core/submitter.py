@@ -37,13 +37,14 @@ class _Checked(NamedTuple):
 class Submitter:
     """Steps that no checker decides go to `grade`, if there is one. A caller that holds a transaction gives none.
 
-    Without `log_repeats`, a record that adds no node is not logged and has no outcome.
-    It has `met_negations` once it has written to a ledger in which something is denied.
+    Unless records are logged `whole`, one that adds no node is not logged and has no outcome. It counts the nodes
+    `added` that did not fail, and has `met_negations` once it has written to a ledger in which something is denied.
     """
 
     session: Session
     grade: Grade | None = None
-    log_repeats: bool = True
+    whole: bool = True
+    added: int = 0
     met_negations: bool = False
 
     def submit(self, record: Submission) -> Outcome:
@@ -115,21 +116,25 @@ class Submitter:
         return passed
 
     def _send(self, run: Sequence[_Checked]) -> Reply:
-        passed = [each.passed for each in run]
-        vouching = [verdicts.vouching(checkers.NAME, checkers.VERSION, passed)] if any(passed) else []
-        return self.session.send(*vouching, submissions.submitting([each.record for each in run], self.log_repeats))
+        return self.session.send(
+            submissions.submitting([each.record for each in run], self.whole, [each.passed for each in run])
+        )
 
     def _finish(self, run: Sequence[_Checked], reply: Reply) -> list[Outcome]:
         stored = list(map(submissions.stored_from, reply.rows()))
         self.met_negations |= any(each.negations for each in stored)
+        self.added += sum(each.added for each in stored)
         judged: dict[int, Outcome] = {}
         # A step that passed is still pending if its verifier has just been revoked, or if it rests on one that is.
         # Those records are finished apart, so that their outcomes show nothing of the verdicts on a later one.
         for settled in (True, False) if self._verifies else ():
             waiting = [
                 (each.record, outcome)
-                for each, (outcome, awaiting, _) in zip(run, stored, strict=True)
-                if outcome and each.is_settled is settled and (awaiting or outcome.status is Status.PENDING)
+                for each, (outcome, _, checked, _) in zip(run, stored, strict=True)
+                if outcome
+                and outcome.belief_id
+                and each.is_settled is settled
+                and not (settled and checked and outcome.status is not Status.PENDING)
             ]
             judged |= self._judge(waiting) if waiting else {}
         return [judged.get(outcome.derivation_id, outcome) for outcome, *_ in stored if outcome]
@@ -142,6 +147,7 @@ class Submitter:
         # A count waits for the verdicts on what it counts, so one round may not be all.
         while left and (found := pending.verdicts_on(self.session, left)):
             judged = verdicts.judge(self.session, found, submitted)
+            self.added -= sum(not verdict.passed for verdict in found)
             decided = {verdict.node_id for verdict in found}
             left = [node_id for node_id in left if node_id not in decided]
         if self.grade and left:

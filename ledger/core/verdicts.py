@@ -1,6 +1,6 @@
 """The verifier's side of the store: steps to check, and verdicts on them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any, cast
@@ -14,7 +14,7 @@ from ledger.core.submissions import outcome_from
 from ledger.core.verification import KnownVerifier, Lemma, Parent, Part, SolverCall, StepToCheck, Verdict, Warrant
 from ledger.core.vocabulary import Grader, Label, Role, Transform
 from ledger.db.connection import DatabaseRole, instant, to_json
-from ledger.db.session import Call, Session
+from ledger.db.session import Session
 from ledger.text import storable
 
 _PAGE = 1000
@@ -80,11 +80,6 @@ def cited_formulas(session: Session, node_ids: Collection[int]) -> dict[int, For
     """The formula of each of the nodes that exists, or None unless it is a formal input or a fact."""
     ((found,),) = session.call("verifier", "ledger_client.cited_formulas", f"{{{','.join(map(str, node_ids))}}}")
     return {node_id: tree and from_tree(tree) for node_id, tree in found}
-
-
-def vouching(verifier: str, version: str, passed: Sequence[Mapping[str, Transform]]) -> Call:
-    """Names the routine steps, of each record that the same transaction goes on to submit."""
-    return Call("verifier", "ledger_client.vouch", (verifier, version, to_json(passed)))
 
 
 def abstain(session: Session, verifier: str, version: str, node_ids: Sequence[int]) -> None:

@@ -13,8 +13,9 @@ from psycopg.conninfo import conninfo_to_dict
 from ledger.db.pipeline import Row as Row
 from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
 
-# The head of migrations/. A release that changes sql/ adds a revision too, so that older code refuses the result.
+# The head of migrations/.
 REVISION = "0002"
+INSTALLED_DIGEST = "SELECT obj_description(to_regnamespace('ledger_client'), 'pg_namespace')"
 
 Driver = psycopg.Connection[Any]
 

@@ -7,7 +7,8 @@ import psycopg
 from psycopg import errors
 from psycopg.adapt import Transformer
 
-from ledger.db.connection import REVISION, Driver, connect, refuse_newer, translate
+from ledger.db import sources
+from ledger.db.connection import INSTALLED_DIGEST, REVISION, Driver, connect, refuse_newer, translate
 from ledger.db.embedded.server import EmbeddedServer
 from ledger.db.pipeline import is_ready
 from ledger.errors import NotAllowed, Unavailable
@@ -23,7 +24,7 @@ class Link:
         """Without a `url` or a `connection`, it is the embedded server's, which is started and upgraded as needed."""
         self.url = url
         if connection:
-            self._adopt(connection, *_introduce(connection)[1:])
+            self._adopt(connection, *_introduce(connection)[2:])
         else:
             self._connect()
         self._last_used = time.monotonic()
@@ -53,16 +54,15 @@ class Link:
         url = self.url or EmbeddedServer().start()
         connection = connect(url)
         try:
-            revision, roles, login = _introduce(connection)
+            revision, digest, roles, login = _introduce(connection)
             refuse_newer(revision)
-            if revision != REVISION:
+            if (revision, digest) != (REVISION, sources.digest()):
                 if self.url:
-                    state = "has no ledger schema" if revision is None else f"has an older schema ({revision})"
-                    raise Unavailable(f"the database {state}. Run `ledger db upgrade` as its owner.")
+                    raise Unavailable(f"the database {_lack(revision)}. Run `ledger db upgrade` as its owner.")
                 from ledger.db.schema import upgrade  # Alembic is slow to import, and seldom needed.
 
                 upgrade(url)
-                revision, roles, login = _introduce(connection)
+                roles, login = _introduce(connection)[2:]
         except BaseException as error:
             connection.close()
             if isinstance(error, psycopg.Error):
@@ -75,12 +75,19 @@ class Link:
         self.adapter = Transformer(connection)
 
 
-def _introduce(connection: psycopg.Connection[Any]) -> tuple[str | None, list[str], str]:
+def _lack(revision: str | None) -> str:
+    if revision == REVISION:
+        return "has functions and views that are not this release's"
+    return "has no ledger schema" if revision is None else f"has an older schema ({revision})"
+
+
+def _introduce(connection: Driver) -> tuple[str | None, str | None, list[str], str]:
+    query = f"SELECT revision, ({INSTALLED_DIGEST}), roles, session_user FROM ledger_client.session()"
     try:
-        ((revision, roles, login),) = connection.execute("SELECT *, session_user FROM ledger_client.session()")
+        ((revision, digest, roles, login),) = connection.execute(query)
     except (errors.InvalidSchemaName, errors.UndefinedFunction):
-        return None, [], connection.info.user
+        return None, None, [], connection.info.user
     except errors.InsufficientPrivilege:
         user = connection.info.user
         raise NotAllowed(f"{user} has no ledger role. Grant one with: GRANT ledger_reader TO {user}") from None
-    return revision, roles, login
+    return revision, digest, roles, login

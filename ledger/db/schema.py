@@ -1,4 +1,4 @@
-"""Builds the schema: tables from Alembic's revisions, and everything else from `sql/`."""
+"""Builds the schema: tables from Alembic's revisions, and everything else from the SQL files."""
 
 import json
 import sys
@@ -16,71 +16,13 @@ from alembic.config import Config
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from ledger import limits
-from ledger.db import citus
-from ledger.db.connection import REVISION, Driver, connect, refuse_newer, translate
+from ledger.db import citus, sources
+from ledger.db.connection import INSTALLED_DIGEST, REVISION, Driver, connect, refuse_newer, translate
 from ledger.db.forwarders import forwarded
 from ledger.db.tables import SCHEMA
 from ledger.errors import Unavailable
 
 _HERE = Path(__file__).parent
-
-# Each file may use what those before it define.
-SQL_FILES = (
-    "core/sql/access",
-    "core/sql/text",
-    "core/sql/formula",
-    "core/sql/printing",
-    "core/sql/matching",
-    "core/sql/marks",
-    "core/sql/lineage",
-    "core/sql/support",
-    "core/sql/status",
-    "core/sql/propagation",
-    "core/sql/series",
-    "core/sql/windows",
-    "core/sql/conflicts",
-    "core/sql/repeats",
-    "core/sql/chain",
-    "core/sql/writing",
-    "core/sql/validation",
-    "core/sql/drafts",
-    "core/sql/write_rules",
-    "core/sql/vouchers",
-    "core/sql/storing",
-    "core/sql/outcomes",
-    "core/sql/lots",
-    "core/sql/submit",
-    "core/sql/verdicts",
-    "core/sql/preparing",
-    "core/sql/settings",
-    "core/sql/packs",
-    "core/sql/retraction",
-    "core/sql/beliefs",
-    "search/search",
-    "core/sql/erasure",
-    "audit/uses",
-    "rules/premises",
-    "jobs/jobs",
-    "audit/check",
-    "access/principals",
-    "core/sql/paging",
-    "audit/views/views",
-    "logic/calls",
-    "prose/grades",
-    "prose/questions",
-    "llm/calls",
-    "audit/views/comments",
-    "audit/blind/samples",
-    "audit/blind/labels",
-    "audit/views/dashboard",
-    "audit/views/lists",
-    "audit/views/details",
-    "audit/certificates/certificate",
-    "core/sql/load",
-    "core/sql/upgrade",
-    "core/sql/grants",
-)
 
 
 def upgrade(url: str) -> None:
@@ -100,7 +42,7 @@ def distribute(url: str) -> list[str]:
         driver = driver_of(connection)
         if not citus.is_distributed(driver):
             citus.prepare(driver)
-        install(driver, afresh=False)
+        install(driver)
         return citus.workers(driver)
 
 
@@ -151,16 +93,16 @@ def revision_of(driver: Driver) -> str | None:
     return row[0] if row else None
 
 
-def install(driver: Driver, *, afresh: bool) -> bool:
-    """Apply `sql/`, if the tables are at this release's revision. Return whether they are.
+def install(driver: Driver) -> bool:
+    """Apply the SQL files, if the tables are at this release's revision. Return whether they are.
 
-    To replace a function leaves its other signatures behind. So to begin `afresh`, the private ones are set aside, and
-    dropped once the views call the new ones. Views stay, since users' own may depend on them.
+    To replace a function leaves its other signatures behind. So if the SQL has changed, the private ones are set aside,
+    and dropped once the views call the new ones. Views stay, since users' own may depend on them.
     """
     if revision_of(driver) != REVISION:
         return False
     driver.execute(f"SET LOCAL search_path = {SCHEMA}, pg_temp; SET LOCAL client_min_messages = warning")
-    private = (SCHEMA, "ledger_client") if afresh else ()
+    private = (SCHEMA, "ledger_client") if driver.execute(INSTALLED_DIGEST).fetchone() != (sources.digest(),) else ()
     for schema in private:
         driver.execute(f"CREATE SCHEMA {schema}_retired")
         functions = "SELECT oid::regprocedure FROM pg_proc WHERE pronamespace = to_regnamespace(%s)"
@@ -169,21 +111,22 @@ def install(driver: Driver, *, afresh: bool) -> bool:
     _apply(driver)
     for schema in private:
         driver.execute(f"DROP SCHEMA {schema}_retired CASCADE")
+    driver.execute(f"COMMENT ON SCHEMA ledger_client IS '{sources.digest()}'".encode())
     return True
 
 
 def _apply(driver: Driver) -> None:
     if citus.is_distributed(driver):
         with forwarded(driver):
-            _run(driver, (*SQL_FILES, "db/citus"), plan_cache_mode="auto")
+            _run(driver, (*sources.SQL_FILES, "db/citus"), plan_cache_mode="auto")
     else:
-        _run(driver, SQL_FILES, plan_cache_mode="force_generic_plan")
+        _run(driver, sources.SQL_FILES, plan_cache_mode="force_generic_plan")
 
 
 def _run(driver: Driver, files: Sequence[str], plan_cache_mode: str) -> None:
     constants = {**_constants(), "PLAN_CACHE_MODE": plan_cache_mode}
     for name in files:
-        source = (_HERE.parent / f"{name}.sql").read_text(encoding="utf-8")
+        source = sources.read(name)
         for constant, value in constants.items():
             source = source.replace(f"@{constant}@", str(value))
         driver.execute(source.encode())
@@ -191,7 +134,7 @@ def _run(driver: Driver, files: Sequence[str], plan_cache_mode: str) -> None:
 
 @cache
 def _constants() -> dict[str, object]:
-    """What `@NAME@` stands for in `sql/`.
+    """What `@NAME@` stands for in the SQL.
 
     PostgreSQL's own ideas of a letter and of case depend on the database's locale, which must not decide what is
     stored. So the two Unicode tables come from Python.
@@ -201,7 +144,7 @@ def _constants() -> dict[str, object]:
     letters = [list(run) for in_names, run in runs if in_names]
     folds = {char: char.casefold() for char in beyond_ascii if char.casefold() != char}
     return {
-        **{name: value for name, value in vars(limits).items() if name.isupper()},
+        **sources.LIMITS,
         "REVISION": REVISION,
         "LETTERS": "".join(f"\\U{ord(run[0]):08x}-\\U{ord(run[-1]):08x}" for run in letters),
         "CASE_FOLDS": json.dumps(folds),

@@ -62,7 +62,7 @@ BEGIN
            coalesce(given.fails, 0), coalesce(r.trusted AND NOT r.revoked, false), coalesce(r.revoked, false)
     FROM (SELECT v.verifier, v.version, v.grader, count(*) FILTER (WHERE v.passed) AS passes,
                  count(*) FILTER (WHERE NOT v.passed) AS fails
-          FROM verdicts v WHERE v.verdict_id BETWEEN 1 AND head.last_verdict_id AND v.ledger_id = head.ledger_id
+          FROM all_verdicts v WHERE is_in(v.ledger_id, head.ledger_id)
           GROUP BY 1, 2, 3) given
     FULL JOIN (SELECT * FROM verifiers x WHERE x.ledger_id = head.ledger_id) r ON (r.name, r.version) = (given.verifier, given.version)
     ORDER BY 1, 2, 3;

@@ -1,12 +1,15 @@
 """Passes of the rules: a whole one, and the short one that a write waits for."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from ledger.core import submissions, verdicts
 from ledger.core.record import Record
 from ledger.core.results import Outcome
+from ledger.core.submissions import Submission
 from ledger.core.submitter import Grade, Submitter
+from ledger.core.vocabulary import Status
 from ledger.db.session import Session
 from ledger.rules.contests import contested
 from ledger.rules.engine import Engine
@@ -38,10 +41,23 @@ def apply_contested(session: Session) -> int:
 
 
 def write_proposals(session: Session, batches: Iterable[Sequence[Proposal]]) -> Iterator[int]:
-    """Submit each batch of the engine's steps, and yield how many of them added one."""
-    records = ([submissions.one_step(PRODUCER, PRODUCER_VERSION, *proposal) for proposal in batch] for batch in batches)
-    for outcomes in Submitter(session, log_repeats=False).stream(records):
-        yield sum(not outcome.refused for outcome in outcomes)
+    """Submit each batch of the engine's steps as one record, and yield how many it added."""
+    submitter, sent = Submitter(session, whole=False), deque[Sequence[Proposal]]()
+
+    def as_record(batch: Sequence[Proposal]) -> Submission:
+        return submissions.steps(PRODUCER, PRODUCER_VERSION, batch)
+
+    def records() -> Iterator[list[Submission]]:
+        for batch in batches:
+            sent.append(batch)
+            yield [as_record(batch)]
+
+    for outcomes in submitter.stream(records()):
+        # One step that is refused must not keep the others out.
+        if len(batch := sent.popleft()) > 1 and any(outcome.status is Status.REJECTED for outcome in outcomes):
+            list(submitter.stream([[as_record([proposal]) for proposal in batch]]))
+        yield max(submitter.added, 0)
+        submitter.added = 0
 
 
 def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:

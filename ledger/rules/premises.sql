@@ -21,13 +21,11 @@ CREATE OR REPLACE FUNCTION candidates(lid integer, pattern jsonb, known jsonb, a
 RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT o.node_id FROM nodes o
-    WHERE jsonb_typeof(known) = 'string' AND o.claim_key = key_of('formula:' || (known #>> '{}')) AND o.ledger_id = lid
-      AND o.node_id + 0 > after_id AND o.node_id + 0 <= through_id  -- As a range, they could tempt the planner to the primary key.
+    SELECT o.node_id FROM claiming(lid, key_of('formula:' || (known #>> '{}'))) o
+    WHERE jsonb_typeof(known) = 'string' AND o.node_id > after_id AND o.node_id <= through_id
     UNION ALL
-    SELECT x.node_id FROM lookups x
-    WHERE jsonb_typeof(known) = 'object' AND x.key = (SELECT narrowest_key(lid, keys_of(pattern, known))) AND x.ledger_id = lid
-      AND x.node_id > after_id AND x.node_id <= through_id
+    SELECT id FROM narrowest_key(lid, keys_of(pattern, known)) wanted, found_by(lid, wanted, after_id, through_id) id
+    WHERE jsonb_typeof(known) = 'object'
     OFFSET 0;
 END;
 
@@ -86,8 +84,7 @@ BEGIN
               FROM jsonb_array_elements(trees) WITH ORDINALITY e (tree, place)) t,
              LATERAL (SELECT candidates FROM candidates(lid, t.tree, t.known, 0, 9223372036854775807)
                       UNION ALL
-                      SELECT o.node_id FROM nodes o
-                      WHERE t.known IS NULL AND o.claim_key = formal_claim_key(t.tree, show_tree(t.tree)) AND o.ledger_id = lid
+                      SELECT o.node_id FROM claiming(lid, formal_claim_key(t.tree, show_tree(t.tree))) o WHERE t.known IS NULL
                       OFFSET 0) hit (id),
              node_at(lid, hit.id) n, state_at(lid, hit.id) s
         WHERE t.known IS NULL OR is_match(t.tree, t.known, n));
@@ -125,13 +122,14 @@ CREATE OR REPLACE FUNCTION ledger_client.changes_after(ledger_name text, after_i
 RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    lid constant integer := granted_ledger(ledger_name);
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
 BEGIN
     RETURN (
         SELECT coalesce(json_agg(json_build_array(premise_of(n, s), n.is_fact, c.lost) ORDER BY c.node_id), '[]')
         FROM (SELECT h.node_id, bool_or(CASE WHEN h.was IS NULL THEN h.repeats_id IS NOT NULL
                                             ELSE NOT (h.was = 'pending' AND stands(h.status) AND h.indirect IS NULL) END) AS lost
-              FROM history h WHERE h.change_id > after_id AND h.change_id <= through_id AND h.ledger_id = lid
+              FROM changes_between(head, after_id, through_id) h
               GROUP BY h.node_id) c,
              node_at(lid, c.node_id) n, state_at(lid, n.node_id) s
         WHERE n.erased_seal IS NOT NULL
@@ -146,7 +144,7 @@ DECLARE
 BEGIN
     RETURN CASE WHEN has_negations(lid) THEN ARRAY(
         SELECT p.place - 1 FROM jsonb_array_elements(patterns) WITH ORDINALITY p (pattern, place)
-        WHERE EXISTS (SELECT FROM lookups x WHERE x.key = short_key(signature_of(p.pattern)) AND x.ledger_id = lid OFFSET 0)) END;
+        WHERE EXISTS (SELECT FROM unnest((keys_of(p.pattern))[cardinality(keys_of(p.pattern)):]) k, found_by(lid, k))) END;
 END $$;
 
 -- A `subset` names some of the rules, which may have been applied further than the rest.

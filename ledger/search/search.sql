@@ -292,9 +292,8 @@ BEGIN
         SELECT m.*, weakest IS NULL OR status_rank(m.status) <= status_rank(weakest) AS is_wanted
         FROM belief_matches(head, words) m
         WHERE weakest IS NULL OR m.status = 'supported' OR NOT EXISTS (
-            SELECT FROM nodes x, state_at(lid, x.node_id) s
-            WHERE x.belief_id = m.belief_id AND x.ledger_id = lid
-              AND status_rank(status_at(x, s, statement_timestamp())) < status_rank(m.status) OFFSET 0)
+            SELECT FROM belief_nodes(lid, m.belief_id) x, state_at(lid, x.node_id) s
+            WHERE status_rank(status_at(x, s, statement_timestamp())) < status_rank(m.status) OFFSET 0)
     ), counts AS (
         SELECT count(*) FILTER (WHERE m.is_wanted), count(*) FILTER (WHERE NOT m.is_wanted),
                count(*) FILTER (WHERE NOT m.is_wanted AND m.status = 'conditional')

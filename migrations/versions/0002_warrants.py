@@ -1,4 +1,8 @@
-"""What each step really stands on"""
+"""What each step really stands on, and smaller nodes"""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,25 +28,69 @@ STATE = (
     ("repeats_id", sa.BigInteger(), "A retracted step that it makes again."),
     ("remains", JSONB(), "Of an erased node, the hashes by which it still counts."),
 )
-COLUMNS = {
+COLUMNS: dict[str, Sequence[tuple[str, Any, str | None]]] = {
     "states": STATE,
     "history": STATE,
-    "nodes": [("plain_marks", sa.Boolean(), "Its words hold a mark, which is only text. Else NULL.")],
+    "nodes": [
+        ("plain_marks", sa.Boolean(), "Its words hold a mark, which is only text. Else NULL."),
+        (
+            "change_id",
+            sa.BigInteger(),
+            "That of its first state. Release 0.1.0 did not keep it, nor the columns that follow.",
+        ),
+        ("written_at", Instant, None),
+        ("plain", sa.Boolean(), "Its first state is that of the view first_states, and has no row. Else NULL."),
+        ("verifier", sa.Text(), "The checker that passed it as routine, before it was stored."),
+        ("verifier_version", sa.Text(), None),
+        ("verifier_login", sa.Text(), None),
+        ("found_transform", sa.Text(), "That checker's, if it is not the writer's."),
+    ],
     "verdicts": [("warrant", JSONB(), "Where an exact proof differs from what its step cites.")],
-    "sources": [("retracted_at", Instant, "When it was retracted as a whole, while it stands so.")],
+    "sources": [
+        ("retracted_at", Instant, "When it was retracted as a whole, while it stands so."),
+        ("resumed_at", Instant, "When it next gave an input."),
+    ],
+}
+
+
+KEY = "hashtextextended(encode(substr({}, 1, 8), 'hex'), {})"
+PREDICATE = "split_part(formula, '(', 1)"
+ARGUMENT = "coalesce(tree #>> '{{{0},1}}', tree #>> '{{1,{0},1}}')"
+DOUBTS = "record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', record #> '{missing_evidence,0}'"
+WHOLE_LEDGERS = (
+    "chain nodes derivations verdicts outcomes history uses acts states edges lookups series declared_conflicts"
+)
+INDEXES = {
+    "nodes_by_claim": f"nodes ({KEY.format('claim_key', 'ledger_id')})",
+    "nodes_by_text": f"nodes ({KEY.format('text_key', 'ledger_id')})",
+    "nodes_by_origin": f"nodes ({KEY.format('origin_key', 'ledger_id')}, {KEY.format('identity_key', 0)}) "
+    "WHERE origin_key IS NOT NULL",
+    "nodes_by_belief": "nodes (belief_id, ledger_id) WHERE belief_id <> node_id",
+    **{
+        f"nodes_by_parent_{n}": f"nodes ((parent_ids[{n}]), ledger_id) WHERE parent_ids[{n}] IS NOT NULL"
+        for n in (1, 2)
+    },
+    "facts_by_predicate": f"nodes (hashtext({PREDICATE}), ledger_id, (node_id + 0)) WHERE is_fact",
+    **{
+        f"facts_by_argument_{n}": f"nodes (hashtext({PREDICATE} || ' ' || {ARGUMENT.format(n + 1)}), "
+        f"ledger_id, (node_id + 0)) WHERE is_fact AND {ARGUMENT.format(n + 1)} IS NOT NULL"
+        for n in (1, 2, 3)
+    },
+    "derivations_doubting": f"derivations (conclusion_id, ledger_id) WHERE coalesce({DOUBTS}) IS NOT NULL",
+    **{f"{table}_of_ledger": f"{table} ((-ledger_id))" for table in WHOLE_LEDGERS.split()},
 }
 
 
 def upgrade() -> None:
+    """No stored row is rewritten. The upgrade goes on to fill the emptied tables, and to judge each ledger again."""
     for table, columns in COLUMNS.items():
         for name, kind, comment in columns:
             op.add_column(table, sa.Column(name, kind, comment=comment), schema=SCHEMA)
-    doubts = sa.text(
-        "coalesce(record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', "
-        "record #> '{missing_evidence,0}') IS NOT NULL"
-    )
-    op.create_index(
-        "derivations_doubting", "derivations", ["conclusion_id", "ledger_id"], schema=SCHEMA, postgresql_where=doubts
-    )
-    # Each ledger that is here was judged by the rules of release 0.1.0. The upgrade goes on to judge it again.
+    op.execute(f"DROP TABLE {SCHEMA}.vouchers CASCADE")
+    op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers")
+    for name in ("identity", "claim", "text", "origin", "belief"):
+        op.execute(f"DROP INDEX {SCHEMA}.nodes_by_{name}")
+    for place, (name, definition) in enumerate(INDEXES.items(), 1):
+        logging.getLogger("ledger.upgrade").info("Building index %s of %s.", place, len(INDEXES))
+        op.execute(f"CREATE INDEX {name} ON {SCHEMA}.{definition}")
     op.execute(f"INSERT INTO {SCHEMA}.progress SELECT ledger_id, 'judged by 0.1.0', 0 FROM {SCHEMA}.ledgers")

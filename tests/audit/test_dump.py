@@ -266,7 +266,7 @@ def place(lines, kind, number):
         ("verdict", 1, {"node_id": 5}, "no such node"),
         ("node", 2, {"source_ref": "elsewhere"}, "is not as write"),
         ("act", 2, {"state": {"kind": "oracle"}}, "act 2"),
-        ("change", 2, {"status": "supported"}, "history row 2"),
+        ("change", 2, {"status": "supported"}, "history row 4"),
         ("end", 1, {"lines": 5}, "added or removed"),
         ("node", 3, b"[1]\n", "expected a JSON object"),
         ("node", 3, b'{"type": "node"}\n', "it is missing"),
@@ -304,8 +304,7 @@ _SEAL_AGAIN = """
     BEGIN
         FOR entry IN SELECT c.* FROM chain c JOIN ledgers l USING (ledger_id) WHERE l.name = 'small'
                      ORDER BY c.position LOOP
-            entry.seals := (SELECT string_agg(r.seal, '' ORDER BY r.kind COLLATE "C", r.id)
-                            FROM seals_in(entry.ledger_id, entry.spans) r);
+            entry.seals := seals_in(entry.ledger_id, entry.spans);
             previous := entry_hash(previous, entry);
             UPDATE chain SET seals = entry.seals, hash = previous
             WHERE (position, ledger_id) = (entry.position, entry.ledger_id);
@@ -319,6 +318,9 @@ _CLAIM_Z = """
     WHERE node_id = 4 AND {small};
     UPDATE nodes n SET identity_key = (identified(n, parent_ids, 0, NULL)).identity_key
     WHERE node_id = 4 AND {small};"""
+_AS_ROUTINE = """
+    UPDATE nodes SET (verifier, verifier_version, verifier_login) = ('exact', '1', 'me')
+    WHERE node_id = 4 AND {small}"""
 
 
 def sealed_again(session, statements):
@@ -335,10 +337,15 @@ def sealed_again(session, statements):
 @pytest.mark.parametrize(
     ("statements", "said"),
     [
-        (_CLAIM_Z, "verdict 2: it passed node 4, which the checker fails"),
-        (_CLAIM_Z + "UPDATE verdicts SET version = '0' WHERE {small}", "verdict 2: exact 0 passed node 4"),
-        (_CLAIM_Z + "UPDATE verdicts SET verifier = 'mine' WHERE {small}", "verdict 2: mine 1 passed node 4"),
+        (_CLAIM_Z, "verdict 1: it passed node 4, which the checker fails"),
+        (_CLAIM_Z + "UPDATE verdicts SET version = '0' WHERE {small}", "verdict 1: exact 0 passed node 4"),
+        (_CLAIM_Z + "UPDATE verdicts SET verifier = 'mine' WHERE {small}", "verdict 1: mine 1 passed node 4"),
         (_CLAIM_Z + "UPDATE verdicts SET erased_seal = 'x', salt = NULL WHERE {small}", "and its step is not"),
+        (_CLAIM_Z + _AS_ROUTINE, "node 4: it passed node 4, which the checker fails"),
+        (
+            _CLAIM_Z + _AS_ROUTINE.replace("exact", "mine") + "; UPDATE verdicts SET verifier = 'mine' WHERE {small}",
+            "node 4: mine 1 passed node 4",
+        ),
         ("UPDATE history SET status = 'supported' WHERE node_id = 2 AND {small}", "state of node 2: computed again"),
         ("UPDATE nodes SET root_ids = '{{1,2}}' WHERE node_id = 4 AND {small}", "node 4: root_ids"),
         ("UPDATE nodes SET claim_key = 'x' WHERE node_id = 4 AND {small}", "node 4: claim_key"),

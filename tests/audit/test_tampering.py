@@ -25,7 +25,7 @@ SEALED = {
     "chain": ("position", "write"),
 }
 # They say nothing about what is believed.
-UNCHECKED = {"bookmarks", "abstentions", "jobs", "vouchers", "routes", "solver_calls"}
+UNCHECKED = {"bookmarks", "abstentions", "jobs", "routes", "solver_calls"}
 UNCHECKED |= {"timetable", "model_calls", "progress", "questions", "search_terms"}
 UNCHECKED |= {"samples", "sample_items", "labels", "dismissals"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)
@@ -170,7 +170,7 @@ def test_words_put_into_an_erased_node_are_found(tamperer):
 RESEAL = """
     DO $$ DECLARE entry chain; previous bytea := ''; BEGIN
         FOR entry IN SELECT * FROM chain WHERE ledger_id = 1 ORDER BY position LOOP
-            entry.seals := (SELECT string_agg(seal, '' ORDER BY kind COLLATE "C", id) FROM seals_in(1, entry.spans));
+            entry.seals := seals_in(1, entry.spans);
             previous := entry_hash(previous, entry);
             UPDATE chain SET seals = entry.seals, hash = previous WHERE position = entry.position AND ledger_id = 1;
         END LOOP;
@@ -216,8 +216,8 @@ def test_only_a_kept_head_shows_a_chain_that_was_made_anew(tamperer):
         ("UPDATE verdicts SET watches = NULL", "names other windows"),
         (f"UPDATE verdicts SET verifier = '{checkers.NAME}', version = '{checkers.VERSION}'", "cannot decide"),
         (
-            "UPDATE history SET changed_at = '2020-01-01Z' WHERE change_id = 5",
-            "history row 5: inconsistent: it is dated",
+            "UPDATE history SET changed_at = '2020-01-01Z' WHERE change_id = (SELECT min(change_id) FROM history)",
+            "inconsistent: it is dated",
         ),
         ("UPDATE chain SET written_at = '2020-01-01Z' WHERE position = 3", "dated no later than the write before"),
         ("UPDATE nodes SET source = 'nobody' WHERE excerpt = 'J-41 429'", "its source 'nobody' is not registered"),

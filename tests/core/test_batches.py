@@ -17,20 +17,11 @@ NODES = """
 CHECKED = record(fact("E", "p and q"), step("D", "p", "E"))
 
 
-def vouch(connection, ledger, *steps):
-    connection.execute("SELECT ledger_client.vouch(%s, 'tester', '1', %s)", [ledger.name, json.dumps(steps)])
-
-
-def submit(connection, ledger, *records):
+def submit_checked(connection, ledger, *records):
     sent = f"[{','.join(submissions.submission(Record.of(each)).text for each in records)}]"
-    rows = connection.execute("SELECT * FROM ledger_client.submit_all(%s, %s, true)", [ledger.name, sent])
-    return [outcome for (outcome,) in rows]
-
-
-def submit_vouched(connection, ledger, *records):
-    with connection.transaction():
-        vouch(connection, ledger, *(["D", "D2"] for _ in records))
-        return [outcome | {"negations": None} for outcome in submit(connection, ledger, *records)]
+    passes = json.dumps([{"D": "other", "D2": "other"} for _ in records])
+    call = "SELECT * FROM ledger_client.submit_checked(%s, %s, true, 'tester', '1', %s)"
+    return [outcome for (outcome,) in connection.execute(call, [ledger.name, sent, passes])]
 
 
 def at(hour):
@@ -80,43 +71,37 @@ def entangled(draw, number):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_lot_ends_as_its_records_would_one_by_one(ledger, url, owner, tmp_path, seed):
+def test_a_batch_ends_as_its_records_would_one_by_one(ledger, url, owner, tmp_path, seed):
     draw = random.Random(seed)
     records = [entangled(draw, number) for number in range(120)]
     with Ledger.open(url, name=f"{ledger.name} singly") as other:
         add_sources(other)
         for each in (ledger, other):
             set_scene(each, tmp_path)
-        together = submit_vouched(owner, ledger, *records)
-        assert together == [submit_vouched(owner, other, each)[0] for each in records]
+        together = submit_checked(owner, ledger, *records)
+        assert together == [submit_checked(owner, other, each)[0] for each in records]
         assert ledger.sql(NODES) == other.sql(NODES)
     assert ledger.check().problems == ()
     assert {"R-3", "R-7", "R-15", "R-16", "R-17"} <= {outcome["failure"] for outcome in together}
     assert {"contradicted", "superseded", "undermined", "supported"} <= {node["status"] for node in ledger.sql(NODES)}
 
 
-def test_a_writer_cannot_vouch(ledger, login):
+@pytest.mark.parametrize("role", ["writer", "verifier"])
+def test_it_takes_both_roles_to_submit_with_verdicts(ledger, login, role):
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
-        vouch(login("writer", sources=["log"]).sql(), ledger, ["D"])
+        submit_checked(login(role, sources=["log"]).sql(), ledger, CHECKED)
+    assert ledger.beliefs(all=True) == []
 
 
-def test_a_voucher_counts_for_one_submission_in_its_own_transaction(ledger, owner, login):
-    writer = login("writer", sources=["log"]).sql()
-    vouch(owner, ledger, ["D"])
-    assert submit(owner, ledger, CHECKED)[0]["status"] == "pending"
-    with owner.transaction():
-        vouch(owner, ledger, ["D"])
-        assert submit(writer, ledger, record(fact("F", "r and s"), step("D", "r", "F")))[0]["status"] == "pending"
-        assert submit(owner, ledger, record(fact("G", "t and u"), step("D", "t", "G")))[0]["status"] == "supported"
-        assert submit(owner, ledger, record(fact("H", "v and w"), step("D", "v", "H")))[0]["status"] == "pending"
-
-
-def test_a_voucher_passes_only_the_formal_steps_that_it_names(ledger, owner):
+def test_only_the_formal_steps_that_are_named_take_the_verdict(ledger, owner):
     in_prose = record(prose("F", "It rains."), prose_step("D", "It is wet.", "F"))
     unnamed = record(fact("G", "r and s"), step("Other", "r", "G"))
-    outcomes = submit_vouched(owner, ledger, CHECKED, in_prose, unnamed)
-    assert [(each["status"], each["awaiting"]) for each in outcomes] == [
-        ("supported", False),
-        ("pending", True),
-        ("pending", True),
-    ]
+    outcomes = submit_checked(owner, ledger, CHECKED, in_prose, unnamed)
+    assert [each["status"] for each in outcomes] == ["supported", "pending", "pending"]
+
+
+def test_a_revoked_verifier_passes_nothing(ledger, owner):
+    submit_checked(owner, ledger, CHECKED)
+    ledger.revoke_verifier("tester", "1")
+    assert submit_checked(owner, ledger, record(fact("G", "r and s"), step("D", "r", "G")))[0]["status"] == "pending"
+    assert ledger.beliefs("p") == []

@@ -1,7 +1,10 @@
 """Nothing that hides an entry from view may prove that it never happened, or that an older value is current."""
 
+from datetime import timedelta
+
 import pytest
 
+from harness import database_time, wait_until_after
 from records import STATES_PACK, believed, derive, fact, rule, step
 
 WINDOW = "log, 2026-03-01T03:00:00Z, 2026-03-01T04:00:00Z"
@@ -9,6 +12,12 @@ COVERED = fact("C", f"covered({WINDOW})", "probe")
 OVERDUE = rule("R", f"started(?j) and absent(finished(?j), {WINDOW}) -> overdue(?j)")
 STARTED = [fact(job, f"started({job})", "probe") for job in ("j41", "j42")]
 FINISHED = fact("F", "finished(j41)", timestamp="2026-03-01T03:20:00Z")
+JOBS_PACK = r"""
+source = { name = "log", kind = "system" }
+input.entry = '(?P<timestamp>\S+) (?P<message>.*)'
+predicates.finished.args = { job = "text" }
+extract = [{ match = '(?P<job>\S+) finished', formula = "finished(?job)" }]
+"""
 
 
 def after_a_pass(ledger, pattern):
@@ -51,6 +60,36 @@ def test_a_retracted_source_proves_no_absence_until_it_is_restored(ledger, cli):
     ledger.erase(ids["F"], reason="private")
     cli("restore", "--source", "log", "--reason", "it was right")
     assert after_a_pass(ledger, "overdue(_)") == ["overdue(j42)"]
+
+
+def test_a_retracted_source_is_heard_again_from_its_next_input(ledger):
+    def is_quiet(name):
+        start = database_time(ledger)
+        window = f"log, {start.isoformat()}, {(end := start + timedelta(milliseconds=1)).isoformat()}"
+        wait_until_after(ledger, end)
+        derive(
+            ledger, fact(name, f"covered({window})", "probe"), rule(name + "R", f"absent(alarm, {window}) -> {name}")
+        )
+        return after_a_pass(ledger, name) == [name]
+
+    derive(ledger, FINISHED)
+    ledger.retract_source("log", reason="the logger is broken")
+    assert not is_quiet("broken")
+    derive(ledger, fact("B", "booted"))
+    assert is_quiet("mended")
+    assert believed(ledger, "broken") == []
+
+
+def test_a_line_that_marks_an_erased_node_fills_its_window_and_keeps_no_words(ledger, tmp_path):
+    secret = derive(ledger, COVERED, OVERDUE, *STARTED, fact("S", "secret", "probe")).nodes["S"]
+    ledger.erase(secret, reason="private")
+    (tmp_path / "pack.toml").write_text(JOBS_PACK)
+    (tmp_path / "jobs.log").write_text(f"2026-03-01T03:20:00Z [ledger:{secret}] a secret: j41 finished\n")
+    for _ in range(2):
+        (read,) = ledger.ingest(tmp_path / "jobs.log", pack=tmp_path / "pack.toml")
+        assert (read.stored, read.erased) == (0, 1)
+    assert after_a_pass(ledger, "overdue(_)") == ["overdue(j42)"]
+    assert ledger.sql("SELECT FROM audit.nodes WHERE excerpt IS NOT NULL") == []
 
 
 @pytest.fixture

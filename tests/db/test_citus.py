@@ -12,7 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from harness import CITUS_URL, ROOT, Command, Server, with_settings
 from ledger import BadInput, Ledger, LedgerError, NotAllowed
-from ledger.db import backup, schema, tables
+from ledger.db import backup, schema, sources, tables
 from ledger.db.forwarders import with_typed_rows
 from ledger.db.session import Session
 from records import add_sources, believed, derive, fact, rule, step
@@ -63,7 +63,7 @@ def test_only_the_functions_that_citus_replaces_ask_the_server_who_is_calling():
     asks = re.compile(r"session_user|current_user|pg_has_role|pg_roles|current_setting\('role'\)")
     askers = {
         definition.partition("(")[0]
-        for name in set(schema.SQL_FILES) - {"grants"}
+        for name in set(sources.SQL_FILES) - {"core/sql/grants"}
         for definition in (ROOT / f"ledger/{name}.sql").read_text().split("CREATE OR REPLACE FUNCTION ")
         if asks.search(re.sub("--.*", "", definition))
     }

@@ -10,8 +10,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
 from harness import BIN, ROOT, Command, not_on_citus, with_settings
-from ledger import Failure, Grader, Ledger, Status, Transform, Unavailable
-from ledger.db import schema, tables
+from ledger import BadInput, Failure, Grader, Ledger, Status, Transform, Unavailable
+from ledger.db import schema, sources, tables
 from ledger.db.connection import REVISION
 from records import add_sources, derive, fact, rule, step
 
@@ -51,7 +51,7 @@ def test_the_revisions_build_exactly_the_tables_that_the_code_describes(own_url,
 
 def test_the_code_knows_the_latest_revision_and_every_sql_file(url):
     assert ScriptDirectory.from_config(schema.alembic_config(url)).get_heads() == [REVISION]
-    assert {ROOT / f"ledger/{name}.sql" for name in (*schema.SQL_FILES, "db/citus")} == set(
+    assert {ROOT / f"ledger/{name}.sql" for name in (*sources.SQL_FILES, "db/citus")} == set(
         ROOT.glob("ledger/**/*.sql")
     )
 
@@ -86,6 +86,19 @@ def test_upgrading_again_keeps_the_data_and_an_auditors_own_views(own_url):
         connection.execute("CREATE VIEW public.mine AS SELECT claim FROM audit.beliefs")
         schema.upgrade(own_url)
         assert connection.execute("SELECT count(*) FROM public.mine").fetchone() == (3,)
+
+
+def test_a_change_to_a_function_is_noticed_with_no_new_revision_and_installed(own_url, monkeypatch):
+    def edited(name, read=sources.read):
+        return read(name).replace("there is no such node in this ledger", "no node has that id")
+
+    monkeypatch.setattr(sources, "read", edited)
+    monkeypatch.setattr(sources, "digest", sources.digest.__wrapped__)
+    with pytest.raises(Unavailable, match="functions and views that are not this release's"):
+        Ledger.open(own_url)
+    schema.upgrade(own_url)
+    with Ledger.open(own_url) as ledger, pytest.raises(BadInput, match="no node has that id"):
+        ledger.why(99)
 
 
 def test_code_refuses_a_newer_schema(own_url):

@@ -199,16 +199,25 @@ class Oracle:
                     continue
                 as_of = way.event if way.event > -inf else way.start
                 if all(self._is_current(fact, as_of) for fact in concluded) and not (
-                    calm and any(self._has_rival(fact, way.start, way.end) for fact in concluded)
+                    calm and any(self._is_opposed(fact, support, way) for fact in concluded)
                 ):
                     found.add(way)
         return found
 
+    def _is_opposed(self, fact, support, way):
+        """A fact on the way holds for as long as its own support does, which may be less long than the step."""
+        choices = (product(*(self.footings(each, False) for each in own)) for own in self._supports(fact, support))
+        ways = [way, *(together(choice).applied() for each in choices for choice in each)]
+        return all(self._has_rival(fact, each.start, each.end) for each in ways if each)
+
     def _passed(self, part, support):
-        """The two directions of an equivalence may be proved apart."""
-        if part[0] != "<->":
+        """The two directions of an equivalence may be proved apart, and so may the halves of a denied disjunction."""
+        if part[0] == "<->":
+            directions = ("->", *part[1:]), ("->", *part[:0:-1])
+        elif part[0] == "not" and part[1][0] == "or":
+            directions = map(negated, part[1][1:])
+        else:
             return set(entailed_facts(self.theory(support)))
-        directions = ("->", *part[1:]), ("->", *part[:0:-1])
         return set().union(
             *(
                 set.intersection(*(self._passed(way, each) for each in self._supports(way, support)))

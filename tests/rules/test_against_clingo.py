@@ -20,7 +20,7 @@ STANDING = """
     SELECT n.formula, bool_or(s.standing = 'supported')
     FROM ledger_private.ledgers l
     JOIN ledger_private.nodes n USING (ledger_id)
-    JOIN ledger_private.states s USING (ledger_id, node_id)
+    CROSS JOIN ledger_private.state_at(ledger_id, node_id) s
     WHERE l.name = %s AND n.is_fact AND s.standing IN ('supported', 'conditional')
     GROUP BY n.formula"""
 

@@ -78,7 +78,7 @@ def test_a_form_needs_its_token_and_its_own_origin(ledger, pages, service):
 
 
 def test_visits_are_bounded_in_number_and_in_time(ledger):
-    kept, visitor = visits.Visits(), visits.OwnLogin(ledger._session)
+    kept, visitor = visits.Visits(), visits.OwnLogin(ledger)
     begun = [kept.begin(visitor) for _ in range(visits.VISITS_OF_A_VISITOR + 1)]
     assert [kept.find(each.key) for each in begun] == [None, *begun[1:]]
     assert replace(begun[1], began=begun[1].began - visits.VISIT_SECONDS - 1).over

@@ -40,7 +40,6 @@ BEGIN
     RETURN l;
 END $$;
 
--- The verdict's version is the login, so that one person's can be revoked.
 CREATE OR REPLACE FUNCTION ledger_client.label_items(ledger_name text, given jsonb)
 RETURNS TABLE (node_id bigint, status text, was text, claim text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -68,11 +67,8 @@ BEGIN
         CONTINUE WHEN l.grader <> 'human' OR l.finding NOT IN ('unsupported', 'contradicted');
         SELECT x.* INTO n FROM sample_items i, node_at(lid, i.node_id) x WHERE i.item_id = l.item_id AND i.ledger_id = lid;
         CONTINUE WHEN NOT FOUND OR n.source IS NOT NULL OR n.erased_seal IS NOT NULL OR NOT is_judged_as_prose(n);
-        head.last_verdict_id := head.last_verdict_id + 1;
-        l.failure := coalesce(l.failure, CASE l.finding WHEN 'contradicted' THEN 'R-10' ELSE 'R-3' END);
-        INSERT INTO verdicts (ledger_id, verdict_id, position, node_id, verifier, version, grader, passed, failure, reason, salt, login)
-        VALUES (lid, head.last_verdict_id, head.position, n.node_id, 'audit', l.login, 'human', false, l.failure,
-                format('a blind audit found it %s (item %s)', l.finding, l.item_id), gen_random_uuid(), l.login);
+        head := add_auditors_fail(head, n.node_id, coalesce(l.failure, CASE l.finding WHEN 'contradicted' THEN 'R-10' ELSE 'R-3' END),
+                                  format('a blind audit found it %s (item %s)', l.finding, l.item_id));
         failed := failed || n.node_id;
     END LOOP;
     UPDATE progress p SET last_id = last_label WHERE p.name = 'labelled' AND p.ledger_id = lid;

@@ -7,7 +7,7 @@
 -- A draw reads only the record as it stood at the sample's position, so it can be made again at any time.
 
 -- The head's hash covers random salts, so even a seed that is known beforehand tells a writer nothing.
-CREATE OR REPLACE FUNCTION lot(s samples, what text) RETURNS bytea
+CREATE OR REPLACE FUNCTION ticket(s samples, what text) RETURNS bytea
 LANGUAGE sql STABLE
 RETURN sha256(s.head_hash || int8send(s.seed) || convert_to(what, 'UTF8'));
 
@@ -18,7 +18,7 @@ RETURN (place * size + start) % population < size;
 
 CREATE OR REPLACE FUNCTION start_of(s samples) RETURNS bigint
 LANGUAGE sql STABLE
-RETURN ('x' || hex(substr(lot(s, 'start'), 1, 7)))::bit(56)::bigint;
+RETURN ('x' || hex(substr(ticket(s, 'start'), 1, 7)))::bit(56)::bigint;
 
 -- Nodes that were erased before the draw, and steps that failed their check without ever having been believed.
 -- All else that has fallen can be drawn, or retracting a mistake would hide it.
@@ -32,7 +32,7 @@ BEGIN
     SELECT v.node_id FROM verdicts v
     WHERE v.verdict_id BETWEEN 1 AND head.last_verdict_id AND v.ledger_id = s.ledger_id AND NOT v.passed AND v.position <= s.position
       AND (SELECT NOT bool_or(stands(h.status)) AND (array_agg(h.status ORDER BY h.change_id DESC))[1] = 'verification_failed'
-           FROM history h WHERE h.node_id = v.node_id AND h.ledger_id = s.ledger_id AND h.position <= s.position);
+           FROM all_history h WHERE h.node_id = v.node_id AND h.ledger_id = s.ledger_id AND h.position <= s.position);
 END $$;
 
 CREATE OR REPLACE FUNCTION may_be_drawn(s samples, n nodes) RETURNS boolean
@@ -52,13 +52,12 @@ BEGIN
     RETURN QUERY
     SELECT line.belief_id, line.members
     FROM (SELECT b.belief_id, count(*) OVER () AS members,
-                 row_number() OVER (ORDER BY lot(s, concat_ws(' ', 'stratum', d.producer, d.consequence_tier, kinds ->> root.source, b.traits)),
-                                             lot(s, 'belief ' || b.belief_id::text)) - 1 AS place
+                 row_number() OVER (ORDER BY ticket(s, concat_ws(' ', 'stratum', d.producer, d.consequence_tier, kinds ->> root.source, b.traits)),
+                                             ticket(s, 'belief ' || b.belief_id::text)) - 1 AS place
           FROM (SELECT DISTINCT ON (n.belief_id) n.belief_id, n.derivation_id, n.root_ids[1] AS root_id,
                        ARRAY[least(n.depth, 3), floor(n.confidence * 4), (n.position - 1) * 4 / s.position]::integer[] AS traits
-                FROM nodes n
-                WHERE n.node_id BETWEEN 1 AND head.last_node_id AND n.ledger_id = lid
-                  AND may_be_drawn(s, n) AND NOT barred ? n.node_id::text
+                FROM all_nodes(head) n
+                WHERE may_be_drawn(s, n) AND NOT barred ? n.node_id::text
                 ORDER BY n.belief_id, n.node_id) b
           CROSS JOIN LATERAL (SELECT x.producer, x.consequence_tier FROM derivations x
                               WHERE x.derivation_id = b.derivation_id AND x.ledger_id = lid OFFSET 0) d
@@ -81,14 +80,13 @@ BEGIN
           SELECT n.belief_id, d.consequence_tier, false FROM derivations d, node_at(lid, d.conclusion_id) n
           WHERE d.ledger_id = lid AND d.consequence_tier > 1 AND d.position <= s.position) w
     GROUP BY w.belief_id
-    HAVING EXISTS (SELECT FROM nodes n WHERE n.belief_id = w.belief_id AND n.ledger_id = lid
-                                         AND may_be_drawn(s, n) AND NOT barred ? n.node_id::text)
+    HAVING EXISTS (SELECT FROM belief_nodes(lid, w.belief_id) n WHERE may_be_drawn(s, n) AND NOT barred ? n.node_id::text)
     ORDER BY CASE s.kind WHEN 'deep' THEN (
-                 SELECT count(*) FROM nodes n
+                 SELECT count(*) FROM belief_nodes(lid, w.belief_id) n
                  JOIN sample_items i ON (i.node_id, i.ledger_id) = (n.node_id, lid)
                  JOIN samples earlier ON (earlier.sample_id, earlier.ledger_id) = (i.sample_id, lid)
-                 WHERE n.belief_id = w.belief_id AND n.ledger_id = lid AND earlier.kind = 'deep' AND earlier.sample_id < s.sample_id) END,
-             bool_or(w.used) DESC, max(w.tier) DESC, lot(s, 'belief ' || w.belief_id::text)
+                 WHERE earlier.kind = 'deep' AND earlier.sample_id < s.sample_id) END,
+             bool_or(w.used) DESC, max(w.tier) DESC, ticket(s, 'belief ' || w.belief_id::text)
     LIMIT s.size;
 END $$;
 
@@ -105,26 +103,26 @@ BEGIN
         RETURN QUERY
         SELECT NULL::bigint, line.route_id, line.members
         FROM (SELECT r.route_id, count(*) OVER () AS members,
-                     row_number() OVER (ORDER BY lot(s, 'stratum ' || r.task_class), lot(s, 'route ' || r.route_id::text)) - 1 AS place
+                     row_number() OVER (ORDER BY ticket(s, 'stratum ' || r.task_class), ticket(s, 'route ' || r.route_id::text)) - 1 AS place
               FROM routes r
               WHERE r.logged_at <= s.drawn_at AND r.ledger_id = lid AND (r.text IS NOT NULL OR r.erased_at > s.drawn_at)) line
         WHERE is_taken(line.place, s.size, line.members, start_of(s))
-        ORDER BY lot(s, 'order ' || line.route_id::text);
+        ORDER BY ticket(s, 'order ' || line.route_id::text);
         RETURN;
     END IF;
     barred := (SELECT coalesce(jsonb_object_agg(id, true), '{}') FROM left_out(s, head) id);
     RETURN QUERY
-    SELECT (SELECT n.node_id FROM nodes n
-            WHERE n.belief_id = b.id AND n.ledger_id = lid AND may_be_drawn(s, n) AND NOT barred ? n.node_id::text
+    SELECT (SELECT n.node_id FROM belief_nodes(lid, b.id) n
+            WHERE may_be_drawn(s, n) AND NOT barred ? n.node_id::text
             ORDER BY weighty AND EXISTS (SELECT FROM uses u WHERE u.belief_id = b.id AND u.ledger_id = lid
                                                               AND u.node_id = n.node_id AND u.position <= s.position) DESC,
-                     lot(s, 'node ' || n.node_id::text)
+                     ticket(s, 'node ' || n.node_id::text)
             LIMIT 1),
            NULL::uuid, b.population
     FROM (SELECT * FROM consequential_beliefs(s, head, barred) WHERE weighty
           UNION ALL
           SELECT * FROM stratified_beliefs(s, head, barred) WHERE NOT weighty) b
-    ORDER BY lot(s, 'order ' || b.id::text);
+    ORDER BY ticket(s, 'order ' || b.id::text);
 END $$;
 
 CREATE OR REPLACE FUNCTION usual_size(kind text) RETURNS integer

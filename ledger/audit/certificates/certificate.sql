@@ -23,7 +23,8 @@ BEGIN
                                               'passed', v.passed, 'trusted', d.trusted, 'score', v.score::double precision,
                                               'failure', v.failure, 'reason', v.reason)
                     FROM deciding_verdict(n.ledger_id, n.node_id) d,
-                         LATERAL (SELECT * FROM verdicts x WHERE x.verdict_id = d.verdict_id AND x.ledger_id = n.ledger_id OFFSET 0) v));
+                         all_verdicts v
+                    WHERE (v.node_id, v.ledger_id, v.verdict_id) = (n.node_id, n.ledger_id, d.verdict_id)));
 END $$;
 
 -- A heading, then the nodes, parents first. Unless `this_node`, the id of a belief stands for its best node.

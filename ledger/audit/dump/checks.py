@@ -45,7 +45,7 @@ def _confirm_other_passes(session: Session) -> tuple[list[Problem], int]:
                 f"{given.verifier} {given.version} passed node {given.node_id} as exact, and this release's checkers "
                 "do not. Revoke that verifier where the ledger comes from, and dump it again"
             )
-            problems.append(Problem(f"verdict {given.verdict_id}", Fault.INCONSISTENT, detail))
+            problems.append(Problem(given.name, Fault.INCONSISTENT, detail))
     return problems, confirmed
 
 

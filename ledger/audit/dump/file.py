@@ -52,6 +52,7 @@ class DumpFile:
         self.number = 0
         self._stream, self._name, self._types = stream, name, types
         self._places: dict[str, range] = {}
+        self._change_ids: list[str] = []  # They have gaps, where plain nodes were born.
         self._advance()
         if self._row.get("type") != _FIRST:
             raise self.fault("this is not the first line of a `ledger dump`")
@@ -83,6 +84,8 @@ class DumpFile:
                 self._require_id(line_type, self.number - first + 1)
             if line_type.name == "node":
                 self._require_parents_first()
+            elif line_type.name == "change":
+                self._change_ids.append(str(self._row["change_id"])[:20])
             lines.append(self._text)
             size += len(self._text)
             self._advance()
@@ -120,9 +123,11 @@ class DumpFile:
         if called == "kept head":
             return "line 1: "
         key = called.rpartition(" ")[2]
+        if called == subject("change", key) and key in self._change_ids:
+            return f"line {self._places['change'][self._change_ids.index(key)]}: "
         for type_name, lines in self._places.items():
             names = {subject(type_name, key), subject("state", key) if type_name == "node" else None}
-            if called in names and key.isdecimal() and 1 <= int(key) <= len(lines):
+            if called in names and type_name != "change" and key.isdecimal() and 1 <= int(key) <= len(lines):
                 return f"line {lines[int(key) - 1]}: "
         return ""
 

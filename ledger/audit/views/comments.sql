@@ -103,6 +103,7 @@ COMMENT ON COLUMN audit.sources.name IS 'The source''s name.';
 COMMENT ON COLUMN audit.sources.kind IS 'system, document, person or model. It never changes.';
 COMMENT ON COLUMN audit.sources.trusted IS 'Whether a person''s word is supported rather than conditional.';
 COMMENT ON COLUMN audit.sources.retracted_at IS 'When it was retracted as a whole, while it stands so.';
+COMMENT ON COLUMN audit.sources.resumed_at IS 'When it next gave an input. Only windows that start from then on count.';
 COMMENT ON COLUMN audit.sources.granted_to IS 'The logins, tokens and agents, besides administrators, that may write from it.';
 
 COMMENT ON VIEW audit.transform_types IS 'The kinds of step.';

@@ -17,7 +17,7 @@ CREATE OR REPLACE FUNCTION share(hits bigint, total bigint) RETURNS double preci
 LANGUAGE sql IMMUTABLE
 RETURN hits::double precision / nullif(total, 0);
 
--- The lower end of Wilson's 95% interval, as in records/rates.py. The upper is 1 less that of the misses.
+-- The lower end of Wilson's 95% interval, as in blind/rates.py. The upper is 1 less that of the misses.
 CREATE OR REPLACE FUNCTION wilson_low(hits bigint, total bigint) RETURNS double precision
 LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN total = 0 THEN NULL WHEN hits = 0 THEN 0
@@ -100,8 +100,8 @@ BEGIN
               UNION ALL
               SELECT o.*
               FROM (SELECT DISTINCT r.belief_id FROM recent r WHERE r.belief_id < first_id) b,
-                   LATERAL (SELECT n.node_id, n.belief_id, n.parent_ids, n.assumptions, n.depth, false FROM nodes n
-                            WHERE n.belief_id = b.belief_id AND n.ledger_id = lid OFFSET 0) o
+                   LATERAL (SELECT n.node_id, n.belief_id, n.parent_ids, n.assumptions, n.depth, false
+                            FROM belief_nodes(lid, b.belief_id) n OFFSET 0) o
               WHERE o.node_id < first_id) x
         ORDER BY x.belief_id, x.parent_ids, x.assumptions, x.node_id
     ), graded AS (

@@ -118,8 +118,7 @@ DECLARE
         WITH RECURSIVE walk (node_id) AS (
             SELECT id
             UNION
-            SELECT child.node_id
-            FROM walk, LATERAL (SELECT e.node_id FROM edges e WHERE e.parent_id = walk.node_id AND e.ledger_id = lid OFFSET 0) child)
+            SELECT child FROM walk, children_of(lid, walk.node_id) child)
         SELECT walk.node_id FROM walk LIMIT most + 1);
     gone constant jsonb := (SELECT jsonb_object_agg(x, true) FROM unnest(reached) x);
 BEGIN

@@ -84,8 +84,8 @@ BEGIN
         FROM (SELECT x.belief_id, max(x.node_id) AS newest FROM unnest(ids) id, node_at(lid, id) x GROUP BY 1 ORDER BY 2 DESC) g,
              belief_row(lid, g.belief_id) b, node_at(lid, b.node_id) n, state_at(lid, b.node_id) s
         WHERE fits(n, s, its_status, its_label, its_assurance, derived) AND NOT EXISTS (
-            SELECT FROM nodes x, state_at(lid, x.node_id) xs
-            WHERE x.belief_id = g.belief_id AND x.ledger_id = lid AND x.node_id > g.newest
+            SELECT FROM belief_nodes(lid, g.belief_id) x, state_at(lid, x.node_id) xs
+            WHERE x.node_id > g.newest
               AND (hits IS NULL OR x.node_id = ANY (hits)) AND fits(x, xs, its_status, its_label, its_assurance, derived) OFFSET 0)
         ORDER BY g.newest DESC LIMIT most;
         GET DIAGNOSTICS served = ROW_COUNT;

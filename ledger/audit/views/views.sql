@@ -1,19 +1,26 @@
 -- What auditors see. Each view is a security barrier, so a function in a query's WHERE never meets another ledger's rows.
 -- Columns are only ever added, at the end. "<= last id" changes no result, but lets a small ledger be read by its keys.
 
+-- As node_at() and state_at(), which in a view would read the tables with the rights of whoever asks.
+CREATE OR REPLACE VIEW nodes_and_states AS
+SELECT x.*, ROW(x.*)::nodes AS n, ROW(state.*)::states AS s
+FROM nodes x, LATERAL (SELECT * FROM states s WHERE s.node_id = x.node_id AND s.ledger_id = x.ledger_id
+                       UNION ALL
+                       SELECT * FROM first_states s WHERE s.node_id = x.node_id AND s.ledger_id = x.ledger_id
+                       LIMIT 1) state;
+
 CREATE OR REPLACE VIEW audit.nodes WITH (security_barrier) AS
 SELECT l.name AS ledger, n.node_id, n.belief_id, n.claim, n.formula,
        label_at(n, s, statement_timestamp()) AS epistemic_label,
        status_at(n, s, statement_timestamp()) AS status,
-       s.confidence::double precision AS confidence, n.depth, n.transform_type, n.parent_ids AS parent_node_ids,
+       (s).confidence::double precision AS confidence, n.depth, n.transform_type, n.parent_ids AS parent_node_ids,
        n.derivation_id, n.role, n.source, n.origin, n.stamped_at AS "timestamp",
-       greatest(n.valid_from, s.valid_from) AS valid_from, expires_at(n, s) AS valid_until,
+       greatest(n.valid_from, (s).valid_from) AS valid_from, expires_at(n, s) AS valid_until,
        coalesce(n.assumptions, '{}') AS assumptions, conditions_of(s) AS conditions,
-       status_reason(n, s, statement_timestamp()) AS reason, s.assurance, n.gloss, n.source_ref, n.excerpt,
+       status_reason(n, s, statement_timestamp()) AS reason, (s).assurance, n.gloss, n.source_ref, n.excerpt,
        c.written_at AS created_at, c.login
 FROM visible_ledgers l
-JOIN nodes n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_node_id
-JOIN states s ON (s.node_id, s.ledger_id) = (n.node_id, n.ledger_id)
+JOIN nodes_and_states n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_node_id
 LEFT JOIN chain c ON (c.position, c.ledger_id) = (n.position, n.ledger_id);
 
 CREATE OR REPLACE VIEW audit.beliefs WITH (security_barrier) AS
@@ -45,8 +52,7 @@ CREATE OR REPLACE VIEW audit.root_evidence WITH (security_barrier) AS
 SELECT l.name AS ledger, n.node_id, e.node_id AS evidence_id, e.source, e.source_ref, e.excerpt,
        hex(e.excerpt_hash) AS excerpt_hash, e.origin, e.claim, e.stamped_at AS "timestamp"
 FROM visible_ledgers l
-JOIN nodes n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_node_id
-JOIN states s ON (s.node_id, s.ledger_id) = (n.node_id, n.ledger_id)
+JOIN nodes_and_states n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_node_id
 CROSS JOIN unnest(roots_of(n, s)) root_id
 CROSS JOIN LATERAL (SELECT * FROM nodes x WHERE x.node_id = root_id AND x.ledger_id = l.ledger_id OFFSET 0) e;
 
@@ -56,7 +62,7 @@ SELECT l.name AS ledger, v.node_id, v.verifier AS verifier_type, v.version AS ve
        coalesce(r.revoked, false) AS revoked, c.written_at AS created_at, v.login, coalesce(r.trusted, false) AS trusted,
        v.warrant
 FROM visible_ledgers l
-JOIN verdicts v ON v.ledger_id = l.ledger_id AND v.node_id <= l.last_node_id
+JOIN all_verdicts v ON v.ledger_id = l.ledger_id AND v.node_id <= l.last_node_id
 LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, v.ledger_id, v.version)
 LEFT JOIN chain c ON (c.position, c.ledger_id) = (v.position, v.ledger_id);
 
@@ -77,14 +83,14 @@ LEFT JOIN chain c ON (c.position, c.ledger_id) = (d.position, d.ledger_id);
 CREATE OR REPLACE VIEW audit.history WITH (security_barrier) AS
 SELECT l.name AS ledger, h.node_id, h.position, h.changed_at, h.status, h.cause_id, c.login, c.reason, h.was, c.action
 FROM visible_ledgers l
-JOIN history h ON h.ledger_id = l.ledger_id AND h.node_id <= l.last_node_id
+JOIN all_history h ON h.ledger_id = l.ledger_id AND h.node_id <= l.last_node_id
 LEFT JOIN chain c ON (c.position, c.ledger_id) = (h.position, h.ledger_id)
 WHERE h.status IS DISTINCT FROM h.was;
 
 CREATE OR REPLACE VIEW audit.sources WITH (security_barrier) AS
 SELECT l.name AS ledger, s.name, s.kind, s.trusted,
        ARRAY(SELECT g.login FROM source_grants g WHERE (g.source, g.ledger_id) = (s.name, s.ledger_id) ORDER BY 1) AS granted_to,
-       s.retracted_at
+       s.retracted_at, s.resumed_at
 FROM visible_ledgers l
 JOIN sources s ON s.ledger_id = l.ledger_id;
 
@@ -95,9 +101,9 @@ CREATE OR REPLACE VIEW audit.conflicts WITH (security_barrier) AS
 SELECT l.name AS ledger, n.node_id, n.claim, status_at(n, s, statement_timestamp()) AS status, r.rival_id,
        (SELECT x.claim FROM nodes x WHERE (x.node_id, x.ledger_id) = (r.rival_id, l.ledger_id)) AS rival_claim, r.kind
 FROM visible_ledgers l
-JOIN states s ON s.ledger_id = l.ledger_id AND s.node_id <= l.last_node_id
-             AND coalesce(s.contradicted_from, s.lemma_contradicted_from) IS NOT NULL
-JOIN nodes n ON (n.node_id, n.ledger_id) = (s.node_id, s.ledger_id)
+JOIN states marked ON marked.ledger_id = l.ledger_id AND marked.node_id <= l.last_node_id
+                  AND coalesce(marked.contradicted_from, marked.lemma_contradicted_from) IS NOT NULL
+JOIN nodes_and_states n ON (n.node_id, n.ledger_id) = (marked.node_id, marked.ledger_id)
 CROSS JOIN unseated_by(n, s) r;
 
 CREATE OR REPLACE VIEW audit.chain WITH (security_barrier) AS

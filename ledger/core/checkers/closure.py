@@ -117,6 +117,8 @@ class Closure:
         for step in steps:
             if isinstance(step, Signed) and step not in counted and not isinstance(fact := ground(step, binding), Gap):
                 premises.append(fact if fact in self._supposed else self._parents.facts.get(fact, fact))
+                if fact in self._supposed:  # Its values are the writer's choice.
+                    proof.tried.update(written(value, {}) for value in fact.args if not isinstance(value, Fresh))
             elif isinstance(step, Count | Window) and isinstance(met := self._parents.judge(step, binding), Met):
                 premises += met.node_ids
                 proof.watches += met.watches

@@ -16,7 +16,7 @@ from ledger.core.checkers.work import OutOfWork, Work
 from ledger.core.formula import free_variables, is_fact, uses_finite_sets
 from ledger.core.formula.syntax import Connective, Formula, Not, Quantified
 from ledger.core.verification import Parent, StepToCheck, Verdict, Warrant
-from ledger.core.vocabulary import Failure, Grader
+from ledger.core.vocabulary import Failure, Grader, Role
 
 NAME = "exact"
 VERSION = "1"
@@ -87,7 +87,7 @@ class _Prover:
         proof = self._pruned(part, nodes)
         used = [node for node in nodes if proof and node.node_id in proof.node_ids]
         # These checkers prove `p or not p` from `p`. Only the solver can tell that it does without.
-        doubtful = isinstance(part, Connective) and any(node.formula and is_fact(node.formula) for node in used)
+        doubtful = isinstance(part, Connective) and any(map(_may_be_a_root, used))
         for node in used if doubtful and len(used) <= _MOST_PRUNED and not (proof and proof.watches) else ():
             if not _may_be_false(part, [each for each in used if each is not node], self._now, self._work):
                 raise Undecided
@@ -115,6 +115,10 @@ class _Prover:
                 raise Undecided
             self._read = nodes, Parents(nodes, self._now, self._work)
         return self._read[1]
+
+
+def _may_be_a_root(node: Parent) -> bool:
+    return node.role is Role.EVIDENCE or bool(node.formula and is_fact(node.formula))
 
 
 def _has_finite_sets(*formulas: Formula | None) -> bool:

@@ -3,10 +3,9 @@
 CREATE OR REPLACE FUNCTION state_as_of(lid integer, id bigint, as_of timestamptz) RETURNS SETOF states
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT * FROM states s WHERE as_of IS NULL AND s.node_id = id AND s.ledger_id = lid
+    SELECT * FROM state_at(lid, id) WHERE as_of IS NULL
     UNION ALL
-    (SELECT * FROM history h WHERE as_of IS NOT NULL AND h.node_id = id AND h.ledger_id = lid AND h.changed_at <= as_of
-     ORDER BY h.change_id DESC LIMIT 1)
+    SELECT * FROM past_state(lid, id, as_of) WHERE as_of IS NOT NULL
     OFFSET 0;
 END;
 
@@ -17,8 +16,7 @@ LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT n, s, CASE WHEN valid_at IS NULL THEN status_at(n, s, coalesce(as_of, statement_timestamp()))
                       ELSE status_valid_at(n, s, valid_at) END
-    FROM nodes n, state_as_of(lid, n.node_id, as_of) s
-    WHERE n.belief_id = id AND n.ledger_id = lid;
+    FROM belief_nodes(lid, id) n, state_as_of(lid, n.node_id, as_of) s;
 END;
 
 -- A lower bound: supported nodes with roots, fewest origins first, each counted if it shares none with those before.

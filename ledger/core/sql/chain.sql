@@ -47,59 +47,88 @@ CREATE OR REPLACE FUNCTION span(spans jsonb, kind text, side integer) RETURNS bi
 LANGUAGE sql IMMUTABLE
 RETURN (spans -> kind ->> side)::bigint;
 
-CREATE OR REPLACE FUNCTION seals_in(lid integer, spans jsonb) RETURNS TABLE (kind text, id bigint, seal bytea)
+CREATE OR REPLACE FUNCTION seal(content text) RETURNS bytea
 LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT r.kind, r.id, substr(key_of(r.content), 1, 16)
-    FROM (SELECT 'act', a.act_id, json_build_array(a.position, a.kind, a.subject, a.state)::text
-          FROM acts a
-          WHERE spans ? 'act' AND a.ledger_id = lid AND a.act_id BETWEEN span(spans, 'act', 0) AND span(spans, 'act', 1)
-          UNION ALL
-          SELECT 'change', h.change_id, json_build_array(
-              h.node_id, h.position, instant(h.changed_at), h.cause_id, h.was, h.status, instant(h.due_at), h.retracted,
-              h.replaced, h.intruded, instant(h.outdated_at), instant(h.contradicted_from), h.disputed, h.awaits_verdict,
-              h.standing, h.former_standing, instant(h.held_until), instant(h.undermined_from), h.doubted,
-              instant(h.inferred_from), h.assurance, h.confidence, h.condition_ids)::text
-              || CASE WHEN num_nonnulls(h.indirect, h.root_ids, h.observed_at, h.valid_from, h.valid_until, h.events_from,
-                                        h.events_until, h.starts_at, h.lapsed_at, h.lemma_contradicted_from, h.repeats_id, h.remains) = 0
-                      THEN '' ELSE json_build_array(
-                  h.indirect, h.root_ids, instant(h.observed_at), instant(h.valid_from), instant(h.valid_until),
-                  instant(h.events_from), instant(h.events_until), instant(h.starts_at), instant(h.lapsed_at),
-                  instant(h.lemma_contradicted_from), h.repeats_id, h.remains)::text END
-          FROM history h
-          WHERE spans ? 'change' AND h.ledger_id = lid AND h.change_id BETWEEN span(spans, 'change', 0) AND span(spans, 'change', 1)
-          UNION ALL
-          SELECT 'derivation', d.derivation_id, json_build_array(
-              d.position, d.producer, d.model_version, d.consequence_tier, d.status, d.failure, d.node_ids, d.conclusion_id,
-              words_seal(words_of(d), d.erased_seal))::text
-          FROM derivations d
-          WHERE spans ? 'derivation' AND d.ledger_id = lid
-            AND d.derivation_id BETWEEN span(spans, 'derivation', 0) AND span(spans, 'derivation', 1)
-          UNION ALL
-          SELECT 'node', n.node_id, json_build_array(
-              n.position, n.derivation_id, n.belief_id, n.depth, n.parent_ids, n.root_ids, n.label, n.confidence,
-              n.transform_type, n.role, n.source, hex(n.origin_key), instant(n.stamped_at), instant(n.valid_from),
-              instant(n.valid_until), instant(n.starts_at), instant(n.observed_at), n.has_period, n.is_fact,
-              words_seal(words_of(n), n.erased_seal))::text || coalesce(n.plain_marks::text, '')
-          FROM nodes n
-          WHERE spans ? 'node' AND n.ledger_id = lid AND n.node_id BETWEEN span(spans, 'node', 0) AND span(spans, 'node', 1)
-          UNION ALL
-          SELECT 'outcome', o.outcome_id, json_build_array(o.derivation_id, o.status, o.verdict_id)::text
-          FROM outcomes o
-          WHERE spans ? 'outcome' AND o.ledger_id = lid AND o.outcome_id BETWEEN span(spans, 'outcome', 0) AND span(spans, 'outcome', 1)
-          UNION ALL
-          SELECT 'use', u.use_id, json_build_array(
-              u.position, u.belief_id, u.node_id, u.status, u.kind, u.tier, words_seal(words_of(u), u.erased_seal))::text
-          FROM uses u
-          WHERE spans ? 'use' AND u.ledger_id = lid AND u.use_id BETWEEN span(spans, 'use', 0) AND span(spans, 'use', 1)
-          UNION ALL
-          SELECT 'verdict', v.verdict_id, json_build_array(
-              v.position, v.node_id, v.verifier, v.version, v.grader, v.passed, v.score, v.failure, v.login,
-              words_seal(words_of(v), v.erased_seal))::text
-          FROM verdicts v
-          WHERE spans ? 'verdict' AND v.ledger_id = lid AND v.verdict_id BETWEEN span(spans, 'verdict', 0) AND span(spans, 'verdict', 1)
-         ) r (kind, id, content);
-END;
+RETURN substr(key_of(content), 1, 16);
+
+CREATE OR REPLACE FUNCTION blank_seals(count bigint) RETURNS bytea
+LANGUAGE sql IMMUTABLE
+RETURN decode(repeat('00', 16 * count::integer), 'hex');
+
+CREATE OR REPLACE FUNCTION seals_of(lid integer, kind text, first_id bigint, last_id bigint) RETURNS TABLE (id bigint, seal bytea)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    CASE kind
+    WHEN 'act' THEN
+        RETURN QUERY
+        SELECT a.act_id, seal(json_build_array(a.position, a.kind, a.subject, a.state)::text)
+        FROM acts a WHERE a.ledger_id = lid AND a.act_id BETWEEN first_id AND last_id;
+    WHEN 'change' THEN
+        RETURN QUERY
+        SELECT h.change_id, seal(json_build_array(
+            h.node_id, h.position, instant(h.changed_at), h.cause_id, h.was, h.status, instant(h.due_at), h.retracted,
+            h.replaced, h.intruded, instant(h.outdated_at), instant(h.contradicted_from), h.disputed, h.awaits_verdict,
+            h.standing, h.former_standing, instant(h.held_until), instant(h.undermined_from), h.doubted,
+            instant(h.inferred_from), h.assurance, h.confidence, h.condition_ids)::text
+            || CASE WHEN num_nonnulls(h.indirect, h.root_ids, h.observed_at, h.valid_from, h.valid_until, h.events_from,
+                                      h.events_until, h.starts_at, h.lapsed_at, h.lemma_contradicted_from, h.repeats_id, h.remains) = 0
+                    THEN '' ELSE json_build_array(
+                h.indirect, h.root_ids, instant(h.observed_at), instant(h.valid_from), instant(h.valid_until),
+                instant(h.events_from), instant(h.events_until), instant(h.starts_at), instant(h.lapsed_at),
+                instant(h.lemma_contradicted_from), h.repeats_id, h.remains)::text END)
+        FROM history h WHERE h.ledger_id = lid AND h.change_id BETWEEN first_id AND last_id;
+    WHEN 'derivation' THEN
+        RETURN QUERY
+        SELECT d.derivation_id, seal(json_build_array(
+            d.position, d.producer, d.model_version, d.consequence_tier, d.status, d.failure, d.node_ids, d.conclusion_id,
+            words_seal(words_of(ROW(d.*)::derivations), d.erased_seal))::text)
+        FROM derivations d WHERE d.ledger_id = lid AND d.derivation_id BETWEEN first_id AND last_id;
+    WHEN 'node' THEN
+        RETURN QUERY
+        SELECT n.node_id, seal(json_build_array(
+            n.position, n.derivation_id, n.belief_id, n.depth, n.parent_ids, n.root_ids, n.label, n.confidence,
+            n.transform_type, n.role, n.source, hex(n.origin_key), instant(n.stamped_at), instant(n.valid_from),
+            instant(n.valid_until), instant(n.starts_at), instant(n.observed_at), n.has_period, n.is_fact,
+            words_seal(words_of(n), n.erased_seal))::text
+            || CASE WHEN num_nonnulls(n.plain_marks, n.change_id, n.written_at, n.plain, n.verifier, n.verifier_version,
+                                      n.verifier_login, n.found_transform) = 0
+                    THEN '' ELSE json_build_array(n.plain_marks, n.change_id, instant(n.written_at), n.plain, n.verifier,
+                                                  n.verifier_version, n.verifier_login, n.found_transform)::text END)
+        FROM nodes_between(lid, first_id - 1, last_id) n;
+    WHEN 'outcome' THEN
+        RETURN QUERY
+        SELECT o.outcome_id, seal(json_build_array(o.derivation_id, o.status, o.verdict_id)::text)
+        FROM outcomes o WHERE o.ledger_id = lid AND o.outcome_id BETWEEN first_id AND last_id;
+    WHEN 'use' THEN
+        RETURN QUERY
+        SELECT u.use_id, seal(json_build_array(u.position, u.belief_id, u.node_id, u.status, u.kind, u.tier,
+                                               words_seal(words_of(ROW(u.*)::uses), u.erased_seal))::text)
+        FROM uses u WHERE u.ledger_id = lid AND u.use_id BETWEEN first_id AND last_id;
+    WHEN 'verdict' THEN
+        RETURN QUERY
+        SELECT v.verdict_id, seal(json_build_array(v.position, v.node_id, v.verifier, v.version, v.grader, v.passed, v.score, v.failure,
+                                                   v.login, words_seal(words_of(ROW(v.*)::verdicts), v.erased_seal))::text)
+        FROM verdicts v WHERE v.ledger_id = lid AND v.verdict_id BETWEEN first_id AND last_id;
+    END CASE;
+END $$;
+
+-- A write's seals, by kind and then by id. The birth of a plain node is a change that has no row, so its seal is blank.
+CREATE OR REPLACE FUNCTION seals_in(lid integer, spans jsonb) RETURNS bytea
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    seals bytea := '';
+    kind text;
+BEGIN
+    FOREACH kind IN ARRAY '{act,change,derivation,node,outcome,use,verdict}'::text[] LOOP
+        CONTINUE WHEN NOT spans ? kind;
+        SELECT seals || coalesce(string_agg(blank_seals(r.id - r.previous - 1) || r.seal, '' ORDER BY r.id), '')
+                     || blank_seals(span(spans, kind, 1) - coalesce(max(r.id), span(spans, kind, 0) - 1))
+        INTO seals
+        FROM (SELECT x.*, lag(x.id, 1, span(spans, kind, 0) - 1) OVER (ORDER BY x.id) AS previous
+              FROM seals_of(lid, kind, span(spans, kind, 0), span(spans, kind, 1)) x) r;
+    END LOOP;
+    RETURN seals;
+END $$;
 
 CREATE OR REPLACE FUNCTION last_ids(head ledgers) RETURNS jsonb
 LANGUAGE sql STABLE

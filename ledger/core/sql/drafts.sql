@@ -17,28 +17,17 @@ RETURN '{
     "domain_specific": "Uses knowledge of one field.",
     "other": "None of the others."}'::jsonb;
 
--- A ledger's rows of `predicates`, as text, by name and arity. They are read once for a write.
-CREATE OR REPLACE FUNCTION declarations_of(lid integer) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (SELECT coalesce(jsonb_object_agg(p.name || '/' || p.arity, p::text), '{}') FROM predicates p WHERE p.ledger_id = lid);
-END $$;
-
-CREATE OR REPLACE FUNCTION declaration_in(declarations jsonb, fact jsonb) RETURNS predicates
-LANGUAGE sql STABLE
-RETURN (declarations ->> ((atom_of(fact) ->> 1) || '/' || (jsonb_array_length(atom_of(fact)) - 2)::text))::predicates;
-
 CREATE OR REPLACE FUNCTION origin_key_of(source text, origin text) RETURNS bytea
 LANGUAGE sql STABLE
 RETURN hash_of(json_build_array(source, origin));
 
 -- What inputs and steps have in common: the claim, its keys, the confidence and the end of validity.
-CREATE OR REPLACE FUNCTION draft_claim(item jsonb, path text, declarations jsonb) RETURNS nodes
+CREATE OR REPLACE FUNCTION draft_claim(item jsonb, path text, known jsonb) RETURNS nodes
 LANGUAGE plpgsql AS $$
 DECLARE
     tree constant jsonb := item -> 'formula';
     n nodes;
-    declared predicates;
+    template text;
     prose text;
 BEGIN
     n.label := item ->> 'epistemic_label';
@@ -54,10 +43,8 @@ BEGIN
         END IF;
         n.claim_key := formal_claim_key(tree, n.formula);
         n.gloss := item ->> 'claim';
-        IF n.is_fact THEN
-            declared := declaration_in(declarations, tree);
-        END IF;
-        n.claim := CASE WHEN declared.says IS NULL THEN n.formula ELSE say(tree, declared) END;
+        template := CASE WHEN n.is_fact THEN known -> 'wordings' ->> predicate_of(tree) END;
+        n.claim := CASE WHEN template IS NULL THEN n.formula ELSE say(tree, template) END;
         prose := fold_space(n.claim);
     ELSIF item ?| '{claim,excerpt}' THEN
         n.claim := coalesce(item ->> 'claim', item ->> 'excerpt');
@@ -70,11 +57,11 @@ BEGIN
         PERFORM bad_input(path, CASE WHEN item ? 'source' THEN 'an input needs a formula, a claim or an excerpt'
                                      ELSE 'a step needs a formula or a claim' END);
     END IF;
-    n.text_key := key_of(fold_case(prose));
+    n.text_key := substr(key_of(fold_case(prose)), 1, 8);
     RETURN n;
 END $$;
 
-CREATE OR REPLACE FUNCTION draft_input(lid integer, item jsonb, path text, declarations jsonb) RETURNS nodes
+CREATE OR REPLACE FUNCTION draft_input(lid integer, item jsonb, path text, known jsonb) RETURNS nodes
 LANGUAGE plpgsql AS $$
 DECLARE
     n nodes;
@@ -85,7 +72,7 @@ BEGIN
         "source_ref": "text", "origin": "text", "timestamp": "time", "valid_from": "time", "valid_until": "time",
         "epistemic_label": ["observed", "stated", "inferred", "speculative"], "role": ["evidence", "rule", "assumption"],
         "confidence": "fraction", "derived_from": "nodes"}', '{evidence_id,source}');
-    n := draft_claim(item, path, declarations);
+    n := draft_claim(item, path, known);
     n.ledger_id := lid;
     n.role := coalesce(item ->> 'role',
                        CASE WHEN NOT n.is_fact AND (n.tree ->> 0 = '->' OR has_variables(n.tree)) THEN 'rule' ELSE 'evidence' END);
@@ -99,10 +86,8 @@ BEGIN
     n.starts_at := (item ->> 'valid_from')::timestamptz;
     n.valid_from := coalesce(n.starts_at, n.stamped_at);
     -- Only a stamped fact can be superseded, and any other would stand for ever beside its successors.
-    IF n.role = 'evidence' AND (n.tree ->> 0 = 'and' OR n.is_fact AND n.stamped_at IS NULL
-                                                        AND (declaration_in(declarations, n.tree)).latest_by IS NOT NULL) THEN
-        SELECT fact ->> 1 INTO changing FROM facts_in(n) fact
-        WHERE fact ->> 0 = 'atom' AND (declaration_in(declarations, fact)).latest_by IS NOT NULL;
+    IF known -> 'keys' <> '[]' AND n.role = 'evidence' AND (n.tree ->> 0 = 'and' OR n.is_fact AND n.stamped_at IS NULL) THEN
+        SELECT fact ->> 1 INTO changing FROM facts_in(n) fact WHERE fact ->> 0 = 'atom' AND known -> 'keys' ? predicate_of(fact);
         IF FOUND THEN
             PERFORM bad_input(path || CASE WHEN n.is_fact THEN '.timestamp' ELSE '.formula' END,
                               format('%s has latest_by, so its evidence is one fact alone, with a timestamp', changing));
@@ -114,7 +99,7 @@ BEGIN
     RETURN n;
 END $$;
 
-CREATE OR REPLACE FUNCTION draft_step(lid integer, item jsonb, path text, declarations jsonb) RETURNS nodes
+CREATE OR REPLACE FUNCTION draft_step(lid integer, item jsonb, path text, known jsonb) RETURNS nodes
 LANGUAGE plpgsql AS $$
 DECLARE
     n nodes;
@@ -126,7 +111,7 @@ BEGIN
     IF (item -> 'formula')::text ~ '"(var|forall|exists|count|total)"' THEN
         item := jsonb_set(item, '{formula}', with_plain_variables(item -> 'formula'));
     END IF;
-    n := draft_claim(item, path, declarations);
+    n := draft_claim(item, path, known);
     n.ledger_id := lid;
     n.label := coalesce(n.label, 'inferred');
     n.transform_type := item ->> 'transform_type';
@@ -142,9 +127,9 @@ BEGIN
 END $$;
 
 -- The nodes of a record, inputs first, in arrays side by side. `cited` holds parent_node_ids or derived_from, and
--- `places` maps each name to its index. `logged` is the record with its formulas as text.
-CREATE OR REPLACE FUNCTION read_record(lid integer, sent jsonb, declarations jsonb, OUT drafts nodes[], OUT names text[],
-                                       OUT cited jsonb[], OUT places jsonb, OUT logged jsonb)
+-- `places` maps each name to its index. `logged` is the record with its formulas as text or, unless `whole`, with no nodes.
+CREATE OR REPLACE FUNCTION read_record(lid integer, sent jsonb, known jsonb, whole boolean, OUT drafts nodes[],
+                                       OUT names text[], OUT cited jsonb[], OUT places jsonb, OUT logged jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
     checked constant jsonb := checked_object(sent, NULL, '{
@@ -180,16 +165,17 @@ BEGIN
         shown := '{}';
         FOR i IN 0..jsonb_array_length(items) - 1 LOOP
             item := items -> i;
-            n := CASE list WHEN 'evidence_nodes' THEN draft_input(lid, item, format('%s[%s]', list, i), declarations)
-                           ELSE draft_step(lid, item, format('%s[%s]', list, i), declarations) END;
+            n := CASE list WHEN 'evidence_nodes' THEN draft_input(lid, item, format('%s[%s]', list, i), known)
+                           ELSE draft_step(lid, item, format('%s[%s]', list, i), known) END;
             place := place + 1;
             drafts[place] := n;
             names[place] := coalesce(item ->> 'evidence_id', item ->> 'node_id');
             cited[place] := coalesce(item -> 'parent_node_ids', nullif(item -> 'derived_from', 'null'), '[]');
             numbers[place] := place::text;
+            CONTINUE WHEN NOT whole;
             shown[i + 1] := CASE WHEN n.formula IS NULL THEN item ELSE jsonb_set(item, '{formula}', to_jsonb(n.formula)) END;
         END LOOP;
-        logged := jsonb_set(logged, ARRAY[list], to_jsonb(shown));
+        logged := CASE WHEN whole THEN jsonb_set(logged, ARRAY[list], to_jsonb(shown)) ELSE logged - list END;
     END LOOP;
 
     places := jsonb_object(names, numbers);
@@ -198,13 +184,4 @@ BEGIN
             PERFORM bad_input('node_id', format('%L names more than one node of the record', names[i]));
         END IF;
     END LOOP;
-END $$;
-
--- Raises what submitting would raise, and stores nothing.
-CREATE OR REPLACE FUNCTION ledger_client.validate(ledger_name text, sent jsonb) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
-DECLARE
-    lid constant integer := granted_ledger(ledger_name);
-BEGIN
-    PERFORM read_record(lid, sent, declarations_of(lid));
 END $$;

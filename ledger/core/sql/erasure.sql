@@ -2,23 +2,26 @@
 -- Every erasure is listed in `acts`, so that `ledger check` can tell it from words that someone removed by hand.
 
 CREATE OR REPLACE FUNCTION erase_questions(lid integer, ids bigint[]) RETURNS void
-LANGUAGE sql
-BEGIN ATOMIC
-    UPDATE questions q SET text = NULL, answer = NULL, erased_at = statement_timestamp(), erased_by = actor()
+LANGUAGE plpgsql AS $$
+DECLARE
+    who constant text := actor();
+    moment constant timestamptz := statement_timestamp();
+BEGIN
+    UPDATE questions q SET text = NULL, answer = NULL, erased_at = moment, erased_by = who
     WHERE q.question_id = ANY (ids) AND q.ledger_id = lid AND q.text IS NOT NULL;
-END;
+END $$;
 
 -- A logged record goes whole, since any of its fields may quote what is erased. Its other nodes keep their own words.
 -- A queued question that it answered goes with it.
 CREATE OR REPLACE FUNCTION erase_derivations(lid integer, ids bigint[]) RETURNS void
-LANGUAGE sql
-BEGIN ATOMIC
+LANGUAGE plpgsql AS $$
+BEGIN
     UPDATE derivations d
-    SET erased_seal = (SELECT hash_of(words_of(d))), salt = NULL, node_names = NULL, reason = NULL, record = NULL
+    SET erased_seal = (SELECT hash_of(words_of(ROW(d.*)::derivations))), salt = NULL, node_names = NULL, reason = NULL, record = NULL
     WHERE d.derivation_id = ANY (ids) AND d.ledger_id = lid AND d.erased_seal IS NULL;
-    SELECT take_counter(lid, 'asked');
-    SELECT erase_questions(lid, ARRAY(SELECT q.question_id FROM questions q WHERE q.ledger_id = lid AND q.derivation_id = ANY (ids)));
-END;
+    PERFORM take_counter(lid, 'asked');
+    PERFORM erase_questions(lid, ARRAY(SELECT q.question_id FROM questions q WHERE q.ledger_id = lid AND q.derivation_id = ANY (ids)));
+END $$;
 
 -- Words as they are compared with quotations: spacing, ASCII case and the names of variables do not count.
 CREATE OR REPLACE FUNCTION wording(words text) RETURNS text
@@ -115,68 +118,55 @@ BEGIN
              void (with_source);
 END $$;
 
--- An input is erased with every other of its origin. A step is erased with every other that it bars.
--- Either way, so is all that rests on them.
-CREATE OR REPLACE FUNCTION ledger_client.erase(ledger_name text, id bigint, reason text)
-RETURNS TABLE (node_id bigint, status text, was text, claim text)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+-- Bars the return of some nodes, and returns them with all that is barred thereby: an input with every other of its origin,
+-- and a step with every other to its claim from the same evidence.
+CREATE OR REPLACE FUNCTION bar_nodes(INOUT head ledgers, ids bigint[], OUT barred bigint[])
+LANGUAGE plpgsql AS $$
 DECLARE
-    head ledgers := begin_write(ledger_name);
     lid constant integer := head.ledger_id;
-    target constant nodes := existing_node(lid, id);
-    under constant bigint := coalesce((SELECT max(root) FROM state_at(lid, id) s, unnest(roots_of(target, s)) root),
-                                      target.parent_ids[cardinality(target.parent_ids)]);
-    barred bytea;
-    named constant bigint[] := id || ARRAY(
-        SELECT o.node_id FROM nodes o WHERE o.origin_key = target.origin_key AND o.ledger_id = lid
-        UNION ALL
-        SELECT o.node_id FROM nodes o WHERE o.claim_key = target.claim_key AND o.ledger_id = lid
-          AND o.source IS NULL AND target.source IS NULL AND under IN (SELECT with_ancestors(lid, o.parent_ids)));
-    reached constant bigint[] := ARRAY(SELECT with_descendants(lid, named));
-    ids constant bigint[] := ARRAY(SELECT x FROM unnest(reached) x, node_at(lid, x) n WHERE n.erased_seal IS NULL ORDER BY 1);
-    traces constant jsonb := (SELECT jsonb_object_agg(t.key, true)
-                              FROM (SELECT unnest(reached)::text
-                                    UNION ALL SELECT hex(key_of(w)) FROM wordings_of(lid, ids) w) t (key));
-    -- Shorter words turn up inside other text by chance, and erasing cannot be undone.
-    passages constant text[] := ARRAY(SELECT w FROM wordings_of(lid, named) w WHERE length(w) >= 16);
-    logged bigint[];
-    judged bigint[];
-    noted bigint[];
+    n nodes;
+    under bigint;
+    key bytea;
+BEGIN
+    barred := ids;
+    FOR n IN SELECT x.* FROM unnest(ids) id, node_at(lid, id) x LOOP
+        under := coalesce((SELECT max(root) FROM state_at(lid, n.node_id) s, unnest(roots_of(n, s)) root), n.parent_ids[cardinality(n.parent_ids)]);
+        barred := barred || ARRAY(SELECT o.node_id FROM of_origin(lid, n.origin_key) o
+                                  UNION ALL
+                                  SELECT o.node_id FROM claiming(lid, n.claim_key) o
+                                  WHERE o.source IS NULL AND n.source IS NULL AND under IN (SELECT with_ancestors(lid, o.parent_ids)));
+        FOREACH key IN ARRAY CASE WHEN n.source IS NULL THEN ARRAY[step_bar(n, 0), step_bar(n, under)] ELSE ARRAY[n.origin_key] END LOOP
+            CONTINUE WHEN key IS NULL OR is_barred(lid, key);
+            INSERT INTO barred_keys VALUES (lid, key);
+            head := record_setting(head, 'barred key', hex(key));
+        END LOOP;
+    END LOOP;
+END $$;
+
+-- The words that lie outside the chain: in queued questions, in the search index and in routed tasks.
+CREATE OR REPLACE FUNCTION erase_copies(head ledgers, ids bigint[], traces jsonb, passages text[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+BEGIN
+    PERFORM erase_questions(lid, ARRAY(
+        SELECT q.question_id FROM questions q
+        WHERE q.ledger_id = lid AND (traces ?| q.shown_ids::text[] OR quotes(q.text, traces, passages) OR EXISTS (
+            SELECT FROM jsonb_path_query(q.answer, 'strict $.** ? (@.type() == "string")') words
+            WHERE quotes(words #>> '{}', traces, passages)))));
+    PERFORM take_counter(lid, 'indexed');
+    DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
+    UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = actor()
+    WHERE r.ledger_id = lid AND r.text IS NOT NULL AND (SELECT quotes(r.text, traces, passages));
+END $$;
+
+-- The words of some nodes, of their verdicts and of some uses, with the keys by which those nodes were found.
+CREATE OR REPLACE FUNCTION erase_words(lid integer, ids bigint[], noted bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
     entry record;
     watcher watchers;
-    kin bigint[];
 BEGIN
-    FOREACH barred IN ARRAY CASE WHEN target.source IS NULL THEN ARRAY[step_bar(target, 0), step_bar(target, under)]
-                                 ELSE ARRAY[target.origin_key] END LOOP
-        CONTINUE WHEN barred IS NULL OR is_barred(lid, barred);
-        INSERT INTO barred_keys VALUES (lid, barred);
-        head := record_setting(head, 'barred key', hex(barred));
-    END LOOP;
-
-    logged := ARRAY(SELECT d.derivation_id FROM derivations d
-                    WHERE d.derivation_id BETWEEN 1 AND head.last_derivation_id AND d.ledger_id = lid AND d.erased_seal IS NULL
-                      AND record_quotes(d, traces, passages));
-    judged := ARRAY(SELECT v.verdict_id FROM verdicts v WHERE v.node_id = ANY (ids) AND v.ledger_id = lid ORDER BY 1);
-    noted := ARRAY(SELECT u.use_id FROM uses u
-                   WHERE u.use_id BETWEEN 1 AND head.last_use_id AND u.ledger_id = lid AND u.erased_seal IS NULL
-                     AND (traces ? u.node_id::text OR quotes(u.note, traces, passages)));
-    IF ids || logged || noted <> '{}' THEN
-        head := record_act(head, 'erasure', 'node ' || id,
-                           jsonb_build_object('node', ids, 'derivation', logged, 'verdict', judged, 'use', noted));
-    END IF;
-
-    FOR entry IN SELECT * FROM remains_of(head, ids) r WHERE r.remains IS NOT NULL LOOP
-        UPDATE states s SET remains = entry.remains WHERE s.node_id = entry.node_id AND s.ledger_id = lid;
-    END LOOP;
-    -- An erased member of the same series may have had its value by one of these.
-    kin := ARRAY(SELECT n.node_id FROM nodes n, state_at(lid, n.node_id) s
-                 WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL AND s.remains ? 'same_as');
-
-    -- Conflicts are found through the words, so what these nodes held down is released before they go.
-    -- A step that repeats a retracted one must stay so when there are no words left to compare.
-    head := set_retracted(head, ids || ARRAY(SELECT repeats_of(lid, ids)), true);
-    kin := kin || ARRAY(SELECT repeats_of(lid, ids));
-
     -- A row at a time: as a join, the planner may read all of a key's rows for each one that it deletes.
     FOR entry IN
         SELECT k AS key, x AS node_id FROM unnest(ids) x, node_at(lid, x) n, unnest(lookup_keys(n) || ARRAY(SELECT verdict_keys(n))) k
@@ -188,28 +178,65 @@ BEGIN
         WHERE (x.key, x.ledger_id, x.ends_at, x.starts_at, x.node_id)
             = (watcher.key, lid, watcher.ends_at, watcher.starts_at, watcher.node_id);
     END LOOP;
-    PERFORM erase_derivations(lid, logged);
-    PERFORM erase_questions(lid, ARRAY(
-        SELECT q.question_id FROM questions q
-        WHERE q.ledger_id = lid AND (traces ?| q.shown_ids::text[] OR quotes(q.text, traces, passages) OR EXISTS (
-            SELECT FROM jsonb_path_query(q.answer, 'strict $.** ? (@.type() == "string")') words
-            WHERE quotes(words #>> '{}', traces, passages)))));
-    PERFORM take_counter(lid, 'indexed');
-    DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
-    UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = actor()
-    WHERE r.ledger_id = lid AND r.text IS NOT NULL AND (SELECT quotes(r.text, traces, passages));
-    UPDATE verdicts v SET erased_seal = (SELECT hash_of(words_of(v))), salt = NULL, reason = NULL, watches = NULL, warrant = NULL
-    WHERE v.verdict_id = ANY (judged) AND v.ledger_id = lid;
-    UPDATE uses u SET erased_seal = (SELECT hash_of(words_of(u))), salt = NULL, note = NULL
+    UPDATE verdicts v SET erased_seal = (SELECT hash_of(words_of(ROW(v.*)::verdicts))), salt = NULL, reason = NULL, watches = NULL, warrant = NULL
+    WHERE v.node_id = ANY (ids) AND v.ledger_id = lid;
+    UPDATE uses u SET erased_seal = (SELECT hash_of(words_of(ROW(u.*)::uses))), salt = NULL, note = NULL
     WHERE u.use_id = ANY (noted) AND u.ledger_id = lid;
     UPDATE nodes n
-    SET erased_seal = (SELECT hash_of(words_of(n))), salt = NULL, identity_key = NULL, claim_key = NULL, text_key = NULL,
+    SET erased_seal = (SELECT hash_of(words_of(ROW(n.*)::nodes))), salt = NULL, identity_key = NULL, claim_key = NULL, text_key = NULL,
         claim = NULL, formula = NULL, tree = NULL, gloss = NULL, assumptions = NULL, origin = NULL, source_ref = NULL,
         excerpt = NULL, excerpt_hash = NULL
     WHERE n.node_id = ANY (ids) AND n.ledger_id = lid;
-    UPDATE states s SET intruded = false WHERE s.node_id = ANY (ids) AND s.ledger_id = lid;
+END $$;
 
-    RETURN QUERY SELECT * FROM end_with_changes(settle(head, ids, kin || all_watchers(lid)), 'erase', checked_reason(reason));
+-- Erases some nodes and all that rests on them and, `with_quotations`, whatever else quotes their words.
+CREATE OR REPLACE FUNCTION erase_nodes(head ledgers, targets bigint[], with_quotations boolean) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    named constant record := bar_nodes(head, targets);
+    reached constant bigint[] := ARRAY(SELECT with_descendants(lid, named.barred));
+    ids constant bigint[] := ARRAY(SELECT x FROM unnest(reached) x, node_at(lid, x) n WHERE n.erased_seal IS NULL ORDER BY 1);
+    traces constant jsonb := (SELECT jsonb_object_agg(t.key, true)
+                              FROM (SELECT unnest(reached)::text
+                                    UNION ALL SELECT hex(key_of(w)) FROM wordings_of(lid, ids) w WHERE with_quotations) t (key));
+    -- Shorter words turn up inside other text by chance, and erasing cannot be undone.
+    passages constant text[] := ARRAY(SELECT w FROM wordings_of(lid, named.barred) w WHERE length(w) >= 16 AND with_quotations);
+    logged constant bigint[] := ARRAY(
+        SELECT d.derivation_id FROM derivations d
+        WHERE is_in(d.ledger_id, lid) AND d.erased_seal IS NULL AND record_quotes(ROW(d.*)::derivations, traces, passages) ORDER BY 1);
+    noted constant bigint[] := ARRAY(
+        SELECT u.use_id FROM uses u
+        WHERE is_in(u.ledger_id, lid) AND u.erased_seal IS NULL AND (traces ? u.node_id::text OR quotes(u.note, traces, passages)) ORDER BY 1);
+    -- An erased member of the same series may have had its value by one of these.
+    kin bigint[] := ARRAY(SELECT n.node_id FROM nodes n, stored_state(lid, n.node_id) s
+                          WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL AND s.remains ? 'same_as');
+BEGIN
+    head := named.head;
+    IF ids || logged || noted <> '{}' THEN
+        head := record_act(head, 'erasure', 'node ' || targets[1], jsonb_build_object(
+            'node', ids, 'derivation', logged, 'use', noted,
+            'verdict', ARRAY(SELECT v.verdict_id FROM verdicts v WHERE v.node_id = ANY (ids) AND v.ledger_id = lid ORDER BY 1)));
+    END IF;
+    PERFORM set_marks(lid, ARRAY[r.node_id], jsonb_build_object('remains', r.remains)) FROM remains_of(head, ids) r WHERE r.remains IS NOT NULL;
+
+    -- Conflicts are found through the words, so what these nodes held down is released before they go.
+    -- A step that repeats a retracted one must stay so when there are no words left to compare.
+    head := set_retracted(head, ids || ARRAY(SELECT repeats_of(lid, ids)), true);
+    kin := kin || ARRAY(SELECT repeats_of(lid, ids));
+    PERFORM erase_derivations(lid, logged), erase_copies(head, ids, traces, passages), erase_words(lid, ids, noted),
+            set_marks(lid, ids, '{"intruded": false}');
+    RETURN settle(head, ids, kin || all_watchers(lid));
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.erase(ledger_name text, id bigint, reason text)
+RETURNS TABLE (node_id bigint, status text, was text, claim text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := begin_write(ledger_name);
+BEGIN
+    PERFORM existing_node(head.ledger_id, id);
+    RETURN QUERY SELECT * FROM end_with_changes(erase_nodes(head, ARRAY[id], true), 'erase', checked_reason(reason));
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.erase_derivation(ledger_name text, id bigint, reason text) RETURNS void

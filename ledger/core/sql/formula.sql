@@ -122,6 +122,10 @@ CREATE OR REPLACE FUNCTION args_of(literal jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE
 RETURN atom_of(literal) - 0 - 0;
 
+CREATE OR REPLACE FUNCTION predicate_of(literal jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN (atom_of(literal) ->> 1) || '/' || (jsonb_array_length(atom_of(literal)) - 2)::text;
+
 CREATE OR REPLACE FUNCTION is_fact(tree jsonb) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN atom_of(tree) ->> 0 = 'atom'

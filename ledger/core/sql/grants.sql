@@ -70,7 +70,7 @@ TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION
     ledger.judge,
-    ledger_client.judge, ledger_client.vouch, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
+    ledger_client.judge, ledger_client.submit_checked, ledger_client.pending_steps, ledger_client.abstain, ledger_client.move_bookmark,
     ledger_client.claim_job, ledger_client.renew_lease, ledger_client.release_job, ledger_client.finish_job,
     ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls, ledger_client.log_model_call,
     ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.known_verifiers,

@@ -19,8 +19,7 @@ BEGIN
     WITH RECURSIVE walk (id) AS (
         SELECT unnest(ids)
         UNION
-        SELECT child.node_id
-        FROM walk, LATERAL (SELECT e.node_id FROM edges e WHERE e.parent_id = walk.id AND e.ledger_id = lid OFFSET 0) child)
+        SELECT child FROM walk, children_of(lid, walk.id) child)
     SELECT walk.id FROM walk;
 END $$;
 

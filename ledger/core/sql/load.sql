@@ -16,14 +16,15 @@ BEGIN ATOMIC
         (3, 'node', 'nodes', true,
          'node_id parent_ids claim formula label confidence transform_type assumptions role source origin source_ref excerpt
           gloss stamped_at valid_from valid_until starts_at observed_at has_period is_fact tree position derivation_id
-          belief_id depth root_ids origin_key identity_key claim_key text_key excerpt_hash salt erased_seal plain_marks'),
+          belief_id depth root_ids origin_key identity_key claim_key text_key excerpt_hash salt erased_seal plain_marks
+          change_id written_at plain verifier verifier_version verifier_login found_transform'),
         (4, 'derivation', 'derivations', true,
          'derivation_id position producer model_version consequence_tier status failure reason node_ids node_names
           conclusion_id record salt erased_seal'),
         (5, 'verdict', 'verdicts', true,
          'verdict_id position node_id verifier version grader passed score failure reason watches login salt erased_seal warrant'),
         (6, 'outcome', 'outcomes', true, 'outcome_id derivation_id status verdict_id'),
-        (7, 'change', 'history', true,
+        (7, 'change', 'history', false,
          'change_id position node_id changed_at cause_id was status due_at retracted replaced intruded outdated_at
           contradicted_from disputed awaits_verdict standing former_standing held_until undermined_from doubted
           inferred_from assurance confidence condition_ids indirect root_ids observed_at valid_from valid_until
@@ -115,14 +116,18 @@ DECLARE
     exact boolean;
 BEGIN
     EXECUTE format(
-        'WITH given AS MATERIALIZED (SELECT line - ''type'' AS line, jsonb_populate_record(NULL::%1$I, line) AS held FROM unnest($2) line),
-              stored AS (INSERT INTO %1$I (ledger_id, %2$s) SELECT $1, %2$s FROM (SELECT (held).* FROM given) rows)
-         SELECT bool_and(jsonb_strip_nulls(to_jsonb(held)) = jsonb_strip_nulls(line)) FROM given', home, column_list(fields))
-    INTO exact USING lid, lines::jsonb[];
+        'WITH given AS MATERIALIZED (SELECT line - ''type'' AS line, jsonb_populate_record(NULL::%1$I, line || $3) AS held FROM unnest($2) line),
+              stored AS (%2$s)
+         SELECT bool_and(jsonb_strip_nulls(to_jsonb(held)) - ''ledger_id'' = jsonb_strip_nulls(line)) FROM given, (SELECT count(*) FROM stored) s',
+        home, CASE home WHEN 'nodes' THEN 'SELECT insert_nodes(array_agg(held)) FROM given'
+                        WHEN 'verdicts' THEN 'SELECT insert_verdict(held) FROM given'
+                        ELSE format('INSERT INTO %1$I (ledger_id, %2$s) SELECT $1, %2$s FROM (SELECT (held).* FROM given) rows RETURNING 1',
+                                    home, column_list(fields)) END)
+    INTO exact USING lid, lines::jsonb[], jsonb_build_object('ledger_id', lid);
     IF NOT exact THEN
         RAISE data_exception;
     END IF;
-EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR statement_too_complex THEN
+EXCEPTION WHEN data_exception OR integrity_constraint_violation OR case_not_found OR program_limit_exceeded OR statement_too_complex THEN
     problem := SQLERRM;
     IF cardinality(lines) = 1 THEN
         place := 1;
@@ -173,7 +178,8 @@ BEGIN
         WHEN 'source' THEN
             INSERT INTO sources
             VALUES (lid, a.subject, a.state ->> 'kind', (a.state -> 'trusted')::boolean, decode(a.state ->> 'pack', 'hex'),
-                    'epoch'::timestamptz + (a.state ->> 'retracted_at' || ' seconds')::interval);
+                    'epoch'::timestamptz + (a.state ->> 'retracted_at' || ' seconds')::interval,
+                    'epoch'::timestamptz + (a.state ->> 'resumed_at' || ' seconds')::interval);
         WHEN 'predicate' THEN
             INSERT INTO predicates
             SELECT lid, substring(a.subject FROM '^(.*)/'), substring(a.subject FROM '[^/]*$')::integer, p.*
@@ -219,7 +225,7 @@ BEGIN
     WHERE l.ledger_id = lid;
     UPDATE ledgers l
     SET last_act_id = (SELECT coalesce(max(x.act_id), 0) FROM acts x WHERE x.ledger_id = lid),
-        last_change_id = (SELECT coalesce(max(x.change_id), 0) FROM history x WHERE x.ledger_id = lid),
+        last_change_id = (SELECT coalesce(max(x.change_id), 0) FROM all_history x WHERE x.ledger_id = lid),
         last_derivation_id = (SELECT coalesce(max(x.derivation_id), 0) FROM derivations x WHERE x.ledger_id = lid),
         last_node_id = (SELECT coalesce(max(x.node_id), 0) FROM nodes x WHERE x.ledger_id = lid),
         last_outcome_id = (SELECT coalesce(max(x.outcome_id), 0) FROM outcomes x WHERE x.ledger_id = lid),
@@ -254,17 +260,15 @@ BEGIN
     UNION ALL SELECT lid, 'items', count(*) FROM sample_items x WHERE x.ledger_id = lid
     UNION ALL SELECT lid, 'labelled', count(*) FROM labels x WHERE x.ledger_id = lid
     ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = excluded.last_id;
-    INSERT INTO states
-    SELECT DISTINCT ON (h.node_id) * FROM history h WHERE h.ledger_id = lid ORDER BY h.node_id, h.change_id DESC;
-    INSERT INTO edges SELECT DISTINCT lid, unnest(x.parent_ids), x.node_id FROM all_nodes(head) x;
+    PERFORM store_states(array_agg(ROW(s.*)::states))
+    FROM (SELECT DISTINCT ON (h.node_id) * FROM history h WHERE is_in(h.ledger_id, lid) ORDER BY h.node_id, h.change_id DESC) s
+    GROUP BY s.node_id / 1000;
     BEGIN
-        FOR n IN SELECT * FROM all_nodes(head) x LOOP
-            INSERT INTO lookups SELECT DISTINCT lid, unnest(lookup_keys(n) || ARRAY(SELECT verdict_keys(n))), n.node_id;
+        FOR n IN SELECT * FROM all_nodes(head) x WHERE has_keys(lid) LOOP
             INSERT INTO series SELECT r.* FROM state_at(lid, n.node_id) s, series_row(n, s) r;
-            INSERT INTO watchers SELECT * FROM watcher_rows(lid, n.node_id) WHERE n.source IS NULL;
         END LOOP;
     EXCEPTION WHEN data_exception OR integrity_constraint_violation OR case_not_found OR program_limit_exceeded THEN
-        RETURN QUERY SELECT 'node', n.node_id::text, 'its formula or its windows cannot be read: ' || SQLERRM;
+        RETURN QUERY SELECT 'node', n.node_id::text, 'its formula cannot be read: ' || SQLERRM;
         RETURN;
     END;
 
@@ -285,7 +289,7 @@ CREATE OR REPLACE FUNCTION broken_rule(n nodes, last_stored_id bigint) RETURNS t
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     is_step constant boolean := n.source IS NULL;
-    known_sources constant jsonb := sources_named(n.ledger_id, jsonb_build_array(n.source));
+    known_sources constant jsonb := CASE WHEN NOT is_step THEN known_to_write(n.ledger_id, jsonb_build_array(n.source)) -> 'sources' END;
     refused text[] := provenance_refusal(ARRAY[n], ARRAY[n.node_id::text], known_sources);
     draft nodes := n;
     -- A claim that was cut from a long excerpt is keyed by the whole.
@@ -294,16 +298,15 @@ DECLARE
 BEGIN
     IF is_step THEN
         refused := coalesce(refused, CASE WHEN n.parent_ids = '{}' THEN refusal('R-3', 'step %s has no parents.', n.node_id::text) END,
-                            step_refusal(n, n.node_id::text, nodes_at(n.ledger_id, n.parent_ids),
-                                         (SELECT p.states FROM states_at(n.ledger_id, n.parent_ids) p), n.parent_ids, '{}',
-                                         true, false, false, NULL, '{}', '{}'));
+                            ancestry_refusal(n, n.node_id::text, n.parent_ids, '{}', '{}'),
+                            parent_refusal(n, n.node_id::text, '{}', false, NULL, '{}', '{}'));
         draft.valid_from := NULL;
         draft.has_period := false;
     END IF;
     draft := identified(draft, n.parent_ids, last_stored_id, known_sources -> n.source ->> 'kind');
     RETURN CASE
         WHEN refused IS NOT NULL THEN array_to_string(refused, ': ')
-        WHEN EXISTS (SELECT FROM barred_keys b WHERE b.key IN (n.origin_key, n.identity_key) AND b.ledger_id = n.ledger_id)
+        WHEN is_barred(n.ledger_id, n.origin_key) OR is_barred(n.ledger_id, n.identity_key)
           OR EXISTS (SELECT FROM unnest(n.parent_ids) id, node_at(n.ledger_id, id) p WHERE p.erased_seal IS NOT NULL)
             THEN 'R-17: it repeats or cites something that was erased'
         WHEN n.claim IS NULL OR n.identity_key IS NULL OR is_step <> (n.role IS NULL) OR is_step <> (n.origin IS NULL)
@@ -315,10 +318,11 @@ BEGIN
         WHEN draft.has_period <> n.has_period
           OR NOT is_step AND n.parent_ids = '{}' AND n.valid_from IS DISTINCT FROM coalesce(n.starts_at, n.stamped_at)
             THEN 'its period is not the one that it states'
-        WHEN n.text_key IS DISTINCT FROM key_of(fold_case(prose))
+        WHEN NOT coalesce(same_key(n.text_key, substr(key_of(fold_case(prose)), 1, 8)), false)
           OR n.tree IS NULL AND n.claim_key IS DISTINCT FROM key_of('prose:' || prose) THEN 'its keys are not those of its claim'
+        WHEN n.verifier IS NOT NULL AND (NOT is_step OR n.tree IS NULL) THEN 'only a formal step has a routine verdict'
         -- The key holds the end and the parents as they were sent, which a parent's end or a mark may have changed since.
-        WHEN draft.identity_key <> n.identity_key AND (n.parent_ids = '{}' OR n.valid_until IS NULL AND marks_in(n) IS NULL)
+        WHEN NOT same_key(n.identity_key, draft.identity_key) AND (n.parent_ids = '{}' OR n.valid_until IS NULL AND marks_in(n) IS NULL)
             THEN 'its identity_key is not that of its fields' END;
 END $$;
 
@@ -360,5 +364,5 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    RETURN QUERY SELECT DISTINCT v.verifier, v.version FROM verdicts v WHERE v.ledger_id = lid AND v.grader = 'exact' AND v.passed;
+    RETURN QUERY SELECT DISTINCT v.verifier, v.version FROM all_verdicts v WHERE is_in(v.ledger_id, lid) AND v.grader = 'exact' AND v.passed;
 END $$;

@@ -1,37 +1,44 @@
--- What has become of a derivation, as its submitter is told.
+-- The log of derivations, and what a record's submitter is told.
 
-CREATE OR REPLACE FUNCTION logged_outcome(d derivations) RETURNS jsonb
-LANGUAGE sql STABLE
-RETURN jsonb_build_object('derivation_id', d.derivation_id, 'status', d.status, 'belief_id', NULL, 'confidence', NULL,
-                          'failure', d.failure, 'failed_node', NULL, 'reason', d.reason);
-
--- That of a record with steps, none of which has failed, from its conclusion.
-CREATE OR REPLACE FUNCTION concluded(d derivations, n nodes, s states, moment timestamptz) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
+-- As it is before anything is stored.
+CREATE OR REPLACE FUNCTION log_entry(head ledgers, logged jsonb) RETURNS derivations
+LANGUAGE plpgsql AS $$
 DECLARE
-    status constant text := status_at(n, s, moment);
-    reason text;
+    d derivations;
 BEGIN
-    IF status <> 'supported' THEN
-        reason := status_reason(n, s, moment);
-    END IF;
-    RETURN jsonb_build_object('derivation_id', d.derivation_id, 'status', status, 'belief_id', n.belief_id,
-                              'confidence', s.confidence, 'failure', NULL, 'failed_node', NULL, 'reason', reason);
+    d.ledger_id := head.ledger_id;
+    d.position := head.position;
+    d.producer := logged ->> 'producer';
+    d.model_version := logged ->> 'model_version';
+    d.consequence_tier := coalesce((logged ->> 'consequence_tier')::numeric, 1);
+    d.status := CASE WHEN logged #> '{missing_evidence,0}' IS NOT NULL THEN 'insufficient' ELSE 'recorded' END;
+    d.node_ids := '{}';
+    d.record := logged;
+    d.salt := gen_random_uuid();
+    RETURN d;
 END $$;
 
--- As its nodes stand now.
-CREATE OR REPLACE FUNCTION outcome_of(d derivations, moment timestamptz) RETURNS jsonb
+-- What has become of a derivation, as its nodes stand now. Those of a `settled` one are known to be plain.
+CREATE OR REPLACE FUNCTION outcome_of(d derivations, moment timestamptz, settled boolean DEFAULT false) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := d.ledger_id;
+    outcome constant jsonb := jsonb_build_object(
+        'derivation_id', d.derivation_id, 'status', d.status, 'belief_id', NULL, 'confidence', NULL, 'failure', d.failure,
+        'failed_node', NULL, 'reason', d.reason, 'nodes', '{}'::jsonb);
 BEGIN
-    IF d.conclusion_id IS NULL THEN
-        RETURN logged_outcome(d);
+    IF d.conclusion_id IS NULL OR settled THEN
+        RETURN outcome || named_nodes(d) || coalesce((
+            SELECT jsonb_build_object('status', 'supported', 'belief_id', n.belief_id, 'confidence', n.confidence)
+            FROM node_at(lid, d.conclusion_id) n), '{}');
     END IF;
-    RETURN (SELECT concluded(d, n, s, moment) FROM node_at(lid, d.conclusion_id) n, state_at(lid, d.conclusion_id) s)
+    RETURN outcome || named_nodes(d)
+        || (SELECT jsonb_build_object('status', status_at(n, s, moment), 'belief_id', n.belief_id, 'confidence', s.confidence,
+                                      'failure', NULL, 'reason', status_reason(n, s, moment))
+            FROM node_at(lid, d.conclusion_id) n, state_at(lid, d.conclusion_id) s)
         || coalesce((SELECT jsonb_build_object('status', s.standing, 'failure', coalesce(v.failure, 'R-7'), 'failed_node', x.name,
                                                'reason', CASE WHEN v.passed THEN status_reason(n, s, moment) ELSE v.reason END)
-                     FROM unnest(d.node_names, d.node_ids) WITH ORDINALITY x (name, id, place), state_at(lid, x.id) s,
+                     FROM unnest(d.node_names, d.node_ids) WITH ORDINALITY x (name, id, place), stored_state(lid, x.id) s,
                           node_at(lid, x.id) n, deciding_verdict(lid, x.id) v
                      WHERE s.standing = 'verification_failed'
                      ORDER BY x.place

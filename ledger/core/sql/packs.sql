@@ -1,81 +1,87 @@
--- Packs: their declarations, and what they read. Both go through store_lot(), with `pack:<source>` as the producer.
+-- Packs: their declarations, and what they read. Both go through store_drafts(), with `pack:<source>` as the producer.
 
 -- Of what a pack has given for some origins, which is `earlier_ids`, the `current_ids` stand and the rest are replaced.
 CREATE OR REPLACE FUNCTION reread(head ledgers, pack text, earlier_ids bigint[], current_ids bigint[]) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    changed bigint[];
-BEGIN
-    changed := ARRAY(
-        SELECT s.node_id FROM unnest(current_ids) id, state_at(lid, id) s WHERE s.replaced
-        UNION
+    revived constant bigint[] := ARRAY(SELECT DISTINCT id FROM unnest(current_ids) id, stored_state(lid, id) s WHERE s.replaced);
+    replaced constant bigint[] := ARRAY(
         SELECT n.node_id
         FROM (SELECT unnest(earlier_ids) EXCEPT SELECT unnest(current_ids)) gone (node_id),
              node_at(lid, gone.node_id) n, state_at(lid, gone.node_id) s
         WHERE NOT s.replaced
           AND (SELECT d.producer FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid) = pack);
-    UPDATE states s SET replaced = NOT s.replaced WHERE s.node_id = ANY (changed) AND s.ledger_id = lid;
-    RETURN settle(head, changed);
+BEGIN
+    PERFORM set_marks(lid, revived, '{"replaced": false}'), set_marks(lid, replaced, '{"replaced": true}');
+    RETURN settle(head, revived || replaced);
 END $$;
 
--- Stores what a pack gives for some origins, in place of what it gave before. What was erased is left out.
--- Without `marks`, those are plain text.
--- The nodes hold all that was read, so the entry in the log has only the producer.
-CREATE OR REPLACE FUNCTION store_readings(INOUT head ledgers, pack text, source_name text, inputs jsonb, origins text[],
-                                          marks boolean, OUT skipped integer)
+-- A pack's inputs as drafts, without those of a barred origin, which are `left_out`. Without `marks`, those are plain text.
+CREATE OR REPLACE FUNCTION draft_readings(lid integer, source_name text, inputs jsonb, marks boolean, known jsonb,
+                                          OUT drafts nodes[], OUT left_out text[])
 LANGUAGE plpgsql AS $$
 DECLARE
-    lid constant integer := head.ledger_id;
-    last_stored_id constant bigint := head.last_node_id;
-    known_sources constant jsonb := sources_named(lid, jsonb_build_array(source_name));
-    declarations constant jsonb := declarations_of(lid);
-    erasures constant boolean := has_erasures(lid);
     common constant jsonb := jsonb_build_object('evidence_id', 'entry', 'source', source_name);
-    earlier_ids constant bigint[] := ARRAY(
-        SELECT earlier.node_id
-        FROM unnest(origins) origin_read,
-             LATERAL (SELECT o.node_id FROM nodes o
-                      WHERE o.origin_key = origin_key_of(source_name, origin_read) AND o.ledger_id = lid OFFSET 0) earlier);
-    lot nodes[] := '{}';
-    left_out text[] := '{}';
     refused text[];
-    stored record;
     n nodes;
-    d derivations;
 BEGIN
     IF jsonb_array_length(inputs) > @RECORD_NODES@ OR inputs @? '$[*].derived_from[*] ? (@ != null)' THEN
         PERFORM bad_input('entry', 'a pack gives at most @RECORD_NODES@ inputs at once, and none with derived_from');
     END IF;
+    drafts := '{}';
     FOR i IN 0..jsonb_array_length(inputs) - 1 LOOP
-        n := draft_input(lid, (inputs -> i) || common, 'entry', declarations);
+        n := draft_input(lid, (inputs -> i) || common, 'entry', known);
+        IF i = 0 OR n.label IS NOT NULL THEN
+            refused := provenance_refusal(ARRAY[n], '{entry}', known -> 'sources');
+            PERFORM bad_input('entry', refused[2]) WHERE refused IS NOT NULL;
+        END IF;
         IF NOT marks AND marks_in(n) IS NOT NULL THEN
             n.plain_marks := true;
         END IF;
-        IF erasures AND touches_erased(head, ARRAY[n], '{[]}') THEN
+        IF known -> 'erasures' = 'true' AND is_barred(lid, n.origin_key) THEN
             left_out := left_out || n.origin;
         ELSE
-            lot[cardinality(lot) + 1] := n;
+            drafts := drafts || prepared(n, '{}', known);
         END IF;
     END LOOP;
-    skipped := (SELECT count(DISTINCT origin) FROM unnest(left_out) origin);
+END $$;
 
-    d.node_names := array_fill('entry'::text, ARRAY[cardinality(lot)]);
-    refused := provenance_refusal(lot, d.node_names, known_sources);
-    IF refused IS NOT NULL THEN
-        PERFORM bad_input('entry', refused[2]);
+-- Stores what a pack gives for some origins, in place of what it gave before. The nodes hold all that was read, so the
+-- entry in the log has only the producer. An entry that marks an erased node is erased at once, so that it still fills its window.
+CREATE OR REPLACE FUNCTION store_readings(INOUT head ledgers, pack text, source_name text, inputs jsonb, origins text[],
+                                          marks boolean, OUT stored bigint, OUT skipped integer)
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    last_id constant bigint := head.last_node_id;
+    known constant jsonb := known_to_write(lid, jsonb_build_array(source_name));
+    earlier_ids constant bigint[] := ARRAY(SELECT o.node_id FROM unnest(origins) x, of_origin(lid, origin_key_of(source_name, x)) o);
+    read constant record := draft_readings(lid, source_name, inputs, marks, known);
+    d derivations := log_entry(head, jsonb_build_object('producer', pack));
+    result record;
+    echoes bigint[];
+BEGIN
+    IF cardinality(read.drafts) > 0 THEN
+        result := store_drafts(head, read.drafts, NULL, known);
+        head := result.head;
+        d.node_ids := result.ids;
     END IF;
-    FOR i IN 1..cardinality(lot) LOOP
-        lot[i] := prepared(lot[i], '{}', known_sources);
-    END LOOP;
-    d.producer := pack;
-    d.consequence_tier := 1;
-    d.status := 'recorded';
-    d.record := jsonb_build_object('producer', pack);
-    stored := store_lot(head, ARRAY[d], lot, 0, known_sources, declarations, NULL, false);
-    head := stored.head;
-    IF earlier_ids <> '{}' OR head.last_node_id - last_stored_id < cardinality(lot) THEN
-        head := reread(head, pack, earlier_ids, stored.entries[1].node_ids);
+    stored := head.last_node_id - last_id;
+    IF stored > 0 THEN
+        head.last_derivation_id := head.last_derivation_id + 1;
+        d.derivation_id := head.last_derivation_id;
+        INSERT INTO derivations SELECT d.*;
+    END IF;
+    IF earlier_ids <> '{}' OR stored < cardinality(d.node_ids) THEN
+        head := reread(head, pack, earlier_ids, d.node_ids);
+    END IF;
+    skipped := (SELECT count(DISTINCT origin) FROM unnest(read.left_out) origin);
+    IF known -> 'erasures' = 'true' THEN
+        SELECT array_agg(n.node_id), stored - count(*), skipped + count(DISTINCT n.origin) INTO echoes, stored, skipped
+        FROM nodes_between(lid, last_id, head.last_node_id) n
+        WHERE EXISTS (SELECT FROM unnest(n.parent_ids) id, node_at(lid, id) p WHERE p.erased_seal IS NOT NULL);
+        head := CASE WHEN echoes IS NULL THEN head ELSE erase_nodes(head, echoes, false) END;
     END IF;
 END $$;
 
@@ -160,8 +166,8 @@ BEGIN
                        'An administrator can grant it with `ledger source grant`.');
     END IF;
     result := store_readings(head, 'pack:' || source_name, source_name, inputs, origins, marks);
-    stored := (result.head).last_node_id - head.last_node_id;
+    stored := result.stored;
     erased := result.skipped;
-    superseded := (SELECT count(*) FROM end_with_changes(result.head, 'ingest') c, state_at(head.ledger_id, c.node_id) s
+    superseded := (SELECT count(*) FROM end_with_changes(result.head, 'ingest') c, stored_state(head.ledger_id, c.node_id) s
                    WHERE c.status = 'superseded' AND s.replaced);
 END $$;

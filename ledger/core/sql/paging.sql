@@ -17,9 +17,7 @@ BEGIN
         RETURN QUERY
         SELECT n.node_id FROM nodes n
         WHERE n.erased_seal IS NOT NULL AND n.ledger_id = lid AND n.node_id > after_id AND n.node_id <= through_id AND EXISTS (
-            SELECT FROM nodes x
-            WHERE x.belief_id = n.node_id AND x.ledger_id = lid AND x.is_fact AND unify(pattern, x.tree, '{}') IS NOT NULL
-            OFFSET 0);
+            SELECT FROM belief_nodes(lid, n.node_id) x WHERE x.is_fact AND unify(pattern, x.tree, '{}') IS NOT NULL OFFSET 0);
     END IF;
 END $$;
 
@@ -33,8 +31,7 @@ BEGIN
         RETURN least(after_id + size, head.last_node_id);
     END IF;
     wanted := narrowest_key(head.ledger_id, keys_of(pattern));
-    RETURN coalesce((SELECT x.node_id FROM lookups x WHERE x.key = wanted AND x.ledger_id = head.ledger_id AND x.node_id > after_id
-                     ORDER BY x.node_id OFFSET size - 1 LIMIT 1), head.last_node_id);
+    RETURN coalesce((SELECT id FROM found_by(head.ledger_id, wanted, after_id) id OFFSET size - 1 LIMIT 1), head.last_node_id);
 END $$;
 
 -- At most `most` beliefs (NULL: all) with ids above `after_id`. The span doubles until the page is full, so the

@@ -137,16 +137,26 @@ BEGIN
     RETURN array_to_string(pieces, '');
 END $$;
 
--- A fact in the words of its predicate's `says`. One pass, so braces in a value stay as they are.
-CREATE OR REPLACE FUNCTION say(fact jsonb, declared predicates) RETURNS text
-LANGUAGE plpgsql IMMUTABLE AS $$
+-- A predicate's `says`, as format() takes it.
+CREATE OR REPLACE FUNCTION template_of(says text, arg_names text[]) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 DECLARE
-    pieces text[] := string_to_array(replace(declared.says, '}', '{'), '{');
-    arg jsonb;
+    pieces text[] := string_to_array(replace(replace(says, '%', '%%'), '}', '{'), '{');
 BEGIN
     FOR i IN 2..cardinality(pieces) BY 2 LOOP
-        arg := atom_of(fact) -> array_position(declared.arg_names, pieces[i]) + 1;
-        pieces[i] := CASE WHEN arg ->> 0 = 'duration' THEN show_tree(arg) ELSE coalesce(arg ->> 1, pieces[i]) END;
+        pieces[i] := coalesce('%' || array_position(arg_names, pieces[i]) || '$s', pieces[i]);
     END LOOP;
-    RETURN CASE WHEN fact ->> 0 = 'not' THEN 'it is not so that ' ELSE '' END || array_to_string(pieces, '');
+    RETURN array_to_string(pieces, '');
+END $$;
+
+CREATE OR REPLACE FUNCTION say(fact jsonb, template text) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    atom constant jsonb := atom_of(fact);
+    words text[] := '{}';
+BEGIN
+    FOR i IN 2..jsonb_array_length(atom) - 1 LOOP
+        words := words || CASE atom -> i ->> 0 WHEN 'duration' THEN show_tree(atom -> i) ELSE atom -> i ->> 1 END;
+    END LOOP;
+    RETURN CASE WHEN fact ->> 0 = 'not' THEN 'it is not so that ' ELSE '' END || format(template, VARIADIC words);
 END $$;

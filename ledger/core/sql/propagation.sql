@@ -1,19 +1,29 @@
 -- Spreads a change to all that rests on it. Parents have lower ids, so one pass in id order is enough.
 
--- Every row is there already. Unlike a join, this leaves the planner no choice that could read the whole table.
+-- The one function that writes a status. Unlike a join, an insert leaves the planner no choice that could read the whole table.
 CREATE OR REPLACE FUNCTION store_states(fresh states[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO states SELECT * FROM unnest(fresh)
     ON CONFLICT (node_id, ledger_id) DO UPDATE
-    SET (change_id, position, changed_at, cause_id, was, status, due_at, awaits_verdict, standing, former_standing, held_until,
-         undermined_from, doubted, inferred_from, assurance, confidence, condition_ids, indirect, root_ids, observed_at,
-         valid_from, valid_until, events_from, events_until, starts_at, lapsed_at)
+    SET (change_id, position, changed_at, cause_id, was, status, due_at, retracted, replaced, intruded, outdated_at,
+         contradicted_from, disputed, awaits_verdict, standing, former_standing, held_until, undermined_from, doubted,
+         inferred_from, assurance, confidence, condition_ids, indirect, root_ids, observed_at, valid_from, valid_until,
+         events_from, events_until, starts_at, lapsed_at, lemma_contradicted_from, repeats_id, remains)
       = (excluded.change_id, excluded.position, excluded.changed_at, excluded.cause_id, excluded.was, excluded.status,
-         excluded.due_at, excluded.awaits_verdict, excluded.standing, excluded.former_standing, excluded.held_until,
-         excluded.undermined_from, excluded.doubted, excluded.inferred_from, excluded.assurance, excluded.confidence,
-         excluded.condition_ids, excluded.indirect, excluded.root_ids, excluded.observed_at, excluded.valid_from,
-         excluded.valid_until, excluded.events_from, excluded.events_until, excluded.starts_at, excluded.lapsed_at);
+         excluded.due_at, excluded.retracted, excluded.replaced, excluded.intruded, excluded.outdated_at,
+         excluded.contradicted_from, excluded.disputed, excluded.awaits_verdict, excluded.standing, excluded.former_standing,
+         excluded.held_until, excluded.undermined_from, excluded.doubted, excluded.inferred_from, excluded.assurance,
+         excluded.confidence, excluded.condition_ids, excluded.indirect, excluded.root_ids, excluded.observed_at,
+         excluded.valid_from, excluded.valid_until, excluded.events_from, excluded.events_until, excluded.starts_at,
+         excluded.lapsed_at, excluded.lemma_contradicted_from, excluded.repeats_id, excluded.remains);
+END $$;
+
+-- Sets some fields of some states, which are then to be settled. Those that next_state() takes as given are the marks.
+CREATE OR REPLACE FUNCTION set_marks(lid integer, ids bigint[], marks jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM store_states(array_agg(jsonb_populate_record(s, marks))) FROM unnest(ids) id, state_at(lid, id) s GROUP BY id / 1000;
 END $$;
 
 -- Brings some nodes up to date, in memory, and stores those that changed with one statement. `ids` ascend.
@@ -31,6 +41,7 @@ DECLARE
     worst integer;
     place integer;
     s states;
+    unplain bigint[];
 BEGIN
     changed := '{}';
     FOR visit IN
@@ -71,12 +82,17 @@ BEGIN
             s.position := head.position;
             s.changed_at := head.written_at;
             s.was := (visit.old).status;
+        ELSIF (visit.n).plain AND s.change_id = (visit.n).change_id THEN
+            unplain := unplain || s.node_id;
         END IF;
-        s.cause_id := coalesce(visit.cause_id, inherited);
+        s.cause_id := CASE WHEN (visit.old).status IS NOT NULL THEN coalesce(visit.cause_id, inherited) END;
         changed := changed || s.node_id;
         fresh[cardinality(changed)] := s;
     END LOOP;
     PERFORM store_states(fresh[stored + 1:]);
+    IF unplain IS NOT NULL THEN  -- They were born in this write, and it has changed them already.
+        UPDATE nodes n SET plain = NULL WHERE n.node_id = ANY (unplain) AND n.ledger_id = lid;
+    END IF;
 END $$;
 
 -- Brings the seeds, and all that rests on them, up to date. The seeds have had a mark or a verdict changed, each

@@ -3,9 +3,7 @@
 CREATE OR REPLACE FUNCTION retracted_steps(lid integer, wanted bytea) RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT n.node_id FROM nodes n
-    WHERE n.claim_key = wanted AND n.ledger_id = lid AND n.source IS NULL AND (SELECT s.retracted FROM state_at(lid, n.node_id) s)
-    OFFSET 0;
+    SELECT n.node_id FROM claiming(lid, wanted) n, stored_state(lid, n.node_id) s WHERE n.source IS NULL AND s.retracted OFFSET 0;
 END;
 
 CREATE OR REPLACE FUNCTION repeated_step(n nodes, s states) RETURNS SETOF bigint
@@ -21,7 +19,7 @@ END;
 CREATE OR REPLACE FUNCTION repeats_of(lid integer, ids bigint[]) RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT s.node_id FROM states s WHERE s.ledger_id = lid AND s.repeats_id IN (SELECT unnest(ids));
+    SELECT s.node_id FROM states s WHERE is_in(s.ledger_id, lid) AND s.repeats_id IN (SELECT unnest(ids));
 END;
 
 -- One of the `touched` may have been restored, so the other steps to its claim are judged again too.
@@ -40,12 +38,12 @@ BEGIN
                           UNION SELECT id FROM unnest(changed) id, state_at(lid, id) x WHERE x.retracted) withdrawn (id),
                          node_at(lid, withdrawn.id) t
                     WHERE t.source IS NULL) claim,
-                   LATERAL (SELECT o.node_id FROM nodes o WHERE o.claim_key = claim.claim_key AND o.ledger_id = lid
+                   LATERAL (SELECT o.node_id FROM claiming(lid, claim.claim_key) o
                             UNION ALL SELECT holders_of FROM holders_of(lid, claim.fact) OFFSET 0) twin (id)) affected (id),
              node_at(lid, affected.id) n, state_at(lid, affected.id) s, repeated_step(n, s) r
         WHERE s.repeats_id IS DISTINCT FROM r
     LOOP
-        UPDATE states s SET repeats_id = repeated WHERE s.node_id = mark_repeats.node_id AND s.ledger_id = lid;
+        PERFORM set_marks(lid, ARRAY[node_id], jsonb_build_object('repeats_id', repeated));
         RETURN NEXT;
     END LOOP;
 END $$;

@@ -3,10 +3,8 @@
 CREATE OR REPLACE FUNCTION set_retracted(head ledgers, ids bigint[], withdrawn boolean) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 BEGIN
-    WITH changed AS (UPDATE states s SET retracted = withdrawn
-                     WHERE s.node_id = ANY (ids) AND s.ledger_id = head.ledger_id AND s.retracted <> withdrawn
-                     RETURNING s.node_id)
-    SELECT ARRAY(SELECT changed.node_id FROM changed) INTO ids;
+    ids := ARRAY(SELECT DISTINCT id FROM unnest(ids) id, state_at(head.ledger_id, id) s WHERE s.retracted <> withdrawn);
+    PERFORM set_marks(head.ledger_id, ids, jsonb_build_object('retracted', withdrawn));
     RETURN settle(head, ids);
 END $$;
 
@@ -38,9 +36,25 @@ END $$;
 CREATE OR REPLACE FUNCTION set_source_retracted(head ledgers, source_name text, since timestamptz) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE sources s SET retracted_at = since WHERE s.name = source_name AND s.ledger_id = head.ledger_id;
+    UPDATE sources s SET retracted_at = since, resumed_at = NULL WHERE s.name = source_name AND s.ledger_id = head.ledger_id;
     UPDATE bookmarks b SET revisit_at = '0100-01-01Z' WHERE b.ledger_id = head.ledger_id AND since IS NULL;
     RETURN settle(record_setting(head, 'source', source_name), '{}', all_watchers(head.ledger_id));
+END $$;
+
+-- A source that was retracted as a whole is heard again from its next input on.
+CREATE OR REPLACE FUNCTION resume_sources(head ledgers, after_id bigint) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    names constant text[] := ARRAY(SELECT DISTINCT n.source FROM nodes_between(head.ledger_id, after_id, head.last_node_id) n);
+    resumed text;
+BEGIN
+    FOR resumed IN
+        UPDATE sources s SET resumed_at = head.written_at
+        WHERE s.name = ANY (names) AND s.ledger_id = head.ledger_id AND s.retracted_at IS NOT NULL AND s.resumed_at IS NULL RETURNING s.name
+    LOOP
+        head := record_setting(head, 'source', resumed);
+    END LOOP;
+    RETURN head;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.retract_source(ledger_name text, source_name text, reason text)

@@ -134,8 +134,7 @@ BEGIN
                      EXCEPT SELECT r FROM unnest(present) r);
     IF vacated <> '{}' THEN
         DELETE FROM series r WHERE r.node_id = ANY (ARRAY(SELECT v.node_id FROM unnest(vacated) v)) AND r.ledger_id = lid;
-        UPDATE states s SET outdated_at = NULL, lapsed_at = NULL
-        WHERE s.node_id = ANY (ARRAY(SELECT v.node_id FROM unnest(vacated) v)) AND s.ledger_id = lid;
+        PERFORM set_marks(lid, ARRAY(SELECT v.node_id FROM unnest(vacated) v), '{"outdated_at": null, "lapsed_at": null}');
     END IF;
     INSERT INTO series SELECT * FROM unnest(present) ON CONFLICT DO NOTHING;
 END $$;
@@ -171,7 +170,7 @@ BEGIN
              successors(lid, affected.series_key, since, moment) next, node_at(lid, next.node_id) n, state_at(lid, next.node_id) s
         WHERE s.outdated_at IS DISTINCT FROM next.successor_at OR n.parent_ids = '{}' AND s.lapsed_at IS DISTINCT FROM next.evidence_at
     LOOP
-        UPDATE states s SET outdated_at = outdated, lapsed_at = lapsed WHERE s.node_id = mark_outdated.node_id AND s.ledger_id = lid;
+        PERFORM set_marks(lid, ARRAY[node_id], jsonb_build_object('outdated_at', outdated, 'lapsed_at', lapsed));
         RETURN NEXT;
     END LOOP;
 END $$;

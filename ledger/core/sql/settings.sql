@@ -10,7 +10,7 @@ BEGIN ATOMIC
     FROM principals p WHERE p.ledger_id = lid
     UNION ALL
     SELECT 'source', s.name, jsonb_build_object('kind', s.kind, 'trusted', s.trusted, 'pack', hex(s.pack_digest))
-                             || jsonb_strip_nulls(jsonb_build_object('retracted_at', instant(s.retracted_at)))
+                             || jsonb_strip_nulls(jsonb_build_object('retracted_at', instant(s.retracted_at), 'resumed_at', instant(s.resumed_at)))
     FROM sources s WHERE s.ledger_id = lid
     UNION ALL
     SELECT 'source grant', jsonb_build_array(g.source, g.login)::text, 'true' FROM source_grants g WHERE g.ledger_id = lid
@@ -22,7 +22,7 @@ BEGIN ATOMIC
     SELECT 'verifier', jsonb_build_array(r.name, r.version)::text, jsonb_build_object('revoked', r.revoked, 'trusted', r.trusted)
     FROM verifiers r WHERE r.ledger_id = lid
     UNION ALL
-    SELECT 'conflict', jsonb_build_array(c.belief_id, c.rival_id)::text, 'true' FROM declared_conflicts c WHERE c.ledger_id = lid
+    SELECT 'conflict', jsonb_build_array(c.belief_id, c.rival_id)::text, 'true' FROM declared_conflicts c WHERE is_in(c.ledger_id, lid)
     UNION ALL
     SELECT 'barred key', hex(b.key), 'true' FROM barred_keys b WHERE b.ledger_id = lid;
 END;
@@ -35,7 +35,7 @@ BEGIN ATOMIC
     FROM settings_of(head.ledger_id) present
     FULL JOIN (SELECT DISTINCT ON (a.kind, a.subject) a.kind, a.subject, a.state
                FROM acts a
-               WHERE a.act_id BETWEEN 1 AND head.last_act_id AND a.ledger_id = head.ledger_id AND a.kind <> 'erasure'
+               WHERE is_in(a.ledger_id, head.ledger_id) AND a.act_id + 0 <= head.last_act_id AND a.kind <> 'erasure'
                ORDER BY a.kind, a.subject, a.act_id DESC) recorded USING (kind, subject)
     WHERE present.state IS DISTINCT FROM recorded.state;
 END;
@@ -169,9 +169,8 @@ END $$;
 
 CREATE OR REPLACE FUNCTION judged_by(head ledgers, verifier_name text, verifier_version text) RETURNS bigint[]
 LANGUAGE sql STABLE
-RETURN ARRAY(SELECT DISTINCT v.node_id FROM verdicts v
-             WHERE v.verdict_id BETWEEN 1 AND head.last_verdict_id AND v.ledger_id = head.ledger_id
-               AND (v.verifier, v.version) = (verifier_name, verifier_version));
+RETURN ARRAY(SELECT DISTINCT v.node_id FROM all_verdicts v
+             WHERE is_in(v.ledger_id, head.ledger_id) AND (v.verifier, v.version) = (verifier_name, verifier_version));
 
 -- A trusted version's passes support a step, past and future ones alike, so it can be named before it has judged.
 CREATE OR REPLACE FUNCTION ledger_client.trust_verifier(ledger_name text, verifier_name text, verifier_version text, trust boolean)
@@ -244,7 +243,7 @@ BEGIN
     IF FOUND THEN
         head := record_setting(head, 'conflict', jsonb_build_array(a, b)::text);
         head := record_setting(head, 'conflict', jsonb_build_array(b, a)::text);
-        head := settle(head, ARRAY(SELECT n.node_id FROM nodes n WHERE n.belief_id IN (a, b) AND n.ledger_id = lid),
+        head := settle(head, ARRAY(SELECT n.node_id FROM unnest(ARRAY[a, b]) belief, belief_nodes(lid, belief) n),
                        ARRAY(SELECT id FROM unnest(ARRAY[a, b]) belief, holders_of(lid, fact_of(lid, belief)) id));
     END IF;
     RETURN QUERY SELECT * FROM end_with_changes(

@@ -118,9 +118,9 @@ RETURN (SELECT min(v.score)
         LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version)
         WHERE v.node_id = id AND v.ledger_id = lid AND v.grader = 'model' AND v.passed AND r.revoked IS NOT TRUE);
 
-CREATE OR REPLACE FUNCTION is_untrusted(registered sources) RETURNS boolean
+CREATE OR REPLACE FUNCTION is_untrusted(kind text, trusted boolean) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN registered.kind = 'person' AND NOT registered.trusted;
+RETURN kind = 'person' AND NOT trusted;
 
 -- Who stands behind a node. `untrusted` says that it is only a condition: a person's word, a model's, or its writer's.
 CREATE OR REPLACE FUNCTION backing_of(n nodes)
@@ -130,7 +130,7 @@ BEGIN ATOMIC
     SELECT v.grader, v.passed, CASE v.grader WHEN 'model' THEN least(v.score, lowest_model_score(n.ledger_id, n.node_id)) END,
            CASE WHEN v.warrant ?| '{lemmas,own_words}' THEN reservation(n.ledger_id, n.node_id) IS NOT NULL
                 WHEN n.source IS NULL THEN coalesce(v.passed AND NOT v.trusted, false)
-                WHEN n.label = 'stated' THEN (SELECT is_untrusted(s) FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id)
+                WHEN n.label = 'stated' THEN (SELECT is_untrusted(s.kind, s.trusted) FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id)
                 ELSE false END,
            v.warrant
     FROM (SELECT) one LEFT JOIN (SELECT * FROM deciding_verdict(n.ledger_id, n.node_id) WHERE n.source IS NULL) v ON true;
@@ -179,6 +179,12 @@ BEGIN
     RETURN soonest;
 END $$;
 
+-- A parent passes on nothing but its confidence if it is exact, supported, direct, in no conflict and bound to no time.
+CREATE OR REPLACE FUNCTION is_calm(s states) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN s.standing = 'supported' AND s.assurance = 'exact' AND NOT (s.doubted OR s.disputed)
+       AND num_nonnulls(s.undermined_from, s.contradicted_from, s.held_until, s.indirect, s.events_from, s.events_until, s.starts_at) = 0;
+
 -- The state that a node should have at `moment`, given its parents' and its backing. Its marks are taken from `s`:
 -- retracted, repeats_id, replaced, intruded, outdated_at, an input's lapsed_at, and those of conflicts.
 -- If the result is indirect, it has read its support's states from the table.
@@ -215,10 +221,7 @@ BEGIN
     END IF;
     FOREACH parent IN ARRAY parents LOOP
         s.confidence := least(s.confidence, parent.confidence);
-        -- Nothing else is passed on by a parent that is exact, supported, direct, in no conflict and bound to no time.
-        CONTINUE WHEN parent.standing = 'supported' AND parent.assurance = 'exact' AND NOT (parent.doubted OR parent.disputed)
-                      AND num_nonnulls(parent.undermined_from, parent.contradicted_from, parent.held_until, parent.indirect,
-                                       parent.events_from, parent.events_until, parent.starts_at) = 0;
+        CONTINUE WHEN is_calm(parent);
         weakest := greatest(weakest, status_rank(parent.former_standing));
         s.condition_ids := merge_inline(s.condition_ids, parent.condition_ids);
         s.assurance := ('{exact,human,model}'::text[])[greatest(coalesce(grader_rank(s.assurance), 4),

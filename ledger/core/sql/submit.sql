@@ -1,270 +1,193 @@
--- The one door. People, agents, packs and the reason-worker all write nodes through store_lot().
---
--- Records are judged one after another, each as if it had been sent alone. But a statement costs as much as many rows,
--- so new nodes are held in memory and inserted together. They are written out early only when something must read them:
--- a rule that walks the graph, or a node that may change the status of others.
+-- The one door for records. They are judged one after another, each as if it had been sent alone.
 
--- Stores what read_lot() gave, and completes the entries. Without `log_repeats`, an accepted record that adds no node is
--- left out of the log, and has no derivation_id. An outcome is `awaiting` unless the voucher names each of its steps.
-CREATE OR REPLACE FUNCTION store_lot(INOUT head ledgers, INOUT entries derivations[], lot nodes[], start integer, known_sources jsonb,
-                                     declarations jsonb, voucher vouchers, log_repeats boolean, OUT outcomes jsonb[])
-LANGUAGE plpgsql AS $$
+-- What a write needs to know of its ledger, read once. Most ledgers have no keys, windows, declared conflicts, erasures or
+-- silent sources, and their writes look for none.
+CREATE OR REPLACE FUNCTION known_to_write(lid integer, source_names jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    lid constant integer := head.ledger_id;
-    moment constant timestamptz := head.written_at;
-    surveyed constant record := survey(lid, lot, declarations);
-    claim_slots constant integer[] := surveyed.claim_slots;
-    identity_slots constant integer[] := surveyed.identity_slots;
-    echoes constant boolean[] := surveyed.echoes;
-    stirs constant boolean[] := surveyed.stirs;
-    beliefs bigint[] := surveyed.beliefs;
-    stored_ids bigint[] := surveyed.stored_ids;
-    vouched constant jsonb := voucher.steps;
-    erasures constant boolean := has_erasures(lid);
-    unmarked constant states := first_marks(head);
-
-    -- Nodes up to written_id are in the tables, and the rest in `born`. Those up to admitted_id are complete.
-    written_id bigint := head.last_node_id;
-    admitted_id bigint := head.last_node_id;
-    born nodes[] := '{}';
-    born_states states[] := '{}';
-    passed verdicts[] := '{}';
-    ids bigint[] := '{}';  -- By draft.
-    here integer := 0;
-
-    -- Stored parents. The first read is of all that the lot cites, and serves until a status may have changed.
-    fetched_ids bigint[];
-    fetched nodes[];
-    fetched_states states[];
-    place integer;
-
-    -- The record in hand.
-    d derivations;
-    before ledgers;
-    first integer;
-    names text[];
-    own_ids bigint[];
-    passes jsonb;
-    own_passed verdicts[];
-    stirring bigint[];
-    has_old_steps boolean;
-    old_passed verdicts[];
-    awaiting boolean;
-    refused text[];
-    outcome jsonb;
-
-    -- The node in hand.
-    n nodes;
-    s states;
-    id bigint;
-    cited bigint[];
-    by_id bigint[];
-    parents nodes[];
-    parent_states states[];
-    walks boolean;
-    is_passed boolean;
-    needs_all boolean;
+    is_admin constant boolean := source_names <> '[]' AND is_admin();
 BEGIN
-    outcomes := '{}';
-    FOR number IN 1..cardinality(entries) LOOP
-        d := entries[number];
-        d.ledger_id := lid;
-        d.position := head.position;
-        before := head;
-        names := coalesce(d.node_names, '{}');
-        first := here + 1;
-        own_ids := '{}';
-        passes := vouched -> (start + number - 1);
-        own_passed := '{}';
-        stirring := '{}';
-        has_old_steps := false;
-        old_passed := '{}';
-        awaiting := false;
-        refused := NULL;
-
-        FOR i IN 1..cardinality(names) LOOP
-            here := here + 1;
-            n := lot[here];
-            parents := '{}';
-            parent_states := '{}';
-
-            -- Find the node if it is stored already, and its parents.
-            IF n.identity_key IS NOT NULL THEN
-                n.node_id := stored_ids[identity_slots[here]];
-            ELSE
-                cited := '{}';
-                by_id := '{}';
-                FOREACH id IN ARRAY n.parent_ids LOOP
-                    cited := cited || CASE WHEN id < 0 THEN ids[-id] ELSE id END;
-                    IF id > 0 THEN
-                        by_id := by_id || id;
-                    END IF;
-                END LOOP;
-                n := identified(n, cited, before.last_node_id, known_sources -> n.source ->> 'kind');
-
-                walks := echoes[here] OR n.transform_type = 'aggregation' OR erasures AND is_barred(lid, step_bar(n, 0));
-                IF walks THEN
-                    PERFORM write_out(born, born_states);
-                    born := '{}';
-                    born_states := '{}';
-                    written_id := head.last_node_id;
-                    n.node_id := (SELECT o.node_id FROM nodes o WHERE o.identity_key = n.identity_key AND o.ledger_id = lid);
-                END IF;
-                FOREACH id IN ARRAY n.parent_ids LOOP
-                    IF id > written_id THEN
-                        parents := parents || born[id - written_id];
-                        parent_states := parent_states || born_states[id - written_id];
-                        CONTINUE;
-                    END IF;
-                    place := width_bucket(id, fetched_ids);
-                    IF fetched_ids[place] IS DISTINCT FROM id THEN
-                        SELECT * INTO fetched_ids, fetched, fetched_states
-                        FROM fetch_nodes(lid, n.parent_ids || CASE WHEN fetched IS NULL THEN stored_ids || cited_in(lot) END);
-                        place := width_bucket(id, fetched_ids);
-                    END IF;
-                    parents := parents || fetched[place];
-                    parent_states := parent_states || fetched_states[place];
-                END LOOP;
-            END IF;
-
-            -- Apply the rules for a step, even one that is stored already.
-            ids[here] := coalesce(n.node_id, head.last_node_id + 1);
-            own_ids[i] := ids[here];
-            CONTINUE WHEN n.node_id IS NOT NULL AND n.source IS NOT NULL;
-            n.node_id := ids[here];
-            n := with_lineage(n, parents);
-            is_passed := NULL;
-            IF n.source IS NULL THEN
-                is_passed := CASE WHEN passes ? names[i] AND n.tree IS NOT NULL THEN true END;
-                needs_all := n.tree IS NULL OR is_passed IS TRUE AND n.is_fact;
-                -- The names of the record's nodes are costly to pass, and needed only in the words of a refusal.
-                IF step_refusal(n, NULL, parents, parent_states, cited, by_id, walks, needs_all, erasures, moment, NULL, NULL) IS NOT NULL THEN
-                    refused := step_refusal(n, names[i], parents, parent_states, cited, by_id, walks, needs_all, erasures, moment,
-                                            own_ids[:i - 1], names);
-                    EXIT;
-                END IF;
-                awaiting := awaiting OR is_passed IS NULL;
-                IF n.node_id <= head.last_node_id THEN
-                    has_old_steps := true;
-                    old_passed := old_passed || CASE WHEN is_passed THEN ARRAY[routine_pass(n, passes ->> names[i])] END;
-                    CONTINUE;
-                ELSIF is_passed THEN
-                    own_passed := own_passed || routine_pass(n, passes ->> names[i]);
-                END IF;
-            END IF;
-
-            -- It is new.
-            head.last_node_id := n.node_id;
-            head.last_change_id := head.last_change_id + 1;
-            n.position := head.position;
-            n.derivation_id := head.last_derivation_id + 1;
-            n.salt := gen_random_uuid();
-            n.belief_id := coalesce(beliefs[claim_slots[here]], n.node_id);
-            beliefs[claim_slots[here]] := n.belief_id;
-            stored_ids[identity_slots[here]] := n.node_id;
-            LOOP
-                s := unmarked;
-                s.node_id := n.node_id;
-                s.change_id := head.last_change_id;
-                s := next_state(n, s, parent_states, CASE WHEN is_passed THEN 'exact' END, is_passed, NULL,
-                                coalesce((known_sources -> n.source -> 'untrusted')::boolean, false), NULL, moment);
-                EXIT WHEN s.indirect IS NULL OR cardinality(born) = 0;
-                PERFORM write_out(born, born_states);
-                born := '{}';
-                born_states := '{}';
-                written_id := n.node_id - 1;
-            END LOOP;
-            born[n.node_id - written_id] := n;
-            born_states[n.node_id - written_id] := s;
-            IF stirs[here] THEN
-                stirring := stirring || n.node_id;
-            END IF;
-        END LOOP;
-        here := first + cardinality(names) - 1;
-
-        -- A refused record leaves no trace but its entry. An accepted one takes effect before the next is judged.
-        IF refused IS NOT NULL THEN
-            head := before;
-            IF written_id > head.last_node_id THEN
-                PERFORM take_back(lid, head.last_node_id, written_id);
-                written_id := head.last_node_id;
-                fetched_ids := NULL;
-            END IF;
-            born := born[:head.last_node_id - written_id];
-            born_states := born_states[:head.last_node_id - written_id];
-            FOR i IN first..here LOOP
-                beliefs[claim_slots[i]] := CASE WHEN beliefs[claim_slots[i]] <= head.last_node_id THEN beliefs[claim_slots[i]] END;
-                stored_ids[identity_slots[i]] := CASE WHEN stored_ids[identity_slots[i]] <= head.last_node_id
-                                                      THEN stored_ids[identity_slots[i]] END;
-            END LOOP;
-            d := rejected(d, refused);
-            d.node_ids := '{}';
-        ELSE
-            d.node_ids := own_ids;
-            d.conclusion_id := ids[-d.conclusion_id];
-            passed := passed || own_passed;
-            IF stirring <> '{}' OR has_old_steps OR d.conclusion_id <= written_id THEN
-                PERFORM write_out(born, born_states);
-                head := admit(head, admitted_id, stirring, passed, voucher);
-                head := pass_again(head, old_passed, voucher);
-                born := '{}';
-                born_states := '{}';
-                passed := '{}';
-                written_id := head.last_node_id;
-                admitted_id := head.last_node_id;
-                fetched_ids := CASE WHEN stirring = '{}' AND cardinality(old_passed) = 0 THEN fetched_ids END;
-            END IF;
-        END IF;
-
-        IF log_repeats OR d.status = 'rejected' OR head.last_node_id > before.last_node_id THEN
-            head.last_derivation_id := head.last_derivation_id + 1;
-            d.derivation_id := head.last_derivation_id;
-        END IF;
-        outcome := CASE WHEN d.conclusion_id > written_id
-                        THEN concluded(d, born[d.conclusion_id - written_id], born_states[d.conclusion_id - written_id], moment)
-                        ELSE outcome_of(d, moment) END;
-        outcomes[number] := outcome || jsonb_build_object('awaiting', refused IS NULL AND awaiting);
-        d.status := outcome ->> 'status';
-        d.failure := outcome ->> 'failure';
-        d.reason := CASE WHEN d.failure IS NOT NULL THEN outcome ->> 'reason' END;
-        d.salt := gen_random_uuid();
-        entries[number] := d;
-    END LOOP;
-
-    PERFORM write_out(born, born_states);
-    head := admit(head, admitted_id, '{}', passed, voucher);
-    INSERT INTO derivations SELECT * FROM unnest(entries) e WHERE e.derivation_id IS NOT NULL;
+    RETURN (
+        SELECT jsonb_build_object(
+            'sources', s.sources, 'silent', coalesce(s.silent, '[]'), 'wordings', p.wordings, 'keys', coalesce(p.keys, '[]'),
+            'windows', EXISTS (SELECT FROM watchers w WHERE w.ledger_id = lid),
+            'conflicts', EXISTS (SELECT FROM declared_conflicts c WHERE is_in(c.ledger_id, lid)),
+            'erasures', EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid))
+        FROM (SELECT jsonb_object_agg(x.name, jsonb_build_object('kind', x.kind, 'untrusted', is_untrusted(x.kind, x.trusted),
+                                                                 'granted', is_admin OR may_write_from(lid, x.name))) AS sources,
+                     jsonb_agg(x.name) FILTER (WHERE x.retracted_at IS NOT NULL AND x.resumed_at IS NULL) AS silent
+              FROM sources x WHERE x.ledger_id = lid AND x.name = ANY (ARRAY(SELECT jsonb_array_elements_text(source_names)))) s,
+             (SELECT jsonb_object_agg(x.name || '/' || x.arity, template_of(x.says, x.arg_names)) AS wordings,
+                     jsonb_agg(x.name || '/' || x.arity) FILTER (WHERE x.latest_by IS NOT NULL) AS keys
+              FROM predicates x WHERE x.ledger_id = lid) p);
 END $$;
 
-CREATE OR REPLACE FUNCTION ledger_client.submit_all(ledger_name text, records jsonb, log_repeats boolean) RETURNS SETOF jsonb
+-- Raises what submitting would raise, and stores nothing.
+CREATE OR REPLACE FUNCTION ledger_client.validate(ledger_name text, sent jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    head ledgers := begin_write(ledger_name);
-    known_sources constant jsonb := sources_named(head.ledger_id, jsonb_path_query_array(records, '$[*].evidence_nodes[*].source'));
-    declarations constant jsonb := declarations_of(head.ledger_id);
-    voucher constant vouchers := take_voucher(head.ledger_id);
-    done integer := 0;
-    lot record;
-    stored record;
-    entries derivations[];
-    outcomes jsonb[];
-    negations boolean;
+    lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    WHILE done < jsonb_array_length(records) LOOP
-        lot := read_lot(head, records, done, known_sources, declarations);
-        stored := store_lot(head, lot.entries, lot.lot, done, known_sources, declarations, voucher, log_repeats);
-        head := stored.head;
-        entries := stored.entries;
-        outcomes := stored.outcomes;
-        negations := has_negations(head.ledger_id);
-        FOR i IN 1..cardinality(entries) LOOP
-            RETURN NEXT outcomes[i] || named_nodes(entries[i]) || jsonb_build_object('negations', negations);
+    PERFORM read_record(lid, sent, known_to_write(lid, '[]'), false);
+END $$;
+
+-- Applies the rules that judge a record as a whole, and puts its drafts in order. `passes` has the transform that the
+-- `checker` found for each routine step, by name. `conclusion` is the place of the last step listed.
+CREATE OR REPLACE FUNCTION ordered_drafts(head ledgers, sent jsonb, known jsonb, checker text[], passes jsonb, whole boolean,
+                                          OUT ordered nodes[], OUT ordered_names text[], OUT conclusion integer,
+                                          OUT refused text[], OUT logged jsonb)
+LANGUAGE plpgsql AS $$
+DECLARE
+    parts constant record := read_record(head.ledger_id, sent, known, whole);
+    drafts constant nodes[] := parts.drafts;
+    names constant text[] := parts.names;
+    cited constant jsonb[] := parts.cited;
+    places constant jsonb := parts.places;
+    ordering record;
+    turns integer[];
+    parents bigint[];
+    i integer;
+    n nodes;
+BEGIN
+    logged := parts.logged;
+    refused := coalesce(CASE WHEN known -> 'erasures' = 'true' AND touches_erased(head, drafts, cited) THEN erased_refusal() END,
+                        provenance_refusal(drafts, names, known -> 'sources'),
+                        missing_parent_refusal(head.last_node_id, drafts, names, cited, places));
+    IF refused IS NULL THEN
+        ordering := parents_first(names, cited, places);
+        refused := ordering.refused;
+    END IF;
+    IF refused IS NOT NULL THEN
+        RETURN;
+    END IF;
+    ordered := '{}';
+    FOREACH i IN ARRAY ordering.sequence LOOP
+        parents := '{}';
+        FOR j IN 0..jsonb_array_length(cited[i]) - 1 LOOP
+            parents := parents || CASE jsonb_typeof(cited[i] -> j)
+                WHEN 'string' THEN -turns[(places ->> (cited[i] ->> j))::integer] ELSE (cited[i] -> j)::bigint END;
         END LOOP;
-        done := done + cardinality(entries);
+        n := drafts[i];
+        IF passes ? names[i] AND n.source IS NULL AND n.tree IS NOT NULL THEN
+            n.verifier := checker[1];
+            n.verifier_version := checker[2];
+            n.verifier_login := login();
+            n.found_transform := nullif(passes ->> names[i], n.transform_type);
+        END IF;
+        ordered := ordered || prepared(n, parents, known);
+        ordered_names := ordered_names || names[i];
+        turns[i] := cardinality(ordered_names);
     END LOOP;
+    conclusion := CASE WHEN drafts[cardinality(drafts)].source IS NULL THEN turns[cardinality(drafts)] END;
+END $$;
+
+-- Of the routine steps that were stored before, those still pending take the verdict now: the next record must find it given.
+CREATE OR REPLACE FUNCTION pass_again(head ledgers, drafts nodes[], ids bigint[]) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    added constant record := add_verdicts(head, (
+        SELECT jsonb_agg(jsonb_build_object(
+            'node_id', s.node_id, 'verifier_type', n.verifier, 'verifier_version', n.verifier_version, 'grader_tier', 'exact',
+            'result', 'pass', 'warrant', jsonb_strip_nulls(jsonb_build_object('transform', n.found_transform))))
+        FROM unnest(drafts) WITH ORDINALITY n, stored_state(head.ledger_id, ids[n.ordinality]) s
+        WHERE n.verifier IS NOT NULL AND s.awaits_verdict));
+BEGIN
+    RETURN settle(added.head, added.judged);
+END $$;
+
+-- Stores one record, and returns its entry for the log. Unless it is to be logged `whole`, the entry of an accepted record
+-- lacks the nodes, which say the same, and has no id if it added none.
+CREATE OR REPLACE FUNCTION store_record(INOUT head ledgers, sent jsonb, known jsonb, checker text[], passes jsonb, whole boolean,
+                                        OUT d derivations, OUT outcome jsonb)
+LANGUAGE plpgsql AS $$
+DECLARE
+    last_id constant bigint := head.last_node_id;
+    parts constant record := ordered_drafts(head, sent, known, checker, passes, whole);
+    refused text[] := parts.refused;
+    settled boolean;
+    stored record;
+BEGIN
+    d := log_entry(head, parts.logged);
+    IF parts.ordered_names IS NOT NULL THEN
+        stored := store_drafts(head, parts.ordered, parts.ordered_names, known);
+        head := stored.head;
+        refused := stored.refused;
+        settled := stored.settled;
+        IF refused IS NULL THEN
+            d.node_ids := stored.ids;
+            d.node_names := CASE WHEN whole OR NOT settled THEN parts.ordered_names END;
+            d.conclusion_id := d.node_ids[parts.conclusion];
+            head := CASE WHEN settled OR passes IS NULL THEN head ELSE pass_again(head, parts.ordered, d.node_ids) END;
+        END IF;
+    END IF;
+    IF refused IS NOT NULL THEN
+        d.status := 'rejected';
+        d.failure := refused[1];
+        d.reason := refused[2];
+        d.record := CASE WHEN refused = erased_refusal() THEN NULL WHEN whole THEN d.record
+                         ELSE (read_record(head.ledger_id, sent, known, true)).logged END;
+    END IF;
+    IF whole OR refused IS NOT NULL OR head.last_node_id > last_id THEN
+        head.last_derivation_id := head.last_derivation_id + 1;
+        d.derivation_id := head.last_derivation_id;
+    END IF;
+    outcome := outcome_of(d, head.written_at, settled) || jsonb_build_object('added', head.last_node_id - last_id);
+    d.status := outcome ->> 'status';
+    d.failure := outcome ->> 'failure';
+    d.reason := CASE WHEN d.failure IS NOT NULL THEN outcome ->> 'reason' END;
+END $$;
+
+-- One write. Each outcome also says how many nodes were `added`, and whether the ledger has `negations`.
+CREATE OR REPLACE FUNCTION submit_records(ledger_name text, records jsonb, whole boolean, checker text[], passes jsonb) RETURNS SETOF jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    head ledgers := begin_write(ledger_name);
+    known constant jsonb := known_to_write(head.ledger_id, jsonb_path_query_array(records, '$[*].evidence_nodes[*].source'));
+    entries derivations[] := '{}';
+    stored record;
+BEGIN
+    IF checker IS NOT NULL AND is_revoked(head.ledger_id, checked_text(to_jsonb(checker[1]), 'verifier', @NAME_BYTES@),
+                                          checked_text(to_jsonb(checker[2]), 'version', @NAME_BYTES@)) THEN
+        passes := NULL;
+    END IF;
+    FOR i IN 0..jsonb_array_length(records) - 1 LOOP
+        stored := store_record(head, records -> i, known, checker, passes -> i, whole);
+        head := stored.head;
+        entries := entries || stored.d;
+        RETURN NEXT stored.outcome || jsonb_build_object('negations', has_negations(head.ledger_id), 'checked', passes IS NOT NULL);
+    END LOOP;
+    INSERT INTO derivations SELECT * FROM unnest(entries) e WHERE e.derivation_id IS NOT NULL;
     head := end_write(head, 'submit');
 END $$;
 
+CREATE OR REPLACE FUNCTION ledger_client.submit_all(ledger_name text, records jsonb, whole boolean) RETURNS SETOF jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT submit_records(ledger_name, records, whole, NULL, NULL);
+END $$;
+
+-- A verifier's function, for a login that may also write: it has checked the routine steps, and they take its verdict at once.
+CREATE OR REPLACE FUNCTION ledger_client.submit_checked(ledger_name text, records jsonb, whole boolean, verifier text, version text,
+                                                        passes jsonb) RETURNS SETOF jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+BEGIN
+    IF NOT holds_role('writer') THEN
+        PERFORM forbid(format('%s may not submit records', actor()), 'That takes the role ledger_writer.');
+    END IF;
+    RETURN QUERY SELECT submit_records(ledger_name, records, whole, ARRAY[verifier, version], passes);
+END $$;
+
 CREATE OR REPLACE FUNCTION ledger.submit(ledger_name text, record jsonb) RETURNS jsonb
-LANGUAGE sql SECURITY DEFINER SET search_path = ledger_private, pg_temp
-RETURN (SELECT outcome - 'awaiting' - 'negations' FROM ledger_client.submit_all(ledger_name, jsonb_build_array(record), true) outcome);
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+BEGIN
+    RETURN (SELECT outcome - '{added,negations,checked}'::text[] FROM submit_records(ledger_name, jsonb_build_array(record), true, NULL, NULL) outcome);
+END $$;
+
+-- The predicates with latest_by. Whether a record is bad input depends on nothing else that is stored.
+CREATE OR REPLACE FUNCTION ledger_client.changing_predicates(ledger_name text) RETURNS SETOF text
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY SELECT p.name FROM predicates p WHERE p.ledger_id = lid AND p.latest_by IS NOT NULL;
+END $$;

@@ -8,6 +8,12 @@ CREATE OR REPLACE FUNCTION grader_rank(grader text) RETURNS integer
 LANGUAGE sql IMMUTABLE
 RETURN array_position('{exact,human,model}'::text[], grader);
 
+CREATE OR REPLACE FUNCTION is_revoked(lid integer, verifier text, its_version text) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (verifier, lid, its_version) AND r.revoked);
+END $$;
+
 -- The highest grader decides, by its latest verdict that is not void.
 CREATE OR REPLACE FUNCTION deciding_verdict(lid integer, id bigint)
 RETURNS TABLE (verdict_id bigint, grader text, passed boolean, score numeric, trusted boolean, failure text, reason text,
@@ -16,7 +22,7 @@ LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT v.verdict_id, v.grader, v.passed, v.score, v.grader <> 'model' OR coalesce(r.trusted, false), v.failure, v.reason,
            v.warrant
-    FROM verdicts v
+    FROM all_verdicts v
     LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version)
     WHERE v.node_id = id AND v.ledger_id = lid AND r.revoked IS NOT TRUE
     ORDER BY grader_rank(v.grader), v.verdict_id DESC

@@ -15,18 +15,25 @@ CREATE OR REPLACE FUNCTION end_upgrade_write(head ledgers) RETURNS ledgers
 LANGUAGE sql
 RETURN end_write(head, 'upgrade', 'the upgrade from release 0.1.0 judged it again, by what its proof really needs');
 
--- Retracting a source was recorded only as its effect. One write that left none of its inputs standing is taken for that.
-CREATE OR REPLACE FUNCTION sources_once_retracted(head ledgers) RETURNS TABLE (source text, retracted_at timestamptz)
+-- Retracting a source was recorded only as its effect. One write that left none of its inputs standing is taken for that,
+-- unless it retracted just one and the source has gone on since.
+CREATE OR REPLACE FUNCTION sources_once_retracted(head ledgers) RETURNS TABLE (source text, retracted_at timestamptz, resumed_at timestamptz)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT fell.source, max(fell.changed_at)
-    FROM (SELECT DISTINCT n.source, h.changed_at
-          FROM all_nodes(head) n, state_at(head.ledger_id, n.node_id) s, history h
+    SELECT DISTINCT ON (fell.source) fell.source, fell.changed_at, later.resumed_at
+    FROM (SELECT n.source, h.changed_at, h.position, count(*) AS inputs
+          FROM all_nodes(head) n, stored_state(head.ledger_id, n.node_id) s, history h
           WHERE n.source IS NOT NULL AND s.retracted AND n.erased_seal IS NULL AND h.node_id = n.node_id AND h.ledger_id = head.ledger_id
-            AND h.status = 'retracted' AND h.was <> 'retracted') fell
-    WHERE NOT EXISTS (SELECT FROM all_nodes(head) n, state_as_of(head.ledger_id, n.node_id, fell.changed_at) s
+            AND h.status = 'retracted' AND h.was <> 'retracted'
+          GROUP BY 1, 2, 3) fell,
+         LATERAL (SELECT c.written_at FROM chain c
+                  WHERE c.ledger_id = head.ledger_id
+                    AND c.position = (SELECT min(n.position) FROM all_nodes(head) n WHERE n.source = fell.source AND n.position > fell.position)
+                  UNION ALL SELECT NULL LIMIT 1) later (resumed_at)
+    WHERE NOT EXISTS (SELECT FROM all_nodes(head) n, past_state(head.ledger_id, n.node_id, fell.changed_at) s
                       WHERE n.source = fell.source AND NOT s.retracted)
-    GROUP BY fell.source;
+      AND (fell.inputs > 1 OR later.resumed_at IS NULL)
+    ORDER BY fell.source, fell.changed_at DESC;
 END;
 
 -- Of an erased fact, only its source and time are known. The history shows which value it had replaced.
@@ -53,21 +60,25 @@ END;
 CREATE OR REPLACE FUNCTION ledger_client.begin_judging_again(ledger_name text) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    head ledgers := begin_upgrade_write(ledger_name);
-    lid constant integer := head.ledger_id;
+    lid constant integer := granted_ledger(ledger_name);
+    head ledgers;
     remembered bigint[] := '{}';
     r record;
 BEGIN
-    INSERT INTO lookups
-    SELECT DISTINCT lid, unnest(lookup_keys(n) || ARRAY(SELECT verdict_keys(n) WHERE n.tree ->> 0 = 'and')), n.node_id
-    FROM all_nodes(head) n WHERE NOT n.is_fact OR negation_keys(n.formula) IS NOT NULL
-    ON CONFLICT DO NOTHING;
+    -- The revision has emptied these tables, whose keys have changed. Even the clock's write needs them.
+    IF EXISTS (SELECT FROM progress p WHERE p.name = 'judged by 0.1.0' AND p.ledger_id = lid) THEN
+        PERFORM index_nodes(lid, array_agg(n.node_id)) FROM nodes n
+        WHERE is_in(n.ledger_id, lid) AND (n.parent_ids[3] IS NOT NULL OR needs_lookups(n.tree, n.is_fact, n.source, n.formula))
+        GROUP BY n.node_id / 10000;
+        PERFORM index_verdicts(lid, v.node_id) FROM verdicts v WHERE is_in(v.ledger_id, lid) AND (v.watches IS NOT NULL OR v.grader <> 'exact');
+    END IF;
+    head := begin_upgrade_write(ledger_name);
     FOR r IN SELECT * FROM remains_by_history(lid) x WHERE x.remains <> '{}' LOOP
-        UPDATE states s SET remains = r.remains WHERE s.node_id = r.node_id AND s.ledger_id = lid;
+        PERFORM set_marks(lid, ARRAY[r.node_id], jsonb_build_object('remains', r.remains));
         remembered := remembered || r.node_id;
     END LOOP;
     FOR r IN SELECT * FROM sources_once_retracted(head) LOOP
-        UPDATE sources s SET retracted_at = r.retracted_at WHERE s.name = r.source AND s.ledger_id = lid;
+        UPDATE sources s SET retracted_at = r.retracted_at, resumed_at = r.resumed_at WHERE s.name = r.source AND s.ledger_id = lid;
         head := record_setting(head, 'source', r.source);
     END LOOP;
     head := settle(

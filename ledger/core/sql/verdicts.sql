@@ -46,8 +46,7 @@ BEGIN
         RETURN NULL;
     END IF;
     FOR i IN 1..cardinality(names) LOOP
-        CONTINUE WHEN EXISTS (
-            SELECT FROM verifiers r WHERE (r.name, r.ledger_id, r.version) = (names[i], n.ledger_id, versions[i]) AND r.revoked);
+        CONTINUE WHEN is_revoked(n.ledger_id, names[i], versions[i]);
         IF NOT EXISTS (SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier) = (n.node_id, n.ledger_id, names[i])
                                                    AND (a.version = versions[i] OR a.version = '*' AND follows)) THEN
             RETURN names[i];
@@ -59,10 +58,12 @@ END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.abstain(ledger_name text, verifier_name text, verifier_version text, ids bigint[])
 RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = ledger_private, pg_temp
-BEGIN ATOMIC
-    INSERT INTO abstentions SELECT granted_ledger(ledger_name), unnest(ids), verifier_name, verifier_version ON CONFLICT DO NOTHING;
-END;
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    INSERT INTO abstentions SELECT lid, unnest(ids), verifier_name, verifier_version ON CONFLICT DO NOTHING;
+END $$;
 
 -- Formal steps that await the last of a chain of verifiers: those `among` some ids, or else the next page.
 CREATE OR REPLACE FUNCTION ledger_client.pending_steps(ledger_name text, names text[], versions text[],
@@ -147,6 +148,33 @@ BEGIN
     RETURN v;
 END $$;
 
+-- The one function that adds verdicts to stored steps. It makes the steps findable by what the verdicts say of them.
+CREATE OR REPLACE FUNCTION insert_verdict(v verdicts) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO verdicts SELECT v.*;
+    IF v.watches IS NOT NULL OR v.warrant ? 'lemmas' OR v.grader <> 'exact' THEN
+        PERFORM index_verdicts(v.ledger_id, v.node_id);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION index_verdicts(lid integer, id bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO watchers SELECT * FROM watcher_rows(lid, id) ON CONFLICT DO NOTHING;
+    INSERT INTO lookups SELECT lid, k, id FROM node_at(lid, id) n, verdict_keys(n) k ON CONFLICT DO NOTHING;
+END $$;
+
+-- An auditor who finds a step unsupported fails it, as a person. The version is their login, so that it can be revoked.
+CREATE OR REPLACE FUNCTION add_auditors_fail(head ledgers, id bigint, failure text, reason text) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+BEGIN
+    head.last_verdict_id := head.last_verdict_id + 1;
+    PERFORM insert_verdict(ROW(head.ledger_id, head.last_verdict_id, head.position, id, 'audit', actor(), 'human', false, NULL, failure,
+                               reason, NULL, actor(), gen_random_uuid(), NULL, NULL)::verdicts);
+    RETURN head;
+END $$;
+
 -- Adds verdicts, and returns the steps that are then to be settled.
 CREATE OR REPLACE FUNCTION add_verdicts(INOUT head ledgers, given jsonb, OUT judged bigint[])
 LANGUAGE plpgsql AS $$
@@ -173,19 +201,13 @@ BEGIN
         CONTINUE WHEN n.erased_seal IS NOT NULL OR (
             SELECT (o.verifier, o.version, o.passed, o.score, o.failure, o.watches, o.warrant)
                    IS NOT DISTINCT FROM (v.verifier, v.version, v.passed, v.score, v.failure, v.watches, v.warrant)
-            FROM verdicts o WHERE o.node_id = v.node_id AND o.ledger_id = lid AND o.grader = v.grader
+            FROM all_verdicts o WHERE o.node_id = v.node_id AND o.ledger_id = lid AND o.grader = v.grader
             ORDER BY o.verdict_id DESC LIMIT 1);
         head.last_verdict_id := head.last_verdict_id + 1;
         v.verdict_id := head.last_verdict_id;
         v.position := head.position;
         v.login := login();  -- A verdict is never a principal's.
-        INSERT INTO verdicts SELECT v.*;
-        IF v.watches IS NOT NULL THEN
-            INSERT INTO watchers SELECT * FROM watcher_rows(lid, v.node_id) ON CONFLICT DO NOTHING;
-        END IF;
-        IF v.warrant ? 'lemmas' OR n.tree ->> 0 = 'and' THEN
-            INSERT INTO lookups SELECT lid, k, v.node_id FROM verdict_keys(n) k ON CONFLICT DO NOTHING;
-        END IF;
+        PERFORM insert_verdict(v);
         judged := judged || v.node_id;
     END LOOP;
 END $$;
@@ -207,7 +229,7 @@ BEGIN
              LATERAL (SELECT * FROM derivations x WHERE x.derivation_id = id AND x.ledger_id = lid OFFSET 0) own
         WHERE (SELECT c.login FROM chain c WHERE c.position = own.position AND c.ledger_id = lid) = actor()
     LOOP
-        outcome := outcome_of(d, head.written_at) || named_nodes(d);
+        outcome := outcome_of(d, head.written_at);
         IF outcome ->> 'status' <> d.status THEN
             INSERT INTO outcomes (ledger_id, outcome_id, derivation_id, status, verdict_id)
             SELECT lid, head.last_outcome_id + 1, d.derivation_id, outcome ->> 'status',
@@ -227,4 +249,13 @@ BEGIN
         PERFORM forbid(format('%s cannot give a verdict', actor()), 'That takes a login with the role ledger_verifier.');
     END IF;
     PERFORM ledger_client.judge(ledger_name, jsonb_build_array(verdict), '{}');
+END $$;
+
+-- [id, tree] for each of the nodes that exists, with a null tree unless it is its own ground. A verifier checks new steps against these.
+CREATE OR REPLACE FUNCTION ledger_client.cited_formulas(ledger_name text, ids bigint[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(jsonb_build_array(id, CASE WHEN NOT is_seen_through(n) THEN n.tree END)), '[]') FROM unnest(ids) id, node_at(lid, id) n);
 END $$;

@@ -23,9 +23,8 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT n.node_id
-    FROM lookups x, node_at(lid, x.node_id) n, state_at(lid, x.node_id) s
-    WHERE x.key = wanted AND x.ledger_id = lid
-      AND n.source = source_name AND is_report(n) AND (s.remains ? 'facts' OR NOT s.retracted AND NOT s.replaced)
+    FROM found_by(lid, wanted) id, node_at(lid, id) n, state_at(lid, id) s
+    WHERE n.source = source_name AND is_report(n) AND (s.remains ? 'facts' OR NOT s.retracted AND NOT s.replaced)
       AND EXISTS (SELECT FROM facts_in(n) fact WHERE unify(pattern, fact, '{}') IS NOT NULL)
       AND coalesce(n.stamped_at BETWEEN starts AND ends, true)
     UNION ALL
@@ -37,11 +36,12 @@ BEGIN
                   WHERE fact || sought = sought || fact);
 END $$;
 
--- A source that stands retracted as a whole proves nothing by its silence, about any time before that.
+-- A source that stands retracted as a whole proves nothing by its silence, about any time before it resumed.
 CREATE OR REPLACE FUNCTION is_void(lid integer, source_name text, starts timestamptz) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM sources s WHERE s.name = source_name AND s.ledger_id = lid AND s.retracted_at > starts);
+    RETURN EXISTS (SELECT FROM sources s WHERE s.name = source_name AND s.ledger_id = lid AND s.retracted_at IS NOT NULL
+                                               AND coalesce(s.resumed_at > starts, true));
 END $$;
 
 -- A verifier says which windows a step relied on. Whether they hold is judged here, and again whenever evidence changes.
@@ -65,17 +65,11 @@ CREATE OR REPLACE FUNCTION watchers_of(n nodes) RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT w.node_id
-    FROM unnest(lookup_keys(n)) k,
+    FROM facts_in(n) fact, unnest(keys_of(fact)) k,
          LATERAL (SELECT x.node_id FROM watchers x
                   WHERE x.ledger_id = n.ledger_id AND x.key = k AND x.ends_at >= coalesce(n.stamped_at, '-infinity')
                     AND x.starts_at <= coalesce(n.stamped_at, 'infinity') OFFSET 0) w;
 END;
-
-CREATE OR REPLACE FUNCTION has_watchers(n nodes) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN EXISTS (SELECT FROM watchers_of(n));
-END $$;
 
 -- Every step with a window.
 CREATE OR REPLACE FUNCTION all_watchers(lid integer) RETURNS bigint[]
@@ -114,9 +108,8 @@ BEGIN
         GROUP BY affected.node_id
     LOOP
         intruder := first_intruder(lid, node_id);
-        UPDATE states s SET intruded = intruder IS NOT NULL
-        WHERE s.node_id = mark_intruded.node_id AND s.ledger_id = lid AND s.intruded <> (intruder IS NOT NULL);
-        IF FOUND THEN
+        IF (SELECT s.intruded FROM state_at(lid, mark_intruded.node_id) s) <> (intruder IS NOT NULL) THEN
+            PERFORM set_marks(lid, ARRAY[node_id], jsonb_build_object('intruded', intruder IS NOT NULL));
             cause_id := coalesce(intruder, cause_id);
             RETURN NEXT;
         END IF;

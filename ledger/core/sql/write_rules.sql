@@ -18,17 +18,11 @@ CREATE OR REPLACE FUNCTION erased_refusal() RETURNS text[]
 LANGUAGE sql IMMUTABLE
 RETURN ARRAY['R-17', 'the record repeats or cites something that was erased. It was logged without its words.'];
 
--- Every erasure bars a key, so most ledgers need look for neither.
-CREATE OR REPLACE FUNCTION has_erasures(lid integer) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid);
-END $$;
-
+-- Release 0.1.0 barred a step by a key of which today's is the first half.
 CREATE OR REPLACE FUNCTION is_barred(lid integer, wanted bytea) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid AND b.key = wanted);
+    RETURN EXISTS (SELECT FROM barred_keys b WHERE b.ledger_id = lid AND b.key BETWEEN wanted AND wanted || decode(repeat('ff', 16), 'hex'));
 END $$;
 
 -- An erased step bars its claim from all that rests on its newest root or, if it has none, its newest parent.
@@ -64,23 +58,6 @@ END $$;
 CREATE OR REPLACE FUNCTION strongest_label(kind text) RETURNS text
 LANGUAGE sql IMMUTABLE
 RETURN CASE kind WHEN 'system' THEN 'observed' WHEN 'model' THEN 'speculative' ELSE 'stated' END;
-
--- The registered sources among a JSON array of names: each one's kind, and whether it is untrusted or granted to the writer.
-CREATE OR REPLACE FUNCTION sources_named(lid integer, names jsonb) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    registered sources;
-    known jsonb := '{}';
-BEGIN
-    IF names = '[]' THEN
-        RETURN known;
-    END IF;
-    FOR registered IN SELECT * FROM sources s WHERE s.ledger_id = lid AND s.name = ANY (ARRAY(SELECT jsonb_array_elements_text(names))) LOOP
-        known := known || jsonb_build_object(registered.name, jsonb_build_object(
-            'kind', registered.kind, 'untrusted', is_untrusted(registered), 'granted', may_write_from(lid, registered.name)));
-    END LOOP;
-    RETURN known;
-END $$;
 
 CREATE OR REPLACE FUNCTION provenance_refusal(drafts nodes[], names text[], known_sources jsonb) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
@@ -189,9 +166,8 @@ DECLARE
     least_depth integer;
 BEGIN
     SELECT min(twin.node_id), min(twin.depth) INTO first_id, least_depth
-    FROM (SELECT o.node_id, o.depth FROM nodes o WHERE o.claim_key = n.claim_key AND o.ledger_id = lid
-          UNION ALL
-          SELECT o.node_id, o.depth FROM nodes o WHERE o.text_key = n.text_key AND o.ledger_id = lid) twin;
+    FROM (SELECT o.node_id, o.depth FROM claiming(lid, n.claim_key) o UNION ALL SELECT o.node_id, o.depth FROM worded(lid, n.text_key) o) twin
+    WHERE twin.node_id < n.node_id;
     IF first_id IS NULL THEN
         RETURN NULL;
     END IF;
@@ -200,7 +176,7 @@ BEGIN
                 UNION
                 SELECT unnest(a.parent_ids) FROM walk, node_at(lid, walk.id) a WHERE a.node_id > first_id AND a.depth > least_depth)
             SELECT a.node_id FROM walk, node_at(lid, walk.id) a
-            WHERE a.claim_key = n.claim_key OR a.text_key = n.text_key AND (a.tree IS NULL OR n.tree IS NULL)
+            WHERE a.claim_key = n.claim_key OR same_key(a.text_key, substr(n.text_key, 1, 8)) AND (a.tree IS NULL OR n.tree IS NULL)
             LIMIT 1);
 END $$;
 
@@ -240,16 +216,20 @@ END $$;
 
 -- The rules that its parents' own rows decide. `n` has the period that they leave it, and `by_id` are those cited by id.
 -- Unless it is known that the step `needs_all` of them, any of their events may turn out to be its support's newest.
-CREATE OR REPLACE FUNCTION parent_refusal(n nodes, step text, parents nodes[], states states[], by_id bigint[], needs_all boolean,
-                                          moment timestamptz, ids bigint[], names text[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION parent_refusal(n nodes, step text, by_id bigint[], needs_all boolean, moment timestamptz,
+                                          ids bigint[], names text[]) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    parents nodes[];
+    states states[];
     p nodes;
     s states;
     fallen integer;
     untimely integer;
     event timestamptz;
 BEGIN
+    SELECT coalesce(array_agg(x), '{}'), array_agg(xs) INTO parents, states
+    FROM unnest(n.parent_ids) id, node_at(n.ledger_id, id) x, state_at(n.ledger_id, id) xs;
     FOR i IN 1..cardinality(parents) LOOP
         p := parents[i];
         s := states[i];
@@ -281,11 +261,37 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Only a step that `walks` can break a rule of ancestry: one whose words are not new, or an aggregation.
-CREATE OR REPLACE FUNCTION step_refusal(n nodes, step text, parents nodes[], states states[], cited bigint[], by_id bigint[],
-                                        walks boolean, needs_all boolean, erasures boolean, moment timestamptz, ids bigint[],
-                                        names text[]) RETURNS text[]
-LANGUAGE sql STABLE
-RETURN coalesce(CASE WHEN erasures AND repeats_erased(n) THEN erased_refusal() END,
-                CASE WHEN walks THEN ancestry_refusal(n, step, cited, ids, names) END,
-                parent_refusal(n, step, parents, states, by_id, needs_all, moment, ids, names));
+CREATE OR REPLACE FUNCTION resolved(cited bigint[], ids bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    FOR i IN 1..cardinality(cited) LOOP
+        CONTINUE WHEN cited[i] > 0;
+        cited[i] := ids[-cited[i]];
+    END LOOP;
+    RETURN cited;
+END $$;
+
+-- Of a record whose nodes have just been stored, or were before. Only a step whose words are not new, or an aggregation,
+-- can break a rule of ancestry.
+CREATE OR REPLACE FUNCTION first_refusal(head ledgers, drafts nodes[], names text[], ids bigint[], suspects integer[],
+                                         echoes boolean[], erasures boolean) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    refused text[];
+    draft nodes;
+    n nodes;
+    i integer;
+BEGIN
+    FOREACH i IN ARRAY suspects LOOP
+        draft := drafts[i];
+        SELECT * INTO n FROM node_at(head.ledger_id, ids[i]);
+        refused := coalesce(
+            CASE WHEN erasures AND repeats_erased(n) THEN erased_refusal() END,
+            CASE WHEN echoes[i] OR n.transform_type = 'aggregation'
+                 THEN ancestry_refusal(n, names[i], resolved(draft.parent_ids, ids), ids, names) END,
+            parent_refusal(n, names[i], draft.parent_ids, n.tree IS NULL OR draft.verifier IS NOT NULL AND n.is_fact,
+                           head.written_at, ids, names));
+        EXIT WHEN refused IS NOT NULL;
+    END LOOP;
+    RETURN refused;
+END $$;

@@ -11,7 +11,7 @@ Words are the columns that erasure empties. They are hashed with the row's `salt
 the hash as `erased_seal`, so the chain stays whole.
 """
 
-from ledger.db.tables import work  # noqa: F401 - Each adds its tables.
+from ledger.db.tables import audits, derived, logs, record, settings, work  # noqa: F401 - Each adds its tables.
 from ledger.db.tables.parts import SCHEMA, metadata
 
 __all__ = ["SCHEMA", "metadata"]

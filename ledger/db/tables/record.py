@@ -19,12 +19,33 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
-from ledger.db.tables.parts import Ids, Instant, one_of, partial_index, required, table
+from ledger.db.tables.parts import Ids, Instant, one_of, required, table
 
 _HAS_DOUBTS = (
     "coalesce(record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', "
     "record #> '{missing_evidence,0}') IS NOT NULL"
 )
+
+
+_PREDICATE = "split_part(formula, '(', 1)"
+
+
+def _index(name: str, *keys: str, where: str | None = None) -> Index:
+    return Index(name, *map(text, keys), postgresql_where=text(where) if where else None)
+
+
+def _hashed(key: str, seed: str = "ledger_id") -> str:
+    """As `indexed` in core/sql/nodes.sql has it."""
+    return f"hashtextextended(encode(substr({key}, 1, 8), 'hex'), {seed})"
+
+
+def _by_argument(place: int) -> Index:
+    """As `found_by` in core/sql/lookups.sql has it."""
+    value = f"coalesce((tree #>> '{{{place + 1},1}}'), (tree #>> '{{1,{place + 1},1}}'))"
+    key = f"hashtext((({_PREDICATE} || ' ') || {value}))"
+    return _index(
+        f"facts_by_argument_{place}", key, "ledger_id", "(node_id + 0)", where=f"is_fact AND {value} IS NOT NULL"
+    )
 
 
 def _erasable() -> list[Column[Any]]:
@@ -85,6 +106,7 @@ table(
     required("spans", JSONB, comment="For each kind of row that the write added, the first and last id."),
     required("seals", LargeBinary, comment="16 bytes of each such row's hash, by kind and then id."),
     required("hash", LargeBinary),
+    scanned=True,
 )
 
 table(
@@ -125,15 +147,31 @@ table(
     Column("excerpt_hash", LargeBinary),
     *_erasable(),
     Column("plain_marks", Boolean, comment="Its words hold a mark, which is only text. Else NULL."),
+    Column(
+        "change_id",
+        BigInteger,
+        comment="That of its first state. Release 0.1.0 did not keep it, nor the columns that follow.",
+    ),
+    Column("written_at", Instant),
+    Column("plain", Boolean, comment="Its first state is that of the view first_states, and has no row. Else NULL."),
+    Column("verifier", Text, comment="The checker that passed it as routine, before it was stored."),
+    Column("verifier_version", Text),
+    Column("verifier_login", Text),
+    Column("found_transform", Text, comment="That checker's, if it is not the writer's."),
     one_of("label", "observed stated inferred speculative"),
     one_of("role", "evidence rule assumption"),
     CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name="input_or_step"),
     CheckConstraint("node_id > ALL (parent_ids)", name="parents_come_first"),
-    partial_index("nodes_by_identity", "identity_key", unique=True),
-    partial_index("nodes_by_claim", "claim_key", "node_id"),
-    partial_index("nodes_by_text", "text_key"),
-    partial_index("nodes_by_origin", "origin_key"),
-    Index("nodes_by_belief", "belief_id", "ledger_id"),
+    _index("nodes_by_claim", _hashed("claim_key")),
+    _index("nodes_by_text", _hashed("text_key")),
+    _index("nodes_by_origin", _hashed("origin_key"), _hashed("identity_key", "0"), where="origin_key IS NOT NULL"),
+    _index("nodes_by_belief", "belief_id", "ledger_id", where="belief_id <> node_id"),
+    *(
+        _index(f"nodes_by_parent_{n}", f"(parent_ids[{n}])", "ledger_id", where=f"parent_ids[{n}] IS NOT NULL")
+        for n in (1, 2)
+    ),
+    _index("facts_by_predicate", f"hashtext({_PREDICATE})", "ledger_id", "(node_id + 0)", where="is_fact"),
+    *(_by_argument(place) for place in (1, 2, 3)),
     Index("nodes_erased", "ledger_id", "node_id", postgresql_where=text("erased_seal IS NOT NULL")),
     Index(
         "nodes_prose_evidence",
@@ -141,6 +179,7 @@ table(
         "node_id",
         postgresql_where=text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
     ),
+    scanned=True,
 )
 
 table(
@@ -163,6 +202,7 @@ table(
     Index("derivations_weighty", "ledger_id", postgresql_where=text("consequence_tier > 1")),
     Index("derivations_doubting", "conclusion_id", "ledger_id", postgresql_where=text(_HAS_DOUBTS)),
     Index("derivations_refused", "ledger_id", "derivation_id", postgresql_where=text("status = 'rejected'")),
+    scanned=True,
 )
 
 table(
@@ -186,6 +226,7 @@ table(
     one_of("grader", "exact human model"),
     Index("verdicts_by_node", "node_id", "ledger_id"),
     Index("verdicts_by_models", "ledger_id", "node_id", postgresql_where=text("grader = 'model'")),
+    scanned=True,
 )
 
 table(
@@ -198,6 +239,7 @@ table(
     Column("verdict_id", BigInteger, comment="The verdict that failed it."),
     Index("outcomes_by_derivation", "derivation_id", "ledger_id", unique=True),
     Index("outcomes_failed", "ledger_id", "derivation_id", postgresql_where=text("status = 'verification_failed'")),
+    scanned=True,
 )
 
 table(
@@ -206,6 +248,7 @@ table(
     "change_id ledger_id",
     *state_columns(),
     Index("history_by_node", "node_id", "ledger_id", "change_id"),
+    scanned=True,
 )
 
 table(
@@ -223,6 +266,7 @@ table(
     *_erasable(),
     one_of("kind", "answer alert dispatch project experiment"),
     Index("uses_by_belief", "belief_id", "ledger_id"),
+    scanned=True,
 )
 
 table(
@@ -234,4 +278,5 @@ table(
     required("kind", Text),
     required("subject", Text),
     Column("state", JSONB, comment="NULL where the setting was removed."),
+    scanned=True,
 )

@@ -52,6 +52,7 @@ table(
     required("trusted", Boolean),
     Column("pack_digest", LargeBinary, comment="Identifies the declarations of the pack that reads this source."),
     Column("retracted_at", Instant, comment="When it was retracted as a whole, while it stands so."),
+    Column("resumed_at", Instant, comment="When it next gave an input."),
     one_of("kind", "system document person model"),
     CheckConstraint("kind = 'person' OR NOT trusted", name="trusted"),
 )
@@ -93,6 +94,7 @@ table(
     "belief_id ledger_id rival_id",
     required("belief_id", BigInteger),
     required("rival_id", BigInteger),
+    scanned=True,
 )
 
 table("barred_keys", "Origins and steps that were erased.", "ledger_id key", required("key", LargeBinary))

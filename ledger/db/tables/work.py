@@ -25,16 +25,6 @@ table(
 )
 
 table(
-    "vouchers",
-    "Verdicts on steps that the same transaction is about to submit.",
-    "ledger_id transaction_key",
-    required("transaction_key", Text),
-    required("verifier", Text),
-    required("version", Text),
-    required("steps", JSONB),
-)
-
-table(
     "timetable",
     "For each block of node ids, the times of the windows that rules have for its facts.",
     "block ledger_id",

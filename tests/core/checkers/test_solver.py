@@ -119,7 +119,7 @@ import sys, psutil
 from datetime import UTC, datetime
 from ledger.core.formula import parse
 from ledger.core.verification import Parent, StepToCheck
-from ledger.verify import check
+from ledger.core.checkers import check
 parents = tuple(Parent(1, text, parse(text)) for text in ["p(a)", "p(?x) -> q(?x)"])
 steps = [("q(a)", ()), ("q(b)", ()), ("q(b)", ("b is a",))]
 found = [check(StepToCheck(2, claim, parse(claim), parents, more), datetime.now(UTC)) for claim, more in steps]

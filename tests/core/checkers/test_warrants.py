@@ -83,6 +83,12 @@ def test_a_step_brings_no_words_of_its_own(ledger, claim, status):
     assert ledger.ask(claim).answer == "true"
 
 
+@pytest.mark.parametrize(("thing", "status"), [("'wire the money'", "conditional"), ("?x", "supported")])
+def test_a_value_that_a_claim_only_supposes_is_its_writers_own(ledger, thing, status):
+    rules = rule("R", "p(?x) -> q(?x)"), rule("S", "q(?x) -> r(?x)")
+    assert derive(ledger, *rules, step("D", f"p({thing}) -> r({thing})", "R", "S")).status == status
+
+
 def test_a_person_can_vouch_for_a_steps_own_words(ledger):
     own = derive(ledger, TIMEOUT, step("D", "slow(db1) or timeout(db1)", "E")).nodes["D"]
     ledger.review(own, passed=True)

@@ -1,17 +1,7 @@
--- Finds the facts that match a pattern. Lookup keys are short hashes: a collision costs time, since every hit is unified.
-
--- Joining through these two, laterally, costs one index probe a row whatever the statistics say.
-CREATE OR REPLACE FUNCTION node_at(lid integer, id bigint) RETURNS SETOF nodes
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT * FROM nodes n WHERE n.node_id = id AND n.ledger_id = lid OFFSET 0;
-END;
-
-CREATE OR REPLACE FUNCTION state_at(lid integer, id bigint) RETURNS SETOF states
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT * FROM states s WHERE s.node_id = id AND s.ledger_id = lid OFFSET 0;
-END;
+-- Finds the facts that match a pattern. Keys are short hashes: a collision costs time, since every hit is unified.
+--
+-- `nodes` has an index for a fact's predicate, and one for each of its first three arguments. A key's last three bits say
+-- which has it. Further arguments, the parts of a conjunction, and rules are in the table `lookups`.
 
 CREATE OR REPLACE FUNCTION short_key(content text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
@@ -21,27 +11,57 @@ CREATE OR REPLACE FUNCTION signature_of(literal jsonb) RETURNS text
 LANGUAGE sql IMMUTABLE
 RETURN (literal ->> 0) || ' ' || (atom_of(literal) ->> 1) || '/' || (jsonb_array_length(atom_of(literal)) - 2)::text;
 
+CREATE OR REPLACE FUNCTION fact_key(words text, place integer) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN hashtext(words)::bigint * 8 + least(place, 4);
+
 -- The keys under which facts that match `pattern` are found: one for each argument that is known, then the predicate's.
 CREATE OR REPLACE FUNCTION keys_of(pattern jsonb, bindings jsonb DEFAULT '{}') RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-    signature constant text := signature_of(pattern);
     atom constant jsonb := atom_of(pattern);
+    predicate constant text := CASE pattern ->> 0 WHEN 'not' THEN 'not ' ELSE '' END || (atom ->> 1);
     keys bigint[] := '{}';
     arg jsonb;
 BEGIN
-    FOR i IN 0..jsonb_array_length(atom) - 3 LOOP
-        arg := atom -> i + 2;
-        keys := keys || short_key(signature || ' ' || i::text || ' ' || (CASE arg ->> 0 WHEN 'var' THEN bindings -> (arg ->> 1) ELSE arg END ->> 1));
+    FOR i IN 1..jsonb_array_length(atom) - 2 LOOP
+        arg := atom -> i + 1;
+        keys := keys || fact_key(predicate || ' ' || (CASE arg ->> 0 WHEN 'var' THEN bindings -> (arg ->> 1) ELSE arg END ->> 1), i);
     END LOOP;
-    RETURN array_remove(keys, NULL) || short_key(signature);
+    RETURN array_remove(keys, NULL) || fact_key(predicate, 0);
 END $$;
+
+-- The indexes have `node_id + 0`, so that a range of ids never tempts the planner to the primary key.
+CREATE OR REPLACE FUNCTION found_by(lid integer, wanted bigint, after_id bigint DEFAULT 0, through_id bigint DEFAULT 9223372036854775807)
+RETURNS SETOF bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT f.id
+    FROM (SELECT n.node_id + 0, n.ledger_id FROM nodes n
+          WHERE wanted & 7 = 0 AND n.is_fact AND hashtext(split_part(n.formula, '(', 1)) = (wanted >> 3)::integer
+          UNION ALL
+          SELECT n.node_id + 0, n.ledger_id FROM nodes n
+          WHERE wanted & 7 = 1 AND n.is_fact
+            AND hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{2,1}', n.tree #>> '{1,2,1}')) = (wanted >> 3)::integer
+          UNION ALL
+          SELECT n.node_id + 0, n.ledger_id FROM nodes n
+          WHERE wanted & 7 = 2 AND n.is_fact
+            AND hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{3,1}', n.tree #>> '{1,3,1}')) = (wanted >> 3)::integer
+          UNION ALL
+          SELECT n.node_id + 0, n.ledger_id FROM nodes n
+          WHERE wanted & 7 = 3 AND n.is_fact
+            AND hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{4,1}', n.tree #>> '{1,4,1}')) = (wanted >> 3)::integer
+          UNION ALL
+          SELECT x.node_id, x.ledger_id FROM lookups x WHERE x.key = wanted) f (id, ledger_id)
+    WHERE f.ledger_id = lid AND f.id > after_id AND f.id <= through_id
+    OFFSET 0;
+END;
 
 -- The facts that a node states outright: its formula, or the conjuncts of it.
 CREATE OR REPLACE FUNCTION facts_in(n nodes) RETURNS SETOF jsonb
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
-    SELECT n.tree WHERE n.is_fact
+    SELECT n.tree WHERE n.is_fact AND n.tree IS NOT NULL
     UNION ALL
     SELECT part FROM jsonb_array_elements(n.tree - 0) part WHERE n.tree ->> 0 = 'and' AND is_fact(part);
 END;
@@ -72,9 +92,15 @@ BEGIN
     RETURN CASE WHEN n.tree ->> 0 IN ('->', '<->', 'or', 'forall') THEN ARRAY[short_key('rules')] ELSE '{}' END;
 END $$;
 
+CREATE OR REPLACE FUNCTION needs_lookups(tree jsonb, is_fact boolean, source text, formula text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN strpos(formula, 'not ') > 0
+       OR CASE WHEN is_fact THEN tree -> 5 IS NOT NULL ELSE source IS NOT NULL AND tree IS NOT NULL OR tree ->> 0 <> 'and' END;
+
+-- A node's keys in `lookups`, apart from those that its verdicts give it.
 CREATE OR REPLACE FUNCTION lookup_keys(n nodes) RETURNS bigint[]
 LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN n.is_fact AND n.tree IS NOT NULL THEN keys_of(n.tree) ELSE rule_keys(n) END || negation_keys(n.formula);
+RETURN CASE WHEN n.is_fact AND n.tree IS NOT NULL THEN (trim_array(keys_of(n.tree), 1))[4:] ELSE rule_keys(n) END || negation_keys(n.formula);
 
 -- `bindings`, extended so that the pattern is the fact, or NULL if it cannot be.
 CREATE OR REPLACE FUNCTION unify(pattern jsonb, fact jsonb, bindings jsonb) RETURNS jsonb
@@ -106,7 +132,7 @@ DECLARE
 BEGIN
     WHILE cardinality(keys) > 2 LOOP
         FOR i IN 1..cardinality(keys) - 1 LOOP
-            PERFORM FROM lookups x WHERE x.key = keys[i] AND x.ledger_id = lid OFFSET enough - 1 LIMIT 1;
+            PERFORM FROM found_by(lid, keys[i]) OFFSET enough - 1 LIMIT 1;
             IF NOT FOUND THEN
                 RETURN keys[i];
             END IF;
@@ -127,8 +153,7 @@ BEGIN
     RETURN QUERY
     SELECT hit.node_id, hit.bindings
     FROM (SELECT n.node_id, unify(pattern, n.tree, known) AS bindings
-          FROM lookups x, node_at(lid, x.node_id) n
-          WHERE x.key = wanted AND x.ledger_id = lid AND x.node_id > after_id AND x.node_id <= through_id AND n.is_fact
+          FROM found_by(lid, wanted, after_id, through_id) id, node_at(lid, id) n WHERE n.is_fact
           OFFSET 0) hit
     WHERE hit.bindings IS NOT NULL;
 END $$;

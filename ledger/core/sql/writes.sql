@@ -37,7 +37,7 @@ BEGIN
     entry.login := CASE WHEN what = 'verify' THEN login()::text ELSE actor() END;  -- A verdict is never a principal's.
     entry.action := what;
     entry.reason := why;
-    entry.seals := (SELECT string_agg(r.seal, '' ORDER BY r.kind COLLATE "C", r.id) FROM seals_in(head.ledger_id, entry.spans) r);
+    entry.seals := seals_in(head.ledger_id, entry.spans);
     entry.hash := entry_hash(previous.hash, entry);
     INSERT INTO chain SELECT entry.*;
 
@@ -91,30 +91,6 @@ BEGIN
         PERFORM begin_write(ledger_name);
     END IF;
 END $$;
-
-CREATE OR REPLACE FUNCTION existing_node(lid integer, id bigint) RETURNS nodes
-LANGUAGE plpgsql AS $$
-DECLARE
-    n nodes;
-BEGIN
-    SELECT * INTO n FROM node_at(lid, id);
-    IF NOT FOUND THEN
-        PERFORM bad_input(format('node %s', id), 'there is no such node in this ledger');
-    END IF;
-    RETURN n;
-END $$;
-
-CREATE OR REPLACE FUNCTION nodes_between(lid integer, after_id bigint, last_id bigint) RETURNS SETOF nodes
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT * FROM nodes n WHERE n.node_id > after_id AND n.node_id <= last_id AND n.ledger_id = lid OFFSET 0;
-END;
-
-CREATE OR REPLACE FUNCTION all_nodes(head ledgers) RETURNS SETOF nodes
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT * FROM nodes_between(head.ledger_id, 0, head.last_node_id);
-END;
 
 -- Ends a write, and returns the statuses that it changed.
 CREATE OR REPLACE FUNCTION end_with_changes(head ledgers, what text, why text DEFAULT NULL)
