@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import depth, growth, latency, ratios
+from benchmarks import depth, growth, latency, ratios, shapes
 from benchmarks.baselines import HAS_PEER
 from benchmarks.figures import HEADING, WrongResult
 from benchmarks.rig import Rig
@@ -27,6 +27,7 @@ PARTS = {
     "http": latency.http,
     "bystander": latency.bystander,
     "depth": depth.depth,
+    "shapes": shapes.shapes,
     # Last, since the big ledger that they share keeps the server busy with vacuum and checkpoints.
     "growth": growth.growth,
     "newcomer": growth.newcomer,

@@ -122,7 +122,14 @@ def _explain_old(ledger: Ledger, grown: Grown, number: int, watch: Stopwatch) ->
 def newcomer(rig: Rig) -> Iterator[Figure]:
     """Each round has a new ledger and a new connection, so no plan and no statistic has met that ledger before."""
     big = _grown(rig, _BIG)
-    works = ("first write", "first `why`", f"first pass, over {_NEW_FACTS} facts", "first search", "first retraction")
+    works = (
+        "first write",
+        "first `why`",
+        f"first pass, over {_NEW_FACTS} facts",
+        "first search",
+        "first retraction",
+        "first `check`",
+    )
     with ExitStack() as stack:
         urls = big.place.url, stack.enter_context(rig.database())
         watches = [[Stopwatch() for _ in works] for _ in urls]
@@ -135,7 +142,7 @@ def newcomer(rig: Rig) -> Iterator[Figure]:
 
 
 def _begin(rig: Rig, place: Place, number: int, *watches: Stopwatch) -> None:
-    writing, explaining, reasoning, searching, retracting = watches
+    writing, explaining, reasoning, searching, retracting, checking = watches
     with place.create() as ledger:
         explain_one(ledger, derive_one(ledger, number, writing), explaining)
         pass_over(rig, ledger, range(_NEW_FACTS), reasoning)
@@ -143,7 +150,9 @@ def _begin(rig: Rig, place: Place, number: int, *watches: Stopwatch) -> None:
             found = ledger.search("was J-41 rate limited?")
         with retracting:
             changes = ledger.retract(1, reason="benchmark")
-    expect((len(found.matches), len(changes)), (2, 4), "matches, and nodes that fell")
+        with checking:
+            problems = ledger.check().problems
+    expect((len(found.matches), len(changes), problems), (2, 4, ()), "matches, nodes that fell, and problems")
 
 
 def memory(rig: Rig) -> Iterator[Figure]:

@@ -11,6 +11,7 @@ from ledger import Ledger
 Json = dict[str, Any]
 
 PACK = Path(__file__).with_name("gateway.toml")
+KEYED_PACK = PACK.with_name("fleet.toml")
 _EPOCH = datetime(2024, 1, 1, tzinfo=UTC)
 
 
@@ -77,6 +78,37 @@ def diamonds(count: int) -> Json:
         steps += [step(f"{side}{n}", f"{side}({n})", f"T{n}" if n else "E", "split") for side in ("left", "right")]
         steps.append(step(f"T{n + 1}", f"top({n + 1})", f"left{n}", f"right{n}", "join"))
     return {"producer": "benchmark", "evidence_nodes": inputs, "derived_nodes": steps}
+
+
+def running_total(length: int) -> Json:
+    """Every step adds one more root."""
+    inputs = [
+        {"evidence_id": "D0", "source": "log", "formula": "total(0)"},
+        {"evidence_id": "R", "source": "runbook", "formula": "total(?n) and tick(?n) -> total(?n + 1)"},
+        *({"evidence_id": f"E{n}", "source": "log", "formula": f"tick({n})"} for n in range(length)),
+    ]
+    steps = [step(f"D{n + 1}", f"total({n + 1})", f"D{n}", f"E{n}", "R") for n in range(length)]
+    return {"producer": "benchmark", "evidence_nodes": inputs, "derived_nodes": steps}
+
+
+def report(number: int) -> Json:
+    """Two sources take turns, and disagree."""
+    return _observation(*(("probe", "not up(a)") if number % 2 else ("log", "up(a)")), number)
+
+
+def value(number: int) -> Json:
+    return _observation("fleet", f"replicas(api, {number % 7})", number)
+
+
+def _observation(source: str, formula: str, number: int) -> Json:
+    stated = {"source": source, "source_ref": str(number), "formula": formula, "timestamp": _time(number)}
+    return {"producer": "benchmark", "evidence_nodes": [{"evidence_id": "E"} | stated]}
+
+
+def write_values(file: Path, values: Iterable[tuple[int, int]]) -> Path:
+    """A line for each second and count."""
+    file.write_text("".join(f"{_time(second)} api has {count}\n" for second, count in values))
+    return file
 
 
 def write_log(file: Path, numbers: Iterable[int]) -> Path:

@@ -345,10 +345,10 @@ class Ledger:
         self, sample_id: int, file: str | Path, *, grader_tier: Grader | str = "human", grader_name: str | None = None
     ) -> Labelled:
         """Record all the labels of a filled sheet, or none. `grader_tier` is human or model."""
-        from ledger import files as ledger_files
         from ledger.audit.blind import sheets
+        from ledger.files import opened
 
-        with ledger_files.opened(str(file)) as (stream, name):
+        with opened(str(file)) as (stream, name):
             return sheets.read(self._session, sample_id, stream, name, grader_tier, grader_name)
 
     def judge_sample(self, sample_id: int) -> Labelled:

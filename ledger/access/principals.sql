@@ -6,7 +6,7 @@ CREATE OR REPLACE FUNCTION principal_called(lid integer, given text) RETURNS pri
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     meant constant principals[] := ARRAY(
-        SELECT p FROM principals p WHERE p.name IN (given, 'token:' || given, 'agent:' || given) AND p.ledger_id = lid);
+        SELECT ROW(p.*)::principals FROM principals p WHERE p.name IN (given, 'token:' || given, 'agent:' || given) AND p.ledger_id = lid);
 BEGIN
     IF given ~ '^(token|agent):' THEN
         IF meant = '{}' THEN

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ledger.audit import snapshot as audit_snapshot
 from ledger.audit.chain import ChainWalk
 from ledger.audit.results import CheckReport, Fault, Head, Problem, Replays
-from ledger.audit.snapshot import Case, Computation, GivenVerdict, Hindrance, Malformed, Snapshot
+from ledger.audit.snapshot import Case, Computation, GivenVerdict, Hindrance, Malformed, Snapshot, head_row, snapshot
 from ledger.core import checkers
 from ledger.core.verification import Verdict
 from ledger.db.session import Session
@@ -15,20 +14,20 @@ from ledger.errors import Unavailable
 
 
 def head(session: Session) -> str:
-    return str(audit_snapshot.head_row(session).head)
+    return str(head_row(session).head)
 
 
 def check(session: Session, kept_head: str | None) -> CheckReport:
     kept = None if kept_head is None else Head.parse(kept_head)
-    with audit_snapshot.snapshot(session) as snapshot:
-        stored = audit_snapshot.head_row(session)
-        walk = ChainWalk(snapshot, kept)
+    with snapshot(session) as moment:
+        stored = head_row(session)
+        walk = ChainWalk(moment, kept)
         walk.run(stored)
         problems = list(walk.problems)
         for computation in Computation:
             with _reporting_malformed(computation.value, problems):
-                problems += snapshot.inconsistencies(computation)
-        replays = _replay_verdicts(snapshot, problems)
+                problems += moment.inconsistencies(computation)
+        replays = _replay_verdicts(moment, problems)
     return CheckReport(str(stored.head), str(kept) if kept else None, walk.writes, walk.rows, replays, tuple(problems))
 
 
@@ -40,12 +39,12 @@ def _reporting_malformed(subject: str, problems: list[Problem]) -> Iterator[None
         problems.append(Problem(subject, Fault.INCONSISTENT, f"a malformed value stopped their check: {error}"))
 
 
-def _replay_verdicts(snapshot: Snapshot, problems: list[Problem]) -> Replays:
+def _replay_verdicts(moment: Snapshot, problems: list[Problem]) -> Replays:
     verifiers = {verifier.name: verifier for verifier in checkers.REPLAYED}
     replayed = 0
     hindered: Counter[Hindrance] = Counter()
     with _reporting_malformed("verdicts", problems):
-        for given in snapshot.verdicts(list(verifiers)):
+        for given in moment.verdicts(list(verifiers)):
             found = given if isinstance(given, Hindrance) else _replay(given, verifiers[given.verifier])
             if isinstance(found, Hindrance):
                 hindered[found] += 1

@@ -44,7 +44,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT r.id, r.seal
-    FROM (SELECT min(x.id + 0) AS first_id, max(x.id + 0) AS last_id FROM sealed_rows x WHERE x.kind = row_kind AND is_in(x.ledger_id, lid)) every,
+    FROM (SELECT min(x.id + 0) AS first_id, max(x.id + 0) AS last_id FROM sealed_rows x WHERE x.kind = (SELECT row_kind) AND is_in(x.ledger_id, lid)) every,
          seals_of(lid, row_kind, every.first_id, every.last_id) r
     ORDER BY r.id;
 END $$;
@@ -157,7 +157,7 @@ BEGIN
         n.text_key := substr(key_of(fold_case(prose)), 1, CASE WHEN n.change_id IS NULL THEN 32 ELSE 8 END);
         n.claim_key := CASE WHEN n.tree IS NULL THEN key_of('prose:' || prose) ELSE n.claim_key END;
     END IF;
-    n.excerpt_hash := key_of(n.excerpt);
+    n.excerpt_hash := CASE WHEN n.excerpt_hash IS NOT NULL THEN key_of(n.excerpt) END;
     n.origin_key := CASE WHEN n.source IS NOT NULL THEN origin_key_of(n.source, n.origin) END;
 
     -- A belief keeps its id when its first node is erased. Any node of the claim will do: if each agrees with that one, all do.
@@ -185,8 +185,7 @@ DECLARE
     expected nodes;
 BEGIN
     FOR r IN
-        SELECT x AS node, ARRAY(SELECT ROW(p.ledger_id, p.node_id, p.depth, p.root_ids, p.observed_at, p.starts_at, p.valid_from,
-                                           p.valid_until, p.has_period, NULL)::lineages
+        SELECT x AS node, ARRAY(SELECT lineage_of(p, NULL, NULL)
                                 FROM unnest(x.parent_ids) parent_id, node_at(head.ledger_id, parent_id) p) AS parents
         FROM all_nodes(head) x
     LOOP

@@ -32,7 +32,7 @@ def ablations(
     from ledger.evaluate.ablations import summary
     from ledger.evaluate.ablations.seat import Seat
     from ledger.evaluate.reasoning import generator, systems_file
-    from ledger.evaluate.reasoning import run as reasoning_run
+    from ledger.evaluate.reasoning.run import packets, trials
     from ledger.evaluate.runs import Journal
 
     eval_output.check_options(model, journal=journal)
@@ -40,7 +40,7 @@ def ablations(
         raise BadInput("--fault-rate: expected a number from 0 to 1")
     delegate = None
     if answers is not None:
-        ids = {case.id for case in reasoning_run.packets(reasoning_run.trials(range(seed, seed + 1)))}
+        ids = {case.id for case in packets(trials(range(seed, seed + 1)))}
         delegate = eval_output.read_answers(answers, ids, systems_file.read_response)
     with ExitStack() as stack:
         seat = None

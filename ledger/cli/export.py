@@ -53,11 +53,11 @@ def export(
 
 def check_file(file: str, digest: str | None, as_json: bool) -> bool:
     """Print what a replay of a certificate finds, and return whether it holds."""
-    from ledger.audit.certificates import file as certificates_file
     from ledger.audit.certificates import replay
+    from ledger.audit.certificates.file import read_digest
     from ledger.files import opened
 
-    digest = None if digest is None else certificates_file.read_digest(digest)
+    digest = None if digest is None else read_digest(digest)
     with opened(file) as (stream, name):
         content = stream.read()
     try:

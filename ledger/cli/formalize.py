@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli import solve as cli_solve
 from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say
 from ledger.cli.questions import spent, text_or_input
-from ledger.cli.solve import RecordIt, SourceName
+from ledger.cli.solve import RecordIt, SourceName, require_source, show
 from ledger.text import visible
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ def formalize(
     as_json: Json = False,
 ) -> None:
     """Have the proposer model turn a text into a contract for `solve`. Exits 2 if it cannot."""
-    cli_solve.require_source(record, source)
+    require_source(record, source)
     text = text_or_input(text)
     with open_ledger() as ledger:
         result = ledger.formalize(text, solve=solve, record=record, source=source)
@@ -36,7 +35,7 @@ def formalize(
     if as_json:
         print_json({**{name: getattr(result, name) for name in result.__slots__}, "contract": contract})
     elif result.solution:
-        cli_solve.show(result.solution, first=True)
+        show(result.solution, first=True)
         say()
         say((_account(result), "dim"))
     else:

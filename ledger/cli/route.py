@@ -20,7 +20,7 @@ def route(
     as_json: Json = False,
 ) -> None:
     """Say which tool a task needs, and why. Answer plain arithmetic, probability and syntax questions."""
-    from ledger.logic.router import route as router_route
+    from ledger.logic.router.route import TEXT_BYTES
 
     if erase:
         with open_ledger() as ledger:
@@ -31,7 +31,7 @@ def route(
             say(f"The text is erased from {count(erased, 'routing decision')}.")
         return
     if text == "-":
-        text = sys.stdin.buffer.read(router_route.TEXT_BYTES + 4).decode("utf-8-sig", errors="replace")
+        text = sys.stdin.buffer.read(TEXT_BYTES + 4).decode("utf-8-sig", errors="replace")
     with open_ledger() as ledger:
         routed = ledger.route(text, tier=tier, keep_text=keep_text)
     if as_json:

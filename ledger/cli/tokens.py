@@ -35,10 +35,10 @@ def create_token(
     as_json: Json = False,
 ) -> None:
     """Create a token for this ledger, and print it once."""
-    from ledger.access import tokens as access_tokens
+    from ledger.access import tokens
 
     with _session() as session:
-        made = access_tokens.create_token(session, role, sources or (), name)
+        made = tokens.create_token(session, role, sources or (), name)
     if as_json:
         print_json(made)
     else:
@@ -49,27 +49,27 @@ def create_token(
 @token.command("list")
 def list_tokens(as_json: Json = False) -> None:
     """List this ledger's tokens, revoked ones too."""
-    from ledger.access import tokens as access_tokens
+    from ledger.access import tokens
 
     with _session() as session:
-        tokens = access_tokens.tokens(session)
+        found = tokens.tokens(session)
     if as_json:
-        for known in tokens:
+        for known in found:
             print_json(known)
     else:
         table(
             ("name", "role", "sources", "created", "revoked"),
-            ((t.name, t.role, t.sources, t.created_at.date(), t.revoked_at and t.revoked_at.date()) for t in tokens),
+            ((t.name, t.role, t.sources, t.created_at.date(), t.revoked_at and t.revoked_at.date()) for t in found),
         )
 
 
 @token.command("revoke")
 def revoke_token(name: Name, as_json: Json = False) -> None:
     """End a token at once, and for good. What it wrote stays."""
-    from ledger.access import tokens as access_tokens
+    from ledger.access import tokens
 
     with _session() as session:
-        name = access_tokens.revoke_token(session, name)
+        name = tokens.revoke_token(session, name)
     if as_json:
         print_json({"name": name, "revoked": True})
     else:
@@ -79,10 +79,10 @@ def revoke_token(name: Name, as_json: Json = False) -> None:
 @login.command("add")
 def add_login(name: Name, role: Role, sources: Sources = None, as_json: Json = False) -> None:
     """Make a PostgreSQL login, grant it this ledger, and print its password once."""
-    from ledger.access import tokens as access_tokens
+    from ledger.access import tokens
 
     with _session() as session:
-        made = access_tokens.add_login(session, name, role, sources or ())
+        made = tokens.add_login(session, name, role, sources or ())
     if as_json:
         print_json(made)
         return

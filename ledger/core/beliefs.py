@@ -1,8 +1,9 @@
 """Beliefs, proofs, sources, and an auditor's own queries."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -27,13 +28,34 @@ def beliefs(
     limit: int | None,
 ) -> list[Belief]:
     tree = pattern and to_json(to_tree(pattern))
-    rows = session.call("reader", "ledger_client.belief_page", tree, supported_only, as_of, valid_at, after, limit)
-    return [Belief(session.name, *belief_fields(row)) for row in rows]
+    asked = tree, supported_only, as_of, valid_at, after, limit, False
+    found = [
+        Belief(session.name, *belief_fields(row)) for row in session.call("reader", "ledger_client.belief_page", *asked)
+    ]
+    if deep := [belief for belief in found if belief.root_evidence_ids is None]:
+        rows = session.call("reader", "ledger_client.root_graph", [belief.node_id for belief in deep])
+        graph = {node_id: (roots or (), support or ()) for node_id, roots, support in rows}
+        for belief in deep:
+            vars(belief)["root_evidence_ids"] = partial(_roots, graph, belief.node_id)
+    return found
+
+
+def _roots(graph: dict[int, tuple[Sequence[int], Sequence[int]]], node_id: int) -> tuple[int, ...]:
+    """`graph` has each node's roots, or else its support. It keeps what is found, for the next belief of a chain."""
+    found: set[int] = set()
+    waiting, seen = [node_id], {node_id}
+    while waiting:
+        roots, support = graph[waiting.pop()]
+        found.update(roots)
+        waiting += set(support) - seen
+        seen.update(support)
+    graph[node_id] = (whole := tuple(sorted(found))), ()
+    return whole
 
 
 def belief_fields(
     row: Row,
-) -> tuple[int, int, str | None, str | None, Label, Status, float, Grader | None, tuple[int, ...], int]:
+) -> tuple[int, int, str | None, str | None, Label, Status, float, Grader | None, Any, int]:
     belief_id, node_id, claim, formula, label, status, confidence, assurance, roots, confirmations = row
     graded = assurance and Grader(assurance)
     return (
@@ -45,7 +67,7 @@ def belief_fields(
         Status(status),
         confidence,
         graded,
-        tuple(roots),
+        None if roots is None else tuple(roots),
         confirmations,
     )
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING
 
 from ledger.core.vocabulary import Failure, Grader, Label, Role, SourceKind, Status, Transform
 
@@ -26,7 +28,7 @@ class Outcome:
         return self.status in (Status.REJECTED, Status.VERIFICATION_FAILED)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Belief:
     """A claim, as strong as its best node, `node_id`. An erased one has no `claim`."""
 
@@ -41,6 +43,15 @@ class Belief:
     assurance: Grader | None
     root_evidence_ids: tuple[int, ...]
     independent_confirmations: int
+
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name):
+            """The roots of all the beliefs of a long chain are quadratic, so those are worked out only when read."""
+            value = super().__getattribute__(name)
+            if isinstance(value, partial):
+                value = vars(self)[name] = value()
+            return value
 
 
 @dataclass(frozen=True, slots=True)

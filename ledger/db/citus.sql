@@ -1,4 +1,4 @@
--- Installed last, and only where the tables are sharded. forwarding.py sends each call to the worker that holds its ledger.
+-- Installed last, and only where the tables are sharded. forwarders.py sends each call to the worker that holds its ledger.
 -- Citus connects to that worker as the owner, so the call brings its caller along. The definitions that replace those of
 -- access.sql read the caller from there, and every access check then runs as it does on one server.
 

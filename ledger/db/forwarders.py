@@ -1,11 +1,10 @@
-"""Rewrites what `sql/` has installed, so that on Citus each call runs whole on the worker that holds its ledger.
+"""Makes each call on Citus run whole on the worker that holds its ledger.
 
 There it has one backend and that backend's snapshots, as on one server. Run from the coordinator, each of its
-statements would cross the network and see a moment of its own. The rewriting works from the catalog, so `sql/` has one
-definition of everything, and a database that is not distributed pays nothing.
+statements would cross the network and see a moment of its own. The forwarders are made from the catalog, and no
+statement of the ledger's SQL is edited. A database that is not distributed pays nothing.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from psycopg.rows import class_row
 
 from ledger.db.citus import is_sharded, pass_on_changes, shard_tables
 from ledger.db.connection import Driver
-from ledger.db.tables import SCHEMA, metadata
+from ledger.db.tables import SCHEMA
 
 # For each schema that clients use, the one that holds what its functions and views do on a worker.
 _ON_WORKER = {"ledger": "ledger_on_worker", "ledger_client": "ledger_client_on_worker", "audit": "audit_on_worker"}
@@ -22,9 +21,6 @@ _ON_WORKER = {"ledger": "ledger_on_worker", "ledger_client": "ledger_client_on_w
 # Queries that nest are safe while they stay in the ledger's shards, which the backend reads itself. One that would
 # leave them is an error.
 _WITHIN_ONE_LEDGER = "SET citus.allow_nested_distributed_execution = on SET citus.multi_task_query_log_level = error"
-
-_TABLE_NAMES = "|".join(table.name for table in metadata.sorted_tables)
-_ALIASED_TABLE = re.compile(rf"(?:FROM|JOIN|UPDATE|,)[\s(]+({_TABLE_NAMES}) (?:AS )?([a-z_0-9]+)\b(?!\[)")
 
 _FUNCTIONS = """
     SELECT p.pronamespace::regnamespace::text AS schema, quote_ident(p.proname) AS name,
@@ -44,15 +40,27 @@ _FUNCTIONS = """
     FROM pg_proc p WHERE p.pronamespace::regnamespace::text = ANY (%s) ORDER BY p.oid"""
 
 _VIEWS = """
-    SELECT v.relname AS name, pg_get_viewdef(v.oid) AS query, array_agg(DISTINCT t.relname::text) AS tables,
-           CASE WHEN has_table_privilege('ledger_reader', v.oid, 'SELECT') THEN 'ledger_reader'
+    SELECT relname AS name, pg_get_viewdef(oid) AS query,
+           CASE WHEN has_table_privilege('ledger_reader', oid, 'SELECT') THEN 'ledger_reader'
                 ELSE 'ledger_auditor' END AS audience
-    FROM pg_class v
-    JOIN pg_rewrite r ON r.ev_class = v.oid
-    JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_class'::regclass)
-    JOIN pg_class t ON t.oid = d.refobjid AND t.relkind = 'r'
-    WHERE v.relnamespace = 'audit'::regnamespace
-    GROUP BY v.oid ORDER BY v.oid"""
+    FROM pg_class WHERE relnamespace = 'audit'::regnamespace AND relkind = 'v' ORDER BY oid"""
+
+# The tables and private views that a view reads, each after those that it reads in turn.
+_READ_BY = """
+    WITH RECURSIVE reads (oid, depth) AS (
+        SELECT %s::regclass::oid, 0
+        UNION
+        SELECT t.oid, depth + 1
+        FROM reads JOIN pg_rewrite r ON r.ev_class = reads.oid
+        JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_class'::regclass)
+        JOIN pg_class t ON t.oid = d.refobjid AND t.oid <> reads.oid
+        WHERE t.relnamespace = current_schema()::regnamespace AND t.relname <> 'visible_ledgers')
+    SELECT t.relname, pg_get_viewdef(t.oid) FROM reads JOIN pg_class t USING (oid)
+    GROUP BY t.oid HAVING max(depth) > 0 ORDER BY max(depth) DESC"""
+
+_VIEWS_ON_TABLES = """
+    SELECT DISTINCT view_name FROM information_schema.view_table_usage
+    WHERE view_schema = current_schema() AND table_name NOT IN (SELECT viewname FROM pg_views)"""
 
 _COLUMNS = """
     SELECT quote_ident(attname), format_type(atttypid, atttypmod) FROM pg_attribute
@@ -93,7 +101,7 @@ class _Function:
             f"""CREATE OR REPLACE FUNCTION {self.schema}.{self.name}({self.parameters}) RETURNS {self.result}
                 LANGUAGE plpgsql {self.volatility} {"STRICT" if self.strict else ""}
                 {pins} {self.settings}
-                AS $body${with_typed_rows(self._plpgsql(), printed=self.is_sql)}$body$""".encode()
+                AS $body${self._plpgsql()}$body$""".encode()
         )
 
     def _plpgsql(self) -> str:
@@ -111,7 +119,7 @@ class _Function:
         if self.outputs:
             return f"{query} INTO {', '.join(self.outputs)}; RETURN"
         if self.result == "void":
-            return re.sub(r"(^|;\s+)SELECT", r"\1PERFORM", query)
+            return f"PERFORM FROM ({query}) done"
         return f"DECLARE only_value {self.result}; BEGIN {query} INTO only_value; RETURN only_value; END"
 
 
@@ -119,28 +127,31 @@ class _Function:
 class _View:
     name: str
     query: str
-    tables: list[str]
     audience: str
 
 
 @contextmanager
 def forwarded(driver: Driver) -> Iterator[None]:
-    """Rewrite what the block installs. The workers get only the result, since Citus would refuse the originals."""
+    """Put forwarders before what the block installs. The workers get only the result."""
     pass_on_changes(driver, True)
     for schema in _ON_WORKER.values():
         driver.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}")
     pass_on_changes(driver, False)
     yield
-    _rewrite(driver)
+    _forward_all(driver)
+    schemas = [SCHEMA, *_ON_WORKER, *_ON_WORKER.values()]
+    definitions = driver.execute(_DEFINITIONS, [schemas]).fetchall()
+    # Citus would not shard a table before all that the views on it need, which is other tables.
+    for (view,) in driver.execute(_VIEWS_ON_TABLES).fetchall():
+        driver.execute(f"DROP VIEW IF EXISTS {view} CASCADE".encode())
     pass_on_changes(driver, True)
     shard_tables(driver)
-    schemas = [SCHEMA, *_ON_WORKER, *_ON_WORKER.values()]
-    for (definition,) in driver.execute(_DEFINITIONS, [schemas]).fetchall():
+    for (definition,) in definitions:
         driver.execute(definition.encode())
     driver.execute(f"REVOKE ALL ON ALL FUNCTIONS IN SCHEMA {', '.join(schemas)} FROM PUBLIC")
 
 
-def _rewrite(driver: Driver) -> None:
+def _forward_all(driver: Driver) -> None:
     for function in driver.cursor(row_factory=class_row(_Function)).execute(_FUNCTIONS, [[SCHEMA, *_ON_WORKER]]):
         if function.schema in _ON_WORKER and function.inputs[:1] == ["ledger_name"]:
             _forward(driver, function, _ON_WORKER[function.schema])
@@ -148,8 +159,6 @@ def _rewrite(driver: Driver) -> None:
             # Citus does not see the tables of an inlined function, cannot plan for an SQL function's arguments, and
             # takes what such a function calls for a circular dependency of the table.
             replace(function, pinned=True).create(driver)
-        elif with_typed_rows(function.body) != function.body:
-            function.create(driver)
     for view in driver.cursor(row_factory=class_row(_View)).execute(_VIEWS):
         _forward_view(driver, view)
     driver.execute(
@@ -173,10 +182,11 @@ def _forward(driver: Driver, function: _Function, schema: str, shape: str = "") 
 def _forward_view(driver: Driver, view: _View) -> None:
     """Citus would read a view's tables with the rights of whoever asks. So a function gives each ledger's rows."""
     own_rows = ", ".join(
-        f"{table} AS NOT MATERIALIZED (SELECT * FROM {SCHEMA}.{table}"
-        f"{' WHERE ledger_id = its_ledger' if is_sharded(table) else ''})"
-        for table in view.tables
+        f"{name} AS NOT MATERIALIZED ({query.removesuffix(';') if query else _own_rows(name)})"
+        for name, query in driver.execute(_READ_BY, [f"audit.{view.name}"])
     )
+    if not own_rows:
+        return  # It reads only other views of `audit`, or the ledgers' names.
     query = f"WITH {own_rows} SELECT * FROM ({view.query.removesuffix(';')}) v WHERE v.ledger = ledger_name"
     body = _block(f"RETURN QUERY {query}", "its_ledger constant integer := granted_ledger(ledger_name);")
     rows = _Function(SCHEMA, f"audit_{view.name}", "ledger_name text", "SETOF record", ["ledger_name"], [], body)
@@ -190,27 +200,16 @@ def _forward_view(driver: Driver, view: _View) -> None:
         SELECT {shown} FROM visible_ledgers l, {rows.name}(l.name) r {_shape(columns)}""")
 
 
+def _own_rows(table: str) -> str:
+    return f"SELECT * FROM {SCHEMA}.{table}{' WHERE ledger_id = its_ledger' if is_sharded(table) else ''}"
+
+
 def _columns(driver: Driver, relation: str) -> dict[str, str]:
     return dict(driver.execute(_COLUMNS, [relation]).fetchall())
 
 
 def _shape(columns: dict[str, str]) -> str:
     return f"({', '.join(f'{name} {kind}' for name, kind in columns.items())})"
-
-
-def with_typed_rows(body: str, *, printed: bool = False) -> str:
-    """A shard has a row type of its own, which no function takes. So `f(n) FROM nodes n` is given a row of `nodes`.
-
-    In a body that PostgreSQL has `printed`, a whole row is `n.*`. As written, that means the columns.
-    """
-
-    def typed(statement: str) -> str:
-        for table, alias in set(_ALIASED_TABLE.findall(statement)):
-            written = rf"(?:(?<=\w\()|(?<=, )|(?<=SELECT )){alias}(?=[,)]|\s+(?:FROM|INTO|AS)\b)"
-            statement = re.sub(rf"\b{alias}\.\*" if printed else written, f"ROW({alias}.*)::{table}", statement)
-        return statement
-
-    return "".join(map(typed, re.split(r"(;|\bLOOP\b)", body)))
 
 
 def _block(statement: str, variables: str = "") -> str:

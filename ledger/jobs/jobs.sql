@@ -43,8 +43,8 @@ BEGIN
     SET LOCAL idle_in_transaction_session_timeout = '10s';
     UPDATE jobs j
     SET (lease, failed_tries, last_error, next_due_at) = (SELECT a.lease, a.failed_tries, a.last_error, a.next_due_at
-                                                          FROM after_lapse(j) a)
-    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NOT NULL AND NOT (SELECT is_held(j));
+                                                          FROM after_lapse(ROW(j.*)::jobs) a)
+    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NOT NULL AND NOT (SELECT is_held(ROW(j.*)::jobs));
     RETURN lid;
 END $$;
 
@@ -78,12 +78,12 @@ BEGIN
     SET lease = offered, leased_to = worker, leased_until = moment + term, started_at = began,
         next_due_at = CASE WHEN next_tick IS NULL THEN j.next_due_at ELSE least(j.next_due_at, began) END,
         grace = CASE WHEN next_tick IS NULL THEN j.grace ELSE term END
-    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NULL AND NOT is_parked(j) AND (SELECT is_due(j, next_tick, wanted_at))
-      AND NOT EXISTS (SELECT FROM jobs other WHERE other.ledger_id = lid AND is_held(other))
+    WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NULL AND NOT is_parked(ROW(j.*)::jobs) AND (SELECT is_due(ROW(j.*)::jobs, next_tick, wanted_at))
+      AND NOT EXISTS (SELECT FROM jobs other WHERE other.ledger_id = lid AND is_held(ROW(other.*)::jobs))
     RETURNING j.lease INTO token;
 
-    SELECT CASE WHEN token IS NOT NULL THEN 'granted' WHEN is_parked(j) THEN 'parked'
-                WHEN is_due(j, next_tick, wanted_at) THEN 'held' ELSE 'idle' END INTO state
+    SELECT CASE WHEN token IS NOT NULL THEN 'granted' WHEN is_parked(ROW(j.*)::jobs) THEN 'parked'
+                WHEN is_due(ROW(j.*)::jobs, next_tick, wanted_at) THEN 'held' ELSE 'idle' END INTO state
     FROM jobs j WHERE j.name = job AND j.ledger_id = lid;
 END $$;
 
@@ -139,7 +139,7 @@ BEGIN
     UPDATE jobs j
     SET lease = NULL, failed_tries = j.failed_tries || token, last_error = fault, next_due_at = moment + pause
     WHERE j.name = job AND j.ledger_id = lid AND j.lease = token;
-    RETURN (SELECT is_parked(j) FROM jobs j WHERE j.name = job AND j.ledger_id = lid);
+    RETURN (SELECT is_parked(ROW(j.*)::jobs) FROM jobs j WHERE j.name = job AND j.ledger_id = lid);
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.retry_job(ledger_name text, job text) RETURNS void
@@ -168,7 +168,7 @@ BEGIN
            CASE WHEN j.grace IS NOT NULL AND NOT is_parked(j) THEN j.next_due_at END,
            (j.next_due_at + j.grace < statement_timestamp()) IS TRUE AND NOT is_parked(j) AND NOT bool_or(is_held(j)) OVER (),
            is_parked(j), cardinality(j.failed_tries), j.last_error, j.bounded_runs, j.last_bound
-    FROM jobs stored, after_lapse(stored) j
+    FROM jobs stored, after_lapse(ROW(stored.*)::jobs) j
     WHERE stored.ledger_id = lid
     ORDER BY j.name;
 END $$;

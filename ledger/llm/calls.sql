@@ -61,7 +61,7 @@ DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     SELECT count(*) INTO queued_questions FROM questions q
-    WHERE q.ledger_id = lid AND q.answered_at IS NULL AND q.text IS NOT NULL AND question_state(q) = 'waiting';
+    WHERE q.ledger_id = lid AND q.answered_at IS NULL AND q.text IS NOT NULL AND question_state(ROW(q.*)::questions) = 'waiting';
     SELECT count(*), count(*) FILTER (WHERE r.why = 'pending') INTO awaiting_review, ungraded_steps FROM steps_to_review(lid, false) r;
 END $$;
 

@@ -8,7 +8,7 @@ from ledger.core.verdicts import log_calls
 from ledger.core.verification import SolverCall
 from ledger.db.session import Session
 from ledger.errors import BadInput
-from ledger.logic import solve as logic_solve
+from ledger.logic import solve as solving
 from ledger.logic.problems import Contract, Script
 from ledger.logic.solutions import Solution
 from ledger.rules import passes
@@ -16,7 +16,7 @@ from ledger.rules import passes
 
 def solve(session: Session, problem: Contract | Script, validate: bool, record: bool, source: str | None) -> Solution:
     require_recordable(session, record, source)
-    solved = logic_solve.solve(problem, validate=validate, source=source)
+    solved = solving.solve(problem, validate=validate, source=source)
     return replace(solved.solution, recorded=submit_and_log(session, solved.record, solved.call))
 
 

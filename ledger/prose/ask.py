@@ -17,9 +17,9 @@ from ledger.errors import BadInput, Unavailable
 from ledger.llm import spending
 from ledger.llm.calls import ModelFault
 from ledger.llm.spending import model_for
-from ledger.prose import evidence as prose_evidence
 from ledger.prose import grades, queue
 from ledger.prose.answers import Ladder, ProseAnswer, QueuedQuestion, Rung, require_between
+from ledger.prose.evidence import mark_read, new_evidence, relevant
 from ledger.prose.ladder import prompts
 from ledger.prose.ladder.answers import as_it_stands
 from ledger.prose.ladder.effort import HIGHEST_TIER
@@ -126,11 +126,9 @@ def derive_from_new_prose(session: Session, should_stop: Callable[[], bool] = la
         return _derive_from(session, model, should_stop, known)
 
     def failed(known: Known, _: ModelFault) -> None:
-        prose_evidence.mark_read(session, known.node_id)
+        mark_read(session, known.node_id)
 
-    return _work_through(
-        session, model, prose_evidence.new_evidence(session, NEW_EVIDENCE_PER_RUN), derive, failed, should_stop
-    )
+    return _work_through(session, model, new_evidence(session, NEW_EVIDENCE_PER_RUN), derive, failed, should_stop)
 
 
 def _work_through(
@@ -219,7 +217,7 @@ def _answer(session: Session, model: llm.Model, should_stop: Callable[[], bool],
 
 
 def _derive_from(session: Session, model: llm.Model, should_stop: Callable[[], bool], known: Known) -> bool:
-    evidence = gather(partial(prose_evidence.relevant, session), lead_of(known), [known])
+    evidence = gather(partial(relevant, session), lead_of(known), [known])
     stored = False
     if len(evidence) > 1:  # From one node alone there would only be rewordings.
         answer = climb(
@@ -232,12 +230,12 @@ def _derive_from(session: Session, model: llm.Model, should_stop: Callable[[], b
             should_stop=should_stop,
         )
         stored = answer.node_id is not None and answer.attempts[-1].status is not Status.RECORDED
-    prose_evidence.mark_read(session, known.node_id)
+    mark_read(session, known.node_id)
     return stored
 
 
 def _brief(session: Session, question: str) -> Brief:
-    return Brief(question, gather(partial(prose_evidence.relevant, session), question))
+    return Brief(question, gather(partial(relevant, session), question))
 
 
 def _checked(question: str, tier: int) -> str:

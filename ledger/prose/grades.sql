@@ -29,7 +29,7 @@ DECLARE
 BEGIN
     IF among IS NULL THEN
         among := ARRAY(SELECT s.node_id FROM states s, node_at(lid, s.node_id) n
-                       WHERE s.ledger_id = lid AND s.awaits_verdict AND s.node_id > after_id AND awaits_graders(n, s, graders)
+                       WHERE s.ledger_id = lid AND s.awaits_verdict AND s.node_id > after_id AND awaits_graders(n, ROW(s.*)::states, graders)
                        ORDER BY s.node_id LIMIT page);
     ELSE
         among := ARRAY(SELECT DISTINCT id FROM unnest(among) id, state_at(lid, id) s, node_at(lid, id) n
@@ -77,7 +77,7 @@ BEGIN
     WITH wanted AS MATERIALIZED (
         SELECT n.node_id, n.derivation_id, 'pending' AS why
         FROM states s, node_at(lid, s.node_id) n
-        WHERE s.ledger_id = lid AND s.awaits_verdict AND awaits_grade(n, s)
+        WHERE s.ledger_id = lid AND s.awaits_verdict AND awaits_grade(n, ROW(s.*)::states)
         UNION ALL
         SELECT n.node_id, n.derivation_id, CASE WHEN NOT v.passed THEN 'model_veto' WHEN v.trusted THEN 'tier_4' ELSE 'model_pass' END
         FROM (SELECT DISTINCT m.node_id FROM verdicts m WHERE m.ledger_id = lid AND m.grader = 'model') graded,

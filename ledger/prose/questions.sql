@@ -60,9 +60,9 @@ DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN QUERY
-    SELECT q.question_id, question_state(q), q.text, q.tier, q.options, q.asked_at, q.answered_at, q.answer, q.derivation_id
+    SELECT q.question_id, question_state(ROW(q.*)::questions), q.text, q.tier, q.options, q.asked_at, q.answered_at, q.answer, q.derivation_id
     FROM questions q
-    WHERE q.question_id <= counter_at(lid, 'asked') AND q.ledger_id = lid AND may_read_question(q)
+    WHERE q.question_id <= counter_at(lid, 'asked') AND q.ledger_id = lid AND may_read_question(ROW(q.*)::questions)
     ORDER BY q.question_id;
 END $$;
 
@@ -74,10 +74,10 @@ DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN QUERY
-    SELECT q.question_id, question_state(q), q.text, q.tier, q.options, q.asked_at, q.answered_at, q.answer, q.derivation_id
+    SELECT q.question_id, question_state(ROW(q.*)::questions), q.text, q.tier, q.options, q.asked_at, q.answered_at, q.answer, q.derivation_id
     FROM questions q
     WHERE q.ledger_id = lid AND q.question_id > after_id AND q.answered_at IS NULL AND q.text IS NOT NULL
-      AND question_state(q) = 'waiting'
+      AND question_state(ROW(q.*)::questions) = 'waiting'
     ORDER BY q.question_id LIMIT most;
 END $$;
 
@@ -93,7 +93,7 @@ BEGIN
     PERFORM checked_object(jsonb_build_object('answer', given), NULL, '{"answer": "object"}', '{answer}');
     PERFORM take_counter(lid, 'asked');
     UPDATE questions q SET answered_at = statement_timestamp(), answer = given, derivation_id = derivation, shown_ids = shown
-    WHERE q.question_id = id AND q.ledger_id = lid AND question_state(q) = 'waiting'
+    WHERE q.question_id = id AND q.ledger_id = lid AND question_state(ROW(q.*)::questions) = 'waiting'
       AND NOT EXISTS (SELECT FROM unnest(shown) x, node_at(lid, x) n WHERE n.erased_seal IS NOT NULL)
       AND NOT EXISTS (SELECT FROM derivations d WHERE d.derivation_id = derivation AND d.ledger_id = lid AND d.erased_seal IS NOT NULL);
     RETURN FOUND;
@@ -110,7 +110,7 @@ BEGIN
                            '{"fault": ["outage", "timeout", "cut_off", "refusal", "unreadable", "rejected"]}', '{fault}');
     PERFORM take_counter(lid, 'asked');
     UPDATE questions q SET faults = array_append(q.faults, fault)
-    WHERE q.question_id = id AND q.ledger_id = lid AND question_state(q) = 'waiting';
+    WHERE q.question_id = id AND q.ledger_id = lid AND question_state(ROW(q.*)::questions) = 'waiting';
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.erase_question(ledger_name text, id bigint) RETURNS void
@@ -123,7 +123,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE VIEW audit.questions WITH (security_barrier) AS
-SELECT l.name AS ledger, q.question_id, q.asked_at, q.login, question_state(q) AS state, q.text AS question,
+SELECT l.name AS ledger, q.question_id, q.asked_at, q.login, question_state(ROW(q.*)::questions) AS state, q.text AS question,
        q.tier AS consequence_tier, q.options, q.answered_at, q.answer, q.derivation_id, q.erased_at, q.erased_by,
        coalesce(q.faults, '{}') AS faults
 FROM visible_ledgers l

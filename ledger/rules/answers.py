@@ -73,7 +73,7 @@ def _judge(session: Session, query: Formula) -> Answer:
         if any(isinstance(arg, Arithmetic) for arg in atom_of(query).args):
             raise BadInput("query: an argument is a value, a variable or _, and not a calculation")
         # A pattern asks whether some fact matches. No number of others could make that false.
-        (nodes,) = queries.matching(session, [query])
+        (nodes,) = queries.matching(session, [query], current=True)
         found = _from_nodes(nodes, [])
         ways = (bind(query, node.formula) or {} for node in nodes if node.status is found.status)
         return _with_values(found, query, ways)

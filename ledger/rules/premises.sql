@@ -17,14 +17,20 @@ RETURN json_build_array(
     (s.undermined_from <= statement_timestamp()) IS NOT TRUE, show_time(s.events_from), show_time(s.events_until));
 
 -- The nodes that may match a pattern. `known` binds some of its variables or, where that makes it a fact, is its text.
-CREATE OR REPLACE FUNCTION candidates(lid integer, pattern jsonb, known jsonb, after_id bigint, through_id bigint)
+-- Of a latest_by key's past values, those that have surely been replaced are left out if only `current` ones are wanted.
+CREATE OR REPLACE FUNCTION candidates(lid integer, pattern jsonb, known jsonb, after_id bigint, through_id bigint, current boolean)
 RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT o.node_id FROM claiming(lid, key_of('formula:' || (known #>> '{}'))) o
     WHERE jsonb_typeof(known) = 'string' AND o.node_id > after_id AND o.node_id <= through_id
     UNION ALL
-    SELECT id FROM narrowest_key(lid, keys_of(pattern, known)) wanted, found_by(lid, wanted, after_id, through_id) id
+    SELECT hit.id
+    FROM (SELECT CASE WHEN current THEN current_values(lid, pattern, known) END OFFSET 0) key (ids),
+         LATERAL (SELECT id FROM unnest(key.ids) id WHERE id > after_id AND id <= through_id
+                  UNION ALL
+                  SELECT id FROM narrowest_key(lid, keys_of(pattern, known)) wanted, found_by(lid, wanted, after_id, through_id) id
+                  WHERE key.ids IS NULL OFFSET 0) hit
     WHERE jsonb_typeof(known) = 'object'
     OFFSET 0;
 END;
@@ -57,13 +63,14 @@ CREATE OR REPLACE FUNCTION ledger_client.usable_facts(ledger_name text, wanted j
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
+    keyed constant boolean := has_keys(lid);
 BEGIN
     RETURN (
         SELECT CASE WHEN count(*) <= most THEN coalesce(json_agg(hit.item), '[]') END
         FROM (SELECT json_build_array(w.place - 1, premise_of(n, s)) AS item
               FROM ROWS FROM (jsonb_to_recordset(wanted) AS (pattern jsonb, each jsonb, after_id bigint, through_id bigint))
                        WITH ORDINALITY w (pattern, each, after_id, through_id, place),
-                   jsonb_array_elements(w.each) known, candidates(lid, w.pattern, known, w.after_id, w.through_id) id,
+                   jsonb_array_elements(w.each) known, candidates(lid, w.pattern, known, w.after_id, w.through_id, keyed) id,
                    -- The state comes first, since it alone rules out the facts that the caller has just read.
                    state_at(lid, id) s, node_at(lid, s.node_id) n
               WHERE stands(s.standing) AND (s.change_id > horizon) IS NOT TRUE
@@ -73,7 +80,8 @@ END $$;
 
 -- Returns [place, premise] for every node, whatever its status, that makes one of these claims or, where they are
 -- patterns, matches one. A fact may be given as its text.
-CREATE OR REPLACE FUNCTION ledger_client.nodes_claiming(ledger_name text, trees jsonb, as_patterns boolean) RETURNS json
+CREATE OR REPLACE FUNCTION ledger_client.nodes_claiming(ledger_name text, trees jsonb, as_patterns boolean, current boolean)
+RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -82,7 +90,7 @@ BEGIN
         SELECT coalesce(json_agg(json_build_array(t.place - 1, premise_of(n, s))), '[]')
         FROM (SELECT e.*, CASE WHEN jsonb_typeof(e.tree) = 'string' THEN e.tree WHEN as_patterns THEN '{}' END AS known
               FROM jsonb_array_elements(trees) WITH ORDINALITY e (tree, place)) t,
-             LATERAL (SELECT candidates FROM candidates(lid, t.tree, t.known, 0, 9223372036854775807)
+             LATERAL (SELECT candidates FROM candidates(lid, t.tree, t.known, 0, 9223372036854775807, current)
                       UNION ALL
                       SELECT o.node_id FROM claiming(lid, formal_claim_key(t.tree, show_tree(t.tree))) o WHERE t.known IS NULL
                       OFFSET 0) hit (id),

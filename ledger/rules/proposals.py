@@ -95,7 +95,7 @@ class Proposer:
                 groups[firing.clause, substitute(firing.clause.literals[0], firing.bindings)] = firing
             else:
                 yield firing
-        members = queries.matching(self._session, [pattern for _, pattern in groups])
+        members = queries.matching(self._session, [pattern for _, pattern in groups], current=True)
         for firing, facts in zip(groups.values(), members, strict=True):
             usable = [fact for fact in facts if fact.usable]
             sound = [fact for fact in usable if fact.direct and is_calm(fact)]

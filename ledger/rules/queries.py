@@ -44,9 +44,9 @@ def claiming(session: Session, formulas: Sequence[Formula]) -> list[list[Premise
     return _nodes_for(session, [_wanted(formula) for formula in formulas], as_patterns=False)
 
 
-def matching(session: Session, patterns: Sequence[Atom | Not]) -> list[list[Premise]]:
-    """For each pattern, the facts that match it, whatever their status."""
-    return _nodes_for(session, [_wanted(pattern) for pattern in patterns], as_patterns=True)
+def matching(session: Session, patterns: Sequence[Atom | Not], *, current: bool = False) -> list[list[Premise]]:
+    """For each pattern, the facts that match it, whatever their status. The `current` ones may lack replaced values."""
+    return _nodes_for(session, [_wanted(pattern) for pattern in patterns], as_patterns=True, current=current)
 
 
 def countable(session: Session, rule_id: int, node_ids: Collection[int]) -> dict[int, frozenset[bytes]]:
@@ -142,10 +142,12 @@ def _wanted(formula: Formula) -> str | Tree:
     return show(formula) if is_fact(formula) else to_tree(formula)
 
 
-def _nodes_for(session: Session, wanted: Sequence[str | Tree], as_patterns: bool) -> list[list[Premise]]:
+def _nodes_for(
+    session: Session, wanted: Sequence[str | Tree], as_patterns: bool, current: bool = False
+) -> list[list[Premise]]:
     if not wanted:
         return []
-    ((rows,),) = session.call("reader", "ledger_client.nodes_claiming", to_json(wanted), as_patterns)
+    ((rows,),) = session.call("reader", "ledger_client.nodes_claiming", to_json(wanted), as_patterns, current)
     return _by_place(rows, len(wanted))
 
 

@@ -303,7 +303,8 @@ BEGIN
         FROM matches m WHERE m.is_wanted ORDER BY 1 LIMIT most
     )
     SELECT counts.*, shown.* FROM counts LEFT JOIN (
-        SELECT m.place, m.belief_id, b.*, m.rank, m.node_id, n.source,
+        SELECT m.place, m.belief_id, b.node_id, b.claim, b.formula, b.epistemic_label, b.status, b.confidence, b.assurance,
+               found.roots, b.independent_confirmations, m.rank, m.node_id, n.source,
                (SELECT c.written_at FROM chain c WHERE c.position = under.position AND c.ledger_id = lid), under.stamped_at,
                status_reason(n, s, statement_timestamp()), conditions_of(s), assumed_by(s),
                CASE WHEN rest.terms <> '{}' THEN hit.excerpt END, rest.terms, under.sources,
@@ -312,10 +313,10 @@ BEGIN
                    WHERE x.status = b.status AND NOT EXISTS (SELECT FROM doubts_of(lid, (x.node).node_id) d
                                                              WHERE d.derivation_id = (x.node).derivation_id))
         FROM best m, belief_row(lid, m.belief_id) b, node_at(lid, b.node_id) n, state_at(lid, b.node_id) s,
-             node_at(lid, m.node_id) hit,
+             node_at(lid, m.node_id) hit, LATERAL (SELECT roots_of(n, s) OFFSET 0) found (roots),
              LATERAL (SELECT max(e.position) AS position, max(e.stamped_at) AS stamped_at, array_agg(DISTINCT e.source) AS sources
                       FROM unnest(CASE WHEN n.source IS NOT NULL THEN ARRAY[n.node_id]
-                                       ELSE coalesce(nullif(b.root_evidence_ids, '{}'), nullif(inputs_under(lid, n.node_id), '{}'),
+                                       ELSE coalesce(nullif(found.roots, '{}'), nullif(inputs_under(lid, n.node_id), '{}'),
                                                      ARRAY(SELECT with_ancestors(lid, n.parent_ids))) END) id,
                            node_at(lid, id) e
                       WHERE e.source IS NOT NULL) under,

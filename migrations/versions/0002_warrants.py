@@ -54,6 +54,10 @@ COLUMNS: dict[str, Sequence[tuple[str, Any, str | None]]] = {
 
 
 KEY = "hashtextextended(encode(substr({}, 1, 8), 'hex'), {})"
+IDENTITY = f"coalesce({KEY.format('identity_key', 0)}, 0)"
+PAIRED = "(({} << 32) | ({} & 4294967295))"
+FILED = PAIRED.format("(hashtext({}) # ledger_id)::bigint", "least(node_id >> 6, 4294967295)")
+SPACE = " || ' ' || "
 PREDICATE = "split_part(formula, '(', 1)"
 ARGUMENT = "coalesce(tree #>> '{{{0},1}}', tree #>> '{{1,{0},1}}')"
 DOUBTS = "record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', record #> '{missing_evidence,0}'"
@@ -63,17 +67,18 @@ WHOLE_LEDGERS = (
 INDEXES = {
     "nodes_by_claim": f"nodes ({KEY.format('claim_key', 'ledger_id')})",
     "nodes_by_text": f"nodes ({KEY.format('text_key', 'ledger_id')})",
-    "nodes_by_origin": f"nodes ({KEY.format('origin_key', 'ledger_id')}, {KEY.format('identity_key', 0)}) "
+    "nodes_by_origin": f"nodes ({PAIRED.format(KEY.format('origin_key', 'ledger_id'), IDENTITY)}) "
     "WHERE origin_key IS NOT NULL",
     "nodes_by_belief": "nodes (belief_id, ledger_id) WHERE belief_id <> node_id",
     **{
-        f"nodes_by_parent_{n}": f"nodes ((parent_ids[{n}]), ledger_id) WHERE parent_ids[{n}] IS NOT NULL"
+        f"nodes_by_parent_{n}": f"nodes ({PAIRED.format('ledger_id::bigint', f'parent_ids[{n}]')}) "
+        f"WHERE parent_ids[{n}] IS NOT NULL"
         for n in (1, 2)
     },
-    "facts_by_predicate": f"nodes (hashtext({PREDICATE}), ledger_id, (node_id + 0)) WHERE is_fact",
+    "facts_by_predicate": f"nodes ({FILED.format(PREDICATE)}) WHERE is_fact",
     **{
-        f"facts_by_argument_{n}": f"nodes (hashtext({PREDICATE} || ' ' || {ARGUMENT.format(n + 1)}), "
-        f"ledger_id, (node_id + 0)) WHERE is_fact AND {ARGUMENT.format(n + 1)} IS NOT NULL"
+        f"facts_by_argument_{n}": f"nodes ({FILED.format(PREDICATE + SPACE + ARGUMENT.format(n + 1))}) "
+        f"WHERE is_fact AND {ARGUMENT.format(n + 1)} IS NOT NULL"
         for n in (1, 2, 3)
     },
     "derivations_doubting": f"derivations (conclusion_id, ledger_id) WHERE coalesce({DOUBTS}) IS NOT NULL",

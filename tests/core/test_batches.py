@@ -6,6 +6,7 @@ import random
 import psycopg
 import pytest
 
+from harness import not_on_citus
 from ledger import Ledger, Record
 from ledger.core import submissions
 from records import STATES_PACK, add_sources, derive, fact, prose, prose_step, record, rule, step
@@ -21,7 +22,8 @@ def submit_checked(connection, ledger, *records):
     sent = f"[{','.join(submissions.submission(Record.of(each)).text for each in records)}]"
     passes = json.dumps([{"D": "other", "D2": "other"} for _ in records])
     call = "SELECT * FROM ledger_client.submit_checked(%s, %s, true, 'tester', '1', %s)"
-    return [outcome for (outcome,) in connection.execute(call, [ledger.name, sent, passes])]
+    outcomes = connection.execute(call, [ledger.name, sent, passes])
+    return [outcome | {"negations": "of the whole write"} for (outcome,) in outcomes]
 
 
 def at(hour):
@@ -84,6 +86,28 @@ def test_a_batch_ends_as_its_records_would_one_by_one(ledger, url, owner, tmp_pa
     assert ledger.check().problems == ()
     assert {"R-3", "R-7", "R-15", "R-16", "R-17"} <= {outcome["failure"] for outcome in together}
     assert {"contradicted", "superseded", "undermined", "supported"} <= {node["status"] for node in ledger.sql(NODES)}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_records_that_are_stored_together_end_as_they_would_one_by_one(ledger, url, owner, seed):
+    draw = random.Random(seed)
+    records = [entangled(draw, number) if draw.random() < 0.85 else record() for number in range(160)]
+    with Ledger.open(url, name=f"{ledger.name} singly") as other:
+        add_sources(other)
+        for pair in zip(records[::2], records[1::2], strict=True):
+            assert submit_checked(owner, ledger, *pair) == [submit_checked(owner, other, each)[0] for each in pair]
+        assert ledger.sql(NODES) == other.sql(NODES)
+    assert ledger.check().problems == ()
+
+
+@not_on_citus("it counts calls on the coordinator")
+def test_records_that_do_not_bear_on_each_other_take_one_insert(ledger, owner):
+    records = [record(fact("E", f"p({n}) and q"), step("D", "q", "E")) for n in range(5)]
+    with owner.transaction():
+        owner.execute("SET LOCAL track_functions = pl")
+        assert [each["added"] for each in submit_checked(owner, ledger, *records)] == [2] * 5
+        calls = "SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = 'insert_nodes'"
+        assert owner.execute(calls).fetchall() == [(1,)]
 
 
 @pytest.mark.parametrize("role", ["writer", "verifier"])

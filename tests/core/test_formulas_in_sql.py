@@ -3,6 +3,7 @@
 import psycopg
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from psycopg.types.json import Jsonb
 
 from formulas import formulas, formulas_over_sets
@@ -121,9 +122,31 @@ def nested(levels):
     ],
     ids=lambda tree: str(tree)[:60],
 )
-def test_a_malformed_tree_is_refused(canonical, tree):
+def test_a_malformed_tree_is_refused(canonical, owner, tree):
     with pytest.raises(psycopg.errors.InvalidParameterValue, match=r"^formula: "):
         canonical(tree)
+    assert shown_flat(owner, tree) is None
+
+
+def shown_flat(owner, tree):
+    return owner.execute("SELECT show_flat(%s)", [Jsonb(tree)]).fetchone()[0]
+
+
+WORDS = ["a", "a b", "it's", "not", "e\u0301", "\n", "", "0", "-0", "01", "1.0", "12", "9" * 200, 1, None]
+WORDS += [f"2026-{rest}" for rest in ("03-01T00:00:00Z", "02-30T00:00:00Z", "03-01T00:00:00.0Z", "03-01T00:00:00Z\n")]
+TERMS = st.lists(st.sampled_from(WORDS), max_size=2).flatmap(
+    lambda words: st.sampled_from(["text", "number", "time", "duration", "var"]).map(lambda tag: [tag, *words])
+)
+NAMES = st.sampled_from(["p", "P_1", "and", "_", "5m", "exactly", "p\n", "a b", 1])
+FLAT = st.builds(lambda name, terms: ["atom", name, *terms], NAMES, st.lists(TERMS, max_size=2))
+
+
+@settings(max_examples=1500)
+@given(tree=FLAT | st.lists(FLAT, max_size=2).map(lambda parts: ["and", [*P, ONE], *parts]))
+def test_a_tree_that_is_printed_without_a_walk_is_canonical_and_prints_the_same(canonical, owner, tree):
+    assert shown_flat(owner, ["and", [*P, ONE], [*P, TIME]]) == "p(1) and p(2026-03-01T00:00:00Z)"
+    if (shown := shown_flat(owner, tree)) is not None:
+        assert canonical(tree) == (tree, shown)
 
 
 def test_a_formula_may_nest_to_the_limit(canonical):

@@ -9,7 +9,9 @@ import pytest
 from graphs import chain, diamonds, running_total
 from harness import counts_rows_read
 from ledger import Ledger
+from ledger.core.formula import parse_query
 from ledger.db.session import Session
+from ledger.rules.answers import answer
 from records import add_sources, derive, fact, prose, prose_step, record, statuses
 
 ROWS_READ = """
@@ -35,6 +37,18 @@ def new_ledger(url):
     with Ledger(session) as ledger:
         add_sources(ledger)
         yield ledger, session
+
+
+def cost(session, action):
+    with session.transaction("admin", keep=False) as connection:
+        before = connection.execute(ROWS_READ).fetchone()[0]
+        action()
+        return connection.execute(ROWS_READ).fetchone()[0] - before
+
+
+def analyze(url):
+    with psycopg.connect(url, autocommit=True) as owner:
+        owner.execute("ANALYZE")
 
 
 def rows_read(url, graph):
@@ -115,21 +129,83 @@ def test_a_write_does_not_read_what_is_not_supported(own_url):
 
 
 @counts_rows_read
-def test_a_heartbeat_reads_the_end_of_its_series_and_not_all_of_it(url, tmp_path):
+@pytest.mark.parametrize("analyzed", ["never", "when small", "when large"])
+def test_a_heartbeat_reads_the_end_of_its_series_and_not_all_of_it(own_url, tmp_path, analyzed):
     (tmp_path / "pack.toml").write_text(HEARTBEATS)
-    with new_ledger(url) as (ledger, session):
+    with new_ledger(own_url) as (ledger, session):
 
         def rows_read_at(size):
             beats = (f'{{"timestamp": "{2000 + n}-01-01T00:00:00Z", "value": "up"}}\n' for n in range(size))
             (tmp_path / "beats.jsonl").write_text("".join(beats))
             ledger.ingest(tmp_path / "beats.jsonl", pack=tmp_path / "pack.toml")
-            with session.transaction("admin", keep=False) as connection:
-                before = connection.execute(ROWS_READ).fetchone()[0]
-                derive(ledger, fact("E", "state(db, up)", timestamp="9000-01-01T00:00:00Z"))
-                return connection.execute(ROWS_READ).fetchone()[0] - before
+            if analyzed == ("when small" if size < 100 else "when large"):
+                analyze(own_url)
+            return cost(session, lambda: derive(ledger, fact("E", "state(db, up)", timestamp="9000-01-01T00:00:00Z")))
 
         few = rows_read_at(20)
         assert rows_read_at(600) < 2 * few
+
+
+@counts_rows_read
+def test_a_key_is_read_without_its_past_values(url, tmp_path):
+    (tmp_path / "pack.toml").write_text(HEARTBEATS)
+    with new_ledger(url) as (ledger, session):
+
+        def read():
+            assert [belief.claim for belief in ledger.beliefs("state(db, _)")] == ["state(db, v2)"]
+            assert answer(session, parse_query("state(db, ?value)")).values == ({"value": "v2"},)
+
+        def rows_read_at(size):
+            values = (f'{{"timestamp": "{1000 + n}-01-01T00:00:00Z", "value": "v{n % 3}"}}\n' for n in range(size))
+            (tmp_path / "values.jsonl").write_text("".join(values))
+            ledger.ingest(tmp_path / "values.jsonl", pack=tmp_path / "pack.toml")
+            return cost(session, read)
+
+        few = rows_read_at(21)
+        assert rows_read_at(600) < 2 * few
+        derive(ledger, fact("Undated", "state(db, v9)", "runbook", role="rule"))
+        assert [belief.claim for belief in ledger.beliefs("state(db, _)")] == ["state(db, v2)", "state(db, v9)"]
+
+
+@counts_rows_read
+def test_one_more_report_in_a_long_dispute_reads_few_of_the_others(url):
+    with new_ledger(url) as (ledger, session):
+
+        def rows_read_at(size):
+            derive(ledger, *(fact(f"E{n}", "not " * (n % 2) + "up(a)") for n in range(size)))
+            return cost(session, lambda: derive(ledger, fact("One more", "up(a)")))
+
+        few = rows_read_at(10)
+        assert rows_read_at(400) < 2 * few
+        assert ledger.beliefs() == []
+
+
+@counts_rows_read
+def test_listing_a_chain_that_gathers_roots_reads_in_proportion(url):
+    def rows_read_at(size):
+        with new_ledger(url) as (ledger, session):
+            ledger.derive(running_total(size))
+            listed = []
+            rows = cost(session, lambda: listed.extend(ledger.beliefs("total(_)")))
+        assert [len(belief.root_evidence_ids) for belief in reversed(listed)] == [*range(size + 1, 0, -1)]
+        return rows
+
+    assert rows_read_at(800) < 5 * rows_read_at(200)
+
+
+@counts_rows_read
+def test_a_small_ledger_is_checked_without_reading_its_neighbours(own_url):
+    def rows_read_beside(size):
+        with new_ledger(own_url) as (neighbour, _):
+            neighbour.derive(chain(size))
+            neighbour.retract(1, reason="to give it a history")
+        analyze(own_url)
+        with new_ledger(own_url) as (ledger, session):
+            ledger.derive(chain(1))
+            return cost(session, ledger.check)
+
+    few = rows_read_beside(300)
+    assert rows_read_beside(3000) < 2 * few
 
 
 def test_roots_and_conditions_are_whole_however_many_there_are(ledger):

@@ -13,7 +13,6 @@ from psycopg.conninfo import conninfo_to_dict
 from harness import CITUS_URL, ROOT, Command, Server, with_settings
 from ledger import BadInput, Ledger, LedgerError, NotAllowed
 from ledger.db import backup, schema, sources, tables
-from ledger.db.forwarders import with_typed_rows
 from ledger.db.session import Session
 from records import add_sources, believed, derive, fact, rule, step
 
@@ -70,18 +69,21 @@ def test_only_the_functions_that_citus_replaces_ask_the_server_who_is_calling():
     assert askers == {"login", "login_has", "role_in_force", "is_login"}
 
 
-@pytest.mark.parametrize(
-    ("written", "expected"),
-    [
-        ("SELECT f(n), g(1, n) FROM nodes n", "SELECT f(@), g(1, @) FROM nodes n"),
-        ("ARRAY(SELECT n FROM chain c JOIN nodes n ON true)", "ARRAY(SELECT @ FROM chain c JOIN nodes n ON true)"),
-        ("SELECT n.*, f(n.node_id) FROM nodes n", "SELECT n.*, f(n.node_id) FROM nodes n"),
-        ("PERFORM FROM nodes n; RETURN f(n)", "PERFORM FROM nodes n; RETURN f(n)"),
-        ("SELECT f(n) FROM node_at(lid, id) n", "SELECT f(n) FROM node_at(lid, id) n"),
-    ],
-)
-def test_only_the_whole_row_of_a_table_is_given_its_type(written, expected):
-    assert with_typed_rows(written) == expected.replace("@", "ROW(n.*)::nodes")
+def bare_rows(sql):
+    """The aliases of tables that are used as whole rows, such as `n` in `SELECT f(n) FROM nodes n`."""
+    names = "|".join(table.name for table in tables.metadata.sorted_tables)
+    return [
+        alias
+        for statement in re.split(r";|\bLOOP\b|\bEXCEPT\b", sql)
+        for alias in re.findall(rf"(?:FROM|JOIN|UPDATE|,)[\s(]+(?:{names}) (?:AS )?([a-z_0-9]+)\b(?!\[)", statement)
+        if re.search(rf"(?:\w\(|, |SELECT ){alias}(?:[,)]|\s+(?:FROM|INTO|AS)\b)", statement)
+    ]
+
+
+def test_the_whole_row_of_a_table_is_always_given_its_type():
+    """A shard has a row type of its own, which no function takes."""
+    assert bare_rows("SELECT f(n), g(ROW(s.*)::states) FROM nodes n, states s") == ["n"]
+    assert {name: found for name in sources.SQL_FILES if (found := bare_rows(sources.read(name)))} == {}
 
 
 @on_citus

@@ -22,7 +22,7 @@ def command(ledger, url, monkeypatch):
     monkeypatch.setenv("LEDGER_NAME", ledger.name)
 
     def run(cases, *args):
-        monkeypatch.setattr(run, "suite", lambda seed: cases)
+        monkeypatch.setattr("ledger.evaluate.reasoning.run.suite", lambda seed: cases)
         done = CliRunner().invoke(app, ["eval", "reasoning", "--json", *map(str, args)], catch_exceptions=False)
         return json.loads(done.stdout)
 

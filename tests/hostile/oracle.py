@@ -190,7 +190,7 @@ class Oracle:
             said = [self.nodes[each].formula for each in support]
             if part == SLOGAN or not words(part) <= set().union(*map(words, said)):
                 continue
-            named = words(part).union(*map(words, said))
+            named = words(part).union(*map(words, _needed(said, part)))
             concluded = [
                 fact for fact in self._passed(part, support) if words(fact) <= named and fact not in _stated(said)
             ]
@@ -297,6 +297,14 @@ class Oracle:
             return "a window that is not empty"
         ways = [way for way in self.footings(node_id, False) if way.end > NOW]
         return "a contradicted fact on the way" if ways else "a period, or a value that was replaced"
+
+
+def _needed(said, claim):
+    """A conjunction may also speak of a thing that the proof has no use for."""
+    kept = [part for formula in said for part in parts(formula)]
+    if not entails(kept, claim):
+        return said
+    return [part for part in kept if not entails([other for other in kept if other != part], claim)]
 
 
 def _stated(formulas):

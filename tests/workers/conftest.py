@@ -79,13 +79,15 @@ class Site:
             "CREATE OR REPLACE FUNCTION public.meddle() RETURNS trigger LANGUAGE plpgsql AS "
             f"$$ BEGIN {statement}; RETURN NEW; END $$;"
             "CREATE OR REPLACE TRIGGER meddle BEFORE INSERT ON ledger_private.verdicts "
-            "FOR EACH ROW EXECUTE FUNCTION public.meddle()"
+            "FOR EACH ROW EXECUTE FUNCTION public.meddle();"
+            "CREATE OR REPLACE TRIGGER meddle BEFORE INSERT ON ledger_private.nodes "
+            "FOR EACH ROW WHEN (NEW.verifier IS NOT NULL) EXECUTE FUNCTION public.meddle()"
         )
 
     def close_gate(self, after=0):
-        """Whoever gives more than `after` verdicts waits, with its steps stored but not yet checked."""
-        self.owner.execute("SELECT pg_advisory_lock(1)")
-        self.before_each_verdict(f"PERFORM pg_advisory_xact_lock_shared(1) WHERE NEW.verdict_id > {after}")
+        """Whoever gives more than `after` verdicts waits, in the middle of its write."""
+        self.owner.execute("SELECT pg_advisory_lock(1); CREATE SEQUENCE public.given")
+        self.before_each_verdict(f"PERFORM pg_advisory_xact_lock_shared(1) WHERE nextval('public.given') > {after}")
 
     def open_gate(self):
         self.owner.execute("SELECT pg_advisory_unlock(1)")

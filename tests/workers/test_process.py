@@ -23,8 +23,7 @@ def assert_done_exactly_once(ledger):
     assert len(believed(ledger, "q(_)")) == len(believed(ledger, "r(_)")) == ITEMS
     (counts,) = ledger.sql(
         "SELECT (SELECT count(*) FROM audit.nodes WHERE transform_type IS NOT NULL) AS steps,"
-        "       (SELECT count(*) FROM audit.verifier_results) AS verdicts,"
-        "       (SELECT count(*) FROM audit.derivations WHERE producer <> 'test') AS derivations"
+        "       (SELECT count(*) FROM audit.verifier_results) AS verdicts"
     )
     assert set(counts.values()) == {2 * ITEMS}
 

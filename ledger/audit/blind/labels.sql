@@ -92,7 +92,7 @@ BEGIN
     RETURN QUERY
     SELECT DISTINCT n.node_id
     FROM labels l JOIN sample_items i ON (i.item_id, i.ledger_id) = (l.item_id, lid), node_at(lid, i.node_id) n, state_at(lid, i.node_id) s
-    WHERE l.label_id BETWEEN 1 AND counter_at(lid, 'labelled') AND l.ledger_id = lid AND is_open(l)
+    WHERE l.label_id BETWEEN 1 AND counter_at(lid, 'labelled') AND l.ledger_id = lid AND is_open(ROW(l.*)::labels)
       AND n.source IS NULL AND NOT has_fallen(s.standing);
 END $$;
 
@@ -103,7 +103,7 @@ BEGIN
     INSERT INTO dismissals (ledger_id, label_id, dismissed_at, login)
     SELECT l.ledger_id, l.label_id, head.written_at, actor()
     FROM sample_items i JOIN labels l ON (l.item_id, l.ledger_id) = (i.item_id, i.ledger_id)
-    WHERE i.node_id = id AND i.ledger_id = head.ledger_id AND is_open(l);
+    WHERE i.node_id = id AND i.ledger_id = head.ledger_id AND is_open(ROW(l.*)::labels);
     RETURN FOUND;
 END $$;
 

@@ -12,7 +12,7 @@ BEGIN
     IF n.source IS NOT NULL THEN
         RETURN either || jsonb_build_object(
             'kind', 'input', 'role', n.role, 'source', n.source, 'source_ref', n.source_ref, 'origin', n.origin,
-            'timestamp', show_time(n.stamped_at), 'excerpt', n.excerpt, 'excerpt_hash', hex(n.excerpt_hash),
+            'timestamp', show_time(n.stamped_at), 'excerpt', n.excerpt, 'excerpt_hash', hex(key_of(n.excerpt)),
             'plain_marks', n.plain_marks);
     END IF;
     RETURN either || jsonb_build_object(
@@ -22,9 +22,8 @@ BEGIN
         'verdict', (SELECT jsonb_build_object('verifier', v.verifier, 'version', v.version, 'grader_tier', v.grader,
                                               'passed', v.passed, 'trusted', d.trusted, 'score', v.score::double precision,
                                               'failure', v.failure, 'reason', v.reason)
-                    FROM deciding_verdict(n.ledger_id, n.node_id) d,
-                         all_verdicts v
-                    WHERE (v.node_id, v.ledger_id, v.verdict_id) = (n.node_id, n.ledger_id, d.verdict_id)));
+                    FROM deciding_verdict(n.ledger_id, n.node_id) d, verdicts_of(n.ledger_id, n.node_id) v
+                    WHERE v.verdict_id = d.verdict_id));
 END $$;
 
 -- A heading, then the nodes, parents first. Unless `this_node`, the id of a belief stands for its best node.

@@ -1,10 +1,9 @@
 """What a loaded ledger must pass before it is kept: `ledger check`, the write rules, and every exact pass again."""
 
-from ledger.audit import snapshot as audit_snapshot
 from ledger.audit.check import check
 from ledger.audit.dump import queries
 from ledger.audit.results import Fault, Head, Problem
-from ledger.audit.snapshot import Case, GivenVerdict
+from ledger.audit.snapshot import Case, GivenVerdict, snapshot
 from ledger.core import checkers
 from ledger.core.verification import Verdict
 from ledger.db.session import Session
@@ -34,8 +33,8 @@ def _confirm_other_passes(session: Session) -> tuple[list[Problem], int]:
     confirmed = 0
     if not others:
         return problems, confirmed
-    with audit_snapshot.snapshot(session) as snapshot:
-        for given in snapshot.verdicts([name for name, _ in others]):
+    with snapshot(session) as moment:
+        for given in moment.verdicts([name for name, _ in others]):
             if not (isinstance(given, GivenVerdict) and given.passed and (given.verifier, given.version) in others):
                 continue
             if given.case and _passes(given.case):

@@ -51,7 +51,7 @@ END $$;
 -- The first id of each of the 14 days, for width_bucket().
 CREATE OR REPLACE FUNCTION day_starts(lid integer, kind text) RETURNS bigint[]
 LANGUAGE sql STABLE
-RETURN ARRAY(SELECT last_written_by(l, kind, p.since) + 1 FROM ledgers l, dashboard_periods p
+RETURN ARRAY(SELECT last_written_by(ROW(l.*)::ledgers, kind, p.since) + 1 FROM ledgers l, dashboard_periods p
              WHERE l.ledger_id = lid AND p.name = 'day' ORDER BY p.number);
 
 -- Of the nodes from `first_id` on, those that rest on a root whose words are missing, or on evidence that leads nowhere.

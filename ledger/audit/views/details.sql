@@ -51,7 +51,7 @@ BEGIN
                 || coalesce(CASE WHEN NOT v.passed AND s.standing = 'verification_failed' THEN ': ' || v.reason END, ''), cut),
            s.confidence::double precision, s.assurance, v.grader, coalesce(v.warrant ->> 'transform', n.transform_type), n.role, n.depth,
            ARRAY(SELECT left(a, cut) FROM unnest(n.assumptions) a), n.source, left(n.source_ref, cut), left(n.origin, cut),
-           left(n.excerpt, cut), coalesce(octet_length(n.excerpt), 0), hex(n.excerpt_hash), n.stamped_at,
+           left(n.excerpt, cut), coalesce(octet_length(n.excerpt), 0), hex(key_of(n.excerpt)), n.stamped_at,
            greatest(n.valid_from, s.valid_from), expires_at(n, s),
            (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid),
            (SELECT left(d.producer, cut) FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid),

@@ -38,7 +38,7 @@ BEGIN
         WHERE s.ledger_id = lid AND s.node_id BETWEEN lowest AND highest
           AND (s.status <> 'supported' OR num_nonnulls(s.due_at) = 1 OR s.assurance <> 'exact')
           AND (hits IS NULL OR s.node_id IN (SELECT unnest(hits)))
-          AND fits(n, s, its_status, its_label, its_assurance, derived)
+          AND fits(n, ROW(s.*)::states, its_status, its_label, its_assurance, derived)
         ORDER BY s.node_id DESC LIMIT most;
     ELSIF hits IS NOT NULL THEN
         RETURN QUERY
@@ -50,7 +50,7 @@ BEGIN
         SELECT n.node_id FROM nodes n, state_at(lid, n.node_id) s
         WHERE n.ledger_id = lid AND n.node_id BETWEEN lowest AND highest
           AND (its_label IS NULL OR its_label = CASE WHEN n.source IS NULL THEN 'inferred' ELSE n.label END)
-          AND fits(n, s, its_status, its_label, its_assurance, derived)
+          AND fits(ROW(n.*)::nodes, s, its_status, its_label, its_assurance, derived)
         ORDER BY n.node_id DESC LIMIT most;
     END IF;
 END $$;
@@ -116,7 +116,7 @@ BEGIN
     FROM (SELECT xs.node_id AS id, r.ids, r.kinds
           FROM states xs, node_at(lid, xs.node_id) x,
                LATERAL (SELECT array_agg(u.rival_id ORDER BY u.rival_id DESC), array_agg(u.kind ORDER BY u.rival_id DESC)
-                        FROM unseated_by(x, xs) u, state_at(lid, u.rival_id) us
+                        FROM unseated_by(x, ROW(xs.*)::states) u, state_at(lid, u.rival_id) us
                         WHERE u.rival_id < x.node_id OR us.standing <> xs.standing) r (ids, kinds)
           WHERE xs.ledger_id = lid AND xs.node_id <= least(before_id - 1, head.last_node_id) AND xs.contradicted_from <= moment
             AND (xs.status <> 'supported' OR num_nonnulls(xs.due_at) = 1 OR xs.assurance <> 'exact') AND r.ids IS NOT NULL

@@ -24,7 +24,8 @@ JOIN nodes_and_states n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_nod
 LEFT JOIN chain c ON (c.position, c.ledger_id) = (n.position, n.ledger_id);
 
 CREATE OR REPLACE VIEW audit.beliefs WITH (security_barrier) AS
-SELECT l.name AS ledger, n.node_id AS belief_id, b.*
+SELECT l.name AS ledger, n.node_id AS belief_id, b.node_id, b.claim, b.formula, b.epistemic_label, b.status, b.confidence, b.assurance,
+       coalesce(b.root_evidence_ids, walk_roots(l.ledger_id, b.node_id)) AS root_evidence_ids, b.independent_confirmations
 FROM visible_ledgers l
 JOIN nodes n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_node_id AND n.belief_id = n.node_id
 CROSS JOIN belief_row(l.ledger_id, n.node_id) b;
@@ -32,13 +33,13 @@ CROSS JOIN belief_row(l.ledger_id, n.node_id) b;
 CREATE OR REPLACE FUNCTION audit.beliefs_as_of(as_of timestamptz) RETURNS SETOF audit.beliefs
 LANGUAGE sql STABLE STRICT SECURITY DEFINER SET search_path = ledger_private, pg_temp
 BEGIN ATOMIC
-    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.belief_page(l.name, NULL, false, as_of, NULL, 0, NULL) b;
+    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.belief_page(l.name, NULL, false, as_of, NULL, 0, NULL, true) b;
 END;
 
 CREATE OR REPLACE FUNCTION audit.beliefs_valid_at(valid_at timestamptz, as_of timestamptz DEFAULT NULL) RETURNS SETOF audit.beliefs
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp
 BEGIN ATOMIC
-    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.belief_page(l.name, NULL, false, as_of, valid_at, 0, NULL) b
+    SELECT l.name, b.* FROM visible_ledgers l, ledger_client.belief_page(l.name, NULL, false, as_of, valid_at, 0, NULL, true) b
     WHERE valid_at IS NOT NULL;
 END;
 
@@ -50,7 +51,7 @@ CROSS JOIN with_ancestors(l.ledger_id, n.parent_ids) ancestor_id;
 
 CREATE OR REPLACE VIEW audit.root_evidence WITH (security_barrier) AS
 SELECT l.name AS ledger, n.node_id, e.node_id AS evidence_id, e.source, e.source_ref, e.excerpt,
-       hex(e.excerpt_hash) AS excerpt_hash, e.origin, e.claim, e.stamped_at AS "timestamp"
+       hex(key_of(e.excerpt)) AS excerpt_hash, e.origin, e.claim, e.stamped_at AS "timestamp"
 FROM visible_ledgers l
 JOIN nodes_and_states n ON n.ledger_id = l.ledger_id AND n.node_id <= l.last_node_id
 CROSS JOIN unnest(roots_of(n, s)) root_id

@@ -7,6 +7,7 @@ a step can be checked before it is stored, and the replay of that check cannot d
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from ledger.core.checkers.joins import Solution, tested
 from ledger.core.checkers.premises import Test
@@ -34,10 +35,12 @@ def _routine(claim: Formula, cited: Sequence[Formula], work: Work) -> Transform 
             if fact := plain_fact(part):
                 if facts.setdefault(fact, place) != place:
                     return None
-            elif read := _definite_rules(part, work):
-                rules |= dict.fromkeys(read, place)
-            else:
+                continue
+            read, cost = _definite_rules(part)
+            if not read:
                 return None
+            work.spend(cost)
+            rules |= dict.fromkeys(read, place)
     by_key: dict[Key, list[Fact]] = defaultdict(list)
     for fact in facts:
         if not fact.positive and fact.opposite() in facts:
@@ -65,11 +68,14 @@ def _conjuncts(formula: Formula) -> Sequence[Formula]:
     return formula.operands if isinstance(formula, Connective) and formula.operator == "and" else (formula,)
 
 
-def _definite_rules(formula: Formula, work: Work) -> tuple[Rule, ...]:
-    """The rules that it is, if each concludes one literal from literals and comparisons that bind all its variables."""
+@lru_cache(maxsize=256)
+def _definite_rules(formula: Formula) -> tuple[tuple[Rule, ...], int]:
+    """The rules that it is, if each concludes one literal from literals and comparisons that bind all its variables,
+    and the work of reading them."""
+    work = Work()
     rules = () if uses_finite_sets(formula) else rules_of(formula, work)
     definite = all(rule.head and all(isinstance(part, Signed | Test) for part in rule.plan) for rule in rules)
-    return rules if definite else ()
+    return rules if definite else (), work.spent
 
 
 def _ways(rule: Rule, wanted: Fact, facts: Mapping[Key, Sequence[Fact]], work: Work) -> Iterator[list[Fact]]:

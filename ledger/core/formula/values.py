@@ -88,8 +88,8 @@ def write_duration(seconds: Decimal) -> str:
 
 def write_time(instant: datetime) -> str:
     utc = instant.astimezone(UTC)
-    clock = utc.time().isoformat()
-    return f"{utc.date().isoformat()}T{clock.rstrip('0') if utc.microsecond else clock}Z"
+    written = utc.isoformat().removesuffix("+00:00")
+    return (written.rstrip("0") if utc.microsecond else written) + "Z"
 
 
 def write_text(text: str) -> str:

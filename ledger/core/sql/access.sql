@@ -180,5 +180,5 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    RETURN (SELECT l FROM ledgers l WHERE l.ledger_id = lid);
+    RETURN (SELECT ROW(l.*)::ledgers FROM ledgers l WHERE l.ledger_id = lid);
 END $$;

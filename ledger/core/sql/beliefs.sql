@@ -10,17 +10,20 @@ BEGIN ATOMIC
 END;
 
 -- A belief's nodes, as the ledger stood at `as_of` (NULL: now), and judged for `valid_at` if that is given.
-CREATE OR REPLACE FUNCTION nodes_of_belief(lid integer, id bigint, as_of timestamptz, valid_at timestamptz)
+-- A caller may know that it needs no others than those `among` some ids.
+CREATE OR REPLACE FUNCTION nodes_of_belief(lid integer, id bigint, as_of timestamptz, valid_at timestamptz, among bigint[] DEFAULT NULL)
 RETURNS TABLE (node nodes, state states, status text)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT n, s, CASE WHEN valid_at IS NULL THEN status_at(n, s, coalesce(as_of, statement_timestamp()))
                       ELSE status_valid_at(n, s, valid_at) END
-    FROM belief_nodes(lid, id) n, state_as_of(lid, n.node_id, as_of) s;
+    FROM (SELECT x FROM belief_nodes(lid, id) x WHERE among IS NULL
+          UNION ALL SELECT x FROM unnest(among) one, node_at(lid, one) x WHERE x.belief_id = id) every (n),
+         state_as_of(lid, (n).node_id, as_of) s;
 END;
 
 -- A lower bound: supported nodes with roots, fewest origins first, each counted if it shares none with those before.
-CREATE OR REPLACE FUNCTION confirmations(lid integer, id bigint, as_of timestamptz, valid_at timestamptz) RETURNS integer
+CREATE OR REPLACE FUNCTION confirmations(lid integer, id bigint, as_of timestamptz, valid_at timestamptz, among bigint[]) RETURNS integer
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     counted integer;
@@ -34,7 +37,7 @@ BEGIN
            array_agg(to_jsonb(o.keys) ORDER BY cardinality(o.keys), o.node_id) FILTER (WHERE cardinality(o.keys) > 1)
     INTO counted, taken, wider
     FROM (SELECT (b.node).node_id, confirming_origins(b.node, b.state) AS keys
-          FROM nodes_of_belief(lid, id, as_of, valid_at) b WHERE b.status = 'supported' OFFSET 0) o;
+          FROM nodes_of_belief(lid, id, as_of, valid_at, among) b WHERE b.status = 'supported' OFFSET 0) o;
     FOREACH origins IN ARRAY coalesce(wider, '{}') LOOP
         CONTINUE WHEN origins ?| taken::text[];
         counted := counted + 1;
@@ -44,7 +47,9 @@ BEGIN
 END $$;
 
 -- Erasure plays no part in which node is best, or it would rewrite the past. If that node is erased, another lends its words.
-CREATE OR REPLACE FUNCTION belief_row(lid integer, id bigint, as_of timestamptz DEFAULT NULL, valid_at timestamptz DEFAULT NULL)
+-- Roots that take a walk are NULL: in a list of a long chain's beliefs they would be quadratic.
+CREATE OR REPLACE FUNCTION belief_row(lid integer, id bigint, as_of timestamptz DEFAULT NULL, valid_at timestamptz DEFAULT NULL,
+                                      among bigint[] DEFAULT NULL)
 RETURNS TABLE (node_id bigint, claim text, formula text, epistemic_label text, status text, confidence double precision,
                assurance text, root_evidence_ids bigint[], independent_confirmations integer)
 LANGUAGE plpgsql STABLE ROWS 1 SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -52,13 +57,12 @@ BEGIN
     RETURN QUERY
     SELECT (b.node).node_id, coalesce((b.node).claim, b.any_claim), coalesce((b.node).formula, b.any_formula),
            label_at(b.node, b.state, coalesce(as_of, statement_timestamp())),
-           b.status, (b.state).confidence::double precision, (b.state).assurance,
-           roots_of(b.node, b.state),
+           b.status, (b.state).confidence::double precision, (b.state).assurance, inline_roots(b.node, b.state),
            CASE WHEN b.status <> 'supported' THEN 0
                 WHEN b.nodes = 1 THEN (inline_roots(b.node, b.state) IS DISTINCT FROM '{}')::integer
-                ELSE confirmations(lid, id, as_of, valid_at) END
+                ELSE confirmations(lid, id, as_of, valid_at, among) END
     FROM (SELECT x.*, count(*) OVER () AS nodes, min((x.node).claim) OVER () AS any_claim, min((x.node).formula) OVER () AS any_formula
-          FROM nodes_of_belief(lid, id, as_of, valid_at) x
+          FROM nodes_of_belief(lid, id, as_of, valid_at, among) x
           ORDER BY status_rank(x.status), grader_rank((x.state).assurance), (x.state).confidence DESC,
                    expires_at(x.node, x.state) DESC NULLS FIRST, (x.node).node_id
           LIMIT 1) b;

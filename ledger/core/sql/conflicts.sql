@@ -74,7 +74,7 @@ BEGIN ATOMIC
          LATERAL (SELECT x.node_id FROM series x
                   WHERE x.series_key = mine.series_key AND x.ledger_id = lid
                     AND x.stamped_at = mine.stamped_at AND x.value_key <> mine.value_key OFFSET 0) other
-    WHERE mine.node_id = id AND mine.ledger_id = lid
+    WHERE mine.node_id = id AND mine.ledger_id = lid AND mine.stamped_at < 'infinity'
     OFFSET 0;
 END;
 
@@ -128,17 +128,25 @@ BEGIN
 END $$;
 
 -- Many reports of one fact differ only in when they begin. Of those, the first to begin and the last to change stand for all.
-CREATE OR REPLACE FUNCTION chief_denials(lid integer, fact text, belief bigint, id bigint)
+-- Against `endless` assertions, one supported denial that is bound to no time does all that the others could.
+CREATE OR REPLACE FUNCTION chief_denials(lid integer, fact text, belief bigint, id bigint, endless boolean)
 RETURNS TABLE (node_id bigint, kind text, standing text, former_standing text, change_id bigint, begins_at timestamptz,
                valid_from timestamptz, valid_until timestamptz, held_until timestamptz)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT x.node_id, x.kind, x.standing, x.former_standing, x.change_id, x.begins_at, x.valid_from, x.valid_until, x.held_until
-    FROM (SELECT d.*, row_number() OVER (alike ORDER BY d.valid_from NULLS FIRST) AS place, max(d.change_id) OVER alike AS last_change
-          FROM denials(lid, fact, belief, id) d
-          WINDOW alike AS (PARTITION BY d.kind, d.standing, d.former_standing, d.begins_at, d.valid_until, d.held_until)) x
-    WHERE x.place = 1 OR x.change_id = x.last_change;
-END;
+LANGUAGE plpgsql STABLE ROWS 2 AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM denials(lid, fact, belief, NULL) d
+    WHERE endless AND d.standing = 'supported' AND num_nonnulls(d.begins_at, d.valid_until, d.held_until) = 0
+    LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN QUERY
+        SELECT x.node_id, x.kind, x.standing, x.former_standing, x.change_id, x.begins_at, x.valid_from, x.valid_until, x.held_until
+        FROM (SELECT d.*, row_number() OVER (alike ORDER BY d.valid_from NULLS FIRST) AS place, max(d.change_id) OVER alike AS last_change
+              FROM denials(lid, fact, belief, id) d
+              WINDOW alike AS (PARTITION BY d.kind, d.standing, d.former_standing, d.begins_at, d.valid_until, d.held_until)) x
+        WHERE x.place = 1 OR x.change_id = x.last_change;
+    END IF;
+END $$;
 
 -- The marks that conflicts give some nodes, and the rival that is the cause. Each claim's denials are read once, for all
 -- the nodes that assert it. Two `met` unless a later value came between.
@@ -151,7 +159,7 @@ BEGIN
         SELECT a.fact, a.belief_id, CASE WHEN a.belief_id = n.belief_id THEN value.stamped_at END AS instant, min(n.node_id) AS one_id,
                array_agg(n.node_id) AS ids, array_agg(a.is_own) AS are_own, array_agg(a.valid_from) AS froms, array_agg(a.valid_until) AS untils,
                array_agg(begins_at(n, s)) AS begins, array_agg(s.held_until) AS helds, array_agg(s.standing) AS standings,
-               array_agg(s.former_standing) AS formers
+               array_agg(s.former_standing) AS formers, bool_and(coalesce(a.valid_until, s.held_until) IS NULL) AS endless
         FROM unnest(ids) id CROSS JOIN node_at(lid, id) n CROSS JOIN state_at(lid, id) s CROSS JOIN assertions(n, s) a
              LEFT JOIN LATERAL (SELECT x.stamped_at FROM series x WHERE x.node_id = id AND x.ledger_id = lid OFFSET 0) value ON true
         GROUP BY 1, 2, 3
@@ -160,7 +168,7 @@ BEGIN
                unseats(d.standing, mine.standing) AS unseats,
                unseats(d.former_standing, mine.former)
                    AND overlap(mine.valid_from, least(mine.valid_until, mine.held), d.valid_from, least(d.valid_until, d.held_until)) AS met
-        FROM claims c, chief_denials(lid, c.fact, c.belief_id, CASE WHEN c.instant IS NOT NULL THEN c.one_id END) d,
+        FROM claims c, chief_denials(lid, c.fact, c.belief_id, CASE WHEN c.instant IS NOT NULL THEN c.one_id END, c.endless) d,
              unnest(CASE WHEN d.node_id IS NOT NULL THEN c.ids END, c.are_own, c.froms, c.untils, c.begins, c.helds, c.standings, c.formers)
                  mine (id, is_own, valid_from, valid_until, begins, held, standing, former)
         WHERE d.kind = 'two values' OR overlap(mine.valid_from, mine.valid_until, d.valid_from, d.valid_until)
@@ -178,7 +186,8 @@ LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(
         WITH changed AS (
-            SELECT c.node_id, held.fact, held.belief_id, cs.standing = 'supported' AND c.source IS NOT NULL AS only_adds,
+            SELECT c.node_id, held.fact, held.belief_id, coalesce(holds_from(c, cs), '-infinity') AS valid_from,
+                   cs.standing = 'supported' AND c.source IS NOT NULL AND cs.held_until IS NULL AS only_adds,
                    cs.disputed OR coalesce(cs.contradicted_from, cs.lemma_contradicted_from) IS NOT NULL AS is_marked
             FROM unnest(ids) id, node_at(lid, id) c, state_at(lid, id) cs,
                  LATERAL (SELECT CASE WHEN c.is_fact THEN c.formula END, c.belief_id
@@ -191,13 +200,19 @@ BEGIN
         UNION
         SELECT unnest(ARRAY[c.node_id, other]) FROM changed c, other_values(lid, c.node_id) other
         UNION
-        -- A supported input can only add to a conflict, so a rival that has lost already is left alone.
-        SELECT unnest(claim.ids || rivals.ids)
-        FROM (SELECT c.fact, c.belief_id, array_agg(c.node_id) AS ids, bool_and(c.only_adds) AS only_adds FROM changed c GROUP BY 1, 2) claim,
-             LATERAL (SELECT array_agg(o.node_id) FILTER (WHERE (claim.only_adds AND rs.disputed AND rs.contradicted_from = '-infinity'
-                                                                 AND rs.indirect IS NULL) IS NOT TRUE) AS ids
-                      FROM opponents(lid, claim.fact, claim.belief_id) o LEFT JOIN stored_state(lid, o.node_id) rs ON true
-                      HAVING count(*) > 0) rivals);
+        -- A supported input can only add to a conflict. So it leaves alone a rival that has lost already, and leaves all alone
+        -- if another node has asserted as much for as long.
+        SELECT unnest(claim.ids || ARRAY(
+            SELECT o.node_id FROM opponents(lid, claim.fact, claim.belief_id) o LEFT JOIN stored_state(lid, o.node_id) rs ON true
+            WHERE (claim.only_adds AND rs.disputed AND rs.contradicted_from = '-infinity' AND rs.indirect IS NULL) IS NOT TRUE
+              AND NOT (claim.only_adds AND EXISTS (
+                  SELECT FROM belief_nodes(lid, claim.belief_id) t, state_at(lid, t.node_id) ts
+                  WHERE t.node_id < claim.first_id AND ts.standing = 'supported' AND (holds_from(t, ts) > claim.valid_from) IS NOT TRUE
+                    AND num_nonnulls(begins_at(t, ts), holds_until(t, ts), ts.held_until) = 0))))
+        FROM (SELECT c.fact, c.belief_id, array_agg(c.node_id) AS ids, min(c.node_id) AS first_id, min(c.valid_from) AS valid_from,
+                     bool_and(c.only_adds) AS only_adds
+              FROM changed c GROUP BY 1, 2) claim
+        WHERE EXISTS (SELECT FROM opponents(lid, claim.fact, claim.belief_id)));
 END $$;
 
 CREATE OR REPLACE FUNCTION has_rivals(lid integer) RETURNS boolean

@@ -21,30 +21,73 @@ CREATE OR REPLACE FUNCTION origin_key_of(source text, origin text) RETURNS bytea
 LANGUAGE sql STABLE
 RETURN hash_of(json_build_array(source, origin));
 
+-- The text of a fact that is canonical as it is, and all ASCII. NULL for any other tree, which must be walked.
+CREATE OR REPLACE FUNCTION show_flat_fact(tree jsonb) RETURNS text
+LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    shown text := tree ->> 1;
+    word text;
+BEGIN
+    IF (tree -> 0 = '"atom"' AND jsonb_typeof(tree -> 1) = 'string' AND tree -> 2 IS NOT NULL AND shown ~ '^[A-Za-z][A-Za-z0-9_]{0,63}$'
+        AND NOT is_keyword(shown) AND shown NOT IN ('all_different', 'exactly', 'at_most')) IS NOT TRUE THEN
+        RETURN NULL;
+    END IF;
+    FOR i IN 2..jsonb_array_length(tree) - 1 LOOP
+        word := CASE WHEN jsonb_typeof(tree -> i -> 1) = 'string' AND tree -> i -> 2 IS NULL THEN tree -> i ->> 1 END;
+        shown := shown || CASE i WHEN 2 THEN '(' ELSE ', ' END || CASE tree -> i ->> 0
+            WHEN 'text' THEN CASE WHEN octet_length(word) = length(word) THEN show_text(word) END
+            WHEN 'number' THEN CASE WHEN word ~ '^(?:0|-?[1-9][0-9]*)$' AND length(word) <= @NUMBER_DIGITS@ THEN word END
+            WHEN 'time' THEN CASE WHEN is_plain_time(word) THEN word END END;
+    END LOOP;
+    RETURN shown || ')';
+END $$;
+
+-- The same, or of a conjunction of such facts.
+CREATE OR REPLACE FUNCTION show_flat(tree jsonb) RETURNS text
+LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    shown text;
+BEGIN
+    IF (tree -> 0 = '"and"' AND tree -> 2 IS NOT NULL) IS NOT TRUE THEN
+        RETURN show_flat_fact(tree);
+    END IF;
+    shown := show_flat_fact(tree -> 1);
+    FOR i IN 2..jsonb_array_length(tree) - 1 LOOP
+        shown := shown || ' and ' || show_flat_fact(tree -> i);
+    END LOOP;
+    RETURN shown;
+END $$;
+
+-- Whether all of an object's values are text that begins with a visible character, and short enough for any field but a name.
+CREATE OR REPLACE FUNCTION has_only_words(fields jsonb) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN pg_column_size(fields) <= @CLAIM_BYTES@ AND NOT fields @? 'strict $.* ? (!(@.type() == "string" && @ >= "!" && @ < "~"))';
+
 -- What inputs and steps have in common: the claim, its keys, the confidence and the end of validity.
-CREATE OR REPLACE FUNCTION draft_claim(item jsonb, path text, known jsonb) RETURNS nodes
+-- `flat` is what show_flat() made of its formula.
+CREATE OR REPLACE FUNCTION draft_claim(lid integer, item jsonb, flat text, path text, known jsonb) RETURNS nodes
 LANGUAGE plpgsql AS $$
 DECLARE
-    tree constant jsonb := item -> 'formula';
     n nodes;
     template text;
     prose text;
 BEGIN
+    n.ledger_id := lid;
     n.label := item ->> 'epistemic_label';
     n.confidence := coalesce(trim_scale(round((item -> 'confidence')::numeric, 20)), 1);
     n.valid_until := (item ->> 'valid_until')::timestamptz;
     n.has_period := false;
-    n.is_fact := coalesce(is_fact(tree), false);
-    IF tree IS NOT NULL THEN
-        n.tree := tree;
-        n.formula := show_tree(tree);
+    n.tree := item -> 'formula';
+    n.is_fact := CASE WHEN flat IS NULL THEN coalesce(is_fact(n.tree), false) ELSE n.tree ->> 0 = 'atom' END;
+    IF n.tree IS NOT NULL THEN
+        n.formula := coalesce(flat, show_tree(n.tree));
         IF octet_length(n.formula) > @CLAIM_BYTES@ THEN
             PERFORM checked_text(to_jsonb(n.formula), path || '.formula', @CLAIM_BYTES@);
         END IF;
-        n.claim_key := formal_claim_key(tree, n.formula);
+        n.claim_key := CASE WHEN strpos(n.formula, '?') = 0 THEN key_of('formula:' || n.formula) ELSE formal_claim_key(n.tree, n.formula) END;
         n.gloss := item ->> 'claim';
-        template := CASE WHEN n.is_fact THEN known -> 'wordings' ->> predicate_of(tree) END;
-        n.claim := CASE WHEN template IS NULL THEN n.formula ELSE say(tree, template) END;
+        template := CASE WHEN n.is_fact AND known -> 'wordings' <> 'null' THEN known -> 'wordings' ->> predicate_of(n.tree) END;
+        n.claim := CASE WHEN template IS NULL THEN n.formula ELSE say(n.tree, template) END;
         prose := fold_space(n.claim);
     ELSIF item ?| '{claim,excerpt}' THEN
         n.claim := coalesce(item ->> 'claim', item ->> 'excerpt');
@@ -57,30 +100,34 @@ BEGIN
         PERFORM bad_input(path, CASE WHEN item ? 'source' THEN 'an input needs a formula, a claim or an excerpt'
                                      ELSE 'a step needs a formula or a claim' END);
     END IF;
-    n.text_key := substr(key_of(fold_case(prose)), 1, 8);
+    n.text_key := substr(key_of(CASE WHEN octet_length(prose) = length(prose) THEN lower(prose COLLATE "C") ELSE fold_case(prose) END), 1, 8);
     RETURN n;
 END $$;
 
 CREATE OR REPLACE FUNCTION draft_input(lid integer, item jsonb, path text, known jsonb) RETURNS nodes
 LANGUAGE plpgsql AS $$
 DECLARE
+    flat constant text := show_flat_fact(item -> 'formula');
     n nodes;
     changing text;
 BEGIN
-    item := checked_object(item, path, '{
-        "evidence_id": "name", "source": "name", "formula": "formula", "claim": "text", "excerpt": "excerpt",
-        "source_ref": "text", "origin": "text", "timestamp": "time", "valid_from": "time", "valid_until": "time",
-        "epistemic_label": ["observed", "stated", "inferred", "speculative"], "role": ["evidence", "rule", "assumption"],
-        "confidence": "fraction", "derived_from": "nodes"}', '{evidence_id,source}');
-    n := draft_claim(item, path, known);
-    n.ledger_id := lid;
+    -- The usual input is a flat fact and a few words, and takes no closer look.
+    IF (flat IS NOT NULL AND item - '{evidence_id,source,formula,excerpt,source_ref,origin,timestamp}'::text[] = '{}'
+        AND has_only_words(item - 'formula') AND octet_length((item ->> 'evidence_id') || (item ->> 'source')) <= @NAME_BYTES@
+        AND (NOT item ? 'timestamp' OR is_plain_time(item ->> 'timestamp'))) IS NOT TRUE THEN
+        item := checked_object(item, path, '{
+            "evidence_id": "name", "source": "name", "formula": "formula", "claim": "text", "excerpt": "excerpt",
+            "source_ref": "text", "origin": "text", "timestamp": "time", "valid_from": "time", "valid_until": "time",
+            "epistemic_label": ["observed", "stated", "inferred", "speculative"], "role": ["evidence", "rule", "assumption"],
+            "confidence": "fraction", "derived_from": "nodes"}', '{evidence_id,source}');
+    END IF;
+    n := draft_claim(lid, item, flat, path, known);
     n.role := coalesce(item ->> 'role',
                        CASE WHEN NOT n.is_fact AND (n.tree ->> 0 = '->' OR has_variables(n.tree)) THEN 'rule' ELSE 'evidence' END);
     n.source := item ->> 'source';
     n.source_ref := item ->> 'source_ref';
     n.excerpt := item ->> 'excerpt';
-    n.excerpt_hash := key_of(n.excerpt);
-    n.origin := coalesce(item ->> 'origin', n.source_ref, 'sha256:' || hex(coalesce(n.excerpt_hash, n.claim_key)));
+    n.origin := coalesce(item ->> 'origin', n.source_ref, 'sha256:' || hex(coalesce(key_of(n.excerpt), n.claim_key)));
     n.origin_key := origin_key_of(n.source, n.origin);
     n.stamped_at := (item ->> 'timestamp')::timestamptz;
     n.starts_at := (item ->> 'valid_from')::timestamptz;
@@ -102,17 +149,21 @@ END $$;
 CREATE OR REPLACE FUNCTION draft_step(lid integer, item jsonb, path text, known jsonb) RETURNS nodes
 LANGUAGE plpgsql AS $$
 DECLARE
+    flat constant text := show_flat(item -> 'formula');
     n nodes;
 BEGIN
-    item := checked_object(item, path, '{
-        "node_id": "name", "formula": "formula", "claim": "text", "parent_node_ids": "nodes", "transform_type": "name",
-        "assumptions": "texts", "confidence": "fraction", "valid_until": "time",
-        "epistemic_label": ["observed", "stated", "inferred", "speculative"]}', '{node_id,parent_node_ids,transform_type}');
-    IF (item -> 'formula')::text ~ '"(var|forall|exists|count|total)"' THEN
-        item := jsonb_set(item, '{formula}', with_plain_variables(item -> 'formula'));
+    IF (flat IS NOT NULL AND item - '{node_id,formula,parent_node_ids,transform_type}'::text[] = '{}'
+        AND has_only_words(item - 'formula' - 'parent_node_ids') AND are_citations(item -> 'parent_node_ids')
+        AND octet_length((item ->> 'node_id') || (item ->> 'transform_type')) <= @NAME_BYTES@) IS NOT TRUE THEN
+        item := checked_object(item, path, '{
+            "node_id": "name", "formula": "formula", "claim": "text", "parent_node_ids": "nodes", "transform_type": "name",
+            "assumptions": "texts", "confidence": "fraction", "valid_until": "time",
+            "epistemic_label": ["observed", "stated", "inferred", "speculative"]}', '{node_id,parent_node_ids,transform_type}');
+        IF (item -> 'formula')::text ~ '"(var|forall|exists|count|total)"' THEN
+            item := jsonb_set(item, '{formula}', with_plain_variables(item -> 'formula'));
+        END IF;
     END IF;
-    n := draft_claim(item, path, known);
-    n.ledger_id := lid;
+    n := draft_claim(lid, item, flat, path, known);
     n.label := coalesce(n.label, 'inferred');
     n.transform_type := item ->> 'transform_type';
     IF NOT transform_descriptions() ? n.transform_type THEN

@@ -88,7 +88,7 @@ DECLARE
 BEGIN
     IF parts = 1 AND jsonb_typeof(term -> 1) = 'string' AND tag IN ('text', 'number', 'duration', 'time', 'var') THEN
         word := CASE tag WHEN 'text' THEN nfc(term ->> 1)
-                         WHEN 'time' THEN show_time(read_time(term ->> 1, field))
+                         WHEN 'time' THEN CASE WHEN is_plain_time(term ->> 1) THEN term ->> 1 ELSE show_time(read_time(term ->> 1, field)) END
                          WHEN 'var' THEN canonical_name(term -> 1, field)
                          ELSE read_number(term ->> 1, field)::text END;
         RETURN CASE WHEN word = term ->> 1 THEN term ELSE jsonb_build_array(tag, word) END;

@@ -41,7 +41,7 @@ GRANT SELECT ON audit.nodes, audit.beliefs, audit.lineage, audit.root_evidence, 
 GRANT EXECUTE ON FUNCTION
     audit.beliefs_as_of, audit.beliefs_valid_at, ledger.feed,
     ledger_client.session, ledger_client.require_ledger, ledger_client.tick, ledger_client.why,
-    ledger_client.belief_page, ledger_client.search,
+    ledger_client.belief_page, ledger_client.root_graph, ledger_client.search,
     ledger_client.usable_facts, ledger_client.premises, ledger_client.rules, ledger_client.nodes_claiming,
     ledger_client.blocks_touching, ledger_client.stored_predicates, ledger_client.changing_predicates,
     ledger_client.confirming_origins, ledger_client.evidence_in, ledger_client.changes_after, ledger_client.bookmark,
@@ -55,7 +55,7 @@ TO ledger_reader;
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
 GRANT EXECUTE ON FUNCTION
     login_has, narrowed_to, principal, principal_ledger, role_includes, holds_role, is_admin, is_granted,
-    has_fallen, status_at, label_at, status_reason, show_time, hex, roots_of, inline_roots, walk_roots, conditions_of,
+    has_fallen, status_at, label_at, status_reason, show_time, hex, key_of, roots_of, inline_roots, walk_roots, conditions_of,
     expires_at, begins_at, reservation,
     walk_conditions, with_ancestors, belief_row, unseated_by, steps_to_review, question_state, transform_descriptions
 TO ledger_reader;

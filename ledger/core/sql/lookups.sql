@@ -31,29 +31,36 @@ BEGIN
     RETURN array_remove(keys, NULL) || fact_key(predicate, 0);
 END $$;
 
--- The indexes have `node_id + 0`, so that a range of ids never tempts the planner to the primary key.
+-- Where the indexes of facts have a key's hash near an id. An entry serves 64 ids, so a common key takes little room.
+CREATE OR REPLACE FUNCTION filed(hash integer, lid integer, id bigint) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN paired(hash # lid, least(id >> 6, 4294967295));
+
+-- `node_id + 0` keeps a range of ids from tempting the planner to the primary key.
 CREATE OR REPLACE FUNCTION found_by(lid integer, wanted bigint, after_id bigint DEFAULT 0, through_id bigint DEFAULT 9223372036854775807)
 RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT f.id
-    FROM (SELECT n.node_id + 0, n.ledger_id FROM nodes n
-          WHERE wanted & 7 = 0 AND n.is_fact AND hashtext(split_part(n.formula, '(', 1)) = (wanted >> 3)::integer
+    FROM (SELECT n.node_id + 0, n.ledger_id, filed(hashtext(split_part(n.formula, '(', 1)), n.ledger_id, n.node_id)
+          FROM nodes n WHERE wanted & 7 = 0 AND n.is_fact
           UNION ALL
-          SELECT n.node_id + 0, n.ledger_id FROM nodes n
-          WHERE wanted & 7 = 1 AND n.is_fact
-            AND hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{2,1}', n.tree #>> '{1,2,1}')) = (wanted >> 3)::integer
+          SELECT n.node_id + 0, n.ledger_id,
+                 filed(hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{2,1}', n.tree #>> '{1,2,1}')), n.ledger_id, n.node_id)
+          FROM nodes n WHERE wanted & 7 = 1 AND n.is_fact AND coalesce(n.tree #>> '{2,1}', n.tree #>> '{1,2,1}') IS NOT NULL
           UNION ALL
-          SELECT n.node_id + 0, n.ledger_id FROM nodes n
-          WHERE wanted & 7 = 2 AND n.is_fact
-            AND hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{3,1}', n.tree #>> '{1,3,1}')) = (wanted >> 3)::integer
+          SELECT n.node_id + 0, n.ledger_id,
+                 filed(hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{3,1}', n.tree #>> '{1,3,1}')), n.ledger_id, n.node_id)
+          FROM nodes n WHERE wanted & 7 = 2 AND n.is_fact AND coalesce(n.tree #>> '{3,1}', n.tree #>> '{1,3,1}') IS NOT NULL
           UNION ALL
-          SELECT n.node_id + 0, n.ledger_id FROM nodes n
-          WHERE wanted & 7 = 3 AND n.is_fact
-            AND hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{4,1}', n.tree #>> '{1,4,1}')) = (wanted >> 3)::integer
-          UNION ALL
-          SELECT x.node_id, x.ledger_id FROM lookups x WHERE x.key = wanted) f (id, ledger_id)
-    WHERE f.ledger_id = lid AND f.id > after_id AND f.id <= through_id
+          SELECT n.node_id + 0, n.ledger_id,
+                 filed(hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{4,1}', n.tree #>> '{1,4,1}')), n.ledger_id, n.node_id)
+          FROM nodes n WHERE wanted & 7 = 3 AND n.is_fact AND coalesce(n.tree #>> '{4,1}', n.tree #>> '{1,4,1}') IS NOT NULL
+         ) f (id, ledger_id, place)
+    WHERE f.place BETWEEN filed((wanted >> 3)::integer, lid, after_id) AND filed((wanted >> 3)::integer, lid, through_id)
+      AND f.ledger_id = lid AND f.id > after_id AND f.id <= through_id
+    UNION ALL
+    SELECT x.node_id FROM lookups x WHERE x.key = wanted AND x.ledger_id = lid AND x.node_id > after_id AND x.node_id <= through_id
     OFFSET 0;
 END;
 

@@ -40,6 +40,11 @@ CREATE OR REPLACE FUNCTION indexed(key bytea, lid integer) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 RETURN hashtextextended(encode(substr(key, 1, 8), 'hex'), lid);
 
+-- Two keys in the space of one. Only the last 32 bits of each count.
+CREATE OR REPLACE FUNCTION paired(high bigint, low bigint) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN (high << 32) | (low & 4294967295);
+
 CREATE OR REPLACE FUNCTION claiming(lid integer, wanted bytea) RETURNS SETOF nodes
 LANGUAGE sql STABLE
 BEGIN ATOMIC
@@ -56,7 +61,10 @@ END;
 CREATE OR REPLACE FUNCTION of_origin(lid integer, wanted bytea) RETURNS SETOF nodes
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT * FROM nodes n WHERE indexed(n.origin_key, n.ledger_id) = indexed(wanted, lid) AND n.origin_key = wanted AND n.ledger_id = lid
+    SELECT * FROM nodes n
+    WHERE paired(indexed(n.origin_key, n.ledger_id), coalesce(indexed(n.identity_key, 0), 0))
+              BETWEEN paired(indexed(wanted, lid), 0) AND paired(indexed(wanted, lid), -1)
+      AND n.origin_key = wanted AND n.ledger_id = lid
     OFFSET 0;
 END;
 
@@ -69,8 +77,9 @@ CREATE OR REPLACE FUNCTION stored_input(lid integer, origin bytea, identity byte
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT n.node_id FROM nodes n
-    WHERE indexed(n.origin_key, n.ledger_id) = indexed(stored_input.origin, lid) AND indexed(n.identity_key, 0) = indexed(identity, 0)
-      AND same_key(n.identity_key, identity) AND n.ledger_id = lid
+    WHERE paired(indexed(n.origin_key, n.ledger_id), coalesce(indexed(n.identity_key, 0), 0))
+              = paired(indexed(stored_input.origin, lid), indexed(identity, 0))
+      AND n.origin_key = stored_input.origin AND same_key(n.identity_key, identity) AND n.ledger_id = lid
     OFFSET 0;
 END;
 
@@ -86,9 +95,9 @@ END;
 CREATE OR REPLACE FUNCTION children_of(lid integer, id bigint) RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT n.node_id FROM nodes n WHERE n.parent_ids[1] = id AND n.ledger_id = lid
+    SELECT n.node_id FROM nodes n WHERE paired(n.ledger_id, n.parent_ids[1]) = paired(lid, id) AND n.parent_ids[1] = id AND n.ledger_id = lid
     UNION ALL
-    SELECT n.node_id FROM nodes n WHERE n.parent_ids[2] = id AND n.ledger_id = lid
+    SELECT n.node_id FROM nodes n WHERE paired(n.ledger_id, n.parent_ids[2]) = paired(lid, id) AND n.parent_ids[2] = id AND n.ledger_id = lid
     UNION ALL
     SELECT e.node_id FROM edges e WHERE e.parent_id = id AND e.ledger_id = lid
     OFFSET 0;
@@ -176,6 +185,12 @@ SELECT n.ledger_id, 0::bigint, n.position, n.node_id, n.verifier, n.verifier_ver
        NULL::text, NULL::jsonb, n.verifier_login, NULL::uuid, n.erased_seal,
        CASE WHEN n.found_transform IS NOT NULL THEN jsonb_build_object('transform', n.found_transform) END
 FROM nodes n WHERE n.verifier IS NOT NULL;
+
+CREATE OR REPLACE FUNCTION verdicts_of(lid integer, id bigint) RETURNS SETOF verdicts
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM all_verdicts v WHERE v.node_id = id AND v.ledger_id = lid OFFSET 0;
+END;
 
 -- Keys begin with an id, so that no plan can mistake a whole ledger for a short cut. Only this test of a row finds all
 -- of one ledger, whatever their ids.

@@ -45,6 +45,15 @@ BEGIN
                      LIMIT 1), '{}');
 END $$;
 
+CREATE OR REPLACE FUNCTION with_outcome(d derivations, outcome jsonb) RETURNS derivations
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    d.status := outcome ->> 'status';
+    d.failure := outcome ->> 'failure';
+    d.reason := CASE WHEN d.failure IS NOT NULL THEN outcome ->> 'reason' END;
+    RETURN d;
+END $$;
+
 CREATE OR REPLACE FUNCTION named_nodes(d derivations) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 DECLARE

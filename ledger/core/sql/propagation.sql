@@ -45,10 +45,16 @@ DECLARE
 BEGIN
     changed := '{}';
     FOR visit IN
-        SELECT node_row AS n, state_row AS old, reached.cause_id, p.states AS parents, b.*
+        SELECT node_row AS n, state_row AS old, reached.cause_id, p.states AS parents,
+               CASE WHEN b.untrusted IS NULL THEN 'exact' ELSE b.grader END AS grader, CASE WHEN b.untrusted IS NULL THEN true ELSE b.passed END AS passed,
+               b.cap, coalesce(b.untrusted, false) AS untrusted, b.warrant
         FROM unnest(ids, causes) WITH ORDINALITY reached (id, cause_id, turn),
              node_at(lid, reached.id) node_row, state_at(lid, reached.id) state_row,
-             states_at(lid, node_row.parent_ids) p, backing_of(node_row) b
+             states_at(lid, node_row.parent_ids) p
+             -- Only a seed's backing can have changed, so an exact, direct and unconditional node's is known.
+             LEFT JOIN LATERAL (SELECT * FROM backing_of(node_row)
+                                WHERE (reached.cause_id IS NULL AND state_row.status IS NOT NULL AND state_row.assurance = 'exact'
+                                       AND state_row.indirect IS NULL AND state_row.condition_ids = '{}') IS NOT TRUE OFFSET 0) b ON true
         ORDER BY reached.turn
     LOOP
         parents := visit.parents;
@@ -95,18 +101,49 @@ BEGIN
     END IF;
 END $$;
 
+-- What refresh() would make of nodes that rest on one just retracted, if they are all calm: they are undermined, and no more.
+-- No parent need be read for that. With no cause, or if any is not calm, it does nothing and returns NULL.
+CREATE OR REPLACE FUNCTION undermine(INOUT head ledgers, ids bigint[], cause_id bigint, OUT changed bigint[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    fresh states[] := '{}';
+    s states;
+BEGIN
+    IF cause_id IS NULL THEN
+        RETURN;
+    END IF;
+    FOR s IN SELECT x.* FROM unnest(ids) id, state_at(head.ledger_id, id) x LOOP
+        IF is_calm(s) IS NOT TRUE OR s.due_at IS NOT NULL OR s.status <> 'supported' OR s.position = head.position THEN
+            RETURN;
+        END IF;
+        s.change_id := head.last_change_id + cardinality(fresh) + 1;
+        s.position := head.position;
+        s.changed_at := head.written_at;
+        s.cause_id := cause_id;
+        s.was := s.status;
+        s.status := 'undermined';
+        s.standing := s.status;
+        s.former_standing := s.status;
+        fresh := fresh || s;
+    END LOOP;
+    PERFORM store_states(fresh);
+    head.last_change_id := head.last_change_id + cardinality(fresh);
+    changed := ids;
+END $$;
+
 -- Brings the seeds, and all that rests on them, up to date. The seeds have had a mark or a verdict changed, each
 -- because of the node at the same place in `causes` or, where that is NULL, itself.
 CREATE OR REPLACE FUNCTION propagate(INOUT head ledgers, seeds bigint[], causes bigint[], OUT changed bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
+    fall_cause bigint;
     page record;
     spread record;
 BEGIN
     changed := '{}';
     FOR page IN
         SELECT array_agg(reached.id ORDER BY reached.id) AS ids, array_agg(reached.cause_id ORDER BY reached.id) AS causes
-        FROM (SELECT every.id, max(every.cause_id) AS cause_id, row_number() OVER (ORDER BY every.id) / 500 AS number
+        FROM (SELECT every.id, max(every.cause_id) AS cause_id, (row_number() OVER (ORDER BY every.id) + 498) / 500 AS number
               FROM (SELECT seed.id, coalesce(seed.cause_id, seed.id) FROM unnest(seeds, causes) seed (id, cause_id)
                     UNION ALL
                     SELECT id, NULL FROM with_descendants(head.ledger_id, seeds) id) every (id, cause_id)
@@ -114,9 +151,16 @@ BEGIN
         GROUP BY reached.number
         ORDER BY reached.number
     LOOP
-        spread := refresh(head, page.ids, page.causes);
+        spread := undermine(head, page.ids, fall_cause);
+        IF spread.changed IS NULL THEN
+            spread := refresh(head, page.ids, page.causes);
+        END IF;
         head := spread.head;
         changed := changed || spread.changed;
+        IF page.ids = ARRAY[seeds[1]] AND seeds[2] IS NULL THEN  -- The first node has a page to itself.
+            SELECT s.cause_id INTO fall_cause FROM stored_state(head.ledger_id, seeds[1]) s
+            WHERE s.retracted AND s.was = 'supported' AND s.position = head.position AND is_unencumbered(s);
+        END IF;
     END LOOP;
 END $$;
 
@@ -128,6 +172,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
     changed bigint[] := touched || born;
+    has_steps constant boolean := EXISTS (SELECT FROM unnest(changed) id, node_at(lid, id) n WHERE n.source IS NULL);
     latest bigint[];
     turn text;
     marked record;
@@ -139,7 +184,7 @@ BEGIN
     FOREACH turn IN ARRAY '{windows,repeats,values,concluded values,conflicts}'::text[] LOOP
         SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked
         FROM (SELECT * FROM mark_intruded(lid, changed) WHERE turn = 'windows'
-              UNION ALL SELECT * FROM mark_repeats(lid, touched, changed) WHERE turn = 'repeats'
+              UNION ALL SELECT * FROM mark_repeats(lid, touched, changed) WHERE turn = 'repeats' AND has_steps
               UNION ALL SELECT * FROM mark_outdated(lid, changed, true, head.written_at) WHERE turn = 'values'
               UNION ALL SELECT * FROM mark_outdated(lid, latest, false, head.written_at) WHERE turn = 'concluded values' AND latest <> '{}'
               UNION ALL SELECT * FROM mark_conflicts(lid, changed) WHERE turn = 'conflicts') m;

@@ -2,17 +2,17 @@
 -- Like every mark_ function, mark_outdated changes marks alone and returns the nodes concerned; settle() does the rest.
 
 -- Times are not values, so a repeated heartbeat replaces nothing. But a key with no other value is compared by them.
-CREATE OR REPLACE FUNCTION keyed_value(n nodes) RETURNS TABLE (series_key bytea, value_key bytea)
+CREATE OR REPLACE FUNCTION keyed_value(lid integer, fact jsonb) RETURNS TABLE (series_key bytea, value_key bytea, key jsonb)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT key_of(jsonb_build_array(signature_of(n.tree), parts.key)::text),
-           key_of(jsonb_build_array(CASE WHEN parts.has_value THEN parts.value ELSE args_of(n.tree) END)::text)
-    FROM declaration_of(n.ledger_id, n.tree) p,
+    SELECT key_of(jsonb_build_array(signature_of(fact), parts.key)::text),
+           key_of(jsonb_build_array(CASE WHEN parts.has_value THEN parts.value ELSE args_of(fact) END)::text), parts.key
+    FROM declaration_of(lid, fact) p,
          LATERAL (SELECT jsonb_agg(a.arg ORDER BY a.place) FILTER (WHERE p.arg_names[a.place] = ANY (p.latest_by)) AS key,
                          jsonb_agg(a.arg ORDER BY a.place) FILTER (WHERE a.arg ->> 0 <> 'time') AS value,
                          bool_or(a.arg ->> 0 <> 'time' AND p.arg_names[a.place] <> ALL (p.latest_by)) AS has_value
-                  FROM jsonb_array_elements(args_of(n.tree)) WITH ORDINALITY a (arg, place)) parts
-    WHERE n.is_fact AND n.tree ->> 0 = 'atom' AND p.latest_by IS NOT NULL;
+                  FROM jsonb_array_elements(args_of(fact)) WITH ORDINALITY a (arg, place)) parts
+    WHERE fact ->> 0 = 'atom' AND p.latest_by IS NOT NULL;
 END;
 
 -- An erased value keeps no hash of itself. It is the same as a member that still has its words, or else unlike any.
@@ -20,17 +20,17 @@ CREATE OR REPLACE FUNCTION erased_value(s states) RETURNS bytea
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce(
-        (SELECT CASE WHEN n.erased_seal IS NULL THEN (SELECT k.value_key FROM keyed_value(n) k) ELSE erased_value(twin) END
+        (SELECT CASE WHEN n.erased_seal IS NULL THEN (SELECT k.value_key FROM keyed_value(n.ledger_id, n.tree) k) ELSE erased_value(twin) END
          FROM node_at(s.ledger_id, (s.remains -> 'same_as')::bigint) n, state_at(s.ledger_id, n.node_id) twin),
         key_of('erased ' || s.node_id));
 END $$;
 
--- The row of `series` that a node should have, if any.
+-- The row of `series` that a node should have, if any. An input that is no dated evidence lies at infinity, and replaces nothing.
 CREATE OR REPLACE FUNCTION series_row(n nodes, s states) RETURNS SETOF series
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT n.ledger_id, k.series_key, value_time(n, s), n.node_id, k.value_key
-    FROM keyed_value(n) k WHERE value_time(n, s) IS NOT NULL
+    SELECT n.ledger_id, k.series_key, coalesce(value_time(n, s), 'infinity'), n.node_id, k.value_key
+    FROM keyed_value(n.ledger_id, n.tree) k WHERE n.is_fact
     UNION ALL
     SELECT n.ledger_id, decode(s.remains ->> 'series', 'hex'), (s.remains ->> 'at')::timestamptz, n.node_id, erased_value(s)
     WHERE n.erased_seal IS NOT NULL AND s.remains ? 'series';
@@ -40,7 +40,7 @@ END;
 CREATE OR REPLACE FUNCTION replaces(n nodes, s states, moment timestamptz) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN s.remains ? 'series' THEN true
-            WHEN n.source IS NOT NULL THEN NOT (s.retracted OR s.replaced)
+            WHEN n.source IS NOT NULL THEN NOT (s.retracted OR s.replaced OR value_time(n, s) IS NULL)
             ELSE stands(s.former_standing) AND (s.lapsed_at <= moment OR n.starts_at > moment) IS NOT TRUE END;
 
 CREATE OR REPLACE FUNCTION is_guess(n nodes, s states) RETURNS boolean
@@ -62,7 +62,7 @@ DECLARE
     slot integer;
 BEGIN
     FOR instant IN
-        SELECT array_agg(r) AS members, array_agg(1 + is_guess(n, s)::integer) AS slots, array_agg(replaces(n, s, moment)) AS counts,
+        SELECT array_agg(ROW(r.*)::series) AS members, array_agg(1 + is_guess(n, s)::integer) AS slots, array_agg(replaces(n, s, moment)) AS counts,
                array_agg(n.source IS NOT NULL) AS are_evidence
         FROM series r, node_at(lid, r.node_id) n, state_at(lid, r.node_id) s
         WHERE r.series_key = wanted AND r.ledger_id = lid AND r.stamped_at >= since
@@ -119,6 +119,27 @@ BEGIN
     RETURN '-infinity';
 END $$;
 
+-- If a pattern with its `bindings` names one key, the members that may still stand. Else NULL.
+CREATE OR REPLACE FUNCTION current_values(lid integer, pattern jsonb, bindings jsonb) RETURNS bigint[]
+LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    moment constant timestamptz := statement_timestamp();
+    wanted bytea;
+    since timestamptz;
+BEGIN
+    FOR i IN 2..jsonb_array_length(pattern) - 1 LOOP
+        CONTINUE WHEN (pattern -> i ->> 0 = 'var' AND bindings ? (pattern -> i ->> 1)) IS NOT TRUE;
+        pattern := jsonb_set(pattern, ARRAY[i::text], bindings -> (pattern -> i ->> 1));
+    END LOOP;
+    SELECT k.series_key INTO wanted FROM keyed_value(lid, pattern) k
+    WHERE is_fact('["atom", "key"]' || coalesce(k.key, '[]'));
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    since := reach_of(lid, wanted, moment, NULL, false, moment);
+    RETURN ARRAY(SELECT r.node_id FROM series r WHERE r.series_key = wanted AND r.ledger_id = lid AND r.stamped_at >= since);
+END $$;
+
 CREATE OR REPLACE FUNCTION has_keys(lid integer) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -130,7 +151,7 @@ CREATE OR REPLACE FUNCTION place_in_series(lid integer, ids bigint[], OUT presen
 LANGUAGE plpgsql AS $$
 BEGIN
     present := ARRAY(SELECT r FROM (SELECT DISTINCT unnest(ids)) x (id), node_at(lid, x.id) n, state_at(lid, x.id) s, series_row(n, s) r);
-    vacated := ARRAY(SELECT r FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid
+    vacated := ARRAY(SELECT ROW(r.*)::series FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid
                      EXCEPT SELECT r FROM unnest(present) r);
     IF vacated <> '{}' THEN
         DELETE FROM series r WHERE r.node_id = ANY (ARRAY(SELECT v.node_id FROM unnest(vacated) v)) AND r.ledger_id = lid;

@@ -179,11 +179,16 @@ BEGIN
     RETURN soonest;
 END $$;
 
--- A parent passes on nothing but its confidence if it is exact, supported, direct, in no conflict and bound to no time.
+-- Whether a state is exact, direct, in no conflict and bound to no time.
+CREATE OR REPLACE FUNCTION is_unencumbered(s states) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN s.assurance = 'exact' AND NOT (s.doubted OR s.disputed)
+       AND num_nonnulls(s.undermined_from, s.contradicted_from, s.held_until, s.indirect, s.events_from, s.events_until, s.starts_at) = 0;
+
+-- A calm parent passes on nothing but its confidence.
 CREATE OR REPLACE FUNCTION is_calm(s states) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN s.standing = 'supported' AND s.assurance = 'exact' AND NOT (s.doubted OR s.disputed)
-       AND num_nonnulls(s.undermined_from, s.contradicted_from, s.held_until, s.indirect, s.events_from, s.events_until, s.starts_at) = 0;
+RETURN s.standing = 'supported' AND is_unencumbered(s);
 
 -- The state that a node should have at `moment`, given its parents' and its backing. Its marks are taken from `s`:
 -- retracted, repeats_id, replaced, intruded, outdated_at, an input's lapsed_at, and those of conflicts.

@@ -39,19 +39,23 @@ BEGIN
     RETURN n;
 END $$;
 
--- What a node passes on. `plain_confidence` is NULL unless its state passes on nothing else.
+-- What a node passes on: a row type. `plain_confidence` is NULL unless its state passes on nothing else.
 CREATE OR REPLACE VIEW lineages AS
-SELECT n.ledger_id, n.node_id, n.depth, n.root_ids, n.observed_at, n.starts_at, n.valid_from, n.valid_until, n.has_period,
-       CASE WHEN s.node_id IS NULL OR s.due_at IS NULL AND n.valid_until IS NULL AND is_calm(s) THEN coalesce(s.confidence, n.confidence) END AS plain_confidence
-FROM nodes n LEFT JOIN stored_state(n.ledger_id, n.node_id) s ON true;
+SELECT node_id, depth, root_ids, observed_at, starts_at, valid_from, valid_until, has_period, confidence AS plain_confidence FROM nodes;
+
+CREATE OR REPLACE FUNCTION lineage_of(n nodes, is_calm boolean, confidence numeric) RETURNS lineages
+LANGUAGE sql IMMUTABLE
+RETURN ROW(n.node_id, n.depth, n.root_ids, n.observed_at, n.starts_at, n.valid_from, n.valid_until, n.has_period,
+           CASE WHEN is_calm THEN confidence END)::lineages;
 
 -- In order of id.
 CREATE OR REPLACE FUNCTION lineages_of(lid integer, wanted bigint[], OUT ids bigint[], OUT lineages lineages[])
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    SELECT array_agg(w.id), coalesce(array_agg(ROW(l.*)::lineages), '{}') INTO ids, lineages
-    FROM (SELECT DISTINCT id FROM unnest(wanted) id ORDER BY id) w,
-         LATERAL (SELECT * FROM lineages x WHERE x.node_id = w.id AND x.ledger_id = lid OFFSET 0) l;
+    SELECT array_agg(w.id), array_agg(lineage_of(n, s.node_id IS NULL OR s.due_at IS NULL AND n.valid_until IS NULL AND is_calm(s),
+                                                 coalesce(s.confidence, n.confidence)))
+    INTO ids, lineages
+    FROM (SELECT DISTINCT id FROM unnest(wanted) id ORDER BY id) w CROSS JOIN node_at(lid, w.id) n LEFT JOIN stored_state(lid, w.id) s ON true;
 END $$;
 
 -- What a node takes from its parents. A summary keeps its own start, but ends with what it summarises.
@@ -177,7 +181,7 @@ BEGIN
 
         n.node_id := last_id + cardinality(lineages) + 1;
         n.change_id := head.last_change_id + n.node_id - last_id;
-        n.derivation_id := head.last_derivation_id + 1;
+        n.derivation_id := coalesce(n.derivation_id, head.last_derivation_id + 1);
         n.position := head.position;
         n.written_at := head.written_at;
         n.salt := gen_random_uuid();
@@ -192,34 +196,31 @@ BEGIN
         beliefs[same_claims[i]] := n.belief_id;
         born := born || n;
         identities := identities || n.identity_key;
-        lineages := lineages || ROW(n.ledger_id, n.node_id, n.depth, n.root_ids, n.observed_at, n.starts_at, n.valid_from,
-                                    n.valid_until, n.has_period, CASE WHEN n.plain THEN n.confidence END)::lineages;
+        lineages := lineages || lineage_of(n, n.plain, n.confidence);
     END LOOP;
 END $$;
 
 -- The one function that adds nodes. It makes them findable, too, in the few ways that no index of `nodes` does.
 CREATE OR REPLACE FUNCTION insert_nodes(born nodes[]) RETURNS void
 LANGUAGE plpgsql AS $$
-DECLARE
-    unusual bigint[];
 BEGIN
-    WITH inserted AS (INSERT INTO nodes SELECT * FROM unnest(born) RETURNING *)
-    SELECT array_agg(n.node_id) INTO unusual FROM inserted n
-    WHERE n.parent_ids[3] IS NOT NULL OR needs_lookups(n.tree, n.is_fact, n.source, n.formula);
-    IF unusual IS NOT NULL THEN
-        PERFORM index_nodes(born[1].ledger_id, unusual);
-    END IF;
+    INSERT INTO nodes SELECT * FROM unnest(born);
+    PERFORM index_nodes(born);
 END $$;
 
-CREATE OR REPLACE FUNCTION index_nodes(lid integer, ids bigint[]) RETURNS void
+CREATE OR REPLACE FUNCTION index_nodes(stored nodes[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     n nodes;
+    keys bigint[];
 BEGIN
-    FOR n IN SELECT x.* FROM unnest(ids) id, node_at(lid, id) x LOOP
-        INSERT INTO lookups SELECT DISTINCT lid, unnest(lookup_keys(n)), n.node_id;
+    FOREACH n IN ARRAY stored LOOP
+        keys := CASE WHEN needs_lookups(n.tree, n.is_fact, n.source, n.formula) THEN lookup_keys(n) END;
+        IF keys <> '{}' THEN
+            INSERT INTO lookups SELECT DISTINCT n.ledger_id, unnest(keys), n.node_id;
+        END IF;
         CONTINUE WHEN n.parent_ids[3] IS NULL;
-        INSERT INTO edges SELECT DISTINCT lid, unnest(n.parent_ids[3:]), n.node_id;
+        INSERT INTO edges SELECT DISTINCT n.ledger_id, unnest(n.parent_ids[3:]), n.node_id;
     END LOOP;
 END $$;
 
@@ -252,16 +253,16 @@ BEGIN
 END $$;
 
 -- Stores a record's drafts, unless a step is `refused`, and settles all that they change.
--- They are `settled` if each is plain and new, and none changed anything.
+-- They are `settled` if each is plain and none `stirred` another node.
 CREATE OR REPLACE FUNCTION store_drafts(INOUT head ledgers, drafts nodes[], names text[], known jsonb, OUT ids bigint[],
-                                        OUT refused text[], OUT settled boolean)
+                                        OUT refused text[], OUT stirred bigint[], OUT settled boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
     before constant ledgers := head;
     made constant record := new_nodes(head, drafts, known);
-    stirred bigint[];
 BEGIN
     ids := made.ids;
+    stirred := '{}';
     IF made.suspects IS NULL THEN
         head := add_nodes(head, made.born, made.unsettled);
     ELSE
@@ -284,5 +285,5 @@ BEGIN
     IF known -> 'silent' <> '[]' THEN
         head := resume_sources(head, before.last_node_id);
     END IF;
-    settled := made.suspects IS NULL AND made.unsettled IS NULL AND coalesce(stirred = '{}', true);
+    settled := made.suspects IS NULL AND made.unsettled IS NULL AND stirred = '{}';
 END $$;

@@ -32,10 +32,11 @@ BEGIN
 END $$;
 
 -- Applies the rules that judge a record as a whole, and puts its drafts in order. `passes` has the transform that the
--- `checker` found for each routine step, by name. `conclusion` is the place of the last step listed.
+-- `checker` found for each routine step, by name. `conclusion` is the place of the last step listed. Among records that
+-- are stored together, it is the one at `place`, and follows some `earlier` drafts.
 CREATE OR REPLACE FUNCTION ordered_drafts(head ledgers, sent jsonb, known jsonb, checker text[], passes jsonb, whole boolean,
-                                          OUT ordered nodes[], OUT ordered_names text[], OUT conclusion integer,
-                                          OUT refused text[], OUT logged jsonb)
+                                          place integer DEFAULT 1, earlier integer DEFAULT 0, OUT ordered nodes[], OUT ordered_names text[],
+                                          OUT conclusion integer, OUT has_summaries boolean, OUT refused text[], OUT logged jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
     parts constant record := read_record(head.ledger_id, sent, known, whole);
@@ -65,7 +66,7 @@ BEGIN
         parents := '{}';
         FOR j IN 0..jsonb_array_length(cited[i]) - 1 LOOP
             parents := parents || CASE jsonb_typeof(cited[i] -> j)
-                WHEN 'string' THEN -turns[(places ->> (cited[i] ->> j))::integer] ELSE (cited[i] -> j)::bigint END;
+                WHEN 'string' THEN -earlier - turns[(places ->> (cited[i] ->> j))::integer] ELSE (cited[i] -> j)::bigint END;
         END LOOP;
         n := drafts[i];
         IF passes ? names[i] AND n.source IS NULL AND n.tree IS NOT NULL THEN
@@ -74,7 +75,10 @@ BEGIN
             n.verifier_login := login();
             n.found_transform := nullif(passes ->> names[i], n.transform_type);
         END IF;
-        ordered := ordered || prepared(n, parents, known);
+        n.derivation_id := head.last_derivation_id + place;
+        n := prepared(n, parents, known);
+        has_summaries := has_summaries OR n.source IS NOT NULL AND n.identity_key IS NULL;
+        ordered := ordered || n;
         ordered_names := ordered_names || names[i];
         turns[i] := cardinality(ordered_names);
     END LOOP;
@@ -132,9 +136,65 @@ BEGIN
         d.derivation_id := head.last_derivation_id;
     END IF;
     outcome := outcome_of(d, head.written_at, settled) || jsonb_build_object('added', head.last_node_id - last_id);
-    d.status := outcome ->> 'status';
-    d.failure := outcome ->> 'failure';
-    d.reason := CASE WHEN d.failure IS NOT NULL THEN outcome ->> 'reason' END;
+    d := with_outcome(d, outcome);
+END $$;
+
+-- Stores several records as one, which takes far fewer statements. If one is refused or bears on another's fate, it stores
+-- nothing and returns NULL.
+CREATE OR REPLACE FUNCTION store_together(INOUT head ledgers, records jsonb, known jsonb, checker text[], passes jsonb,
+                                          OUT entries derivations[], OUT outcomes jsonb[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    last_id bigint := head.last_node_id;
+    drafts nodes[] := '{}';
+    names text[] := '{}';
+    firsts integer[] := '{1}';
+    conclusions integer[];
+    logged jsonb[];
+    parts record;
+    stored record;
+    added bigint;
+    n nodes;
+    d derivations;
+BEGIN
+    FOR i IN 1..jsonb_array_length(records) LOOP
+        parts := ordered_drafts(head, records -> i - 1, known, checker, passes -> i - 1, true, i, firsts[i] - 1);
+        IF parts.refused IS NOT NULL OR parts.has_summaries THEN
+            RETURN;
+        END IF;
+        FOREACH n IN ARRAY parts.ordered LOOP
+            drafts := drafts || n;
+        END LOOP;
+        names := names || parts.ordered_names;
+        firsts[i + 1] := cardinality(drafts) + 1;
+        conclusions[i] := parts.conclusion;
+        logged[i] := parts.logged;
+    END LOOP;
+    BEGIN
+        stored := store_drafts(head, drafts, names, known);
+        IF stored.refused IS NOT NULL OR stored.stirred <> '{}'
+           OR NOT stored.settled AND (pass_again(stored.head, drafts, stored.ids)).last_verdict_id > head.last_verdict_id THEN
+            RAISE SQLSTATE 'LR000';
+        END IF;
+    EXCEPTION WHEN SQLSTATE 'LR000' THEN
+        RETURN;
+    END;
+    head := stored.head;
+    FOR i IN 1..cardinality(logged) LOOP
+        head.last_derivation_id := head.last_derivation_id + 1;
+        d := log_entry(head, logged[i]);
+        d.derivation_id := head.last_derivation_id;
+        d.node_ids := coalesce(stored.ids[firsts[i]:firsts[i + 1] - 1], '{}');
+        d.node_names := nullif(names[firsts[i]:firsts[i + 1] - 1], '{}');
+        d.conclusion_id := d.node_ids[conclusions[i]];
+        added := 0;
+        WHILE last_id + 1 = ANY (d.node_ids) LOOP
+            last_id := last_id + 1;
+            added := added + 1;
+        END LOOP;
+        outcomes[i] := outcome_of(d, head.written_at, stored.settled) || jsonb_build_object('added', added);
+        entries[i] := with_outcome(d, outcomes[i]);
+    END LOOP;
 END $$;
 
 -- One write. Each outcome also says how many nodes were `added`, and whether the ledger has `negations`.
@@ -143,18 +203,30 @@ LANGUAGE plpgsql AS $$
 DECLARE
     head ledgers := begin_write(ledger_name);
     known constant jsonb := known_to_write(head.ledger_id, jsonb_path_query_array(records, '$[*].evidence_nodes[*].source'));
-    entries derivations[] := '{}';
+    entries derivations[];
+    outcomes jsonb[];
+    notes jsonb;
     stored record;
 BEGIN
     IF checker IS NOT NULL AND is_revoked(head.ledger_id, checked_text(to_jsonb(checker[1]), 'verifier', @NAME_BYTES@),
                                           checked_text(to_jsonb(checker[2]), 'version', @NAME_BYTES@)) THEN
         passes := NULL;
     END IF;
-    FOR i IN 0..jsonb_array_length(records) - 1 LOOP
+    IF whole AND records -> 1 IS NOT NULL AND known -> 'keys' = '[]' AND known -> 'silent' = '[]' THEN
+        stored := store_together(head, records, known, checker, passes);
+        head := stored.head;
+        entries := stored.entries;
+        outcomes := stored.outcomes;
+    END IF;
+    FOR i IN coalesce(cardinality(entries), 0)..jsonb_array_length(records) - 1 LOOP
         stored := store_record(head, records -> i, known, checker, passes -> i, whole);
         head := stored.head;
-        entries := entries || stored.d;
-        RETURN NEXT stored.outcome || jsonb_build_object('negations', has_negations(head.ledger_id), 'checked', passes IS NOT NULL);
+        entries[i + 1] := stored.d;
+        outcomes[i + 1] := stored.outcome;
+    END LOOP;
+    notes := jsonb_build_object('negations', has_negations(head.ledger_id), 'checked', passes IS NOT NULL);
+    FOR i IN 1..jsonb_array_length(records) LOOP
+        RETURN NEXT outcomes[i] || notes;
     END LOOP;
     INSERT INTO derivations SELECT * FROM unnest(entries) e WHERE e.derivation_id IS NOT NULL;
     head := end_write(head, 'submit');

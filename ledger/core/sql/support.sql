@@ -83,25 +83,29 @@ CREATE OR REPLACE FUNCTION begins_at(n nodes, s states) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE
 RETURN greatest(n.starts_at, s.starts_at);
 
--- Under a direct node all are direct, so no state need be read.
-CREATE OR REPLACE FUNCTION walk_roots(lid integer, id bigint, indirect boolean) RETURNS bigint[]
+-- Where the roots of some nodes are to be found. Each node reached has its `roots` at hand, or else takes its `support`'s.
+CREATE OR REPLACE FUNCTION root_graph(lid integer, ids bigint[]) RETURNS TABLE (node_id bigint, roots bigint[], support bigint[])
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE walk (id) AS (
+        SELECT unnest(ids)
+        UNION
+        SELECT unnest(CASE WHEN s.indirect THEN support_of(n, s) ELSE n.parent_ids END)
+        FROM walk CROSS JOIN node_at(lid, walk.id) n LEFT JOIN stored_state(lid, walk.id) s ON true WHERE inline_roots(n, s) IS NULL)
+    SELECT walk.id, inline_roots(n, s), CASE WHEN inline_roots(n, s) IS NULL THEN support_of(n, s) END
+    FROM walk CROSS JOIN node_at(lid, walk.id) n LEFT JOIN stored_state(lid, walk.id) s ON true;
+END $$;
+
+CREATE OR REPLACE FUNCTION walk_roots(lid integer, id bigint) RETURNS bigint[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
-    RETURN ARRAY(
-        WITH RECURSIVE walk (node_id, is_root) AS (
-            SELECT id, false
-            UNION
-            SELECT unnest(coalesce(inline_roots(n, s), CASE WHEN s.indirect THEN support_of(n, s) ELSE n.parent_ids END)),
-                   inline_roots(n, s) IS NOT NULL
-            FROM walk CROSS JOIN node_at(lid, walk.node_id) n
-                 LEFT JOIN state_at(lid, CASE WHEN walk_roots.indirect THEN walk.node_id END) s ON true
-            WHERE NOT walk.is_root)
-        SELECT walk.node_id FROM walk WHERE walk.is_root ORDER BY 1);
+    RETURN ARRAY(SELECT DISTINCT unnest(g.roots) FROM root_graph(lid, ARRAY[id]) g ORDER BY 1);
 END $$;
 
 CREATE OR REPLACE FUNCTION roots_of(n nodes, s states) RETURNS bigint[]
 LANGUAGE sql STABLE
-RETURN coalesce(inline_roots(n, s), walk_roots(n.ledger_id, n.node_id, s.indirect));
+RETURN coalesce(inline_roots(n, s), walk_roots(n.ledger_id, n.node_id));
 
 CREATE OR REPLACE FUNCTION origins_of(lid integer, ids bigint[]) RETURNS bytea[]
 LANGUAGE plpgsql STABLE AS $$

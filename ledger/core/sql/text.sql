@@ -44,6 +44,12 @@ BEGIN
     RETURN digits::numeric;
 END $$;
 
+-- Whether it is a valid time, written as show_time() writes it. It may say no of one that is.
+CREATE OR REPLACE FUNCTION is_plain_time(written text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN written ~ '^[12][0-9]{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|30)T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z$'
+       AND written NOT LIKE '_____02-29%' AND written NOT LIKE '_____02-30%';
+
 CREATE OR REPLACE FUNCTION read_time(written text, field text) RETURNS timestamptz
 LANGUAGE plpgsql AS $$
 DECLARE

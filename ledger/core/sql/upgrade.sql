@@ -44,7 +44,7 @@ BEGIN ATOMIC
            CASE WHEN is_root(n.role, n.label) THEN '{"facts": [{}]}' ELSE '{}' END::jsonb || coalesce((
                SELECT jsonb_build_object('series', hex(k.series_key), 'at', show_time(n.stamped_at), 'guess', before.condition_ids <> '{}')
                FROM chain c, history revived, state_as_of(lid, revived.node_id, c.written_at - interval '1 microsecond') was,
-                    node_at(lid, revived.node_id) older, keyed_value(older) k
+                    node_at(lid, revived.node_id) older, keyed_value(lid, older.tree) k
                WHERE c.position = erasure.position AND c.ledger_id = lid AND revived.ledger_id = lid
                  AND revived.change_id BETWEEN span(c.spans, 'change', 0) AND span(c.spans, 'change', 1)
                  AND was.outdated_at = n.stamped_at AND revived.outdated_at IS DISTINCT FROM n.stamped_at
@@ -67,7 +67,7 @@ DECLARE
 BEGIN
     -- The revision has emptied these tables, whose keys have changed. Even the clock's write needs them.
     IF EXISTS (SELECT FROM progress p WHERE p.name = 'judged by 0.1.0' AND p.ledger_id = lid) THEN
-        PERFORM index_nodes(lid, array_agg(n.node_id)) FROM nodes n
+        PERFORM index_nodes(array_agg(ROW(n.*)::nodes)) FROM nodes n
         WHERE is_in(n.ledger_id, lid) AND (n.parent_ids[3] IS NOT NULL OR needs_lookups(n.tree, n.is_fact, n.source, n.formula))
         GROUP BY n.node_id / 10000;
         PERFORM index_verdicts(lid, v.node_id) FROM verdicts v WHERE is_in(v.ledger_id, lid) AND (v.watches IS NOT NULL OR v.grader <> 'exact');

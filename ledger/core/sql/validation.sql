@@ -13,6 +13,11 @@ BEGIN
     RETURN content;
 END $$;
 
+CREATE OR REPLACE FUNCTION are_citations(value jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN jsonb_typeof(value) = 'array'
+       AND NOT value @? 'strict $[*] ? (!(@.type() == "string" || @.type() == "number" && @ == @.floor() && @.abs() < 1e18))';
+
 -- `fields` gives each field's type, or the list of its values. A null is the same as no field. The result has no nulls,
 -- and its formula is canonical.
 CREATE OR REPLACE FUNCTION checked_object(given jsonb, path text, fields jsonb, required text[]) RETURNS jsonb
@@ -66,9 +71,7 @@ BEGIN
                 expected := CASE WHEN jsonb_typeof(value) <> 'array' THEN 'a list of texts' END;
                 PERFORM checked_text(item, field, @CLAIM_BYTES@) FROM jsonb_array_elements(value) item WHERE expected IS NULL;
             WHEN 'nodes' THEN
-                expected := CASE WHEN jsonb_typeof(value) <> 'array' OR value @? 'strict $[*] ? (!(@.type() == "string"
-                                          || @.type() == "number" && @ == @.floor() && @.abs() < 1e18))'
-                                 THEN 'a list of names in this record and integer ids of stored nodes' END;
+                expected := CASE WHEN NOT are_citations(value) THEN 'a list of names in this record and integer ids of stored nodes' END;
             ELSE
                 expected := CASE WHEN NOT fields -> key @> jsonb_build_array(value) THEN 'one of ' || kind END;
         END CASE;

@@ -201,7 +201,7 @@ BEGIN
         CONTINUE WHEN n.erased_seal IS NOT NULL OR (
             SELECT (o.verifier, o.version, o.passed, o.score, o.failure, o.watches, o.warrant)
                    IS NOT DISTINCT FROM (v.verifier, v.version, v.passed, v.score, v.failure, v.watches, v.warrant)
-            FROM all_verdicts o WHERE o.node_id = v.node_id AND o.ledger_id = lid AND o.grader = v.grader
+            FROM verdicts_of(lid, v.node_id) o WHERE o.grader = v.grader
             ORDER BY o.verdict_id DESC LIMIT 1);
         head.last_verdict_id := head.last_verdict_id + 1;
         v.verdict_id := head.last_verdict_id;

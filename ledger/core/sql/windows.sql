@@ -24,8 +24,8 @@ BEGIN
     RETURN QUERY
     SELECT n.node_id
     FROM found_by(lid, wanted) id, node_at(lid, id) n, state_at(lid, id) s
-    WHERE n.source = source_name AND is_report(n) AND (s.remains ? 'facts' OR NOT s.retracted AND NOT s.replaced)
-      AND EXISTS (SELECT FROM facts_in(n) fact WHERE unify(pattern, fact, '{}') IS NOT NULL)
+    WHERE n.source = source_name AND is_report(ROW(n.*)::nodes) AND (s.remains ? 'facts' OR NOT s.retracted AND NOT s.replaced)
+      AND EXISTS (SELECT FROM facts_in(ROW(n.*)::nodes) fact WHERE unify(pattern, fact, '{}') IS NOT NULL)
       AND coalesce(n.stamped_at BETWEEN starts AND ends, true)
     UNION ALL
     SELECT n.node_id

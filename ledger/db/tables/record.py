@@ -39,13 +39,20 @@ def _hashed(key: str, seed: str = "ledger_id") -> str:
     return f"hashtextextended(encode(substr({key}, 1, 8), 'hex'), {seed})"
 
 
+def _paired(high: str, low: str) -> str:
+    """As `paired` there."""
+    return f"(({high} << 32) | ({low} & 4294967295))"
+
+
+def _filed(words: str) -> str:
+    """As `filed` in core/sql/lookups.sql."""
+    return _paired(f"(hashtext({words}) # ledger_id)::bigint", "least(node_id >> 6, 4294967295)")
+
+
 def _by_argument(place: int) -> Index:
-    """As `found_by` in core/sql/lookups.sql has it."""
-    value = f"coalesce((tree #>> '{{{place + 1},1}}'), (tree #>> '{{1,{place + 1},1}}'))"
-    key = f"hashtext((({_PREDICATE} || ' ') || {value}))"
-    return _index(
-        f"facts_by_argument_{place}", key, "ledger_id", "(node_id + 0)", where=f"is_fact AND {value} IS NOT NULL"
-    )
+    value = f"coalesce(tree #>> '{{{place + 1},1}}', tree #>> '{{1,{place + 1},1}}')"
+    key = _filed(f"({_PREDICATE} || ' ') || {value}")
+    return _index(f"facts_by_argument_{place}", key, where=f"is_fact AND {value} IS NOT NULL")
 
 
 def _erasable() -> list[Column[Any]]:
@@ -144,7 +151,7 @@ table(
     Column("origin", Text),
     Column("source_ref", Text),
     Column("excerpt", Text),
-    Column("excerpt_hash", LargeBinary),
+    Column("excerpt_hash", LargeBinary),  # Only release 0.1.0 stored it.
     *_erasable(),
     Column("plain_marks", Boolean, comment="Its words hold a mark, which is only text. Else NULL."),
     Column(
@@ -164,13 +171,21 @@ table(
     CheckConstraint("node_id > ALL (parent_ids)", name="parents_come_first"),
     _index("nodes_by_claim", _hashed("claim_key")),
     _index("nodes_by_text", _hashed("text_key")),
-    _index("nodes_by_origin", _hashed("origin_key"), _hashed("identity_key", "0"), where="origin_key IS NOT NULL"),
+    _index(
+        "nodes_by_origin",
+        _paired(_hashed("origin_key"), f"coalesce({_hashed('identity_key', '0')}, 0)"),
+        where="origin_key IS NOT NULL",
+    ),
     _index("nodes_by_belief", "belief_id", "ledger_id", where="belief_id <> node_id"),
     *(
-        _index(f"nodes_by_parent_{n}", f"(parent_ids[{n}])", "ledger_id", where=f"parent_ids[{n}] IS NOT NULL")
+        _index(
+            f"nodes_by_parent_{n}",
+            _paired("ledger_id::bigint", f"parent_ids[{n}]"),
+            where=f"parent_ids[{n}] IS NOT NULL",
+        )
         for n in (1, 2)
     ),
-    _index("facts_by_predicate", f"hashtext({_PREDICATE})", "ledger_id", "(node_id + 0)", where="is_fact"),
+    _index("facts_by_predicate", _filed(_PREDICATE), where="is_fact"),
     *(_by_argument(place) for place in (1, 2, 3)),
     Index("nodes_erased", "ledger_id", "node_id", postgresql_where=text("erased_seal IS NOT NULL")),
     Index(
