@@ -28,29 +28,30 @@ def libpq_url(url: str) -> str:
     return re.sub(r"^postgres(ql)?\+\w+://", "postgresql://", url)
 
 
-def connect(url: str, *, autocommit: bool = True) -> psycopg.Connection[Any]:
-    url = libpq_url(url)
+def connection_options(url: str, autocommit: bool = True) -> dict[str, Any]:
     try:
         given = conninfo_to_dict(url)
     except psycopg.ProgrammingError:
         # The driver's message may quote the password.
         raise BadInput("LEDGER_URL is not a PostgreSQL URL, such as postgresql://user@host:5432/database") from None
-    timeout = given.get("connect_timeout") or os.environ.get("PGCONNECT_TIMEOUT") or _CONNECT_SECONDS
+    return {
+        "autocommit": autocommit,
+        "prepare_threshold": None,  # Behind a pooler, the next transaction may be on another server connection.
+        "connect_timeout": given.get("connect_timeout") or os.environ.get("PGCONNECT_TIMEOUT") or _CONNECT_SECONDS,
+        "client_encoding": "UTF8",
+        "fallback_application_name": "belief-ledger",
+    }
+
+
+def connect(url: str, *, autocommit: bool = True) -> psycopg.Connection[Any]:
+    url = libpq_url(url)
     try:
-        connection = psycopg.connect(
-            url,
-            autocommit=autocommit,
-            prepare_threshold=None,  # Behind a pooler, the next transaction may be on another server connection.
-            connect_timeout=timeout,
-            client_encoding="UTF8",
-            fallback_application_name="belief-ledger",
-        )
+        return psycopg.connect(url, **connection_options(url, autocommit))
     except psycopg.Error as error:
         raise Unavailable(
             f"cannot connect to the database: {_first_line(error)}\n"
             "Start the server, or correct LEDGER_URL. With LEDGER_URL unset, the ledger runs a server of its own."
         ) from error
-    return connection
 
 
 def refuse_newer(revision: str | None) -> None:

@@ -20,13 +20,16 @@ _TRUSTED_SECONDS = 1
 class Link:
     """It keeps nothing from one transaction to the next, so it can serve one ledger after another."""
 
-    def __init__(self, url: str | None, connection: Driver | None = None) -> None:
-        """Without a `url` or a `connection`, it is the embedded server's, which is started and upgraded as needed."""
+    def __init__(self, url: str | None, connection: Driver | None = None, *, check: bool = False) -> None:
+        """Without a `url`, it is the embedded server's, which is started and upgraded as needed.
+
+        A `connection` that is given is taken to have this release's schema, unless it is to `check`.
+        """
         self.url = url
-        if connection:
+        if connection and not check:
             self._adopt(connection, *_introduce(connection)[2:])
         else:
-            self._connect()
+            self._connect(connection)
         self._last_used = time.monotonic()
 
     @property
@@ -50,9 +53,9 @@ class Link:
             self._connect()
             return self.connection.execute(statement)
 
-    def _connect(self) -> None:
+    def _connect(self, connection: Driver | None = None) -> None:
         url = self.url or EmbeddedServer().start()
-        connection = connect(url)
+        connection = connection or connect(url)
         try:
             revision, digest, roles, login = _introduce(connection)
             refuse_newer(revision)

@@ -57,6 +57,8 @@ SQL_FILES = (
     "audit/views/details",
     "audit/certificates/certificate",
     "core/sql/load",
+    "core/sql/load_rules",
+    "audit/dump/dump",
     "core/sql/upgrade",
     "core/sql/grants",
 )

@@ -1,20 +1,19 @@
 """A few connections of one login, lent in turn to many tokens and agents."""
 
-import threading
-from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import psycopg
-from psycopg.pq import TransactionStatus
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from ledger.access import queries, tokens
 from ledger.access.principals import Principal
 from ledger.access.session import Narrowed
 from ledger.api import Ledger
-from ledger.db.address import configured_url
-from ledger.db.connection import translate
+from ledger.db.address import configured_url, database_url
+from ledger.db.connection import connection_options, libpq_url, translate
 from ledger.db.link import Link
 from ledger.db.session import Session
 from ledger.errors import BadInput, Unavailable
@@ -28,18 +27,31 @@ class PoolStats:
     waiting: int
 
 
+class _Connection(psycopg.Connection[Any]):
+    link: Link
+
+
 class Pool:
-    """Threads may share it, and are served in order. It opens one connection at once, and the rest as needed."""
+    """Threads may share it, and are served in order. It keeps one connection open, and opens the rest as needed."""
 
     def __init__(self, url: str | None = None, size: int = 10, *, wait_seconds: float = 10) -> None:
         if size < 1:
             raise BadInput("size: a pool needs at least one connection")
-        self._url, self._size, self._wait_seconds = url or configured_url(), size, wait_seconds
-        self._idle = [Link(self._url)]
-        self._in_use = 0
-        self._closed = False
-        self._lock = threading.Lock()
-        self._queue: deque[threading.Condition] = deque()
+        self._url, self._lost_one = url or configured_url(), False
+        self._require_database()
+        address = libpq_url(self._url or database_url())
+        self._pool = ConnectionPool(
+            address,
+            connection_class=_Connection,
+            kwargs=connection_options(address),
+            configure=self._link,
+            min_size=1,
+            max_size=size,
+            timeout=wait_seconds,
+            reconnect_timeout=1,  # The next borrower makes it try again.
+            open=True,
+        )
+        self._pool.wait()
 
     def authenticate(self, token: str) -> Principal | None:
         """None if the token is unknown or revoked."""
@@ -71,56 +83,37 @@ class Pool:
                 raise translate(error) from error
 
     def stats(self) -> PoolStats:
-        with self._lock:
-            return PoolStats(self._size, self._in_use, len(self._idle), len(self._queue))
+        known = self._pool.get_stats()
+        idle = known["pool_available"]
+        return PoolStats(known["pool_max"], known["pool_size"] - idle, idle, known["requests_waiting"])
 
     def close(self) -> None:
         """Close the idle connections now, and the others as they come back."""
-        with self._lock:
-            self._closed = True
-            while self._idle:
-                self._idle.pop().connection.close()
-            self._call_next()
+        self._pool.close()
+
+    def _link(self, connection: _Connection) -> None:
+        connection.link = Link(self._url, connection, check=True)
+
+    def _require_database(self) -> None:
+        """The pool connects in the background, and would only time out. This says at once what is wrong."""
+        Link(self._url).connection.close()
+        self._lost_one = False
 
     @contextmanager
     def _borrow(self) -> Iterator[Link]:
-        link = self._take()
+        if self._lost_one:
+            self._require_database()
         try:
-            link = link or Link(self._url)
-            yield link
+            connection = self._pool.getconn()
+        except PoolClosed:
+            raise Unavailable("the pool has been closed") from None
+        except PoolTimeout:
+            size, seconds = self._pool.max_size, self._pool.timeout
+            raise Unavailable(f"all {size} connections stayed busy for {seconds:g} s. Try again.") from None
+        try:
+            yield connection.link
         finally:
-            self._give_back(link)
-
-    def _take(self) -> Link | None:
-        """A place in the pool, with its link if it has one. A newcomer never takes one that another has waited for."""
-        turn = threading.Condition(self._lock)
-        with turn:
-            self._queue.append(turn)
-            try:
-                free = turn.wait_for(
-                    lambda: self._closed or (self._queue[0] is turn and self._in_use < self._size), self._wait_seconds
-                )
-            finally:
-                self._queue.remove(turn)
-                self._call_next()
-            if self._closed:
-                raise Unavailable("the pool has been closed")
-            if not free:
-                raise Unavailable(f"all {self._size} connections stayed busy for {self._wait_seconds:g} s. Try again.")
-            self._in_use += 1
-            return self._idle.pop() if self._idle else None
-
-    def _give_back(self, link: Link | None) -> None:
-        with self._lock:
-            if link is not None:
-                # A transaction left open would still be its principal's.
-                if self._closed or link.connection.info.transaction_status is not TransactionStatus.IDLE:
-                    link.connection.close()
-                else:
-                    self._idle.append(link)
-            self._in_use -= 1
-            self._call_next()
-
-    def _call_next(self) -> None:
-        if self._queue:
-            self._queue[0].notify()
+            if connection.closed:
+                self._lost_one = True
+                connection.link.connection.close()  # The link may have connected again by itself.
+            self._pool.putconn(connection)

@@ -257,6 +257,7 @@ def test_the_pool_outlives_its_connections(login, owner, session):
 
     def cut():
         ended = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE usename = %s"
+        until(lambda: pool.stats().idle)
         assert owner.execute(ended, [service.name]).fetchall() == [(True,)]
 
     with closing(Pool(service.url, size=1)) as pool:
@@ -265,10 +266,11 @@ def test_the_pool_outlives_its_connections(login, owner, session):
         cut()
         with pool.ledger(writer) as theirs:
             assert derive(theirs, fact("E", "p")).failure == "R-14"
+        until(lambda: pool.stats().idle)
         owner.execute(f"ALTER ROLE {service.name} NOLOGIN")
         cut()
         for _ in range(2):
-            with pytest.raises(Unavailable):
+            with pytest.raises(Unavailable, match="cannot connect"):
                 pool.ping()
         owner.execute(f"ALTER ROLE {service.name} LOGIN")
         assert pool.authenticate(token) == writer

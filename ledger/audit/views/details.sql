@@ -14,7 +14,7 @@ RETURN coalesce(CASE WHEN has_fallen(top_state.standing) THEN has_fallen(s.stand
 
 -- A node and all that it rests on, without their words. No rows if there is no such node.
 CREATE OR REPLACE FUNCTION ledger_client.outline(ledger_name text, id bigint)
-RETURNS TABLE (node_id bigint, parent_ids bigint[], role text, origin_key bytea, at_fault boolean, is_condition boolean)
+RETURNS TABLE (node_id bigint, parent_ids bigint[], role text, origin bytea, at_fault boolean, is_condition boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);

@@ -1,13 +1,16 @@
 """Beliefs, conflicts and refused records, a page at a time, newest first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from typing import Generic, TypeVar
 
+from psycopg.rows import DictRow
+
 from ledger.core.vocabulary import Failure, Grader, Label, Status
-from ledger.db.session import Row, Session
+from ledger.db.rows import call, shaped
+from ledger.db.session import Session
 from ledger.errors import BadInput
 from ledger.search.queries import index_words
 
@@ -78,29 +81,29 @@ def beliefs(session: Session, sought: Sought, before: int | None, limit: int, re
     if sought.words is not None:
         index_words(session)
     words = [each and each.value for each in (sought.status, sought.label, sought.assurance)]
-    rows = session.call(
-        "auditor", "ledger_client.browse_beliefs", sought.words, *words, sought.derived, before, limit + 1, reach
-    )
-    if rows and rows[-1][1] is None:
-        return Listing(tuple(_listed(row[1:]) for row in rows[:-1]), rows[-1][0])
-    return _page(rows, limit, lambda row: _listed(row[1:]))
+    asked = sought.words, *words, sought.derived, before, limit + 1, reach
+    rows = call(session, "auditor", "ledger_client.browse_beliefs", *asked)
+    if rows and rows[-1]["node_id"] is None:
+        return Listing(shaped(Listed, rows[:-1]), rows[-1]["place"])
+    return _page(shaped(Listed, rows), [row["place"] for row in rows], limit)
 
 
 def conflicts(session: Session, before: int | None, limit: int) -> Listing[Conflict]:
-    rows = session.call("auditor", "ledger_client.browse_conflicts", before, limit + 1, RIVALS)
-    return _page([(place, *sides) for place, sides in groupby(rows, lambda row: row[0])], limit, _conflict)
+    rows = call(session, "auditor", "ledger_client.browse_conflicts", before, limit + 1, RIVALS)
+    found = {place: _conflict(*sides) for place, sides in groupby(rows, lambda row: row["place"])}
+    return _page(tuple(found.values()), list(found), limit)
 
 
 def refusals(session: Session, failure: Failure | None, before: int | None, limit: int) -> Listing[Refusal]:
-    rows = session.call("auditor", "ledger_client.browse_refused", failure and failure.value, before, limit + 1)
-    return _page(rows, limit, _refusal)
+    rows = call(session, "auditor", "ledger_client.browse_refused", failure and failure.value, before, limit + 1)
+    return _page(shaped(Refusal, rows), [row["derivation_id"] for row in rows], limit)
 
 
 def refusal(session: Session, derivation_id: int) -> Refusal:
-    rows = session.call("auditor", "ledger_client.browse_refused", None, derivation_id + 1, 1)
-    if not rows or rows[0][0] != derivation_id:
+    found = refusals(session, None, derivation_id + 1, 1).items
+    if not found or found[0].derivation_id != derivation_id:
         raise BadInput(f"derivation {derivation_id}: there is no such refused record in this ledger")
-    return _refusal(rows[0])
+    return found[0]
 
 
 def record_text(session: Session, derivation_id: int, most: int | None = None) -> str | None:
@@ -113,22 +116,11 @@ def record_text(session: Session, derivation_id: int, most: int | None = None) -
     return rows[0][0] if rows else None
 
 
-def _page(rows: Sequence[Row], limit: int, read: Callable[[Row], _T]) -> Listing[_T]:
-    """Each row begins with its place. One more than `limit` was asked for, to learn whether a page follows."""
-    return Listing(tuple(map(read, rows[:limit])), rows[limit - 1][0] if len(rows) > limit else None)
+def _page(items: tuple[_T, ...], places: Sequence[int], limit: int) -> Listing[_T]:
+    """One more than `limit` was asked for, to learn whether a page follows."""
+    return Listing(items[:limit], places[limit - 1] if len(items) > limit else None)
 
 
-def _listed(row: Row) -> Listed:
-    node_id, claim, label, status, assurance, source, created_at = row
-    return Listed(node_id, claim, Label(label), Status(status), assurance and Grader(assurance), source, created_at)
-
-
-def _conflict(group: Row) -> Conflict:
-    _, own, *rivals = group
-    kinds = tuple(sorted({row[2] for row in rivals}))
-    return Conflict(_listed(own[3:]), tuple(_listed(row[3:]) for row in rivals), own[1] - len(rivals), kinds)
-
-
-def _refusal(row: Row) -> Refusal:
-    derivation_id, status, failure, *rest = row
-    return Refusal(derivation_id, Status(status), failure and Failure(failure), *rest)
+def _conflict(own: DictRow, *rivals: DictRow) -> Conflict:
+    kinds = tuple(sorted({row["kind"] for row in rivals}))
+    return Conflict(shaped(Listed, [own])[0], shaped(Listed, rivals), own["rivals"] - len(rivals), kinds)

@@ -59,7 +59,7 @@ END $$;
 -- A page passes over at most `reach` ids. If it stops there unfilled, a last row has only the `place` to go on below.
 CREATE OR REPLACE FUNCTION ledger_client.browse_beliefs(ledger_name text, words text, its_status text, its_label text, its_assurance text,
                                                         derived boolean, before_id bigint, most integer, reach bigint)
-RETURNS TABLE (place bigint, node_id bigint, claim text, label text, status text, assurance text, source text, written_at timestamptz)
+RETURNS TABLE (place bigint, node_id bigint, claim text, label text, status text, assurance text, source text, created_at timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
@@ -103,7 +103,7 @@ END $$;
 -- once, under the newer.
 CREATE OR REPLACE FUNCTION ledger_client.browse_conflicts(ledger_name text, before_id bigint, most integer, most_rivals integer)
 RETURNS TABLE (place bigint, rivals integer, kind text,
-               node_id bigint, claim text, label text, status text, assurance text, source text, written_at timestamptz)
+               node_id bigint, claim text, label text, status text, assurance text, source text, created_at timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
@@ -128,7 +128,7 @@ END $$;
 
 -- Records that broke a write rule, and those whose step failed its check as they were submitted.
 CREATE OR REPLACE FUNCTION ledger_client.browse_refused(ledger_name text, tag text, before_id bigint, most integer)
-RETURNS TABLE (derivation_id bigint, status text, failure text, reason text, producer text, login text, written_at timestamptz,
+RETURNS TABLE (derivation_id bigint, status text, failure text, reason text, producer text, login text, created_at timestamptz,
                conclusion_id bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE

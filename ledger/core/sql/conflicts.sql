@@ -70,11 +70,11 @@ CREATE OR REPLACE FUNCTION other_values(lid integer, id bigint) RETURNS SETOF bi
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT other.node_id
-    FROM series mine,
+    FROM member_at(lid, id) mine,
          LATERAL (SELECT x.node_id FROM series x
                   WHERE x.series_key = mine.series_key AND x.ledger_id = lid
                     AND x.stamped_at = mine.stamped_at AND x.value_key <> mine.value_key OFFSET 0) other
-    WHERE mine.node_id = id AND mine.ledger_id = lid AND mine.stamped_at < 'infinity'
+    WHERE mine.stamped_at < 'infinity'
     OFFSET 0;
 END;
 
@@ -161,7 +161,7 @@ BEGIN
                array_agg(begins_at(n, s)) AS begins, array_agg(s.held_until) AS helds, array_agg(s.standing) AS standings,
                array_agg(s.former_standing) AS formers, bool_and(coalesce(a.valid_until, s.held_until) IS NULL) AS endless
         FROM unnest(ids) id CROSS JOIN node_at(lid, id) n CROSS JOIN state_at(lid, id) s CROSS JOIN assertions(n, s) a
-             LEFT JOIN LATERAL (SELECT x.stamped_at FROM series x WHERE x.node_id = id AND x.ledger_id = lid OFFSET 0) value ON true
+             LEFT JOIN member_at(lid, id) value ON true
         GROUP BY 1, 2, 3
     ), pairs AS (
         SELECT mine.id, mine.is_own, d.node_id AS rival, d.change_id, greatest(mine.begins, d.begins_at, '-infinity') AS begins,

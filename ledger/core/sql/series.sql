@@ -15,6 +15,12 @@ BEGIN ATOMIC
     WHERE fact ->> 0 = 'atom' AND p.latest_by IS NOT NULL;
 END;
 
+CREATE OR REPLACE FUNCTION member_at(lid integer, id bigint) RETURNS SETOF series
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM series r WHERE r.node_id = id AND r.ledger_id = lid OFFSET 0;
+END;
+
 -- An erased value keeps no hash of itself. It is the same as a member that still has its words, or else unlike any.
 CREATE OR REPLACE FUNCTION erased_value(s states) RETURNS bytea
 LANGUAGE plpgsql STABLE AS $$
@@ -151,8 +157,7 @@ CREATE OR REPLACE FUNCTION place_in_series(lid integer, ids bigint[], OUT presen
 LANGUAGE plpgsql AS $$
 BEGIN
     present := ARRAY(SELECT r FROM (SELECT DISTINCT unnest(ids)) x (id), node_at(lid, x.id) n, state_at(lid, x.id) s, series_row(n, s) r);
-    vacated := ARRAY(SELECT ROW(r.*)::series FROM series r WHERE r.node_id = ANY (ids) AND r.ledger_id = lid
-                     EXCEPT SELECT r FROM unnest(present) r);
+    vacated := ARRAY(SELECT r FROM unnest(ids) id, member_at(lid, id) r EXCEPT SELECT r FROM unnest(present) r);
     IF vacated <> '{}' THEN
         DELETE FROM series r WHERE r.node_id = ANY (ARRAY(SELECT v.node_id FROM unnest(vacated) v)) AND r.ledger_id = lid;
         PERFORM set_marks(lid, ARRAY(SELECT v.node_id FROM unnest(vacated) v), '{"outdated_at": null, "lapsed_at": null}');
