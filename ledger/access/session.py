@@ -23,7 +23,7 @@ _ROLES = {
 
 
 class Narrowed(Session):
-    """Names its principal as each transaction begins, in the same round trip. `sql/access.sql` does the enforcing."""
+    """Names its principal as each transaction begins, in the same round trip. `core/sql/access.sql` enforces it."""
 
     def __init__(self, link: Link, principal: Principal) -> None:
         self._attach(link, principal.ledger)

@@ -57,7 +57,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT r.kind, r.id::text, format('it is dated as part of write %s, which did not add it', r.position)
-    FROM (SELECT x.kind, x.id, x.position, x.moment FROM sealed_rows x WHERE is_in(x.ledger_id, lid) AND x.position IS NOT NULL
+    FROM (SELECT x.kind, x.id, x.position, x.moment FROM sealed_rows x WHERE is_in(x.ledger_id, lid) AND x.kind <> (SELECT 'outcome')
           UNION ALL
           SELECT 'change', n.change_id, n.position, NULL FROM nodes n WHERE is_in(n.ledger_id, lid) AND n.change_id IS NOT NULL) r
     WHERE (SELECT to_jsonb(r.id) BETWEEN c.spans -> r.kind -> 0 AND c.spans -> r.kind -> 1

@@ -69,7 +69,7 @@ def create_roles_on_workers(driver: Driver) -> None:
 def prepare(driver: Driver) -> None:
     """Mark the database as distributed, and give up what Citus cannot enforce across shards.
 
-    `place_of` in sql/citus.sql then hands out ids and keeps names unique. A token is unique by being random.
+    `place_of` in citus.sql then hands out ids and keeps names unique. A token is unique by being random.
     """
     driver.execute(f"""
         ALTER TABLE {SCHEMA}.ledgers ALTER ledger_id DROP IDENTITY, DROP CONSTRAINT ledgers_name_key;

@@ -157,8 +157,8 @@ def _forward_all(driver: Driver) -> None:
             _forward(driver, function, _ON_WORKER[function.schema])
         elif function.bound_to_tables:
             # Citus does not see the tables of an inlined function, cannot plan for an SQL function's arguments, and
-            # takes what such a function calls for a circular dependency of the table.
-            replace(function, pinned=True).create(driver)
+            # takes what such a function calls for a circular dependency of the table. Nor can it route `id = NULL`.
+            replace(function, pinned=True, strict=function.strict or function.inputs == ["lid", "id"]).create(driver)
     for view in driver.cursor(row_factory=class_row(_View)).execute(_VIEWS):
         _forward_view(driver, view)
     driver.execute(

@@ -22,7 +22,7 @@ _SNAPSHOT = b"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 
 
 class Call(NamedTuple):
-    """One of the functions in `sql/`, and its arguments after the ledger's name."""
+    """One of the ledger's SQL functions, and its arguments after the ledger's name."""
 
     role: DatabaseRole
     function: str
@@ -130,7 +130,7 @@ class Session:
         return "verifier" if "verifier" in self.roles else role
 
     def call(self, role: DatabaseRole, function: str, *args: object) -> list[Row]:
-        """Call one of the functions in `sql/`. Each takes the ledger's name first."""
+        """Call one of the ledger's SQL functions. Each takes the ledger's name first."""
         with self._lock:
             return self.send(Call(role, function, args)).rows()
 

@@ -26,12 +26,12 @@ BEGIN ATOMIC
     WHERE jsonb_typeof(known) = 'string' AND o.node_id > after_id AND o.node_id <= through_id
     UNION ALL
     SELECT hit.id
-    FROM (SELECT CASE WHEN current THEN current_values(lid, pattern, known) END OFFSET 0) key (ids),
+    FROM (SELECT CASE WHEN current THEN current_values(lid, pattern, known) END WHERE jsonb_typeof(known) = 'object' OFFSET 0) key (ids),
          LATERAL (SELECT id FROM unnest(key.ids) id WHERE id > after_id AND id <= through_id
                   UNION ALL
-                  SELECT id FROM narrowest_key(lid, keys_of(pattern, known)) wanted, found_by(lid, wanted, after_id, through_id) id
+                  SELECT id FROM narrowest_key(lid, keys_of(CASE jsonb_typeof(pattern) WHEN 'array' THEN pattern END, known)) wanted,
+                                 found_by(lid, wanted, after_id, through_id) id
                   WHERE key.ids IS NULL OFFSET 0) hit
-    WHERE jsonb_typeof(known) = 'object'
     OFFSET 0;
 END;
 

@@ -206,7 +206,7 @@ def test_only_a_kept_head_shows_a_chain_that_was_made_anew(tamperer):
         ("UPDATE nodes SET claim = 'all is well' WHERE formula = 'limited(j41)'", 'claim is "all is well"'),
         ("UPDATE nodes SET belief_id = 1 WHERE formula = 'limited(j41)'", "belief_id is 1"),
         ("UPDATE nodes SET claim_key = 'x' WHERE claim = 'It is slow'", "claim_key is"),
-        ("UPDATE nodes SET excerpt = 'J-41 200' WHERE excerpt = 'J-41 429'", "excerpt_hash is"),
+        ("UPDATE nodes SET excerpt_hash = sha256('J-41 200') WHERE excerpt = 'J-41 429'", "excerpt_hash is"),
         (in_state("down(j41)", "status = 'supported', standing = 'supported'"), 'not "verification_failed"'),
         (in_state("overdue(a)", "intruded = false"), "intruded is false, not true"),
         (in_state("up(db)", "contradicted_from = NULL"), "contradicted_from is null"),

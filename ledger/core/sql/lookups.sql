@@ -17,7 +17,7 @@ RETURN hashtext(words)::bigint * 8 + least(place, 4);
 
 -- The keys under which facts that match `pattern` are found: one for each argument that is known, then the predicate's.
 CREATE OR REPLACE FUNCTION keys_of(pattern jsonb, bindings jsonb DEFAULT '{}') RETURNS bigint[]
-LANGUAGE plpgsql IMMUTABLE AS $$
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 DECLARE
     atom constant jsonb := atom_of(pattern);
     predicate constant text := CASE pattern ->> 0 WHEN 'not' THEN 'not ' ELSE '' END || (atom ->> 1);

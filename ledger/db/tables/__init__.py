@@ -5,7 +5,7 @@ Every key ends with the ledger id rather than beginning with it. A new ledger ha
 ledger at a time: partial indexes, and tables that have no other index.
 
 The tables that grow with every node have no foreign keys, each of which would cost as much as the row's insertion. Only
-`sql/` writes them, under the ledger's head, and `ledger check` follows every reference.
+the core writes them, under the ledger's head, and `ledger check` follows every reference.
 
 Words are the columns that erasure empties. They are hashed with the row's `salt`; erasure destroys the salt and keeps
 the hash as `erased_seal`, so the chain stays whole.

@@ -60,7 +60,7 @@ def _erasable() -> list[Column[Any]]:
 
 
 def state_columns() -> list[Column[Any]]:
-    """How a node stands. `sql/status.sql` says how each column is computed."""
+    """How a node stands. `core/sql/status.sql` says how each column is computed."""
     return [
         required("node_id", BigInteger),
         required("change_id", BigInteger),
