@@ -7,6 +7,7 @@ import platform
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -33,6 +34,7 @@ PARTS = {
     "newcomer": growth.newcomer,
     "memory": growth.memory,
 }
+ON_REQUEST = {"ten-million": partial(growth.growth, full_size=10_000_000)}
 
 
 def main() -> None:
@@ -50,7 +52,7 @@ def main() -> None:
         print(f"{setup}\n\n{HEADING}", flush=True)
         figures = []
         for part in options.parts or PARTS:
-            for measured in PARTS[part](rig):
+            for measured in (PARTS | ON_REQUEST)[part](rig):
                 figure = measured if options.scale == 1 else replace(measured, at_most=None)
                 print(figure.as_row(), flush=True)
                 figures.append({"part": part} | figure.as_json())
@@ -65,8 +67,8 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--url", help="a server to make databases on; by default an embedded one of the run's own")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     options = parser.parse_args()
-    if unknown := [part for part in options.parts if part not in PARTS]:
-        parser.error(f"no part is called {unknown[0]}. There are: {', '.join(PARTS)}")
+    if unknown := [part for part in options.parts if part not in PARTS | ON_REQUEST]:
+        parser.error(f"no part is called {unknown[0]}. There are: {', '.join(PARTS | ON_REQUEST)}")
     if not options.scale > 0:
         parser.error("--scale must be more than 0")
     if options.json and not os.access(options.json.parent, os.W_OK):

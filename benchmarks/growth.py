@@ -65,13 +65,13 @@ def _table_bytes(place: Place) -> int:
     return size
 
 
-def growth(rig: Rig) -> Iterator[Figure]:
-    big, small = sizes = _grown(rig, _BIG), _grown(rig, _SMALL)
-    yield Figure(f"a node with its indexes, at {big.nodes:,} nodes", big.stored_bytes / big.nodes, "bytes")
+def growth(rig: Rig, full_size: int = _BIG) -> Iterator[Figure]:
+    big, small = sizes = _grown(rig, full_size), _grown(rig, _SMALL)
+    yield Figure(f"a node with its indexes, at {big.nodes:,} nodes", big.stored_bytes / big.nodes, "bytes", at_most=800)
     with big.place.open() as big_ledger, small.place.open() as small_ledger:
         ledgers = big_ledger, small_ledger
 
-        def compare(work: str, act: Callable[..., object], at_most: float | None = 2, **rounds: int) -> Figure:
+        def compare(work: str, act: Callable[..., object], at_most: float | None = 1.5, **rounds: int) -> Figure:
             at_big, at_small = race(*(partial(act, *each) for each in zip(ledgers, sizes, strict=True)), **rounds)
             return Figure(f"{work}, at {big.nodes:,} nodes", at_big, "s", f"at {small.nodes:,}", at_small, at_most)
 

@@ -55,8 +55,8 @@ def derive(rig: Rig) -> Iterator[Figure]:
             turn=10,
         )
     work = "one 7-node record through `Ledger.derive`"
-    yield Figure(work, ours, "s", "a bare insert", insert, 12)
-    yield from (Figure(work, ours, "s", peer.name, time, 1 / 3) for peer, time in zip(peers, theirs, strict=True))
+    yield Figure(work, ours, "s", "a bare insert", insert, 9)
+    yield from (Figure(work, ours, "s", peer.name, time, 1 / 5) for peer, time in zip(peers, theirs, strict=True))
 
 
 def derive_file(rig: Rig) -> Iterator[Figure]:
@@ -76,7 +76,7 @@ def derive_file(rig: Rig) -> Iterator[Figure]:
 
     with rig.database() as url, closing(Bare(url)) as bare:
         ours, inserts = race(command, lambda n, watch: bare.insert(records(n), watch), rounds=_BULK_ROUNDS, warm_up=1)
-    yield Figure(f"{size:,} such records through `ledger derive`", ours, "s", "as many bare inserts", inserts, 6)
+    yield Figure(f"{size:,} such records through `ledger derive`", ours, "s", "as many bare inserts", inserts, 4)
 
 
 def ingest(rig: Rig) -> Iterator[Figure]:
@@ -91,7 +91,7 @@ def ingest(rig: Rig) -> Iterator[Figure]:
 
     with rig.database() as url, closing(Bare(url)) as bare:
         ours, batched = race(read, insert, rounds=_BULK_ROUNDS, warm_up=1)
-    yield Figure(f"ingest of {size:,} matching log lines", ours, "s", "a bare batched insert", batched, 10)
+    yield Figure(f"ingest of {size:,} matching log lines", ours, "s", "a bare batched insert", batched, 15)
 
 
 def reason(rig: Rig) -> Iterator[Figure]:
@@ -107,7 +107,7 @@ def reason(rig: Rig) -> Iterator[Figure]:
     with rig.database() as url, closing(Bare(url)) as bare:
         ours, batched = race(apply, insert, rounds=_BULK_ROUNDS, warm_up=1)
     yield Figure(
-        f"a rule pass that verifies and stores {size:,} steps", ours, "s", "a bare batched insert", batched, 30
+        f"a rule pass that verifies and stores {size:,} steps", ours, "s", "a bare batched insert", batched, 20
     )
 
 

@@ -1,6 +1,7 @@
 """Judges again the steps that release 0.1.0 checked. It joins the transaction of the upgrade or the load."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -16,6 +17,7 @@ from ledger.db.tables import SCHEMA
 
 _log = logging.getLogger(__name__)
 _NODES_AT_ONCE = 2000
+_TELL_EVERY_SECONDS = 5
 
 
 def judge_all_again(driver: Driver) -> None:
@@ -26,7 +28,7 @@ def judge_all_again(driver: Driver) -> None:
 def judge_again(session: Session) -> None:
     revoked = verdicts.revoked(session)
     names = [verifier.name for verifier in REPLAYED]
-    nodes, after = begin(session), 0
+    nodes, after, told = begin(session), 0, time.monotonic()
     while after < nodes:
         found: list[Verdict] = []
         batch, after = _steps(session, names, after, after + _NODES_AT_ONCE), after + _NODES_AT_ONCE
@@ -38,7 +40,8 @@ def judge_again(session: Session) -> None:
                 found.append(again)
         if found:
             judge(session, found)
-        if nodes > _NODES_AT_ONCE:
+        if time.monotonic() - told > _TELL_EVERY_SECONDS:
+            told = time.monotonic()
             _log.warning("Judging %s again: %s of %s nodes.", session.name, f"{min(after, nodes):,}", f"{nodes:,}")
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from ledger.core.formula import FormulaError, Names, free_variables, parse, parse_term, walk
 from ledger.core.formula.syntax import Absent, Aggregate, AtLeast, Comparison, Domain, Formula, Range, Term, Text
-from ledger.core.solver import type_errors
 from ledger.errors import BadInput
 from ledger.logic.declarations import Declared, declare, read_assignment, read_domain
 from ledger.logic.problems import Constraint, Contract, Goal
 from ledger.logic.solutions import Code, Diagnostic, Severity
+from ledger.logic.sorts import type_errors
 from ledger.logic.spelling import slips
 
 PREFERENCES = "preferences"

@@ -95,7 +95,9 @@ def upgrade() -> None:
     op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers")
     for name in ("identity", "claim", "text", "origin", "belief"):
         op.execute(f"DROP INDEX {SCHEMA}.nodes_by_{name}")
+    is_long = op.get_bind().scalar(sa.text(f"SELECT sum(last_node_id) > 50000 FROM {SCHEMA}.ledgers"))
     for place, (name, definition) in enumerate(INDEXES.items(), 1):
-        logging.getLogger("ledger.upgrade").info("Building index %s of %s.", place, len(INDEXES))
+        if is_long:
+            logging.getLogger("ledger.upgrade").warning("Building index %s of %s.", place, len(INDEXES))
         op.execute(f"CREATE INDEX {name} ON {SCHEMA}.{definition}")
     op.execute(f"INSERT INTO {SCHEMA}.progress SELECT ledger_id, 'judged by 0.1.0', 0 FROM {SCHEMA}.ledgers")

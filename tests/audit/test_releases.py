@@ -3,11 +3,12 @@
 import gzip
 import json
 import os
+import subprocess
 
 import psycopg
 import pytest
 
-from harness import Command
+from harness import BIN, Command, until
 from history import ingest
 from ledger import Ledger
 from records import believed, derive, fact, step
@@ -47,6 +48,24 @@ def test_a_database_is_upgraded(stored, expected, empty_url):
     with psycopg.connect(empty_url) as owner:
         owner.execute(gzip.decompress((stored / "database.sql.gz").read_bytes()))
     Command({**os.environ, "LEDGER_URL": empty_url})("db", "upgrade")
+    with Ledger.open(empty_url) as ledger:
+        assert_whole_and_writable(ledger, expected)
+
+
+def test_an_upgrade_that_is_killed_halfway_changes_nothing(stored, expected, empty_url):
+    env = {**os.environ, "LEDGER_URL": empty_url}
+    with psycopg.connect(empty_url, autocommit=True) as owner:
+        owner.execute(gzip.decompress((stored / "database.sql.gz").read_bytes()))
+        with owner.transaction():
+            owner.execute("LOCK ledger_private.bookmarks IN SHARE MODE")  # It comes to this after its first write.
+            with subprocess.Popen([BIN / "ledger", "db", "upgrade"], env=env) as upgrading:
+                blocked = "SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+                until(lambda: owner.execute(blocked).fetchone()[0])
+                upgrading.kill()
+        owner.execute("SET search_path = ledger_private")
+        heads = "SELECT position || ':' || encode(hash, 'hex'), version_num FROM ledgers, alembic_version"
+        assert owner.execute(heads).fetchall() == [(expected["head"], "0001")]
+    Command(env)("db", "upgrade")
     with Ledger.open(empty_url) as ledger:
         assert_whole_and_writable(ledger, expected)
 

@@ -36,6 +36,8 @@ def test_few_functions_write_what_is_believed_and_all_are_the_cores(owner, table
 
 
 def test_nothing_outside_the_core_calls_those_or_makes_up_a_statement(owner):
-    inner = r"\b(store_states|set_marks|refresh|insert_nodes|add_nodes|store_drafts|insert_verdict|add_verdicts)\("
+    inner = r"\b(store_states|set_marks|refresh|undermine|"
+    inner += r"insert_nodes|add_nodes|store_drafts|insert_verdict|add_verdicts)\("
     assert functions_with(owner, inner) <= CORE
-    assert functions_with(owner, r"\bEXECUTE\b") == {"store_lines", "misfit", "dump_lines"} <= CORE
+    reading = {name for (name,) in owner.execute("SELECT proname FROM pg_proc WHERE provolatile = 's'")}
+    assert functions_with(owner, r"\bEXECUTE\b") - reading == {"store_lines", "misfit"} <= CORE

@@ -4,7 +4,6 @@ from ledger.core.solver.calls import check, version
 from ledger.core.solver.evaluation import evaluate, evaluate_term
 from ledger.core.solver.model import Element, Model, Unnamed, element_of, show_element
 from ledger.core.solver.results import Answer, Limits, Objective, Result
-from ledger.core.solver.sorts import SortError, type_errors
 
 __all__ = [
     "Answer",
@@ -13,13 +12,11 @@ __all__ = [
     "Model",
     "Objective",
     "Result",
-    "SortError",
     "Unnamed",
     "check",
     "element_of",
     "evaluate",
     "evaluate_term",
     "show_element",
-    "type_errors",
     "version",
 ]

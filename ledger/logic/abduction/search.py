@@ -7,7 +7,6 @@ from typing import Protocol
 
 from ledger.core.formula import is_fact, show
 from ledger.core.formula.syntax import Formula
-from ledger.core.solver import type_errors
 from ledger.logic.abduction.backbone import Probing
 from ledger.logic.abduction.literals import Implication, Literal, ranked
 from ledger.logic.abduction.propagation import Propagation, horn_clauses
@@ -15,6 +14,7 @@ from ledger.logic.abduction.results import AbducedRule, AbductionOptions, Object
 from ledger.logic.abduction.theory import Theory
 from ledger.logic.compiler import Compiled
 from ledger.logic.decisions import premises
+from ledger.logic.sorts import type_errors
 from ledger.logic.spelling import slips
 
 MOST_SET_ASIDE = 10_000

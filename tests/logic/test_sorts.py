@@ -1,7 +1,7 @@
 import pytest
 
 from ledger.core.formula import Names, parse
-from ledger.core.solver.sorts import SortError, type_errors
+from ledger.logic.sorts import SortError, type_errors
 from problems import FINITE, FIRST_ORDER, draw
 
 SHIFTS = "forall p in {ann, bob} (shift(p) in {early, late})"
