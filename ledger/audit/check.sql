@@ -314,7 +314,7 @@ BEGIN
     FROM all_verdicts v
     LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version),
          LATERAL (SELECT CASE WHEN v.erased_seal IS NOT NULL THEN 'erased'
-                              WHEN v.verifier <> ALL (names) THEN 'other'
+                              WHEN v.verifier NOT IN (SELECT unnest(names)) THEN 'other'
                               WHEN r.revoked THEN 'revoked'
                               -- An upgrade has judged the step again, by rules that this verdict did not know.
                               WHEN EXISTS (SELECT FROM verdicts o

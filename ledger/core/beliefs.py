@@ -33,7 +33,7 @@ def beliefs(
         Belief(session.name, *belief_fields(row)) for row in session.call("reader", "ledger_client.belief_page", *asked)
     ]
     if deep := [belief for belief in found if belief.root_evidence_ids is None]:
-        rows = session.call("reader", "ledger_client.root_graph", [belief.node_id for belief in deep])
+        rows = session.call("reader", "ledger_client.root_graph", [belief.node_id for belief in deep], as_of)
         graph = {node_id: (roots or (), support or ()) for node_id, roots, support in rows}
         for belief in deep:
             vars(belief)["root_evidence_ids"] = partial(_roots, graph, belief.node_id)

@@ -37,7 +37,8 @@ class Pool:
     def __init__(self, url: str | None = None, size: int = 10, *, wait_seconds: float = 10) -> None:
         if size < 1:
             raise BadInput("size: a pool needs at least one connection")
-        self._url, self._lost_one = url or configured_url(), False
+        self._url = url or configured_url()
+        self._lent: set[_Connection] = set()
         self._require_database()
         address = libpq_url(self._url or database_url())
         self._pool = ConnectionPool(
@@ -84,8 +85,7 @@ class Pool:
 
     def stats(self) -> PoolStats:
         known = self._pool.get_stats()
-        idle = known["pool_available"]
-        return PoolStats(known["pool_max"], known["pool_size"] - idle, idle, known["requests_waiting"])
+        return PoolStats(known["pool_max"], len(self._lent), known["pool_available"], known["requests_waiting"])
 
     def close(self) -> None:
         """Close the idle connections now, and the others as they come back."""
@@ -97,23 +97,25 @@ class Pool:
     def _require_database(self) -> None:
         """The pool connects in the background, and would only time out. This says at once what is wrong."""
         Link(self._url).connection.close()
-        self._lost_one = False
 
     @contextmanager
     def _borrow(self) -> Iterator[Link]:
-        if self._lost_one:
+        if not (self._lent or self._pool.closed or self.stats().idle):
             self._require_database()
         try:
             connection = self._pool.getconn()
         except PoolClosed:
             raise Unavailable("the pool has been closed") from None
         except PoolTimeout:
+            if not self._lent:
+                self._require_database()
             size, seconds = self._pool.max_size, self._pool.timeout
             raise Unavailable(f"all {size} connections stayed busy for {seconds:g} s. Try again.") from None
+        self._lent.add(connection)
         try:
             yield connection.link
         finally:
             if connection.closed:
-                self._lost_one = True
                 connection.link.connection.close()  # The link may have connected again by itself.
+            self._lent.remove(connection)
             self._pool.putconn(connection)

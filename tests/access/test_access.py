@@ -354,3 +354,15 @@ def test_a_token_given_as_a_name_is_refused_before_it_reaches_the_chain(url, led
         secret = access_tokens.create_token(session, "reader").token
         with pytest.raises(BadInput, match="cannot begin with ledger_"):
             access_tokens.create_token(session, "reader", name=prefix + secret)
+
+
+def test_a_pool_that_has_lost_a_connection_needs_none_beyond_its_size(login, owner, holder):
+    service, reader = login("admin"), holder("reader")
+    with closing(Pool(service.url, size=2)) as pool:
+        with pool.ledger(reader), pool.ledger(reader):
+            owner.execute(f"ALTER ROLE {service.name} CONNECTION LIMIT 2")
+        ended = "SELECT pg_terminate_backend(min(pid), 10000) FROM pg_stat_activity WHERE usename = %s"
+        owner.execute(ended, [service.name])
+        for _ in range(6):
+            until(lambda: pool.stats().idle == 2)
+            pool.ping()

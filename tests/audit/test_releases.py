@@ -14,6 +14,8 @@ from ledger import Ledger
 from records import believed, derive, fact, step
 from releases import STORED, contents
 
+HEADS = "SELECT * FROM ledger_private.ledgers, ledger_private.alembic_version ORDER BY ledger_id"
+
 
 @pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
 def stored(request):
@@ -56,15 +58,14 @@ def test_an_upgrade_that_is_killed_halfway_changes_nothing(stored, expected, emp
     env = {**os.environ, "LEDGER_URL": empty_url}
     with psycopg.connect(empty_url, autocommit=True) as owner:
         owner.execute(gzip.decompress((stored / "database.sql.gz").read_bytes()))
+        before = owner.execute(HEADS).fetchall()
         with owner.transaction():
             owner.execute("LOCK ledger_private.bookmarks IN SHARE MODE")  # It comes to this after its first write.
             with subprocess.Popen([BIN / "ledger", "db", "upgrade"], env=env) as upgrading:
                 blocked = "SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
                 until(lambda: owner.execute(blocked).fetchone()[0])
                 upgrading.kill()
-        owner.execute("SET search_path = ledger_private")
-        heads = "SELECT position || ':' || encode(hash, 'hex'), version_num FROM ledgers, alembic_version"
-        assert owner.execute(heads).fetchall() == [(expected["head"], "0001")]
+        assert owner.execute(HEADS).fetchall() == before
     Command(env)("db", "upgrade")
     with Ledger.open(empty_url) as ledger:
         assert_whole_and_writable(ledger, expected)

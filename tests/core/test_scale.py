@@ -7,12 +7,12 @@ import psycopg
 import pytest
 
 from graphs import chain, diamonds, running_total
-from harness import counts_rows_read
+from harness import counts_rows_read, database_time
 from ledger import Ledger
 from ledger.core.formula import parse_query
 from ledger.db.session import Session
 from ledger.rules.answers import answer
-from records import add_sources, derive, fact, prose, prose_step, record, statuses
+from records import add_sources, derive, fact, prose, prose_step, record, rule, statuses, step, submit_unchecked
 
 ROWS_READ = """
     SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'ledger_private'::regnamespace
@@ -235,3 +235,12 @@ def test_a_step_may_have_thousands_of_parents(ledger):
     )
     ledger.retract(2000, reason="wrong")
     assert (outcome.status, statuses(ledger, outcome.belief_id)) == ("pending", ["undermined"])
+
+
+def test_many_roots_are_those_of_the_time_that_is_asked_for(ledger, session):
+    facts = [fact(f"E{n}", f"p({n})") for n in range(70)]
+    padded = step("D", "q(0)", "R", *(each["evidence_id"] for each in facts))
+    submit_unchecked(session, record(*facts, rule("R", "p(0) -> q(0)"), padded))
+    then = database_time(ledger)
+    ledger.reason()
+    assert [len(ledger.beliefs("q(0)", all=True, as_of=at)[0].root_evidence_ids) for at in (then, None)] == [70, 1]

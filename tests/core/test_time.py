@@ -7,7 +7,7 @@ import pytest
 
 from harness import database_time, wait_until_after
 from ledger import BadInput
-from records import believed, derive, fact, node, rule, statuses, step
+from records import STATES_PACK, believed, derive, fact, node, rule, statuses, step
 
 STATES = """
 [source]
@@ -189,3 +189,12 @@ def test_the_clock_changes_statuses_with_no_write(ledger):
 def test_a_time_without_a_zone_is_refused(ledger):
     with pytest.raises(BadInput, match=r"as_of: .*zone"):
         ledger.beliefs(as_of="2026-03-01T02:00:00")
+
+
+def test_a_value_that_a_new_key_puts_off_contradicts_nothing_yet(ledger, tmp_path):
+    derive(ledger, fact("Later", "state(a, up)", timestamp="2099-01-01T00:00:00Z"), fact("Now", "not state(a, up)"))
+    (tmp_path / "pack.toml").write_text(STATES_PACK)
+    (tmp_path / "states.jsonl").write_text("")
+    ledger.ingest(tmp_path / "states.jsonl", pack=tmp_path / "pack.toml")
+    assert [belief.formula for belief in ledger.beliefs()] == ["not state(a, up)"]
+    assert ledger.check().problems == ()

@@ -1,14 +1,5 @@
 -- Beliefs: a claim with all its nodes, as strong as the best of them.
 
-CREATE OR REPLACE FUNCTION state_as_of(lid integer, id bigint, as_of timestamptz) RETURNS SETOF states
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT * FROM state_at(lid, id) WHERE as_of IS NULL
-    UNION ALL
-    SELECT * FROM past_state(lid, id, as_of) WHERE as_of IS NOT NULL
-    OFFSET 0;
-END;
-
 -- A belief's nodes, as the ledger stood at `as_of` (NULL: now), and judged for `valid_at` if that is given.
 -- A caller may know that it needs no others than those `among` some ids.
 CREATE OR REPLACE FUNCTION nodes_of_belief(lid integer, id bigint, as_of timestamptz, valid_at timestamptz, among bigint[] DEFAULT NULL)

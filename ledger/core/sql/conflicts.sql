@@ -187,7 +187,7 @@ BEGIN
     RETURN ARRAY(
         WITH changed AS (
             SELECT c.node_id, held.fact, held.belief_id, coalesce(holds_from(c, cs), '-infinity') AS valid_from,
-                   cs.standing = 'supported' AND c.source IS NOT NULL AND cs.held_until IS NULL AS only_adds,
+                   cs.standing = 'supported' AND c.source IS NOT NULL AND coalesce(cs.held_until, cs.starts_at) IS NULL AS only_adds,
                    cs.disputed OR coalesce(cs.contradicted_from, cs.lemma_contradicted_from) IS NOT NULL AS is_marked
             FROM unnest(ids) id, node_at(lid, id) c, state_at(lid, id) cs,
                  LATERAL (SELECT CASE WHEN c.is_fact THEN c.formula END, c.belief_id

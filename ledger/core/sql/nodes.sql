@@ -145,6 +145,15 @@ BEGIN ATOMIC
     LIMIT 1;
 END;
 
+CREATE OR REPLACE FUNCTION state_as_of(lid integer, id bigint, as_of timestamptz) RETURNS SETOF states
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM state_at(lid, id) WHERE as_of IS NULL
+    UNION ALL
+    SELECT * FROM past_state(lid, id, as_of) WHERE as_of IS NOT NULL
+    OFFSET 0;
+END;
+
 CREATE OR REPLACE VIEW all_history AS
 SELECT * FROM history UNION ALL SELECT * FROM first_states s WHERE s.status IS NOT NULL;
 

@@ -66,7 +66,7 @@ BEGIN
         END IF;
         RETURN QUERY
         SELECT x.id, b.node_id, b.claim, b.formula, b.epistemic_label, b.status, b.confidence, b.assurance,
-               coalesce(b.root_evidence_ids, CASE WHEN all_roots THEN walk_roots(lid, b.node_id) END), b.independent_confirmations
+               coalesce(b.root_evidence_ids, CASE WHEN all_roots THEN walk_roots(lid, b.node_id, as_of) END), b.independent_confirmations
         FROM unnest(ids) x (id), belief_row(lid, x.id, as_of, valid_at, CASE WHEN cardinality(current_ids) <= 64 THEN current_ids END) b
         WHERE b.status = 'supported' OR NOT supported_only
         LIMIT wanted;
@@ -77,11 +77,11 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION ledger_client.root_graph(ledger_name text, ids bigint[])
+CREATE OR REPLACE FUNCTION ledger_client.root_graph(ledger_name text, ids bigint[], as_of timestamptz)
 RETURNS TABLE (node_id bigint, roots bigint[], support bigint[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    RETURN QUERY SELECT * FROM root_graph(lid, ids);
+    RETURN QUERY SELECT * FROM root_graph(lid, ids, as_of);
 END $$;

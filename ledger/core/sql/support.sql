@@ -84,7 +84,8 @@ LANGUAGE sql IMMUTABLE
 RETURN greatest(n.starts_at, s.starts_at);
 
 -- Where the roots of some nodes are to be found. Each node reached has its `roots` at hand, or else takes its `support`'s.
-CREATE OR REPLACE FUNCTION root_graph(lid integer, ids bigint[]) RETURNS TABLE (node_id bigint, roots bigint[], support bigint[])
+CREATE OR REPLACE FUNCTION root_graph(lid integer, ids bigint[], as_of timestamptz)
+RETURNS TABLE (node_id bigint, roots bigint[], support bigint[])
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
@@ -92,15 +93,15 @@ BEGIN
         SELECT unnest(ids)
         UNION
         SELECT unnest(CASE WHEN s.indirect THEN support_of(n, s) ELSE n.parent_ids END)
-        FROM walk CROSS JOIN node_at(lid, walk.id) n LEFT JOIN stored_state(lid, walk.id) s ON true WHERE inline_roots(n, s) IS NULL)
+        FROM walk, node_at(lid, walk.id) n, state_as_of(lid, walk.id, as_of) s WHERE inline_roots(n, s) IS NULL)
     SELECT walk.id, inline_roots(n, s), CASE WHEN inline_roots(n, s) IS NULL THEN support_of(n, s) END
-    FROM walk CROSS JOIN node_at(lid, walk.id) n LEFT JOIN stored_state(lid, walk.id) s ON true;
+    FROM walk, node_at(lid, walk.id) n, state_as_of(lid, walk.id, as_of) s;
 END $$;
 
-CREATE OR REPLACE FUNCTION walk_roots(lid integer, id bigint) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION walk_roots(lid integer, id bigint, as_of timestamptz DEFAULT NULL) RETURNS bigint[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
-    RETURN ARRAY(SELECT DISTINCT unnest(g.roots) FROM root_graph(lid, ARRAY[id]) g ORDER BY 1);
+    RETURN ARRAY(SELECT DISTINCT unnest(g.roots) FROM root_graph(lid, ARRAY[id], as_of) g ORDER BY 1);
 END $$;
 
 CREATE OR REPLACE FUNCTION roots_of(n nodes, s states) RETURNS bigint[]
