@@ -305,6 +305,9 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
+    IF lid IS NULL THEN  -- Citus could not route the query.
+        RETURN;
+    END IF;
     RETURN QUERY
     SELECT why.hindrance, v.verdict_id, v.node_id, v.verifier, v.version, v.passed, v.failure,
            (SELECT show_time(c.written_at) FROM chain c WHERE c.position = v.position AND c.ledger_id = lid),
@@ -314,7 +317,7 @@ BEGIN
     FROM all_verdicts v
     LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version),
          LATERAL (SELECT CASE WHEN v.erased_seal IS NOT NULL THEN 'erased'
-                              WHEN v.verifier NOT IN (SELECT unnest(names)) THEN 'other'
+                              WHEN v.verifier <> ALL (names) THEN 'other'
                               WHEN r.revoked THEN 'revoked'
                               -- An upgrade has judged the step again, by rules that this verdict did not know.
                               WHEN EXISTS (SELECT FROM verdicts o

@@ -57,7 +57,7 @@ BEGIN ATOMIC
                  filed(hashtext(split_part(n.formula, '(', 1) || ' ' || coalesce(n.tree #>> '{4,1}', n.tree #>> '{1,4,1}')), n.ledger_id, n.node_id)
           FROM nodes n WHERE wanted & 7 = 3 AND n.is_fact AND coalesce(n.tree #>> '{4,1}', n.tree #>> '{1,4,1}') IS NOT NULL
          ) f (id, ledger_id, place)
-    WHERE f.place BETWEEN filed((wanted >> 3)::integer, lid, after_id) AND filed((wanted >> 3)::integer, lid, through_id)
+    WHERE f.place BETWEEN filed((wanted >> 3)::integer, lid, greatest(after_id, 0)) AND filed((wanted >> 3)::integer, lid, through_id)
       AND f.ledger_id = lid AND f.id > after_id AND f.id <= through_id
     UNION ALL
     SELECT x.node_id FROM lookups x WHERE x.key = wanted AND x.ledger_id = lid AND x.node_id > after_id AND x.node_id <= through_id

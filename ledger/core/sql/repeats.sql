@@ -13,7 +13,7 @@ BEGIN ATOMIC
     FROM (SELECT n.claim_key
           UNION ALL SELECT key_of('formula:' || i.fact) FROM inner_facts(n, s) i WHERE may_hold_facts(n, s)) made (claim),
          retracted_steps(n.ledger_id, made.claim) id
-    WHERE n.source IS NULL AND NOT s.retracted AND inputs_under(n.ledger_id, id) <@ inputs_under(n.ledger_id, n.node_id);
+    WHERE n.source IS NULL AND NOT s.retracted AND inputs_under(n.ledger_id, id) <@ (SELECT inputs_under(n.ledger_id, n.node_id));
 END;
 
 CREATE OR REPLACE FUNCTION repeats_of(lid integer, ids bigint[]) RETURNS SETOF bigint
