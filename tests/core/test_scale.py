@@ -70,7 +70,7 @@ def rows_read(url, graph):
     return counts
 
 
-@pytest.mark.parametrize(("graph", "size"), [(chain, 250), (diamonds, 50), (running_total, 100)])
+@pytest.mark.parametrize(("graph", "size"), [(chain, 250), (diamonds, 50), (running_total, 250)])
 @counts_rows_read
 def test_four_times_the_graph_is_about_four_times_the_work(url, graph, size):
     for small, large in zip(rows_read(url, graph(size)), rows_read(url, graph(4 * size)), strict=True):

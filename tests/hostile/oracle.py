@@ -190,7 +190,7 @@ class Oracle:
             said = [self.nodes[each].formula for each in support]
             if part == SLOGAN or not words(part) <= set().union(*map(words, said)):
                 continue
-            named = words(part).union(*map(words, _needed(said, part)))
+            named = words(part).union(*map(words, said))
             concluded = [
                 fact for fact in self._passed(part, support) if words(fact) <= named and fact not in _stated(said)
             ]
@@ -217,7 +217,7 @@ class Oracle:
         elif part[0] == "not" and part[1][0] == "or":
             directions = map(negated, part[1][1:])
         else:
-            return set(entailed_facts(self.theory(support)))
+            return set(entailed_facts(_needed(self.theory(support), part)))
         return set().union(
             *(
                 set.intersection(*(self._passed(way, each) for each in self._supports(way, support)))
@@ -300,11 +300,14 @@ class Oracle:
 
 
 def _needed(said, claim):
-    """A conjunction may also speak of a thing that the proof has no use for."""
-    kept = [part for formula in said for part in parts(formula)]
+    """A rule or a conjunction may also speak of a thing that the proof has no use for."""
+    kept = list(dict.fromkeys(about(part, thing) for formula in said for part in parts(formula) for thing in THINGS))
     if not entails(kept, claim):
         return said
-    return [part for part in kept if not entails([other for other in kept if other != part], claim)]
+    for spare in list(kept):
+        if entails(rest := [each for each in kept if each != spare], claim):
+            kept = rest
+    return kept
 
 
 def _stated(formulas):
