@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import depth, growth, latency, ratios, shapes
+from benchmarks import depth, growth, latency, ratios, shapes, talk
 from benchmarks.baselines import HAS_PEER
 from benchmarks.figures import HEADING, WrongResult
 from benchmarks.rig import Rig
@@ -24,6 +24,8 @@ PARTS = {
     "reason": ratios.reason,
     "why": ratios.why,
     "retract": ratios.retract,
+    "observe": talk.observe,
+    "context": talk.context,
     "start-up": latency.start_up,
     "http": latency.http,
     "bystander": latency.bystander,

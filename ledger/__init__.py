@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ledger.errors import BadInput, BadRecord, LedgerError, NotAllowed, Unavailable
 
 if TYPE_CHECKING:
+    from ledger.agent.memory import AsyncMemory, Memory
     from ledger.api import Ledger
     from ledger.audit.blind.samples import AuditLabel, Finding, Labelled, ReviewPacket, Sample, SampleKind, SampleReport
     from ledger.audit.exports.results import Export, ExportFormat
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from ledger.logic.problems import Contract, Script
     from ledger.logic.router.routes import Route, TaskClass
     from ledger.logic.solutions import Solution, SolverStatus
+    from ledger.memory.captures import Capture, Speaker
+    from ledger.memory.results import Observed
     from ledger.prose.answers import ProseAnswer, QueuedQuestion
     from ledger.prose.questions import Review
     from ledger.rules.results import Answer, Pass
@@ -33,10 +36,12 @@ __all__ = [
     "Abduction",
     "AbductionOptions",
     "Answer",
+    "AsyncMemory",
     "AuditLabel",
     "BadInput",
     "BadRecord",
     "Belief",
+    "Capture",
     "Change",
     "CheckReport",
     "Contract",
@@ -59,8 +64,10 @@ __all__ = [
     "LedgerError",
     "Library",
     "Match",
+    "Memory",
     "Node",
     "NotAllowed",
+    "Observed",
     "Outcome",
     "Packet",
     "Pass",
@@ -82,6 +89,7 @@ __all__ = [
     "SolverStatus",
     "Source",
     "SourceKind",
+    "Speaker",
     "Status",
     "Step",
     "TaskClass",
@@ -100,6 +108,7 @@ _HOMES = (
     "rules.results",
     "audit.results",
     "search.results",
+    "memory.results",
     "ingest.results",
     "audit.blind.samples",
     "audit.exports.results",
@@ -114,6 +123,8 @@ _HOMES = (
     "logic.formalizer.results",
     "logic.abduction.results",
     "api",
+    "memory.captures",
+    "agent.memory",
 )
 
 if not TYPE_CHECKING:

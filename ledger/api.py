@@ -57,8 +57,15 @@ class Ledger:
         self._session = session
 
     @classmethod
-    def open(cls, url: str | None = None, *, name: str | None = None) -> Self:
-        """`url` defaults to LEDGER_URL, else the embedded server; `name` to LEDGER_NAME, else `default`."""
+    def open(cls, url: str | None = None, *, name: str | None = None, agent: str | None = None) -> Self:
+        """`url` defaults to LEDGER_URL, else the embedded server; `name` to LEDGER_NAME, else `default`.
+
+        It has all the login's rights, unless it is opened as an `agent`: a writer with only a source of its own.
+        """
+        if agent is not None:
+            from ledger.access.session import open_as_agent
+
+            return cls(open_as_agent(url, name, agent))
         return cls(Session(url, name))
 
     @property
@@ -162,11 +169,11 @@ class Ledger:
 
         return recall.search(self._session, query, all, limit)
 
-    def recall(self, query: str, *, conditional: bool = False, budget: int = 4000) -> Recall:
+    def recall(self, query: str, *, conditional: bool = False, limit: int | None = None, budget: int = 4000) -> Recall:
         """A search as text for an agent, in at most `budget` characters. `conditional` adds beliefs of that status."""
         from ledger.search import recall
 
-        return recall.recall(self._session, query, conditional, budget)
+        return recall.recall(self._session, query, conditional, limit, budget)
 
     def why(self, node_id: int) -> Proof:
         """A node and all that it rests on. For a belief, give its `node_id`."""
@@ -457,7 +464,7 @@ class Ledger:
         changes.add_source(self._session, name, _word(SourceKind, kind), trusted)
 
     def trust_source(self, name: str, *, withdraw: bool = False) -> list[Change]:
-        """Take a person's word as supported, or `withdraw` that trust. It applies to what is already stored too."""
+        """Take a person's or a tool's word as supported, what is stored already too, or `withdraw` that trust."""
         return self._contested(changes.trust_source(self._session, name, not withdraw))
 
     def grant(self, login: str, *, source: str | None = None, withdraw: bool = False) -> None:

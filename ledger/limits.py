@@ -10,4 +10,7 @@ FORMULA_CASES = 100_000
 GROUND_NODES = 1000  # Beneath a step's parents, and so not bounded by its own record.
 RECORD_NODES = 20_000
 RECORD_BYTES = 32 * 1024 * 1024
+CAPTURE_BYTES = 16 * 1024 * 1024
+CAPTURE_PASSAGES = 250_000
+PASSAGE_CHARACTERS = 1000
 SERVED_SOLVE_MS = 30_000  # A contract's timeout_ms, over HTTP and MCP.

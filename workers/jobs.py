@@ -53,6 +53,12 @@ def propose(turn: Turn) -> Done:
     return Done(f"drew {count(ask.derive_from_new_prose(turn.session, turn.should_stop), 'conclusion')}")
 
 
+def remember(turn: Turn) -> Done:
+    from ledger.memory import worker
+
+    return Done(f"stored {count(worker.remember_new(turn.session, turn.should_stop), 'memory', 'memories')}")
+
+
 def sample(turn: Turn) -> Done:
     """The worker is a producer too, so the database decides what is due, and with which seed."""
     drawn = ", ".join(
@@ -63,8 +69,15 @@ def sample(turn: Turn) -> Done:
 
 # In the order in which they run: rules may apply to what has just been checked, answers may cite what they derive,
 # and a sample may take any of it.
-JOBS: Mapping[str, Job] = {"verify": verify, "reason": reason, "answer": answer, "propose": propose, "sample": sample}
-_NEED_A_PROPOSER = ("answer", "propose")
+JOBS: Mapping[str, Job] = {
+    "verify": verify,
+    "reason": reason,
+    "answer": answer,
+    "propose": propose,
+    "remember": remember,
+    "sample": sample,
+}
+_NEED_A_PROPOSER = ("answer", "propose", "remember")
 
 
 def within_reach() -> list[str]:

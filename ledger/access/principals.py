@@ -10,6 +10,7 @@ class AccessRole(StrEnum):
 
     READER = "reader"
     WRITER = "writer"
+    HOST = "host"
     AUDITOR = "auditor"
     ADMIN = "admin"
 

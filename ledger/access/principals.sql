@@ -45,7 +45,8 @@ BEGIN
     END IF;
     head := record_setting(head, 'principal', holder);
     IF role_includes(its_role, 'writer') THEN
-        IF EXISTS (SELECT FROM sources s WHERE s.name = holder AND s.ledger_id = lid) THEN
+        -- A host may have captured an agent's replies before the agent connected.
+        IF EXISTS (SELECT FROM sources s WHERE s.name = holder AND s.ledger_id = lid AND (prefix, s.kind) <> ('agent:', 'model')) THEN
             PERFORM bad_input('name', format('there is already a source %L, which would not be its own. Choose another name', holder));
         END IF;
         PERFORM register_source(head, holder, 'model');

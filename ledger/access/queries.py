@@ -48,7 +48,7 @@ def authenticate(link: Link, digest: bytes) -> Principal | None:
 
 def agent(link: Link, ledger: str, name: str) -> Principal:
     session = Session.on(link, checked_name(ledger))
-    ((holder, held),) = session.call("writer", "ledger_client.agent", name)
+    ((holder, held),) = session.call("writer", "ledger_client.agent", name.removeprefix("agent:"))
     return Principal(holder, session.name, AccessRole.WRITER, tuple(held))
 
 

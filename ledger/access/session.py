@@ -1,9 +1,13 @@
 """A session on a borrowed link, in which a login acts for a token or an agent."""
 
+import math
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from psycopg import sql
 
+from ledger.access import queries
 from ledger.access.principals import AccessRole, Principal
 from ledger.db.connection import DatabaseRole
 from ledger.db.link import Link
@@ -17,18 +21,20 @@ CHECKING_SECONDS = 30
 _ROLES = {
     AccessRole.READER: {"reader"},
     AccessRole.WRITER: {"reader", "writer", "verifier"},
+    AccessRole.HOST: {"reader", "writer", "host", "verifier"},
     AccessRole.AUDITOR: {"reader", "auditor"},
-    AccessRole.ADMIN: {"reader", "writer", "auditor", "admin", "verifier"},
+    AccessRole.ADMIN: {"reader", "writer", "host", "auditor", "admin", "verifier"},
 }
 
 
 class Narrowed(Session):
     """Names its principal as each transaction begins, in the same round trip. `core/sql/access.sql` enforces it."""
 
-    def __init__(self, link: Link, principal: Principal) -> None:
+    def __init__(self, link: Link, principal: Principal, *, borrowed: bool = True) -> None:
+        """Unless the link is `borrowed`, it has no deadline, and closes the link with itself."""
         self._attach(link, principal.ledger)
-        self._principal = principal
-        self._deadline = time.monotonic() + CHECKING_SECONDS
+        self._principal, self._borrowed = principal, borrowed
+        self._deadline = time.monotonic() + CHECKING_SECONDS if borrowed else math.inf
         as_itself = principal.name == link.login and "admin" not in link.roles
         # An empty name would leave the session with all the login's rights.
         if not principal.name:
@@ -43,10 +49,10 @@ class Narrowed(Session):
         return self._link.roles & _ROLES[self._principal.role]
 
     def close(self) -> None:
-        """Leave the link open for its next user, once any call in flight has ended."""
+        """Leave a borrowed link open for its next user, once any call in flight has ended."""
         with self._lock:
             self._closed = True
-            self._land()
+            self._land() if self._borrowed else self._connection.close()
 
     def another(self, name: str) -> Session:
         raise NotAllowed(f"{self._principal.name} is for the ledger {self.name} alone")
@@ -65,3 +71,25 @@ class Narrowed(Session):
 
     def either(self, role: DatabaseRole) -> DatabaseRole:
         return role
+
+
+def open_as_agent(url: str | None, name: str | None, agent: str) -> Session:
+    session = Session(url, name)
+    try:
+        return Narrowed(session._link, queries.agent(session._link, session.name, agent), borrowed=False)
+    except BaseException:
+        session.close()
+        raise
+
+
+@contextmanager
+def as_agent(session: Session, agent: str) -> Iterator[tuple[Session, Principal]]:
+    """The session's link, narrowed to an agent until the block ends. A token is its own agent."""
+    if isinstance(session, Narrowed):
+        yield session, session._principal
+        return
+    with session._lock:
+        session._require_open()
+        principal = queries.agent(session._link, session.name, agent)
+        with closing(Narrowed(session._link, principal)) as narrowed:
+            yield narrowed, principal

@@ -152,7 +152,9 @@ BEGIN
 
     -- Beyond ASCII, folding depends on the version of Unicode, which an upgrade may change. The seal covers those keys.
     prose := n.claim;
-    IF octet_length(prose) = length(prose) THEN
+    IF n.thread IS NOT NULL THEN
+        n := as_passage(n);
+    ELSIF octet_length(prose) = length(prose) THEN
         prose := fold_space(prose);
         n.text_key := substr(key_of(fold_case(prose)), 1, CASE WHEN n.change_id IS NULL THEN 32 ELSE 8 END);
         n.claim_key := CASE WHEN n.tree IS NULL THEN key_of('prose:' || prose) ELSE n.claim_key END;
@@ -261,6 +263,10 @@ BEGIN
                FROM (SELECT DISTINCT x.series_key FROM series x WHERE is_in(x.ledger_id, lid)) every,
                     successors(lid, every.series_key, '-infinity', head.written_at) next, node_at(lid, next.node_id) n) due USING (node_id)
     WHERE (marked.outdated_at, marked.lapsed_at) IS DISTINCT FROM (due.successor_at, due.evidence_at);
+
+    RETURN QUERY
+    SELECT 'state', m.node_id::text, format('computed again, replaced is %s, not %s', m.was_replaced::text, m.is_replaced::text)
+    FROM memory_keys(lid) k, memories_of(lid, k.key, head.written_at) m WHERE m.was_replaced <> m.is_replaced;
 
     RETURN QUERY
     SELECT 'state', t.node_id::text, 'there is no such node'

@@ -24,6 +24,7 @@ from ledger.cli import (
     formalize,
     imports,
     jobs,
+    memory,
     packs,
     questions,
     review,
@@ -51,6 +52,7 @@ app = typer.Typer(
 )
 for commands in (
     demo,
+    memory,
     derive,
     imports,
     packs,

@@ -3,6 +3,7 @@
 import shutil
 import textwrap
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,25 +21,28 @@ app = typer.Typer()
 
 @app.command()
 def demo(as_json: Json = False) -> None:
-    """Reconstruct a bundled incident, start to end, in a ledger of its own."""
-    from ledger.demo import scenes, unused_ledger
+    """Reconstruct a bundled incident, and then follow an assistant's memory, each in a ledger of its own."""
+    from ledger.agent.memory import Memory
+    from ledger.demo import scenes, talk, unused_ledger
 
     width = min(shutil.get_terminal_size().columns, 100)
-    drawn: set[int] = set()
-    with unused_ledger() as ledger:
-        for number, scene in enumerate(scenes(ledger), 1):
+    drawn: dict[str, set[int]] = {}
+    with unused_ledger("demo") as ledger, unused_ledger("demo-memory") as other, Memory.open(other.name) as memory:
+        told = chain(zip(repeat(ledger.name), scenes(ledger)), zip(repeat(other.name), talk.scenes(memory)))
+        for number, (name, scene) in enumerate(told, 1):
             if as_json:
-                print_json(scene, ledger=ledger.name)
+                print_json(scene, ledger=name)
                 continue
             say((f"{number}. {scene.title}", "bold underline"))
             for text in textwrap.wrap(scene.story, width):
                 say((text, "italic"))
             say()
             for result in scene.results:
-                _show(result, drawn)
+                _show(result, drawn.setdefault(name, set()))
             say()
     if not as_json:
         say("Look around: ", (f"LEDGER_NAME={ledger.name} ledger beliefs --all", "bold"))
+        say("         or: ", (f"LEDGER_NAME={other.name} ledger recall Berlin", "bold"))
         say("The embedded server, if it was used, runs until: ", ("ledger db stop", "bold"))
 
 
@@ -50,6 +54,8 @@ def _show(result: "Result", drawn: set[int]) -> None:
     match result:
         case Ingested():
             render.ingested(replace(result, file=Path(result.file).name))
+        case str():
+            render.served(result)
         case Pass():
             render.reasoned(result)
         case Proof():

@@ -27,7 +27,10 @@ class Half(StrEnum):
 def entailment(
     file: Annotated[
         str,
-        typer.Argument(metavar="FILE", help="EntailmentBank's task 2 trees, or lines of {parents, claim, follows}."),
+        typer.Argument(
+            metavar="FILE",
+            help="EntailmentBank's task 2 trees, or lines of {turns, claims} or {parents, claim, follows}.",
+        ),
     ],
     seed: Annotated[int, typer.Option(metavar="N", help="Chooses the corruptions.")] = 0,
     half: Annotated[
@@ -46,7 +49,7 @@ def entailment(
 
 def _steps(file: str, half: Half | None, seed: int) -> list["Step"]:
     from ledger.cli.jsonfile import items_in, read_text
-    from ledger.evaluate.entailment_steps import Step, Tree, read, with_corruptions
+    from ledger.evaluate.entailment_steps import Tree, read, with_corruptions
 
     text, name = read_text(file)
     found = []
@@ -58,7 +61,7 @@ def _steps(file: str, half: Half | None, seed: int) -> list["Step"]:
     if not found:
         raise BadInput(f"{name}: there are no steps to measure")
     trees = [each for each in found if isinstance(each, Tree)]
-    return [each for each in found if isinstance(each, Step)] + with_corruptions(trees, seed)
+    return [step for each in found if isinstance(each, list) for step in each] + with_corruptions(trees, seed)
 
 
 @contextmanager

@@ -124,3 +124,8 @@ def _details(node: "Node") -> list[str]:
     if node.excerpt and node.excerpt != node.claim:
         details.append(f"> {node.excerpt[:_EXCERPT_SHOWN]}{'…' if len(node.excerpt) > _EXCERPT_SHOWN else ''}")
     return details
+
+
+def served(text: str) -> None:
+    for each in text.splitlines():
+        say(each)

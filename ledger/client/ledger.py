@@ -1,8 +1,8 @@
-"""The `AsyncLedger` class. Each method is a route of `ledger serve`, and means what it does on `Ledger`."""
+"""The `AsyncLedger` class. Each method is a route of `ledger serve`, and means what it does on `Ledger` or `Memory`."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from types import NoneType, TracebackType
@@ -19,6 +19,7 @@ from ledger.jobs.reports import WorkReport
 from ledger.logic.problems import Contract
 from ledger.logic.router.routes import Route
 from ledger.logic.solutions import Solution
+from ledger.memory.results import Observed, Served
 from ledger.prose.answers import QueuedQuestion
 from ledger.rules.results import Answer, Pass
 from ledger.search.results import Found, Recall
@@ -83,8 +84,16 @@ class AsyncLedger:
     async def search(self, query: str, *, all: bool = False, limit: int = 20) -> Found:
         return await self._wire.get(Found, "search", query=query, all=all, limit=limit)
 
-    async def recall(self, query: str, *, conditional: bool = False, budget: int = 4000) -> Recall:
-        return await self._wire.get(Recall, "recall", query=query, conditional=conditional, budget=budget)
+    async def recall(
+        self, query: str, *, conditional: bool = False, limit: int | None = None, budget: int = 4000
+    ) -> Recall:
+        return await self._wire.get(Recall, "recall", query=query, conditional=conditional, limit=limit, budget=budget)
+
+    async def context(self, message: str, *, budget: int = 4000) -> str:
+        return (await self._wire.post(Served, "context", {"message": message, "budget": budget})).text
+
+    async def read(self, node_id: int, *, budget: int = 4000) -> str:
+        return (await self._wire.get(Served, f"nodes/{_id(node_id)}/read", budget=budget)).text
 
     async def why(self, node_id: int) -> Proof:
         return await self._wire.get(Proof, f"nodes/{_id(node_id)}/why")
@@ -123,6 +132,26 @@ class AsyncLedger:
         return self._follow(after) if follow else self._pages(_Page[Event], "feed", {"after": after, "limit": 1000})
 
     # Writing
+
+    async def observe(
+        self,
+        text: str,
+        *,
+        role: str,
+        name: str | None = None,
+        ref: str | None = None,
+        at: datetime | str | None = None,
+        thread: str | None = None,
+    ) -> Observed:
+        body = {"text": text, "role": role, "name": name, "ref": ref, "at": at, "thread": thread}
+        return await self._wire.post(Observed, "captures", body)
+
+    async def remember(
+        self, claim: str, *, quotes: Sequence[str] = (), key: str | None = None, until: datetime | str | None = None
+    ) -> Outcome:
+        return await self._wire.post(
+            Outcome, "memories", {"claim": claim, "quotes": quotes, "key": key, "until": until}
+        )
 
     async def derive(self, record: Record | Mapping[str, Any]) -> Outcome:
         body = Record.of(record).model_dump(exclude_unset=True, warnings=False)

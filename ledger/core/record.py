@@ -140,7 +140,7 @@ class Input(_Strict):
 
 
 class Step(_Strict):
-    """A claim that is said to follow from its parents."""
+    """A claim that is said to follow from its parents. One in prose, on passages, is a memory and may have a `key`."""
 
     node_id: Name
     formula: FormulaText | None = None
@@ -151,6 +151,7 @@ class Step(_Strict):
     confidence: Fraction | None = None
     epistemic_label: Label | None = None
     valid_until: Instant | None = None
+    key: Name | None = None
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

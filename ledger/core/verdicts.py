@@ -100,10 +100,11 @@ def step_from(row: dict[str, Any]) -> StepToCheck:
             root_origins=None if node["root_origins"] is None else frozenset(node["root_origins"]),
             excerpt=node["excerpt"],
             parent_ids=tuple(node["parent_ids"]),
+            is_passage=node["is_passage"],
         )
         for node in row["nodes"]
     ]
-    cited = set(row["parent_ids"])
+    cited, before = set(row["parent_ids"]), row.get("turn_before")
     return StepToCheck(
         row["node_id"],
         row["claim"],
@@ -113,6 +114,7 @@ def step_from(row: dict[str, Any]) -> StepToCheck:
         row.get("proposed_by"),
         tuple(node for node in nodes if node.node_id not in cited),
         Transform(row["transform"]),
+        before and Parent(before[0], before[2], source=before[1], is_passage=True),
     )
 
 
@@ -126,6 +128,7 @@ def warrant_from(fields: dict[str, Any]) -> Warrant:
         tuple(fields.get("needless", ())),
         "own_words" in fields,
         Transform(fields["transform"]) if "transform" in fields else None,
+        "turn_before" in fields,
     )
 
 
@@ -140,6 +143,7 @@ def _warrant_fields(warrant: Warrant) -> dict[str, object]:
         "needless": warrant.needless,
         "own_words": warrant.own_words,
         "transform": warrant.transform,
+        "turn_before": warrant.turn_before,
     }
     return {name: value for name, value in fields.items() if value}
 

@@ -28,13 +28,15 @@ class Parent:
     root_origins: frozenset[str] | None = frozenset()
     excerpt: str | None = None
     parent_ids: tuple[int, ...] = ()
+    is_passage: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class StepToCheck:
     """`beneath` has the nodes that `parent_ids` lead down to from its parents.
 
-    `proposed_by` is the `model_version` of the record that first stored it. Only graders of prose are told.
+    `proposed_by` is the `model_version` of the record that first stored it, and `turn_before` is what was said just
+    before its first parent. Only graders of prose are told those.
     """
 
     node_id: int
@@ -45,6 +47,7 @@ class StepToCheck:
     proposed_by: str | None = None
     beneath: tuple[Parent, ...] = ()
     transform: Transform | None = None
+    turn_before: Parent | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +74,7 @@ class Warrant:
     """Where an exact proof differs from what its step cites. Most steps need just their parents, and have an empty one.
 
     The nodes that `parts` and `lemmas` name are its support. `needless` parents lead to none of them.
+    A model's pass has one only to say that it needed the `turn_before`.
     """
 
     parts: tuple[Part, ...] = ()
@@ -78,6 +82,7 @@ class Warrant:
     needless: tuple[int, ...] = ()
     own_words: bool = False
     transform: Transform | None = None
+    turn_before: bool = False
 
     def agrees_with(self, stored: "Warrant") -> bool:
         """A verifier need not have named a transform, and release 0.1.0 never did."""

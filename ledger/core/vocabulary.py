@@ -7,6 +7,7 @@ class SourceKind(StrEnum):
     SYSTEM = "system"
     DOCUMENT = "document"
     PERSON = "person"
+    TOOL = "tool"
     MODEL = "model"
 
 

@@ -12,7 +12,7 @@ BEGIN
     IF citus_is_coordinator() THEN
         RETURN jsonb_build_object(
             'login', session_user, 'role', current_setting('role'),
-            'roles', ARRAY(SELECT r FROM unnest('{reader,writer,verifier,auditor,admin}'::text[]) r
+            'roles', ARRAY(SELECT r FROM unnest('{reader,writer,host,verifier,auditor,admin}'::text[]) r
                            WHERE pg_has_role(session_user, 'ledger_' || r, 'MEMBER')),
             'logins', ARRAY(SELECT r.rolname FROM pg_roles r WHERE r.rolcanlogin));
     ELSIF told IS NULL OR NOT pg_has_role(session_user, current_user, 'MEMBER') THEN

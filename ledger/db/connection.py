@@ -86,4 +86,4 @@ def _first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
 
 
-DatabaseRole = Literal["reader", "writer", "verifier", "auditor", "admin"]
+DatabaseRole = Literal["reader", "writer", "host", "verifier", "auditor", "admin"]

@@ -24,7 +24,7 @@ _SOURCES = {
 }
 _ABANDONED = "abandoned('export-4117')"
 
-Result = Ingested | Pass | Proof | Answer | Outcome | list[Belief] | list[Change]
+Result = Ingested | Pass | Proof | Answer | Outcome | list[Belief] | list[Change] | str
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +34,10 @@ class Scene:
     results: tuple[Result, ...]
 
 
-def unused_ledger() -> Ledger:
-    """`demo`, or `demo-2` if that holds anything, and so on: the demo never writes into what is already there."""
+def unused_ledger(name: str) -> Ledger:
+    """`name`, or `name-2` if that holds anything, and so on: the demo never writes into what is already there."""
     for number in count(1):
-        ledger = Ledger.open(name="demo" if number == 1 else f"demo-{number}")
+        ledger = Ledger.open(name=name if number == 1 else f"{name}-{number}")
         if not ledger.sources():
             break
         ledger.close()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ledger.audit.blind.rates import Rate
 from ledger.evaluate.entailment_steps import Kind, Step
 from ledger.evaluate.results import Basis, Plot, Result, Table
-from ledger.prose.graders import guards
+from ledger.prose.graders import guards, premises
 from ledger.prose.graders.entailment import Entailment, Judgement
 from ledger.prose.graders.judge import Judge
 
@@ -35,9 +35,10 @@ class _Outcome:
 
 def measure(steps: Sequence[Step], grader: Entailment | Judge) -> list[Passes]:
     """A row for each kind that is present, and one for the corruptions together."""
-    judgements = grader.judge([(step.claim, step.parents) for step in steps])
+    shown = premises.as_words if isinstance(grader, Entailment) else premises.for_the_judge
+    judgements = grader.judge([shown(step.to_check()) for step in steps])
     outcomes = [
-        _Outcome(step.kind, _bare(found, grader), guards.objection(step.claim, step.parents) is not None, found.passed)
+        _Outcome(step.kind, _bare(found, grader), premises.objection(step.to_check()) is not None, found.passed)
         for step, found in zip(steps, judgements, strict=True)
     ]
     groups = {kind.value: [each for each in outcomes if each.kind is kind] for kind in Kind}

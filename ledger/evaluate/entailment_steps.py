@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from ledger.core.verification import Parent, StepToCheck
 from ledger.errors import BadInput
+from ledger.memory.captures import Capture
 
 
 class Kind(StrEnum):
@@ -17,6 +19,10 @@ class Kind(StrEnum):
     SWAPPED = "premise_swapped"
     ENTITY = "entity_changed"
     NEGATED = "negated"
+    WRONG_TURN = "wrong_turn"
+    SPEAKER = "speaker"
+    NEGATION = "negation"
+    NUMBER = "number"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +30,17 @@ class Step:
     claim: str
     parents: tuple[str, ...]
     kind: Kind = Kind.VALID
+    said: Capture | None = None  # If its one parent is a passage.
+    turn_before: Capture | None = None
+
+    def to_check(self) -> StepToCheck:
+        parents = (_passage(self.said),) if self.said else tuple(Parent(0, text) for text in self.parents)
+        before = replace(_passage(self.turn_before), timestamp=None) if self.turn_before else None
+        return StepToCheck(0, self.claim, None, parents, turn_before=before)
+
+
+def _passage(turn: Capture) -> Parent:
+    return Parent(0, turn.text, source=turn.source, timestamp=turn.at, is_passage=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +49,30 @@ class Tree:
     distractors: tuple[str, ...]
 
 
-def read(value: object) -> Tree | Step:
-    """One line of a file: a tree in EntailmentBank's task 2 format, or {parents, claim, follows}."""
+def read(value: object) -> Tree | list[Step]:
+    """One line of a file: a tree in EntailmentBank's task 2 format, a conversation, or {parents, claim, follows}."""
     if not isinstance(value, dict):
-        raise BadInput("expected an object: an EntailmentBank tree, or {parents, claim, follows}")
-    return _tree(value) if "proof" in value or "hypothesis" in value else _labelled(value)
+        raise BadInput("expected an object: an EntailmentBank tree, {turns, claims}, or {parents, claim, follows}")
+    if "turns" in value:
+        return _conversation(value)
+    return _tree(value) if "proof" in value or "hypothesis" in value else [_labelled(value)]
+
+
+def _conversation(fields: Mapping[str, Any]) -> list[Step]:
+    """Its `turns` are captures, and each of its `claims` is {claim, turn, kind}."""
+    turns, claims, steps = fields["turns"], fields.get("claims"), []
+    if not isinstance(turns, list) or not isinstance(claims, list):
+        raise BadInput("turns, claims: expected a list of each")
+    said = [Capture.of(turn) for turn in turns]
+    for place, each in enumerate(claims):
+        if not isinstance(each, dict) or type(at := each.get("turn")) is not int or at not in range(len(said)):
+            raise BadInput(f"claims[{place}]: expected {{claim, turn, kind}}, where turn counts from 0")
+        if each.get("kind") not in list(Kind):
+            raise BadInput(f"claims[{place}].kind: expected one of {', '.join(Kind)}")
+        before = said[at - 1] if at and said[at].thread and said[at].thread == said[at - 1].thread else None
+        claim = _text(each.get("claim"), f"claims[{place}].claim")
+        steps.append(Step(claim, (said[at].text,), Kind(each["kind"]), said[at], before))
+    return steps
 
 
 def _labelled(fields: Mapping[str, Any]) -> Step:

@@ -17,7 +17,7 @@ from ledger.ingest.numbers import Notation
 from ledger.ingest.patterns import Match, Pattern
 from ledger.ingest.problems import Unreadable
 from ledger.ingest.readings import Predicate
-from ledger.ingest.redact import MARK
+from ledger.redaction import MARK
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 

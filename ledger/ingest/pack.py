@@ -23,6 +23,7 @@ from ledger.ingest.problems import choices, quoted
 from ledger.ingest.readings import Declarations, Predicate
 from ledger.ingest.redact import Redactor, names_field
 from ledger.ingest.schema import ExtractTable, Format, InputTable, Misdeclared, PackFile, PredicateTable, at, validate
+from ledger.redaction import SECRETS
 
 _TYPES = {"text": Text, "number": Number, "time": Time}
 
@@ -139,7 +140,8 @@ def _formats(table: InputTable, clock: Clock, built_in: str | None) -> TimeForma
 
 
 def _redactor(file: PackFile, entry: Pattern, file_format: Format | None) -> Redactor:
-    patterns, fields = [], []
+    patterns = [Pattern.compile("redact_secrets", pattern) for pattern in SECRETS if file.redact_secrets]
+    fields = []
     groups = [name for name, _ in entry.groups]
     for index, table in enumerate(file.redact):
         if (table.match is None) != bool(table.field):

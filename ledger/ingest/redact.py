@@ -1,13 +1,10 @@
-"""Takes secrets out of entries, before anything is hashed, extracted, quoted or written down.
-
-Every secret becomes the same mark, so that neither its length nor a digest of it is left to test a guess against.
-"""
+"""Takes secrets out of entries, before anything is hashed, extracted, quoted or written down."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -19,13 +16,12 @@ from ledger.ingest.lines import Line, too_long
 from ledger.ingest.patterns import Pattern
 from ledger.ingest.problems import Unreadable
 from ledger.ingest.schema import Format
+from ledger.redaction import MARK, Span, masked
 
-MARK = "[redacted]"
 SECRET = "secret"
 
 _MOST_CLEAN = 4096
 
-_Span = tuple[int, int]
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
 
@@ -57,12 +53,12 @@ class Redactor:
     def text(self, text: str, line: int = 1) -> str:
         composed = nfc(text)
         spans = self._spans(composed, line)
-        return _masked(composed, spans) if spans else text
+        return masked(composed, spans) if spans else text
 
-    def _spans(self, text: str, line: int) -> list[_Span]:
+    def _spans(self, text: str, line: int) -> list[Span]:
         return [span for _, span in self._secrets(text, line)]
 
-    def _secrets(self, text: str, line: int) -> list[tuple[int, _Span]]:
+    def _secrets(self, text: str, line: int) -> list[tuple[int, Span]]:
         """Return where each match starts, and the place of its secret."""
         if text in self._clean:
             return []
@@ -97,9 +93,9 @@ class Redactor:
         spans += [span for name in pieces if self._hides(name) for span in pieces[name] if span[0] < span[1]]
         if not spans:
             return entry
-        fields = [(name, "".join(_masked(text, spans, *span) for span in pieces[name])) for name in pieces]
+        fields = [(name, "".join(masked(text, spans, *span) for span in pieces[name])) for name in pieces]
         fields = [(name, value.rstrip() if name == MESSAGE else value) for name, value in fields]
-        return Entry(entry.line, _masked(text, spans), fields, is_preamble=entry.is_preamble)
+        return Entry(entry.line, masked(text, spans), fields, is_preamble=entry.is_preamble)
 
     def _row(self, entry: Entry) -> Entry:
         for wanted in self.fields:
@@ -126,7 +122,7 @@ class Redactor:
         data = ("".join(pieces) + text[done:]).encode(errors="backslashreplace")
         return next(json_entries([Line(entry.line, data.decode(), len(data))]))
 
-    def _json_edits(self, text: str, line: int) -> Iterator[tuple[_Span, str]]:
+    def _json_edits(self, text: str, line: int) -> Iterator[tuple[Span, str]]:
         """Yield the place of each key or value to replace, and its new text. `text` is known to be well formed."""
         tokens = _JSON_TOKEN.finditer(text)
         # The path of each open object or array, and for an array the number of its items so far.
@@ -173,18 +169,6 @@ def _among(fields: tuple[str, ...], name: str) -> bool:
 
 
 _cached_among = lru_cache(maxsize=4096)(_among)
-
-
-def _masked(text: str, spans: Sequence[_Span], start: int = 0, end: int | None = None) -> str:
-    """Return `text[start:end]`, with one mark for each run of spans that touch."""
-    end = len(text) if end is None else end
-    pieces: list[str] = []
-    for first, last in sorted(spans):
-        if max(first, start) < min(last, end):
-            if first > start or not pieces:
-                pieces += [text[start:first], MARK]
-            start = last
-    return "".join(pieces) + text[start:end]
 
 
 def _json_text(token: str) -> str:

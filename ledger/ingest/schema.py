@@ -76,6 +76,7 @@ class RedactTable(_Table):
 class PackFile(_Table):
     extends: str | None = None
     marks: bool = True
+    redact_secrets: bool = False
     source: SourceTable
     input: InputTable = InputTable()
     predicates: dict[str, PredicateTable] = {}

@@ -7,7 +7,7 @@ from ledger.ingest.pack import Pack
 from ledger.ingest.problems import Unreadable
 from ledger.ingest.reader import line_of
 from ledger.ingest.readings import Reading
-from ledger.ingest.redact import MARK
+from ledger.redaction import MARK
 
 _LISTED_LINES = 5
 # Stack traces and wrapped text are indented, or have no time near their start.

@@ -1,9 +1,9 @@
 """Joins the ladder to the store: questions asked now, questions left for the worker, and new prose evidence."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,28 +14,25 @@ from ledger.core.results import Outcome, Proof
 from ledger.core.vocabulary import Status
 from ledger.db.session import Session
 from ledger.errors import BadInput, Unavailable
-from ledger.llm import spending
 from ledger.llm.calls import ModelFault
 from ledger.llm.spending import model_for
 from ledger.prose import grades, queue
 from ledger.prose.answers import Ladder, ProseAnswer, QueuedQuestion, Rung, require_between
 from ledger.prose.evidence import mark_read, new_evidence, relevant
+from ledger.prose.faults import work_through
 from ledger.prose.ladder import prompts
 from ledger.prose.ladder.answers import as_it_stands
 from ledger.prose.ladder.effort import HIGHEST_TIER
 from ledger.prose.ladder.hops import gather, lead_of
 from ledger.prose.ladder.parties import Brief
 from ledger.prose.ladder.proposer import ModelProposer
-from ledger.prose.ladder.rungs import Stopped, climb
+from ledger.prose.ladder.rungs import climb
 from ledger.prose.questions import Known, Question
 from ledger.rules import passes
 from ledger.text import storable
 
-_Item = TypeVar("_Item")
-
 NEW_EVIDENCE_PER_RUN = 10
 _QUEUE_PAGE = 50
-_OF_ONE_TEXT = (ModelFault.CUT_OFF, ModelFault.REFUSAL, ModelFault.UNREADABLE)
 _EVERY_RUNG = Ladder()
 # Nothing was asked, so there is nothing for the evidence to be sufficient for.
 _UNASKED = Ladder(frozenset({Rung.SUFFICIENCY}))
@@ -104,7 +101,7 @@ def answer_queued(session: Session, should_stop: Callable[[], bool] = lambda: Fa
         queue.fail(session, question.question_id, fault)
 
     answer = partial(_answer, session, model, should_stop)
-    return _work_through(session, model, _waiting(session), answer, failed, should_stop)
+    return work_through(session, model, _waiting(session), answer, failed, should_stop)
 
 
 def derive_from_new_prose(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
@@ -117,77 +114,14 @@ def derive_from_new_prose(session: Session, should_stop: Callable[[], bool] = la
     if model is None:
         return 0
 
-    def derive(known: Known) -> bool:
-        try:
-            return _derive_from(session, model, should_stop, known)
-        except llm.ModelError as error:
-            if _affects_all(session, model, error):
-                raise
-        return _derive_from(session, model, should_stop, known)
+    derive = partial(_derive_from, session, model, should_stop)
 
     def failed(known: Known, _: ModelFault) -> None:
         mark_read(session, known.node_id)
 
-    return _work_through(session, model, new_evidence(session, NEW_EVIDENCE_PER_RUN), derive, failed, should_stop)
-
-
-def _work_through(
-    session: Session,
-    model: llm.Model,
-    items: Iterable[_Item],
-    do: Callable[[_Item], bool],
-    failed: Callable[[_Item, ModelFault], None],
-    should_stop: Callable[[], bool],
-) -> int:
-    """A fault that any item would meet ends the run, and is held against none."""
-    done = 0
-    failure: llm.ModelError | None = None
-    for place, item in enumerate(items):
-        if should_stop():
-            break
-        if not place:
-            _raise_if_the_judge_is_still_down(session)
-        try:
-            done += do(item)
-        except llm.ModelError as error:
-            if _affects_all(session, model, error):
-                raise
-            failed(item, error.fault)
-            failure = error
-        except Stopped:
-            break
-    if failure:
-        raise failure
-    return done
-
-
-def _raise_if_the_judge_is_still_down(session: Session) -> None:
-    """Or each run would pay the proposer for a draft that cannot be graded."""
-    judge = model_for(session, "judge")
-    if judge and spending.last_fault(session, "judge") not in (None, *_OF_ONE_TEXT):
-        _probe(judge)
-
-
-def _affects_all(session: Session, proposer: llm.Model, error: llm.ModelError) -> bool:
-    """An endpoint may fail on one text alone, and in any way. A call that holds no text of ours tells which it is."""
-    if error.fault in _OF_ONE_TEXT:
-        return False
-    if error.fault in (ModelFault.SPENDING_CAP, ModelFault.RATE_LIMITED):
-        return True
-    try:
-        _probe(proposer if proposer.calls and proposer.calls[-1].error else model_for(session, "judge") or proposer)
-    except llm.ModelError:
-        return True
-    return False
-
-
-def _probe(model: llm.Model) -> None:
-    """Raises unless the endpoint is up. A poor reply shows that it is."""
-    try:
-        model.ask(prompts.PROBE, "ready?", purpose="probe")
-    except llm.ModelError as error:
-        if error.fault not in _OF_ONE_TEXT:
-            raise
+    return work_through(
+        session, model, new_evidence(session, NEW_EVIDENCE_PER_RUN), derive, failed, should_stop, tries=2
+    )
 
 
 def _waiting(session: Session) -> Iterator[Question]:

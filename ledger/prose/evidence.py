@@ -21,7 +21,7 @@ def new_evidence(session: Session, limit: int) -> list[Known]:
 
 def mark_read(session: Session, node_id: int) -> None:
     """Move the bookmark up to a node. It never moves back."""
-    session.call("verifier", "ledger_client.mark_read", node_id)
+    session.call("verifier", "ledger_client.mark_read", "read", node_id)
 
 
 def _known(row: Row) -> Known:

@@ -37,7 +37,9 @@ BEGIN
     END IF;
     RETURN QUERY
     SELECT shown || jsonb_build_object('proposed_by', (
-        SELECT d.model_version FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid))
+        SELECT d.model_version FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid), 'turn_before', (
+        SELECT jsonb_build_array(t.node_id, t.source, t.claim)
+        FROM node_at(lid, n.parent_ids[1]) p, turns_around(p, 1, 0) t WHERE t.claim IS NOT NULL))
     FROM steps_shown(lid, among, as_prose => true) shown, node_at(lid, (shown -> 'node_id')::bigint) n
     ORDER BY n.node_id;
 END $$;

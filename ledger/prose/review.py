@@ -39,8 +39,6 @@ def review(session: Session, node_id: int, passed: bool, failure: Failure | str 
     step = _node(session, node_id)
     if step.claim is None:
         raise BadInput(f"node {node_id} was erased")
-    if step.source is not None:
-        raise BadInput(f"node {node_id} is an input, and only a step takes a verdict")
     if step.grader_tier is Grader.EXACT and not step.own_words:
         raise BadInput(f"node {node_id} has an exact verdict, which outranks a person's")
     verdicts.judge(session, [Verdict(node_id, NAME, login, Grader.HUMAN, passed, failure=tag, reason=reason)])

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import islice
 
 from ledger.core import submissions
+from ledger.core.formula import atom_of
 from ledger.db.session import Session
 from ledger.rules import queries
 from ledger.rules.agenda import Rulebook, Subset, Task
@@ -59,6 +60,7 @@ class Engine:
         self._timetable = Timetable(session)
         self._revisit_at: datetime | None = None
         self._set_aside: set[int] = set()
+        self._concluded: set[str] = set()  # The predicates of this round.
         self._cuts_joins = False
         self._stopped: str | None = None
 
@@ -93,9 +95,15 @@ class Engine:
         for _ in range(MOST_ROUNDS):
             if read >= mark.last_change_id:
                 return
+            self._concluded.clear()
+            own_last_id = mark.last_node_id - self._outbox.added
             yield from self._round(read, mark)
             yield Wait()
             read, mark = mark.last_change_id, queries.bookmark(self._session, self._bookmark)
+            # Another writer may never pause. Once no rule needs what this pass concluded, the rest is for the next.
+            is_shared = mark.last_node_id > own_last_id + self._outbox.added
+            if is_shared and self._concluded.isdisjoint(self._rules().predicates(mark.last_change_id)):
+                return
         if read < mark.last_change_id:
             raise _BoundReached(f"it reached its bound of {MOST_ROUNDS:,} rounds")
 
@@ -162,6 +170,7 @@ class Engine:
     def _propose(self, firings: Sequence[Firing], now: datetime) -> _Work:
         self._timetable.note(firings)
         claims = {firing.claim for firing in firings}
+        self._concluded |= {atom_of(firing.clause.head).predicate for firing in firings}
         # Counts and windows read more of the ledger than the beliefs that they conclude.
         if self._outbox.holds_any(claims) or any(each.clause.windows or each.clause.at_least for each in firings):
             yield Wait()

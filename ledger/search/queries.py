@@ -19,9 +19,8 @@ _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"
 )
 
 
-def search(session: Session, query: str, weakest: Status | None, limit: int) -> Found:
-    """The best matches whose status is `weakest` or stronger. None takes every status."""
-    index_words(session)
+def beliefs(session: Session, query: str, weakest: Status | None, limit: int) -> Found:
+    """The best matches, passages aside, whose status is `weakest` or stronger. None takes every status."""
     rows = session.call("reader", "ledger_client.search", query, weakest and weakest.value, limit)
     wanted, left_out, conditional_left_out = rows[0][:3]
     matches = tuple(_match(session.name, row[4:]) for row in rows if wanted)
@@ -62,6 +61,12 @@ def _snippet(excerpt: str, terms: Sequence[str]) -> str:
     if start and not excerpt[start - 1].isspace():
         words = re.sub(r"^\S{1,40}\s", "", words)
     return ("…" if start else "") + " ".join(words.split()) + ("…" if end < len(excerpt) else "")
+
+
+def held(text: str, terms: Sequence[str]) -> int:
+    """How many of some terms a text has."""
+    folded = _folded(text)
+    return sum(bool(re.search(_spelling(term), folded)) for term in terms)
 
 
 def _spelling(term: str) -> str:

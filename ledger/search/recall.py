@@ -1,150 +1,169 @@
-"""Search, and the text in which its matches are served to an agent.
+"""Search, and the choice of what is served to an agent within a budget."""
 
-A match is one line. All that the ledger vouches for comes first, and stored text follows only as JSON strings.
-"""
-
-import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from ledger.core.vocabulary import Status
+from ledger.core.vocabulary import Label, Status
 from ledger.db.session import Session
 from ledger.errors import BadInput
-from ledger.llm.quotes import quote
 from ledger.rules.contests import are_behind
-from ledger.search import queries
+from ledger.search import lines, passages, queries
 from ledger.search.results import Found, Match, Recall
 
 LIMITS = range(1, 201)
 BUDGETS = range(300, 100_001)
+SHORTEST_LINE = 80
+RULES_BEHIND = "The rules are behind, and may yet contradict these."
 
-_SHORTEST_LINE = 80
-_SHORTEST_TEXT = 24
-_CONDITIONS_SHOWN = 5
-_SOURCES_SHOWN = 3
-_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
-# Wider than what a write takes for a mark, since a model is a less exact reader.
-_OPENERS = r"\[\uff3b\u27e6\u3010\u3014"
-_MARK = re.compile(rf"[{_OPENERS}](?:[^\w{_OPENERS}]|_)*(ledger)(?:([^\]{_OPENERS}]{{0,300}})\])?", re.IGNORECASE)
-# `quote` escapes every <, lest it open a tag. In a formula's <, <= and <-> it cannot, and an agent has to copy those.
-_OPERATOR = re.compile(r"(\\\\)|\\u003c(?== |-> | [\w'(-])")
+
+@dataclass(slots=True)
+class Sheet:
+    """The lines that fit in some `room`, by node. Several matches may have only a `share` of it each."""
+
+    room: int
+    share: int
+    lines: dict[int, str] = field(default_factory=dict)
+
+    def add(self, match: Match, terms: Sequence[str] = ()) -> bool:
+        if match.node_id in self.lines:
+            return True
+        room = min(self.room, self.share) - 1
+        if match.is_passage:  # A long sentence is not cut, so it may take more than its share.
+            line = lines.passage_line(match, terms, room) or lines.passage_line(match, terms, self.room - 1)
+        else:
+            line = lines.belief_line(match, datetime.now(UTC), room)
+        if line:
+            self.lines[match.node_id] = line
+            self.room -= len(line) + 1
+        return bool(line)
 
 
 def search(session: Session, query: str, every_status: bool, limit: int) -> Found:
     weakest = None if every_status else Status.SUPPORTED
-    return queries.search(session, _query(query), weakest, _within("limit", limit, LIMITS))
+    return find(session, checked_query(query), weakest, within("limit", limit, LIMITS), by_memory=False)[0]
 
 
-def recall(session: Session, query: str, conditional: bool, budget: int) -> Recall:
-    most = min(_within("budget", budget, BUDGETS) // _SHORTEST_LINE, LIMITS[-1])
-    found = queries.search(session, _query(query), Status.CONDITIONAL if conditional else Status.SUPPORTED, most)
-    total, now = len(found) + found.over_limit, datetime.now(UTC)
-    behind = are_behind(session)
+def recall(session: Session, query: str, conditional: bool, limit: int | None, budget: int) -> Recall:
+    most = min(within("budget", budget, BUDGETS) // SHORTEST_LINE, LIMITS[-1])
+    most = most if limit is None else min(most, within("limit", limit, LIMITS))
+    weakest = Status.CONDITIONAL if conditional else Status.SUPPORTED
+    found, hits = find(session, checked_query(query), weakest, most)
+    total, behind = len(found) + found.over_limit, are_behind(session)
     room = budget - len("\n".join(_closing(found, conditional, total, total, behind)))
-    lines: list[str] = []
+    sheet = Sheet(room, room if total == 1 else max(budget // 4, 400))
+    served = serve(session, found, hits, sheet, weakest)
+    over_budget = total - sum(match.node_id in sheet.lines for match in found)
+    text = [sheet.lines[match.node_id] for match in served] + _closing(found, conditional, total, over_budget, behind)
+    return Recall("\n".join(text), served, found.conditional_left_out, over_budget, behind)
+
+
+def find(
+    session: Session, query: str, weakest: Status | None, limit: int, by_memory: bool = True
+) -> tuple[Found, dict[int, passages.Hit]]:
+    """Passages and other beliefs are ranked apart, and take turns. What only a memory finds comes after them all."""
+    queries.index_words(session)
+    beliefs = queries.beliefs(session, query, weakest, limit)
+    hits = {hit.node_id: hit for hit in passages.hits(session, query) if by_memory or not hit.by_memory}
+    wanted = [hit for hit in hits.values() if _is_wanted(hit.status, weakest)]
+    best = sorted(wanted, key=lambda hit: (hit.by_memory, hit.status is not Status.SUPPORTED))[:limit]
+    said = [
+        replace(match, rank=hits[node_id].rank)
+        for node_id, match in passages.read(session, (hit.node_id for hit in best)).items()
+        if _is_wanted(match.status, weakest)
+    ]
+    turns: Counter[object] = Counter()
+
+    def place(match: Match) -> tuple[object, ...]:
+        is_echo = bool(match.source and match.root_evidence_ids) and match.epistemic_label is Label.SPECULATIVE
+        tier = match.is_passage and hits[match.node_id].by_memory, is_echo, match.status is not Status.SUPPORTED
+        turns[tier, match.is_passage] += 1
+        return tier, turns[tier, match.is_passage]
+
+    matches = tuple(sorted([*said, *beliefs], key=place)[:limit])
+    left_out = [hit.status for hit in hits.values() if not _is_wanted(hit.status, weakest)]
+    return Found(
+        matches,
+        beliefs.left_out + len(left_out),
+        beliefs.conditional_left_out + left_out.count(Status.CONDITIONAL),
+        beliefs.over_limit + len(beliefs) + len(wanted) - len(matches),
+    ), hits
+
+
+def serve(
+    session: Session, found: Found, hits: dict[int, passages.Hit], sheet: Sheet, weakest: Status
+) -> tuple[Match, ...]:
+    """Put on the sheet what fits, and return it in order. A passage that a key has replaced follows its successor.
+
+    Each match brings along its successor and the last passage that it replaced. Older ones get only what room is left.
+    """
+    ids = [match.node_id for match in found if match.is_passage]
+    successors: dict[int, int] = {}
+    replaced: dict[int, list[int]] = {}
+    terms = {node_id: hit.terms for node_id, hit in hits.items()}
+    for history in passages.keyed(session, ids) if ids else ():
+        for each in history:
+            terms.setdefault(each.node_id, each.claim.lower().split())
+        for each in replaced_in(history):
+            successors.setdefault(each.node_id, each.replaced_by or 0)
+            replaced.setdefault(each.replaced_by or 0, []).append(each.node_id)
+    older = [node_id for match in ids for node_id in replaced.get(match, ())[: sheet.room // SHORTEST_LINE]]
+    known = passages.read(session, [*(successors[match] for match in ids if match in successors), *older])
+    known = {
+        node_id: replace(match, replaced_by=successors.get(node_id))
+        for node_id, match in (known | {match.node_id: match for match in found}).items()
+        if _is_wanted(match.status, weakest)
+    }
+    taken = set(sheet.lines)
+
+    def add(*node_ids: int | None) -> None:
+        for each in node_ids:
+            if each in known:
+                sheet.add(known[each], terms.get(each, ()))
+
     for match in found:
-        # One long claim may not take the room of all the others.
-        share = room if total == 1 else min(room, max(budget // 4, 400))
-        line = _fitted(match, now, share - 1)
-        if line is None:
-            break
-        lines.append(line)
-        room -= len(line) + 1
-    over_budget = total - len(lines)
-    text = "\n".join(lines + _closing(found, conditional, total, over_budget, behind))
-    return Recall(text, found.matches[: len(lines)], found.conditional_left_out, over_budget, behind)
+        add(match.node_id)
+        if match.node_id in sheet.lines:
+            add(successors.get(match.node_id), *replaced.get(match.node_id, ())[:1])
+    add(*older)
+    served: dict[int, None] = {}
+    for node_id in sheet.lines:
+        newest = successors.get(node_id, node_id)
+        served |= dict.fromkeys([newest, *replaced.get(newest, ()), node_id])
+    return tuple(known[node_id] for node_id in served if node_id in sheet.lines and node_id not in taken)
+
+
+def replaced_in(history: Sequence[passages.Keyed]) -> list[passages.Keyed]:
+    """A passage with two memories of one key is replaced only if both are."""
+    current = {each.node_id for each in history if not each.replaced_by}
+    return [each for each in history if each.node_id not in current]
+
+
+def _is_wanted(status: Status, weakest: Status | None) -> bool:
+    return weakest is None or status in (Status.SUPPORTED, weakest)
 
 
 def _closing(found: Found, conditional: bool, total: int, over_budget: int, behind: bool) -> list[str]:
-    lines = []
+    closing = []
     if not total:
-        lines.append(f"No supported {'or conditional ' if conditional else ''}belief matches.")
+        closing.append(f"No supported {'or conditional ' if conditional else ''}belief matches.")
     if over_budget:
-        lines.append(f"Over the budget: {over_budget} more. Narrow the query.")
+        closing.append(f"Over the budget: {over_budget} more. Narrow the query.")
     if found.conditional_left_out:
-        lines.append(f"Conditional matches left out: {found.conditional_left_out}. Ask with conditional=true.")
+        closing.append(f"Conditional matches left out: {found.conditional_left_out}. Ask with conditional=true.")
     if behind:
-        lines.append("The rules are behind, and may yet contradict these.")
-    return lines
+        closing.append(RULES_BEHIND)
+    return closing
 
 
-def _fitted(match: Match, now: datetime, room: int) -> str | None:
-    """The match's line, with its stored texts cut until it fits. None if too little of them would be left."""
-    longest = room
-    while len(line := _line(match, now, longest)) > room:
-        if longest <= _SHORTEST_TEXT:
-            return None
-        longest = max(_SHORTEST_TEXT, longest * 9 // 10)
-    return line
-
-
-def _line(match: Match, now: datetime, longest: int) -> str:
-    confirmations = match.independent_confirmations
-    line = (
-        f"[ledger:{match.node_id}] {match.status}, {match.epistemic_label}, "
-        f"{_age(match.timestamp or match.created_at, now)}, assurance {match.assurance or 'none'}, "
-        f"{confirmations} independent confirmation{'' if confirmations == 1 else 's'}, "
-        f"from {_sources(match, longest)}: "
-        f"{quoted(match.claim or '', longest)}"
-    )
-    if match.formula and match.formula != match.claim:
-        line += f"; formula: {quoted(match.formula, longest)}"
-    if match.snippet:
-        mark = "" if match.matched_node_id == match.node_id else f" [ledger:{match.matched_node_id}]"
-        line += f"; excerpt{mark}: {quoted(match.snippet, longest)}"
-    if match.status is Status.CONDITIONAL:
-        line += _conditions(match, longest)
-    if match.doubted:
-        line += "; its writer had doubts, which why shows"
-    return line
-
-
-def _sources(match: Match, longest: int) -> str:
-    more = len(match.sources) - _SOURCES_SHOWN
-    names = ", ".join(quoted(source, longest) for source in match.sources[:_SOURCES_SHOWN])
-    return names + (f" and {more} more" if more > 0 else "")
-
-
-def _conditions(match: Match, longest: int) -> str:
-    others = [node_id for node_id in match.conditions if node_id != match.node_id]
-    if others:
-        more = len(others) - _CONDITIONS_SHOWN
-        marks = " ".join(f"[ledger:{node_id}]" for node_id in others[:_CONDITIONS_SHOWN])
-        text = f"; only if {marks}" + (f" and {more} more" if more > 0 else "")
-    else:
-        text = f"; because {quoted(match.reason or '', longest)}"
-    if match.assumes:
-        text += "; assumes " + ", ".join(quoted(assumed, longest) for assumed in match.assumes)
-    return text
-
-
-def quoted(text: str, longest: int) -> str:
-    """A cut is told outside the quotes, and falls between words where it can: J-410 must not be served as J-41."""
-    kept = text[:longest]
-    cut = len(kept) < len(text)
-    if cut:
-        kept = re.sub(r"(?<=[^\w.-])[\w.-]{1,64}$", "", kept)
-    shown = _OPERATOR.sub(lambda found: found[1] or "<", quote(_MARK.sub(r"(\1\2)", kept)))
-    return shown + (" (cut short)" if cut else "")
-
-
-def _age(moment: datetime, now: datetime) -> str:
-    seconds = (now - moment).total_seconds()
-    if seconds < -60:  # Less may be only the difference between two clocks.
-        return f"dated {_span(-seconds)} ahead"
-    return f"{_span(seconds)} old"
-
-
-def _span(seconds: float) -> str:
-    return next((f"{int(seconds // size)}{unit}" for unit, size in _UNITS if seconds >= size), "0s")
-
-
-def _query(query: str) -> str:
+def checked_query(query: str) -> str:
     if not isinstance(query, str) or not query.strip():
         raise BadInput("query: give some words to look for")
     return query
 
 
-def _within(field: str, value: int, bounds: range) -> int:
+def within(field: str, value: int, bounds: range) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value not in bounds:
         raise BadInput(f"{field}: expected a whole number from {bounds[0]} to {bounds[-1]}")
     return value

@@ -14,7 +14,8 @@ class Match(Belief):
     `snippet` is from that node's excerpt, if the claim alone does not show why it matched. The rest describes the
     belief's best node: `reason` says why it is not supported, and `assumes` has its first few `conditions` in words.
     A step's `sources` are those of its roots, and `created_at` and `timestamp` the newest of theirs. It is `doubted` if
-    each of the belief's best nodes came with doubts from its writer.
+    each of the belief's best nodes came with doubts from its writer. A passage is `replaced_by` a later one if a
+    memory's key says so.
     """
 
     rank: float
@@ -28,6 +29,8 @@ class Match(Belief):
     assumes: tuple[str, ...]
     sources: tuple[str, ...]
     doubted: bool
+    is_passage: bool = False
+    replaced_by: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,134 +1,4 @@
--- Finds nodes by their words.
---
--- Writes never touch the index. A search, or a worker, first adds the nodes written since last time. What is still left
--- out, as on a standby, is read directly, so a search sees every committed node.
-
--- Takes one of a ledger's counters in `progress` until the transaction ends, and returns it.
-CREATE OR REPLACE FUNCTION take_counter(lid integer, counter text) RETURNS bigint
-LANGUAGE sql
-BEGIN ATOMIC
-    INSERT INTO progress AS p VALUES (lid, counter, 0) ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = p.last_id
-    RETURNING p.last_id;
-END;
-
-CREATE OR REPLACE FUNCTION counter_at(lid integer, counter text) RETURNS bigint
-LANGUAGE sql STABLE
-RETURN coalesce((SELECT p.last_id FROM progress p WHERE p.name = counter AND p.ledger_id = lid), 0);
-
--- Without accents or ASCII case, and with one kind of hyphen.
-CREATE OR REPLACE FUNCTION plain_letters(words text) RETURNS text
-LANGUAGE sql IMMUTABLE
-RETURN lower(CASE WHEN octet_length(words) = length(words) THEN words
-                  ELSE regexp_replace(regexp_replace(normalize(words, NFKD), '[\u0300-\u036f\u00ad]', '', 'g'),
-                                      '[\u2010-\u2013\u2212]', '-', 'g') END COLLATE "C");
-
--- A word's English stem, and none for a stop word. Whether a thing is up or down is worth finding.
-CREATE OR REPLACE FUNCTION stems_of(word text) RETURNS text[]
-LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN word IN ('up', 'down', 'off', 'out') OR word ~ '[^a-z]' THEN ARRAY[word]
-            ELSE ts_lexize('pg_catalog.english_stem', word) END;
-
--- PostgreSQL's own parser reads J-41 as "j" and "-41", and depends on the locale. Chinese and Japanese have no spaces,
--- so each of their characters is a word. A day is found within a time.
-CREATE OR REPLACE FUNCTION words_in(prose text) RETURNS SETOF text
-LANGUAGE sql IMMUTABLE
-BEGIN ATOMIC
-    SELECT DISTINCT (regexp_matches(
-        regexp_replace(plain_letters(prose) COLLATE "C", '(-[0-9]{2}-[0-9]{2})t([0-9])', '\1 \2', 'g'),
-        '[\u3040-\u9fff\U00020000-\U0003ffff]|' || letters || '(?:[-._]' || letters || ')*', 'g'))[1]
-    FROM (VALUES ('[a-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u2c00-\u2dff\ua000-\ud7ff\U00010000-\U0001efff]+')) v (letters);
-END;
-
--- A word with a digit is an identifier, and is sought only whole. It is stored with its parts as well, bare numbers
--- aside, so that db1 finds db1.example.org.
-CREATE OR REPLACE FUNCTION terms_of(word text, stored boolean) RETURNS text[]
-LANGUAGE plpgsql IMMUTABLE AS $$
-DECLARE
-    terms text[];
-    part text;
-BEGIN
-    IF octet_length(word) <> length(word) THEN  -- These letters have no accent to take off.
-        word := replace(replace(translate(fold_case(word), 'øłđı', 'oldi'), 'æ', 'ae'), 'œ', 'oe');
-    END IF;
-    IF word !~ '[-._]' THEN
-        RETURN stems_of(word);
-    END IF;
-    terms := ARRAY[word];
-    IF stored OR word !~ '[0-9]' THEN
-        FOREACH part IN ARRAY string_to_array(translate(word, '-_', '..'), '.') LOOP
-            CONTINUE WHEN part !~ '[^0-9]';
-            terms := terms || stems_of(part);
-        END LOOP;
-        FOREACH part IN ARRAY string_to_array(translate(word, '_', '.'), '.') LOOP
-            CONTINUE WHEN part !~ '-';
-            terms := array_append(terms, part);
-        END LOOP;
-    END IF;
-    RETURN terms;
-END $$;
-
-CREATE OR REPLACE FUNCTION terms_in(prose text, stored boolean) RETURNS SETOF text
-LANGUAGE sql IMMUTABLE
-BEGIN ATOMIC
-    SELECT unnest(terms_of(word, stored)) FROM words_in(prose) word;
-END;
-
--- The ledger's id is part of each key, so a search never meets another ledger's entries.
-CREATE OR REPLACE FUNCTION term_key(lid integer, term text) RETURNS bigint
-LANGUAGE sql IMMUTABLE
-RETURN short_key(lid::text || ' ' || term);
-
-CREATE OR REPLACE FUNCTION term_keys(lid integer, words text) RETURNS bigint[]
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    RETURN ARRAY(SELECT DISTINCT term_key(lid, term) FROM terms_in(words, false) term);
-END $$;
-
--- Neighbouring nodes share most of their words, so each word is stemmed and hashed once for them all.
-CREATE OR REPLACE FUNCTION search_rows(lid integer, after_id bigint, last_id bigint) RETURNS SETOF search_terms
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT lid, k.node_id, array_agg(DISTINCT k.key)
-    FROM (SELECT unnest(t.node_ids), t.key
-          FROM (SELECT array_agg(n.node_id), term_key(lid, unnest(terms_of(word, true)))
-                FROM nodes n, words_in(concat_ws(' ', n.claim, nullif(n.formula, n.claim), nullif(n.excerpt, n.claim))) word
-                WHERE n.node_id > after_id AND n.node_id <= last_id AND n.ledger_id = lid AND n.erased_seal IS NULL
-                GROUP BY word) t (node_ids, key)) k (node_id, key)
-    GROUP BY k.node_id;
-END;
-
--- Indexes the next page of nodes, and returns its length. Erasure takes the same counter, so no erased word slips in.
-CREATE OR REPLACE FUNCTION ledger_client.index_words(ledger_name text, page integer) RETURNS integer
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
-DECLARE
-    head constant ledgers := head_of(ledger_name);
-    lid constant integer := head.ledger_id;
-    done bigint;
-    goal bigint;
-BEGIN
-    IF current_setting('transaction_read_only')::boolean OR (counter_at(lid, 'indexed') < head.last_node_id) IS NOT TRUE THEN
-        RETURN 0;
-    END IF;
-    done := take_counter(lid, 'indexed');
-    goal := greatest(done, least(done + page, head.last_node_id));
-    INSERT INTO search_terms SELECT * FROM search_rows(lid, done, goal);
-    UPDATE progress p SET last_id = goal WHERE p.name = 'indexed' AND p.ledger_id = lid;
-    RETURN goal - done;
-END $$;
-
--- The nodes that have one of the keys. GIN serves only bitmap scans, and a plan made while the table was small would
--- read all of the ledger instead.
-CREATE OR REPLACE FUNCTION rows_with_any(head ledgers, wanted bigint[]) RETURNS SETOF search_terms
-LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET plan_cache_mode = force_custom_plan AS $$
-DECLARE
-    lid constant integer := head.ledger_id;
-    done constant bigint := counter_at(lid, 'indexed');
-BEGIN
-    RETURN QUERY SELECT * FROM search_terms x WHERE x.keys && wanted AND x.ledger_id = lid;
-    IF done < head.last_node_id THEN
-        RETURN QUERY SELECT * FROM search_rows(lid, done, head.last_node_id) x WHERE x.keys && wanted;
-    END IF;
-END $$;
+-- Finds beliefs by their words, and ranks them. Passages have a search of their own.
 
 -- For each node that has one of the `needed` keys, a row for each `sought` key that it has, with its number of terms.
 CREATE OR REPLACE FUNCTION hits_of(head ledgers, needed bigint[], sought bigint[])
@@ -181,7 +51,7 @@ DECLARE
     id bigint;
 BEGIN
     PERFORM check_query(words);
-    FOR id IN SELECT * FROM ranked_matches(head, term_keys(head.ledger_id, words)) LOOP
+    FOR id IN SELECT * FROM ranked_matches(head, term_keys(head.ledger_id, words, '', 'said ', 'heard ')) LOOP
         EXIT WHEN most <= 0;
         RETURN QUERY SELECT * FROM known_node(head.ledger_id, id);
         most := most - FOUND::integer;
@@ -200,16 +70,18 @@ BEGIN
     RETURN QUERY
     SELECT k.* FROM nodes n, known_node(lid, n.node_id) k
     WHERE n.ledger_id = lid AND n.node_id > read_id AND n.tree IS NULL AND n.role = 'evidence' AND n.label <> 'speculative'
+      AND n.thread IS NULL
     ORDER BY n.node_id LIMIT most;
 END $$;
 
-CREATE OR REPLACE FUNCTION ledger_client.mark_read(ledger_name text, id bigint) RETURNS void
+-- `bookmark` is 'read' for prose evidence, and 'remembered' for passages.
+CREATE OR REPLACE FUNCTION ledger_client.mark_read(ledger_name text, bookmark text, id bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    PERFORM existing_node(lid, id);
-    INSERT INTO progress AS p VALUES (lid, 'read', id) ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, id);
+    PERFORM existing_node(lid, id), checked_object(jsonb_build_object('bookmark', bookmark), NULL, '{"bookmark": ["read", "remembered"]}', '{}');
+    INSERT INTO progress AS p VALUES (lid, bookmark, id) ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, id);
 END $$;
 
 -- J-41, db1 and 4117 name things. 5, 2nd and 24h seldom do.

@@ -12,6 +12,7 @@ from ledger.server import (
     feed,
     health,
     mcp_http,
+    memory_routes,
     openapi,
     problems,
     reader_routes,
@@ -39,7 +40,7 @@ def create_app(pool: Pool) -> FastAPI:
     app.state.pool, app.state.turns, app.state.stopping = pool, Turns(), threading.Event()
     problems.install(app)
     health.install(app)
-    for router in _ROUTERS:
+    for router in (*_ROUTERS, *memory_routes.routers):
         app.include_router(router)
     site.install(app)
     app.state.mcp = mcp_http.mount(app, pool)

@@ -15,14 +15,16 @@ from fastapi.routing import APIRoute
 
 from ledger import limits
 from ledger.access.principals import Principal
+from ledger.agent.memory import Memory
 from ledger.api import Ledger
 from ledger.core.record import Record
 from ledger.errors import BadInput, NotAllowed
+from ledger.memory.captures import Capture
 from ledger.server import bodies
 from ledger.server.pool import Pool
 
 BODY_BYTES = 4 * 1024 * 1024
-"""For all but a record, which has the ledger's own limit."""
+"""For all but a record and a capture, which may be as large as a record."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,9 @@ class Caller:
     def ledger(self) -> AbstractContextManager[Ledger]:
         """It holds a pooled connection, so keep the block short."""
         return self.pool.ledger(self.principal)
+
+    def memory(self) -> AbstractContextManager[Memory]:
+        return self.pool.memory(self.principal)
 
 
 async def authenticate(request: Request) -> Caller:
@@ -62,7 +67,7 @@ Calling = Annotated[Caller, Depends(_caller)]
 class ForReaders(APIRoute):
     """A subclass may narrow `roles`."""
 
-    roles: ClassVar[tuple[str, ...]] = ("reader", "writer", "auditor", "admin")
+    roles: ClassVar[tuple[str, ...]] = ("reader", "writer", "host", "auditor", "admin")
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         options["openapi_extra"] = {"security": [{"token": []}], "x-roles": list(self.roles)}
@@ -72,7 +77,7 @@ class ForReaders(APIRoute):
         handle = super().get_route_handler()
         parameters = [each.alias for each in self.dependant.query_params]
         model: Any = self.body_field.field_info.annotation if self.body_field else None
-        most_bytes = limits.RECORD_BYTES if model is Record else BODY_BYTES
+        most_bytes = limits.RECORD_BYTES if model in (Record, Capture) else BODY_BYTES
 
         async def guarded(request: Request) -> Response:
             caller = request.state.caller = await authenticate(request)
@@ -92,7 +97,11 @@ class ForReaders(APIRoute):
 
 
 class ForWriters(ForReaders):
-    roles = ("writer", "admin")
+    roles = ("writer", "host", "admin")
+
+
+class ForHosts(ForReaders):
+    roles = ("host", "admin")
 
 
 class ForAuditors(ForReaders):

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ledger.access.principals import Principal
 from ledger.errors import Unavailable
 from ledger.server import bodies, guard
-from ledger.server.mcp_server import Call
+from ledger.server.mcp_server import CALL, Call, Server
 from ledger.server.mcp_tools import create_server
 from ledger.server.pool import Pool
 
@@ -29,7 +29,7 @@ _LOCAL_PAGES = TransportSecuritySettings(
 
 
 def mount(app: FastAPI, pool: Pool) -> AbstractAsyncContextManager[None]:
-    """Add /mcp to an app. It answers while the returned context is entered."""
+    """Add /mcp to an app, and /mcp/memory with fewer tools. They answer while the returned context is entered."""
 
     @asynccontextmanager
     async def turn(call: Call) -> AsyncIterator[None]:
@@ -39,14 +39,24 @@ def mount(app: FastAPI, pool: Pool) -> AbstractAsyncContextManager[None]:
         except HTTPException as busy:
             raise Unavailable(busy.detail) from None
 
-    server = create_server(pool, _caller, turn)
-    server.streamable_http_app(stateless_http=True, json_response=True, transport_security=_LOCAL_PAGES)
-    app.router.routes.append(Route("/mcp", _Guarded(server.session_manager.handle_request), methods=["POST"]))
-    return server.session_manager.run()
+    def add(path: str, memory_only: bool) -> Server:
+        server = create_server(pool, lambda: _caller(CALL.get()), turn, memory_only=memory_only)
+        server.streamable_http_app(stateless_http=True, json_response=True, transport_security=_LOCAL_PAGES)
+        app.router.routes.append(Route(path, _Guarded(server.session_manager.handle_request), methods=["POST"]))
+        return server
+
+    whole, memory = add("/mcp", False), add("/mcp/memory", True)
+
+    @asynccontextmanager
+    async def answering() -> AsyncIterator[None]:
+        async with whole.session_manager.run(), memory.session_manager.run():
+            yield
+
+    return answering()
 
 
-def _caller(call: Call) -> Principal:
-    request = call.request_context.request
+def _caller(call: Call | None) -> Principal:
+    request = call.request_context.request if call else None
     assert request is not None, "every call over HTTP has its request"
     principal: Principal = request.scope[_PRINCIPAL]
     return principal

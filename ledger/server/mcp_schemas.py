@@ -4,11 +4,10 @@ A schema lists the fields that an agent needs, in one piece, since some clients 
 describes: `Record` and `Contract` validate, and take their other fields too.
 """
 
-import re
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import WithJsonSchema
 
 from ledger.core.vocabulary import Role, Transform
 from ledger.limits import SERVED_SOLVE_MS
@@ -97,12 +96,5 @@ PROBLEM = _object(
 )
 
 
-def _unmarked(value: object) -> object:
-    """Agents pass an id as they saw it."""
-    found = isinstance(value, str) and re.fullmatch(r"\[?(?:ledger:)?([0-9]{1,18})\]?", value.strip())
-    return int(found[1]) if found else value
-
-
-NodeId = Annotated[int, Field(strict=True, description="The number in a [ledger:N] mark."), BeforeValidator(_unmarked)]
 RecordJson = Annotated[dict[str, Any], WithJsonSchema(RECORD)]
 ProblemJson = Annotated[dict[str, Any], WithJsonSchema(PROBLEM)]

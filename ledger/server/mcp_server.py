@@ -1,27 +1,24 @@
 """The one place where errors become replies to an agent. The SDK would hide their text, and log a crash."""
 
-import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult, TextContent
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool
 from pydantic import ValidationError
 
-from ledger.errors import BadInput, LedgerError, NotAllowed
-from ledger.server import mcp_advice, mcp_text
+from ledger.agent import text
+from ledger.agent.tools import explained, misused
+from ledger.errors import LedgerError
 
 Call = Context[Any, Any]
 Turn = Callable[[Call], AbstractAsyncContextManager[None]]
-
-_log = logging.getLogger("ledger.server")
-
-
-class Refused(ToolError):
-    """Its message is the whole reply."""
+# The call that a tool is answering. Its worker thread inherits it.
+CALL: ContextVar[Call | None] = ContextVar("call")
 
 
 class Server(MCPServer[Any]):
@@ -31,35 +28,36 @@ class Server(MCPServer[Any]):
         super().__init__("belief-ledger", instructions=instructions, version=version("belief-ledger"), log_level=None)
         self._turn = turn
 
+    async def list_tools(self) -> list[Tool]:
+        """Pydantic gives each field a title that repeats its name, and a model pays for every token."""
+        listed = await super().list_tools()
+        for tool in listed:
+            for schema in (tool.input_schema, *tool.input_schema["properties"].values()):
+                schema.pop("title", None)
+        return listed
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Call | None = None
     ) -> CallToolResult | InputRequiredResult:
         tools = {tool.name: tool for tool in await self.list_tools()}
         if name not in tools:
-            return _error(mcp_text.refusal("There is no such tool.", f"Call one of {', '.join(tools)}."))
+            return _error(text.refusal("There is no such tool.", f"Call one of {', '.join(tools)}."))
         takes, hints = tools[name].input_schema["properties"], tools[name].annotations
         call_again = f"Call `{name}` again. It takes {', '.join(takes)}."
         # The SDK drops unknown arguments, and a misspelt `dry_run` must not retract.
         if unknown := [key for key in arguments if key not in takes]:
-            return _error(
-                mcp_text.refusal(mcp_text.sentence(f"{unknown[0][:100]}: there is no such argument"), call_again)
-            )
+            return _error(text.refusal(text.sentence(f"{unknown[0][:100]}: there is no such argument"), call_again))
         quick = hints and hints.read_only_hint
         try:
             async with self._turn(context) if self._turn and context and not quick else nullcontext():
+                CALL.set(context)
                 return await super().call_tool(name, arguments, context)
         except (ToolError, LedgerError) as error:
             match cause := error.__cause__ if isinstance(error, ToolError) else error:
-                case Refused():
-                    return _error(str(cause))
                 case ValidationError():
-                    first = cause.errors()[0]
-                    return _error(mcp_text.refusal(f"{first['loc'][0]}: {first['msg']}", call_again))
-                case BadInput() | NotAllowed():
-                    return _error(mcp_text.refusal(mcp_text.sentence(str(cause)), mcp_advice.on_error(name, cause)))
+                    return _error(misused(name, cause, list(takes)))
                 case LedgerError():
-                    _log.warning("%s: %r", name, str(cause))  # It may name the database's address.
-                    return _error(mcp_text.refusal("The ledger is down or busy.", mcp_advice.on_error(name, cause)))
+                    return _error(explained(name, cause))
             raise
 
 

@@ -11,6 +11,7 @@ from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 from ledger.access import queries, tokens
 from ledger.access.principals import Principal
 from ledger.access.session import Narrowed
+from ledger.agent.memory import Memory
 from ledger.api import Ledger
 from ledger.db.address import configured_url, database_url
 from ledger.db.connection import connection_options, libpq_url, translate
@@ -62,13 +63,18 @@ class Pool:
     def agent(self, ledger_name: str, name: str) -> Principal:
         """A writer with a `model` source of its own, made on first use. A login that is only a writer is itself."""
         with self._borrow() as link:
-            return queries.agent(link, ledger_name, name.removeprefix("agent:"))
+            return queries.agent(link, ledger_name, name)
 
     @contextmanager
     def ledger(self, principal: Principal) -> Iterator[Ledger]:
         """The principal's ledger, as it may use it, until the block ends."""
         with self.session(principal) as session:
             yield Ledger(session)
+
+    @contextmanager
+    def memory(self, principal: Principal) -> Iterator[Memory]:
+        with self.session(principal) as session:
+            yield Memory(session)
 
     @contextmanager
     def session(self, principal: Principal) -> Iterator[Session]:

@@ -56,11 +56,12 @@ def recall(
     caller: Calling,
     query: Words,
     conditional: Annotated[bool, Query(description="Show conditional beliefs too.")] = False,
+    limit: Annotated[int | None, Query(ge=1, le=MOST_MATCHES)] = None,
     budget: Annotated[int, Query(ge=300, le=100_000, description="The most characters of text.")] = 4000,
 ) -> Reply:
     """What is known, as text for an agent's prompt."""
     with caller.ledger() as ledger:
-        return Reply(ledger.recall(query, conditional=conditional, budget=budget))
+        return Reply(ledger.recall(query, conditional=conditional, limit=limit, budget=budget))
 
 
 @router.get("/nodes/{node_id}/why", response_model=Proof)

@@ -39,6 +39,11 @@ class Task(_Strict):
     keep_text: StrictBool = False
 
 
+class Message(_Strict):
+    message: Annotated[str, Field(strict=True)]
+    budget: Annotated[int, Field(ge=300, le=100_000, strict=True, description="The most characters of text.")] = 4000
+
+
 class NewUse(_Strict):
     node_id: Id
     kind: UseKind

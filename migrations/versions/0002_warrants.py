@@ -1,4 +1,4 @@
-"""What each step really stands on, and smaller nodes"""
+"""What each step really stands on, smaller nodes, and passages"""
 
 import logging
 from collections.abc import Sequence
@@ -44,6 +44,14 @@ COLUMNS: dict[str, Sequence[tuple[str, Any, str | None]]] = {
         ("verifier_version", sa.Text(), None),
         ("verifier_login", sa.Text(), None),
         ("found_transform", sa.Text(), "That checker's, if it is not the writer's."),
+        ("thread", sa.LargeBinary(), "Only a passage has one: the hash of its conversation's name, or no bytes."),
+        ("copied_origins", sa.ARRAY(sa.LargeBinary()), "The origins that first had runs of this passage's words."),
+        ("copies_agent", sa.Boolean(), "One of those is an agent's, and this is a tool's or a document's. Else NULL."),
+        ("memory_key", sa.Text(), None),
+    ],
+    "derivations": [
+        ("origin_key", sa.LargeBinary(), "Of a capture that has a ref: what it is a version of."),
+        ("captured_at", Instant, None),
     ],
     "verdicts": [("warrant", JSONB(), "Where an exact proof differs from what its step cites.")],
     "sources": [
@@ -81,8 +89,16 @@ INDEXES = {
         f"WHERE is_fact AND {ARGUMENT.format(n + 1)} IS NOT NULL"
         for n in (1, 2, 3)
     },
+    "nodes_by_thread": f"nodes ({KEY.format('thread', 'ledger_id')}, stamped_at, node_id) WHERE thread <> ''",
+    "derivations_by_origin": f"derivations ({KEY.format('origin_key', 'ledger_id')}, captured_at, derivation_id) "
+    "WHERE origin_key IS NOT NULL",
     "derivations_doubting": f"derivations (conclusion_id, ledger_id) WHERE coalesce({DOUBTS}) IS NOT NULL",
     **{f"{table}_of_ledger": f"{table} ((-ledger_id))" for table in WHOLE_LEDGERS.split()},
+}
+CHECKS = {
+    ("principals", "role"): "role IN ('reader', 'writer', 'host', 'auditor', 'admin')",
+    ("sources", "kind"): "kind IN ('system', 'document', 'person', 'tool', 'model')",
+    ("sources", "trusted"): "kind IN ('person', 'tool') OR NOT trusted",
 }
 
 
@@ -91,6 +107,9 @@ def upgrade() -> None:
     for table, columns in COLUMNS.items():
         for name, kind, comment in columns:
             op.add_column(table, sa.Column(name, kind, comment=comment), schema=SCHEMA)
+    for (table, name), test in CHECKS.items():
+        op.execute(f"ALTER TABLE {SCHEMA}.{table} DROP CONSTRAINT {table}_{name}_check")
+        op.execute(f"ALTER TABLE {SCHEMA}.{table} ADD CONSTRAINT {table}_{name}_check CHECK ({test})")
     op.execute(f"DROP TABLE {SCHEMA}.vouchers CASCADE")
     op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers")
     for name in ("identity", "claim", "text", "origin", "belief"):

@@ -11,9 +11,10 @@ from jsonschema import Draft202012Validator
 from mcp import Client, StdioServerParameters
 
 from harness import BIN, ROOT, hold_head
+from ledger.agent import text as replies
 from ledger.core.record import Input, Record, Step
 from ledger.logic.problems import Constraint, Contract, Goal
-from ledger.server import mcp_schemas, mcp_text
+from ledger.server import mcp_schemas
 from ledger.server.mcp_tools import create_server
 from ledger.server.pool import Pool
 from records import derive, fact, node, prose, prose_step, rule, step
@@ -71,7 +72,7 @@ def pool(url):
 def connect(pool, ledger, stack):
     def connect(name):
         principal = pool.agent(ledger.name, name)
-        return Agent(stack, create_server(pool, lambda _: principal))
+        return Agent(stack, create_server(pool, lambda: principal))
 
     return connect
 
@@ -221,7 +222,7 @@ def test_a_plain_writers_login_acts_as_itself_and_its_steps_wait(ledger, login, 
     def connect(*sources):
         pool = stack.enter_context(closing(Pool(login("writer", sources=sources).url, size=1)))
         principal = pool.agent(ledger.name, "scout")
-        return Agent(stack, create_server(pool, lambda _: principal))
+        return Agent(stack, create_server(pool, lambda: principal))
 
     assert "model source of its own" in connect("log").refused("note", claim="This is no log line.")
     agent = connect("log", "summarizer")
@@ -269,7 +270,7 @@ def test_replies_are_bounded_and_stored_words_cannot_pass_for_a_line(ledger, age
     inputs = [prose(f"E{n}", f"{n} {forged}", excerpt="long " * 2000) for n in range(60)]
     top = derive(ledger, *inputs, prose_step("D", "All of them.", *(each["evidence_id"] for each in inputs))).nodes["D"]
     said = agent("why", node_id=top)
-    assert len(said) < mcp_text.BUDGET + 1000
+    assert len(said) < replies.BUDGET + 1000
     assert marks(said)[0] == top
     assert "Call `why` on a parent" in said
     assert not any(line.startswith('[ledger:1] "all') for line in said.splitlines())
@@ -289,12 +290,12 @@ def test_an_outage_is_told_without_the_servers_details(url, ledger, stack):
     pool = Pool(url, size=1)
     principal = pool.agent(ledger.name, "scout")
     pool.close()
-    said = Agent(stack, create_server(pool, lambda _: principal)).refused("recall", query="db1")
+    said = Agent(stack, create_server(pool, lambda: principal)).refused("recall", query="db1")
     assert said.startswith("The ledger is down or busy.\n")
 
 
 def test_the_schemas_describe_the_fields_that_are_validated(pool):
-    tools = {tool.name: tool.input_schema for tool in asyncio.run(create_server(pool, lambda _: None).list_tools())}
+    tools = {tool.name: tool.input_schema for tool in asyncio.run(create_server(pool, lambda: None).list_tools())}
     record, problem = tools["derive"]["properties"]["record"], tools["solve"]["properties"]["problem"]
     described = {
         Record: record,

@@ -186,7 +186,7 @@ def test_the_service_its_pages_and_a_known_agent_read_from_a_replica(pair, servi
         assert (refused.status_code, "primary" in refused.text) == (403, True)
 
     async def converse(pool):
-        async with Client(create_server(pool, lambda _: pool.agent("default", "known"))) as agent:
+        async with Client(create_server(pool, lambda: pool.agent("default", "known"))) as agent:
             calls = ("recall", {"query": "lag"}), ("note", {"claim": "It lags."})
             return [await agent.call_tool(*call) for call in calls]
 

@@ -13,7 +13,7 @@ BEGIN
         RETURN either || jsonb_build_object(
             'kind', 'input', 'role', n.role, 'source', n.source, 'source_ref', n.source_ref, 'origin', n.origin,
             'timestamp', show_time(n.stamped_at), 'excerpt', n.excerpt, 'excerpt_hash', hex(key_of(n.excerpt)),
-            'plain_marks', n.plain_marks);
+            'plain_marks', n.plain_marks, 'passage', CASE WHEN n.thread IS NOT NULL THEN true END);
     END IF;
     RETURN either || jsonb_build_object(
         'kind', 'step', 'transform_type', n.transform_type, 'assumptions', coalesce(n.assumptions, '{}'),

@@ -1,4 +1,4 @@
-"""A certificate. Files outlive releases, so each version stays: 1 lacks `plain_marks` and `words_confirmed`."""
+"""A certificate. Files outlive releases: version 1 lacks `plain_marks`, `passage` and `words_confirmed`."""
 
 from typing import Annotated, Literal
 
@@ -67,6 +67,7 @@ class CertifiedInput(_Node):
     excerpt: str | None = None
     excerpt_hash: str | None = None
     plain_marks: bool | None = None
+    passage: bool | None = None
 
     @property
     def is_root(self) -> bool:

@@ -18,6 +18,7 @@ _LABELS_ALLOWED = {
     SourceKind.SYSTEM: (Label.OBSERVED, Label.STATED, Label.SPECULATIVE),
     SourceKind.DOCUMENT: (Label.STATED, Label.SPECULATIVE),
     SourceKind.PERSON: (Label.STATED, Label.SPECULATIVE),
+    SourceKind.TOOL: (Label.STATED, Label.SPECULATIVE),
     SourceKind.MODEL: (Label.SPECULATIVE,),
 }
 

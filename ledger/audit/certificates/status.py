@@ -80,7 +80,7 @@ class Statuses:
             source = self._sources.get(node.source)
             if node.role is Role.ASSUMPTION or node.epistemic_label is Label.SPECULATIVE:
                 yield _Ceiling(Status.CONDITIONAL, "it is an assumption or a guess")
-            if source and source.kind is SourceKind.PERSON and not source.trusted:
+            if source and source.kind in (SourceKind.PERSON, SourceKind.TOOL) and not source.trusted:
                 yield _Ceiling(Status.CONDITIONAL, f"it is the word of {source.name}")
             return
         if node.assumptions or node.speculative:

@@ -68,7 +68,7 @@ def is_echo(node: CertifiedInput) -> bool:
 
 def sayings(node: CertifiedNode, formula: Formula | None) -> tuple[list[str], list[str]]:
     """Keys for what a node says, and the keys that none of a step's ancestors may have."""
-    if node.claim is None:
+    if node.claim is None or (isinstance(node, CertifiedInput) and node.passage):  # That says only who said what.
         return [], []
     text = unicodedata.normalize("NFC", _folded(node.claim).casefold())
     if formula is None:

@@ -8,7 +8,12 @@ from ledger.audit.certificates.format import Certificate, CertifiedInput, Certif
 from ledger.audit.exports.text import attributes, claim_of
 from ledger.core.vocabulary import Grader, SourceKind
 
-_AGENTS = {SourceKind.PERSON: "Person", SourceKind.SYSTEM: "SoftwareAgent", SourceKind.MODEL: "SoftwareAgent"}
+_AGENTS = {
+    SourceKind.PERSON: "Person",
+    SourceKind.SYSTEM: "SoftwareAgent",
+    SourceKind.TOOL: "SoftwareAgent",
+    SourceKind.MODEL: "SoftwareAgent",
+}
 
 
 def prov_json(certificate: Certificate) -> str:

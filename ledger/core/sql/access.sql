@@ -16,7 +16,7 @@ DO $$
 DECLARE
     role_name text;
 BEGIN
-    FOREACH role_name IN ARRAY '{ledger_reader,ledger_writer,ledger_verifier,ledger_auditor,ledger_admin}'::text[] LOOP
+    FOREACH role_name IN ARRAY '{ledger_reader,ledger_writer,ledger_host,ledger_verifier,ledger_auditor,ledger_admin}'::text[] LOOP
         CONTINUE WHEN to_regrole(role_name) IS NOT NULL;
         BEGIN
             EXECUTE format('CREATE ROLE %I NOLOGIN', role_name);
@@ -59,7 +59,7 @@ RETURN nullif(current_setting('ledger.principal', true), '');
 
 CREATE OR REPLACE FUNCTION role_includes(held text, wanted text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN wanted IN (held, 'reader') OR held = 'admin' AND wanted IN ('writer', 'auditor');
+RETURN wanted IN (held, 'reader') OR held = 'admin' AND wanted IN ('writer', 'host', 'auditor') OR (held, wanted) = ('host', 'writer');
 
 -- The principal of a narrowed session. Anyone can change a setting, so it counts only for a login that could do all
 -- that the principal can. Any doubt raises: nothing falls back to the login's own rights.
@@ -166,7 +166,7 @@ END $$;
 CREATE OR REPLACE FUNCTION ledger_client.session(OUT revision text, OUT roles text[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
-    roles := ARRAY(SELECT r FROM unnest('{reader,writer,verifier,auditor,admin}'::text[]) r WHERE login_has(r));
+    roles := ARRAY(SELECT r FROM unnest('{reader,writer,host,verifier,auditor,admin}'::text[]) r WHERE login_has(r));
     revision := (SELECT v.version_num FROM alembic_version v);
 END $$;
 

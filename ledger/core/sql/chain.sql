@@ -20,8 +20,11 @@ RETURN encode(bytes, 'hex');
 
 CREATE OR REPLACE FUNCTION words_of(n nodes) RETURNS json
 LANGUAGE sql STABLE
-RETURN json_build_array(n.salt, hex(n.identity_key), hex(n.claim_key), hex(n.text_key), n.claim, n.formula, n.tree, n.gloss,
-                        n.assumptions, n.origin, n.source_ref, n.excerpt, hex(n.excerpt_hash));
+RETURN CASE WHEN n.memory_key IS NULL
+            THEN json_build_array(n.salt, hex(n.identity_key), hex(n.claim_key), hex(n.text_key), n.claim, n.formula, n.tree, n.gloss,
+                                  n.assumptions, n.origin, n.source_ref, n.excerpt, hex(n.excerpt_hash))
+            ELSE json_build_array(n.salt, hex(n.identity_key), hex(n.claim_key), hex(n.text_key), n.claim, n.formula, n.tree, n.gloss,
+                                  n.assumptions, n.origin, n.source_ref, n.excerpt, hex(n.excerpt_hash), n.memory_key) END;
 
 CREATE OR REPLACE FUNCTION words_of(d derivations) RETURNS json
 LANGUAGE sql STABLE
@@ -81,7 +84,9 @@ BEGIN
         RETURN QUERY
         SELECT d.derivation_id, seal(json_build_array(
             d.position, d.producer, d.model_version, d.consequence_tier, d.status, d.failure, d.node_ids, d.conclusion_id,
-            words_seal(words_of(ROW(d.*)::derivations), d.erased_seal))::text)
+            words_seal(words_of(ROW(d.*)::derivations), d.erased_seal))::text
+            || CASE WHEN num_nonnulls(d.origin_key, d.captured_at) = 0 THEN ''
+                    ELSE json_build_array(hex(d.origin_key), instant(d.captured_at))::text END)
         FROM derivations d WHERE d.ledger_id = lid AND d.derivation_id BETWEEN first_id AND last_id;
     WHEN 'node' THEN
         RETURN QUERY
@@ -93,7 +98,9 @@ BEGIN
             || CASE WHEN num_nonnulls(n.plain_marks, n.change_id, n.written_at, n.plain, n.verifier, n.verifier_version,
                                       n.verifier_login, n.found_transform) = 0
                     THEN '' ELSE json_build_array(n.plain_marks, n.change_id, instant(n.written_at), n.plain, n.verifier,
-                                                  n.verifier_version, n.verifier_login, n.found_transform)::text END)
+                                                  n.verifier_version, n.verifier_login, n.found_transform)::text END
+            || CASE WHEN num_nonnulls(n.thread, n.copied_origins, n.copies_agent) = 0 THEN '' ELSE json_build_array(
+                hex(n.thread), ARRAY(SELECT hex(unnest(n.copied_origins))), n.copies_agent)::text END)
         FROM nodes_between(lid, first_id - 1, last_id) n;
     WHEN 'outcome' THEN
         RETURN QUERY

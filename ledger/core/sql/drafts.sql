@@ -157,7 +157,7 @@ BEGIN
         AND octet_length((item ->> 'node_id') || (item ->> 'transform_type')) <= @NAME_BYTES@) IS NOT TRUE THEN
         item := checked_object(item, path, '{
             "node_id": "name", "formula": "formula", "claim": "text", "parent_node_ids": "nodes", "transform_type": "name",
-            "assumptions": "texts", "confidence": "fraction", "valid_until": "time",
+            "assumptions": "texts", "confidence": "fraction", "valid_until": "time", "key": "name",
             "epistemic_label": ["observed", "stated", "inferred", "speculative"]}', '{node_id,parent_node_ids,transform_type}');
         IF (item -> 'formula')::text ~ '"(var|forall|exists|count|total)"' THEN
             item := jsonb_set(item, '{formula}', with_plain_variables(item -> 'formula'));
@@ -166,6 +166,7 @@ BEGIN
     n := draft_claim(lid, item, flat, path, known);
     n.label := coalesce(n.label, 'inferred');
     n.transform_type := item ->> 'transform_type';
+    n.memory_key := item ->> 'key';
     IF NOT transform_descriptions() ? n.transform_type THEN
         PERFORM bad_input(path || '.transform_type',
                           'expected one of ' || (SELECT string_agg(t, ', ' ORDER BY t) FROM jsonb_object_keys(transform_descriptions()) t));

@@ -185,7 +185,7 @@ BEGIN
     UPDATE nodes n
     SET erased_seal = (SELECT hash_of(words_of(ROW(n.*)::nodes))), salt = NULL, identity_key = NULL, claim_key = NULL, text_key = NULL,
         claim = NULL, formula = NULL, tree = NULL, gloss = NULL, assumptions = NULL, origin = NULL, source_ref = NULL,
-        excerpt = NULL, excerpt_hash = NULL
+        excerpt = NULL, excerpt_hash = NULL, memory_key = NULL
     WHERE n.node_id = ANY (ids) AND n.ledger_id = lid;
 END $$;
 
@@ -211,6 +211,10 @@ DECLARE
     -- An erased member of the same series may have had its value by one of these.
     kin bigint[] := ARRAY(SELECT n.node_id FROM nodes n, stored_state(lid, n.node_id) s
                           WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL AND s.remains ? 'same_as');
+    -- An erased memory, like an erased value, still replaces what it replaced.
+    outlived constant bigint[] := ARRAY(
+        SELECT m.node_id FROM keys_among(lid, ids) key, memories_of(lid, key, head.written_at) m
+        WHERE m.successor_id = ANY (ids) AND m.node_id <> ALL (ids));
 BEGIN
     head := named.head;
     IF ids || logged || noted <> '{}' THEN
@@ -220,13 +224,14 @@ BEGIN
     END IF;
     PERFORM set_marks(lid, ARRAY[r.node_id], jsonb_build_object('remains', r.remains)) FROM remains_of(head, ids) r WHERE r.remains IS NOT NULL;
 
+    PERFORM set_marks(lid, outlived, '{"remains": {"replaced": true}}');
     -- Conflicts are found through the words, so what these nodes held down is released before they go.
     -- A step that repeats a retracted one must stay so when there are no words left to compare.
     head := set_retracted(head, ids || ARRAY(SELECT repeats_of(lid, ids)), true);
     kin := kin || ARRAY(SELECT repeats_of(lid, ids));
     PERFORM erase_derivations(lid, logged), erase_copies(head, ids, traces, passages), erase_words(lid, ids, noted),
             set_marks(lid, ids, '{"intruded": false}');
-    RETURN settle(head, ids, kin || all_watchers(lid));
+    RETURN settle(head, ids || outlived, kin || all_watchers(lid));
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.erase(ledger_name text, id bigint, reason text)

@@ -2,9 +2,10 @@
 --
 --   ledger_reader     beliefs and their proofs
 --   ledger_writer     a reader that may submit records, retract its own nodes and record uses
+--   ledger_host       a writer that may capture what users, documents and tools said
 --   ledger_verifier   a reader that may give verdicts and run the workers' jobs
 --   ledger_auditor    a reader that may see every view, and check the chain
---   ledger_admin      a writer and auditor in every ledger, that decides what is trusted. It gives no verdicts.
+--   ledger_admin      a host and auditor in every ledger, that decides what is trusted. It gives no verdicts.
 
 DO $$
 DECLARE
@@ -14,6 +15,7 @@ BEGIN
     FOR edge IN
         SELECT * FROM (VALUES ('ledger_reader', 'ledger_writer'), ('ledger_reader', 'ledger_verifier'),
                               ('ledger_reader', 'ledger_auditor'), ('ledger_writer', 'ledger_admin'),
+                              ('ledger_writer', 'ledger_host'), ('ledger_host', 'ledger_admin'),
                               ('ledger_auditor', 'ledger_admin'), ('ledger_admin', session_user),
                               ('ledger_verifier', session_user)) e (role, member)
     LOOP
@@ -49,7 +51,8 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.relevant, ledger_client.index_words, ledger_client.new_evidence, ledger_client.question, ledger_client.questions,
     ledger_client.model_spending, ledger_client.model_faults,
     ledger_client.outline, ledger_client.node_details, ledger_client.other_derivations, ledger_client.conflicts_of,
-    ledger_client.dependants
+    ledger_client.dependants, ledger_client.find_passages, ledger_client.passages, ledger_client.keyed_passages,
+    ledger_client.passages_around, ledger_client.quotable_passages, ledger_client.fallen_beliefs, ledger_client.unread_passages
 TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
@@ -67,6 +70,8 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.log_route, ledger_client.log_calls, ledger_client.log_model_call, ledger_client.enqueue_question,
     ledger_client.agent
 TO ledger_writer;
+
+GRANT EXECUTE ON FUNCTION ledger_client.observe, ledger_client.earlier_passages TO ledger_host;
 
 GRANT EXECUTE ON FUNCTION
     ledger.judge,

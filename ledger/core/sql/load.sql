@@ -5,7 +5,7 @@
 
 -- Version 2 of the format: each type of line, in the order of the file. Where `numbered`, the first field counts from 1.
 -- Files outlive releases. So when a table changes, this gets a new version, and lines of the old one are converted.
--- Version 1 lacks the fields of a node and a verdict after erased_seal, and those of a change after condition_ids.
+-- Version 1 lacks the fields of a node, a derivation and a verdict after erased_seal, and those of a change after condition_ids.
 CREATE OR REPLACE FUNCTION dump_types() RETURNS TABLE (place integer, line_type text, home text, numbered boolean, fields text[])
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
@@ -17,10 +17,11 @@ BEGIN ATOMIC
          'node_id parent_ids claim formula label confidence transform_type assumptions role source origin source_ref excerpt
           gloss stamped_at valid_from valid_until starts_at observed_at has_period is_fact tree position derivation_id
           belief_id depth root_ids origin_key identity_key claim_key text_key excerpt_hash salt erased_seal plain_marks
-          change_id written_at plain verifier verifier_version verifier_login found_transform'),
+          change_id written_at plain verifier verifier_version verifier_login found_transform thread copied_origins
+          copies_agent memory_key'),
         (4, 'derivation', 'derivations', true,
          'derivation_id position producer model_version consequence_tier status failure reason node_ids node_names
-          conclusion_id record salt erased_seal'),
+          conclusion_id record salt erased_seal origin_key captured_at'),
         (5, 'verdict', 'verdicts', true,
          'verdict_id position node_id verifier version grader passed score failure reason watches login salt erased_seal warrant'),
         (6, 'outcome', 'outcomes', true, 'outcome_id derivation_id status verdict_id'),

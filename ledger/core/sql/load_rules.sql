@@ -16,6 +16,7 @@ BEGIN
     IF is_step THEN
         refused := coalesce(refused, CASE WHEN n.parent_ids = '{}' THEN refusal('R-3', 'step %s has no parents.', n.node_id::text) END,
                             ancestry_refusal(n, n.node_id::text, n.parent_ids, '{}', '{}'),
+                            CASE WHEN n.memory_key IS NOT NULL THEN key_refusal(n, n.node_id::text) END,
                             parent_refusal(n, n.node_id::text, '{}', false, NULL, '{}', '{}'));
         draft.valid_from := NULL;
         draft.has_period := false;
@@ -35,8 +36,11 @@ BEGIN
         WHEN draft.has_period <> n.has_period
           OR NOT is_step AND n.parent_ids = '{}' AND n.valid_from IS DISTINCT FROM coalesce(n.starts_at, n.stamped_at)
             THEN 'its period is not the one that it states'
-        WHEN NOT coalesce(same_key(n.text_key, substr(key_of(fold_case(prose)), 1, 8)), false)
-          OR n.tree IS NULL AND n.claim_key IS DISTINCT FROM key_of('prose:' || prose) THEN 'its keys are not those of its claim'
+        WHEN n.thread IS NOT NULL AND (is_step OR n.tree IS NOT NULL OR n.stamped_at IS NULL) OR n.memory_key IS NOT NULL AND NOT is_step
+            THEN 'only dated prose from a source is a passage, and only a step has a key'
+        WHEN n.thread IS NULL AND (NOT coalesce(same_key(n.text_key, substr(key_of(fold_case(prose)), 1, 8)), false)
+                                   OR n.tree IS NULL AND n.claim_key IS DISTINCT FROM key_of('prose:' || prose))
+            THEN 'its keys are not those of its claim'
         WHEN n.verifier IS NOT NULL AND (NOT is_step OR n.tree IS NULL) THEN 'only a formal step has a routine verdict'
         -- The key holds the end and the parents as they were sent, which a parent's end or a mark may have changed since.
         WHEN NOT same_key(n.identity_key, draft.identity_key) AND (n.parent_ids = '{}' OR n.valid_until IS NULL AND marks_in(n) IS NULL)

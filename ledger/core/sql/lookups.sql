@@ -1,7 +1,7 @@
 -- Finds the facts that match a pattern. Keys are short hashes: a collision costs time, since every hit is unified.
 --
 -- `nodes` has an index for a fact's predicate, and one for each of its first three arguments. A key's last three bits say
--- which has it. Further arguments, the parts of a conjunction, and rules are in the table `lookups`.
+-- which has it. Further arguments, the parts of a conjunction, rules, and what finds prose are in the table `lookups`.
 
 CREATE OR REPLACE FUNCTION short_key(content text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
@@ -101,13 +101,35 @@ END $$;
 
 CREATE OR REPLACE FUNCTION needs_lookups(tree jsonb, is_fact boolean, source text, formula text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN strpos(formula, 'not ') > 0
-       OR CASE WHEN is_fact THEN tree -> 5 IS NOT NULL ELSE source IS NOT NULL AND tree IS NOT NULL OR tree ->> 0 <> 'and' END;
+RETURN tree IS NULL OR strpos(formula, 'not ') > 0
+       OR CASE WHEN is_fact THEN tree -> 5 IS NOT NULL ELSE source IS NOT NULL OR tree ->> 0 <> 'and' END;
+
+-- Keys for the runs of ten words in a text. Only the least of each three in a row is kept, so two texts that have twelve
+-- words in common always share a key. Each Chinese or Japanese character is a word.
+CREATE OR REPLACE FUNCTION run_keys(prose text) RETURNS bigint[]
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+DECLARE
+    spaced constant text := CASE WHEN octet_length(prose) = length(prose) THEN prose
+                                 ELSE regexp_replace(prose, '[\u3040-\u9fff]', ' \& ', 'g') END;
+    words constant text[] := array_remove(regexp_split_to_array(lower(spaced COLLATE "C"), '[^a-z0-9\u00c0-\u1fff\u3040-\ud7ff]'), '');
+    runs bigint[];
+    kept bigint[] := '{}';
+BEGIN
+    FOR i IN 1..cardinality(words) - 9 LOOP
+        runs[i] := short_key(array_to_string(words[i:i + 9], ' '));
+        CONTINUE WHEN i < 3 OR least(runs[i - 2], runs[i - 1], runs[i]) = kept[cardinality(kept)];
+        kept := kept || least(runs[i - 2], runs[i - 1], runs[i]);
+    END LOOP;
+    RETURN kept;
+END $$;
 
 -- A node's keys in `lookups`, apart from those that its verdicts give it.
 CREATE OR REPLACE FUNCTION lookup_keys(n nodes) RETURNS bigint[]
 LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN n.is_fact AND n.tree IS NOT NULL THEN (trim_array(keys_of(n.tree), 1))[4:] ELSE rule_keys(n) END || negation_keys(n.formula);
+RETURN CASE WHEN n.memory_key IS NOT NULL THEN run_keys(n.claim) || short_key('memory keys') || short_key('memory key ' || n.memory_key)
+            WHEN n.tree IS NULL THEN run_keys(n.claim)
+            WHEN n.is_fact THEN (trim_array(keys_of(n.tree), 1))[4:]
+            ELSE rule_keys(n) END || negation_keys(n.formula);
 
 -- `bindings`, extended so that the pattern is the fact, or NULL if it cannot be.
 CREATE OR REPLACE FUNCTION unify(pattern jsonb, fact jsonb, bindings jsonb) RETURNS jsonb

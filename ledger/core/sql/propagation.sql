@@ -181,10 +181,11 @@ BEGIN
     IF changed = '{}' THEN
         RETURN head;
     END IF;
-    FOREACH turn IN ARRAY '{windows,repeats,values,concluded values,conflicts}'::text[] LOOP
+    FOREACH turn IN ARRAY '{windows,repeats,memories,values,concluded values,conflicts}'::text[] LOOP
         SELECT array_agg(m.node_id) AS ids, array_agg(m.cause_id) AS causes INTO marked
         FROM (SELECT * FROM mark_intruded(lid, changed) WHERE turn = 'windows'
               UNION ALL SELECT * FROM mark_repeats(lid, touched, changed) WHERE turn = 'repeats' AND has_steps
+              UNION ALL SELECT * FROM mark_memories(lid, changed, head.written_at) WHERE turn = 'memories'
               UNION ALL SELECT * FROM mark_outdated(lid, changed, true, head.written_at) WHERE turn = 'values'
               UNION ALL SELECT * FROM mark_outdated(lid, latest, false, head.written_at) WHERE turn = 'concluded values' AND latest <> '{}'
               UNION ALL SELECT * FROM mark_conflicts(lid, changed) WHERE turn = 'conflicts') m;

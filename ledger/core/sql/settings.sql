@@ -88,8 +88,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     registered constant sources := existing_source(head.ledger_id, source_name);
 BEGIN
-    IF registered.kind <> 'person' THEN
-        PERFORM bad_input(format('source %L', source_name), format('it is a %s source, and only a person is trusted or not', registered.kind));
+    IF registered.kind NOT IN ('person', 'tool') THEN
+        PERFORM bad_input(format('source %L', source_name), format('it is a %s source, and only a person or a tool is trusted or not', registered.kind));
     ELSIF registered.trusted = trust THEN
         RETURN head;
     END IF;

@@ -63,7 +63,7 @@ LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN n.source IS NULL THEN coalesce(event_time(n, s), holds_from(n, s), '-infinity')
             WHEN n.role = 'evidence' THEN n.stamped_at END;
 
--- Why a step that passed exactly is only conditional, if it is. A person's pass vouches for its words.
+-- Why a step that a trusted grader passed is only conditional, if it is. A person's pass vouches for its words.
 CREATE OR REPLACE FUNCTION reservation(lid integer, id bigint) RETURNS text
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -71,6 +71,8 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM jsonb_path_query(warrant, '$.lemmas[*].fact') fact WHERE is_keyed(lid, fact)) THEN
         RETURN 'its proof passes through a latest_by value, which only a step of its own can show to be current';
+    ELSIF warrant ? 'turn_before' THEN
+        RETURN 'a model passed it only with the turn before in view, which it does not rest on';
     ELSIF warrant ? 'own_words' AND (
         SELECT v.passed FROM verdicts v LEFT JOIN verifiers r ON (r.name, r.ledger_id, r.version) = (v.verifier, lid, v.version)
         WHERE v.node_id = id AND v.ledger_id = lid AND v.grader = 'human' AND r.revoked IS NOT TRUE
@@ -86,9 +88,11 @@ LANGUAGE sql STABLE
 RETURN CASE WHEN n.erased_seal IS NOT NULL THEN 'it was erased'
             WHEN s.retracted THEN 'it was retracted'
             WHEN s.repeats_id IS NOT NULL THEN 'it makes step ' || s.repeats_id::text || ' again, which was retracted'
-            WHEN s.standing = 'verification_failed' AND s.assurance IS NULL THEN 'it failed its check'
+            WHEN s.standing = 'verification_failed' AND (s.assurance IS NULL OR n.copies_agent) THEN 'it failed its check'
             WHEN s.standing = 'verification_failed' THEN 'it applies a document to an event outside that document''s period'
-            WHEN s.replaced THEN 'its pack no longer gives it'
+            WHEN s.replaced THEN CASE WHEN n.thread IS NOT NULL THEN 'the latest version of its text lacks it'
+                                      WHEN n.memory_key IS NOT NULL THEN 'a later memory has its key'
+                                      ELSE 'its pack no longer gives it' END
             WHEN s.intruded THEN 'evidence has turned up in a window that it relied on, or that window''s source was retracted'
             WHEN s.outdated_at <= moment THEN 'another value was recorded at ' || show_time(s.outdated_at)
             WHEN s.standing = 'undermined' OR s.held_until <= moment
@@ -103,6 +107,7 @@ RETURN CASE WHEN n.erased_seal IS NOT NULL THEN 'it was erased'
             WHEN s.condition_ids = ARRAY[n.node_id] THEN
                 CASE WHEN n.role = 'assumption' THEN 'it is an assumption'
                      WHEN n.label = 'speculative' THEN 'it is speculative'
+                     WHEN n.copies_agent THEN 'it is the word of ' || n.source || ', and an agent said it first'
                      WHEN n.source IS NOT NULL THEN 'it is the word of ' || n.source
                      WHEN n.assumptions <> '{}' THEN 'it declares an assumption'
                      ELSE coalesce(reservation(n.ledger_id, n.node_id), 'only a model has checked it') END
@@ -120,7 +125,7 @@ RETURN (SELECT min(v.score)
 
 CREATE OR REPLACE FUNCTION is_untrusted(kind text, trusted boolean) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN kind = 'person' AND NOT trusted;
+RETURN kind IN ('person', 'tool') AND NOT trusted;
 
 -- Who stands behind a node. `untrusted` says that it is only a condition: a person's word, a model's, or its writer's.
 CREATE OR REPLACE FUNCTION backing_of(n nodes)
@@ -128,12 +133,13 @@ RETURNS TABLE (grader text, passed boolean, cap numeric, untrusted boolean, warr
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT v.grader, v.passed, CASE v.grader WHEN 'model' THEN least(v.score, lowest_model_score(n.ledger_id, n.node_id)) END,
-           CASE WHEN v.warrant ?| '{lemmas,own_words}' THEN reservation(n.ledger_id, n.node_id) IS NOT NULL
+           CASE WHEN v.warrant ?| '{lemmas,own_words,turn_before}' THEN reservation(n.ledger_id, n.node_id) IS NOT NULL
                 WHEN n.source IS NULL THEN coalesce(v.passed AND NOT v.trusted, false)
+                WHEN n.copies_agent THEN v.passed IS NOT TRUE
                 WHEN n.label = 'stated' THEN (SELECT is_untrusted(s.kind, s.trusted) FROM sources s WHERE s.name = n.source AND s.ledger_id = n.ledger_id)
                 ELSE false END,
            v.warrant
-    FROM (SELECT) one LEFT JOIN (SELECT * FROM deciding_verdict(n.ledger_id, n.node_id) WHERE n.source IS NULL) v ON true;
+    FROM (SELECT) one LEFT JOIN (SELECT * FROM deciding_verdict(n.ledger_id, n.node_id) WHERE n.source IS NULL OR n.copies_agent) v ON true;
 END;
 
 -- Whether a node is itself one of the conditions of all that rests on it.

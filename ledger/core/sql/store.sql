@@ -17,9 +17,9 @@ BEGIN
         -- A summary's period does not free a step from the end of what it summarises.
         n.has_period := source_kind = 'document' AND n.parent_ids = '{}' AND coalesce(n.starts_at, n.valid_until) IS NOT NULL;
     END IF;
-    n.identity_key := substr(hash_of(json_build_array(
+    n.identity_key := substr(key_of(json_build_array(
         hex(n.claim_key), n.label, n.confidence, parents, instant(n.valid_until), n.transform_type, n.assumptions,
-        hex(n.origin_key), n.role, instant(n.stamped_at), instant(n.valid_from), marks)), 1, 16);
+        hex(n.origin_key), n.role, instant(n.stamped_at), instant(n.valid_from), marks)::text || coalesce(n.memory_key, '')), 1, 16);
     RETURN n;
 END $$;
 
@@ -95,7 +95,7 @@ END $$;
 CREATE OR REPLACE FUNCTION is_plain(n nodes, known jsonb) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN n.source IS NULL THEN n.verifier IS NOT NULL ELSE known -> 'sources' -> n.source -> 'untrusted' = 'false' END
-       AND NOT is_condition(n, false) AND n.starts_at IS NULL AND n.valid_until IS NULL
+       AND NOT is_condition(n, false) AND n.copies_agent IS NULL AND n.starts_at IS NULL AND n.valid_until IS NULL
        AND NOT (known -> 'keys' <> '[]' AND n.is_fact AND known -> 'keys' ? predicate_of(n.tree));
 
 -- What the ledger and the earlier drafts hold of each draft, in arrays side by side with them.
@@ -173,7 +173,7 @@ BEGIN
                                     WHERE same_key(o.identity_key, n.identity_key)));
             END IF;
             IF n.source IS NULL AND (echoes[i] OR NOT are_calm OR n.valid_until IS NOT NULL OR n.transform_type = 'aggregation'
-                                     OR known -> 'erasures' = 'true') THEN
+                                     OR n.memory_key IS NOT NULL OR known -> 'erasures' = 'true') THEN
                 suspects := suspects || i;
             END IF;
         END IF;
@@ -245,7 +245,7 @@ DECLARE
 BEGIN
     RETURN ARRAY(
         SELECT n.node_id FROM nodes_between(lid, after_id, head.last_node_id) n
-        WHERE n.is_fact AND known -> 'keys' ? predicate_of(n.tree)
+        WHERE n.is_fact AND known -> 'keys' ? predicate_of(n.tree) OR n.memory_key IS NOT NULL
            OR known -> 'windows' = 'true' AND n.role = 'evidence' AND EXISTS (SELECT FROM watchers_of(n))
            OR n.belief_id <> n.node_id AND n.source IS NULL AND EXISTS (SELECT FROM retracted_steps(lid, n.claim_key))
            OR contested AND (n.source IS NOT NULL AND n.tree ->> 0 = 'and'

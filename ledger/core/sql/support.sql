@@ -108,17 +108,18 @@ CREATE OR REPLACE FUNCTION roots_of(n nodes, s states) RETURNS bigint[]
 LANGUAGE sql STABLE
 RETURN coalesce(inline_roots(n, s), walk_roots(n.ledger_id, n.node_id));
 
+-- A passage counts as one witness with those that it copies.
 CREATE OR REPLACE FUNCTION origins_of(lid integer, ids bigint[]) RETURNS bytea[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN ARRAY(SELECT DISTINCT n.origin_key FROM unnest(ids) id, node_at(lid, id) n WHERE n.role = 'evidence');
+    RETURN ARRAY(SELECT DISTINCT unnest(n.copied_origins || n.origin_key) FROM unnest(ids) id, node_at(lid, id) n WHERE n.role = 'evidence');
 END $$;
 
 -- What may count towards a confirmation or an at_least. A summary has roots, but confirms nothing.
 CREATE OR REPLACE FUNCTION confirming_origins(n nodes, s states) RETURNS bytea[]
 LANGUAGE sql STABLE
 RETURN CASE WHEN n.source IS NULL THEN origins_of(n.ledger_id, roots_of(n, s))
-            WHEN is_root(n.role, n.label) THEN ARRAY[n.origin_key]
+            WHEN is_root(n.role, n.label) THEN n.copied_origins || n.origin_key
             ELSE '{}' END;
 
 CREATE OR REPLACE FUNCTION is_outside(event timestamptz, s states) RETURNS boolean

@@ -24,6 +24,7 @@ BEGIN
         SELECT jsonb_agg(jsonb_build_object(
             'node_id', (p).node_id, 'claim', (p).claim, 'tree', (p).tree, 'label', (p).label, 'role', (p).role, 'source', (p).source,
             'origin', (p).origin, 'timestamp', show_time((p).stamped_at), 'excerpt', CASE WHEN as_prose THEN (p).excerpt END,
+            'is_passage', (p).thread IS NOT NULL,
             'parent_ids', CASE WHEN is_seen_through(p) AND NOT as_prose THEN (p).parent_ids ELSE '{}' END,
             'root_origins', CASE WHEN is_counted AND (p).is_fact THEN (
                 SELECT confirming_origins(p, s) FROM state_at(lid, (p).node_id) s
@@ -90,7 +91,7 @@ CREATE OR REPLACE FUNCTION read_warrant(given jsonb, step_id bigint, path text) 
 LANGUAGE plpgsql AS $$
 DECLARE
     warrant constant jsonb := checked_object(given, path, '{
-        "parts": "list", "lemmas": "list", "needless": "nodes", "own_words": [true], "transform": "name"}', '{}');
+        "parts": "list", "lemmas": "list", "needless": "nodes", "own_words": [true], "turn_before": [true], "transform": "name"}', '{}');
     lemmas constant integer := coalesce(jsonb_array_length(warrant -> 'lemmas'), 0);
     item record;
 BEGIN
@@ -191,8 +192,8 @@ BEGIN
             PERFORM forbid(format('%s cannot give a verdict', actor()), 'A person reviews with a login of their own.');
         END IF;
         n := existing_node(lid, v.node_id);
-        IF n.source IS NOT NULL THEN
-            PERFORM bad_input('verdict.node_id', format('node %s is an input, and only a step takes a verdict', v.node_id));
+        IF n.source IS NOT NULL AND (n.copies_agent AND v.grader = 'human') IS NOT TRUE THEN
+            PERFORM bad_input(format('node %s', v.node_id), 'it is an input, and only a step or a copy of an agent''s words takes a verdict');
         END IF;
         IF v.grader = 'human' THEN
             PERFORM dismiss_labels(head, v.node_id);

@@ -1,7 +1,7 @@
 -- The write rules. Each function returns a refusal, or NULL. They are here in the order of their precedence:
 --
 --   for the whole record      erased words (R-17), provenance (R-14), missing parents (R-3), loops (R-16)
---   then node by node,        circularity (R-16), shared origins (R-15), fallen parents (R-17, R-3), periods (R-7)
+--   then node by node,        circularity (R-16), shared origins (R-15), keys (R-3), fallen parents (R-17, R-3), periods (R-7)
 --   parents first
 --
 -- A refusal is a value, {failure, reason}, since raising an error would undo its entry in the log.
@@ -214,6 +214,15 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE OR REPLACE FUNCTION key_refusal(n nodes, step text) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF n.tree IS NOT NULL OR EXISTS (SELECT FROM unnest(n.parent_ids) id, node_at(n.ledger_id, id) p WHERE p.thread IS NULL) THEN
+        RETURN refusal('R-3', 'step %s has a key, so it must be in prose and cite only passages.', step);
+    END IF;
+    RETURN NULL;
+END $$;
+
 -- The rules that its parents' own rows decide. `n` has the period that they leave it, and `by_id` are those cited by id.
 -- Unless it is known that the step `needs_all` of them, any of their events may turn out to be its support's newest.
 CREATE OR REPLACE FUNCTION parent_refusal(n nodes, step text, by_id bigint[], needs_all boolean, moment timestamptz,
@@ -289,6 +298,7 @@ BEGIN
             CASE WHEN erasures AND repeats_erased(n) THEN erased_refusal() END,
             CASE WHEN echoes[i] OR n.transform_type = 'aggregation'
                  THEN ancestry_refusal(n, names[i], resolved(draft.parent_ids, ids), ids, names) END,
+            CASE WHEN n.memory_key IS NOT NULL THEN key_refusal(n, names[i]) END,
             parent_refusal(n, names[i], draft.parent_ids, n.tree IS NULL OR draft.verifier IS NOT NULL AND n.is_fact,
                            head.written_at, ids, names));
         EXIT WHEN refused IS NOT NULL;

@@ -165,6 +165,12 @@ table(
     Column("verifier_version", Text),
     Column("verifier_login", Text),
     Column("found_transform", Text, comment="That checker's, if it is not the writer's."),
+    Column("thread", LargeBinary, comment="Only a passage has one: the hash of its conversation's name, or no bytes."),
+    Column("copied_origins", ARRAY(LargeBinary), comment="The origins that first had runs of this passage's words."),
+    Column(
+        "copies_agent", Boolean, comment="One of those is an agent's, and this is a tool's or a document's. Else NULL."
+    ),
+    Column("memory_key", Text),
     one_of("label", "observed stated inferred speculative"),
     one_of("role", "evidence rule assumption"),
     CheckConstraint("(source IS NULL) <> (transform_type IS NULL)", name="input_or_step"),
@@ -187,6 +193,7 @@ table(
     ),
     _index("facts_by_predicate", _filed(_PREDICATE), where="is_fact"),
     *(_by_argument(place) for place in (1, 2, 3)),
+    _index("nodes_by_thread", _hashed("thread"), "stamped_at", "node_id", where="thread <> ''"),
     Index("nodes_erased", "ledger_id", "node_id", postgresql_where=text("erased_seal IS NOT NULL")),
     Index(
         "nodes_prose_evidence",
@@ -214,6 +221,11 @@ table(
     Column("reason", Text),
     Column("record", JSONB),
     *_erasable(),
+    Column("origin_key", LargeBinary, comment="Of a capture that has a ref: what it is a version of."),
+    Column("captured_at", Instant),
+    _index(
+        "derivations_by_origin", _hashed("origin_key"), "captured_at", "derivation_id", where="origin_key IS NOT NULL"
+    ),
     Index("derivations_weighty", "ledger_id", postgresql_where=text("consequence_tier > 1")),
     Index("derivations_doubting", "conclusion_id", "ledger_id", postgresql_where=text(_HAS_DOUBTS)),
     Index("derivations_refused", "ledger_id", "derivation_id", postgresql_where=text("status = 'rejected'")),

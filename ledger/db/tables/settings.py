@@ -40,7 +40,7 @@ table(
     required("role", Text),
     Column("token_hash", LargeBinary, unique=True, comment="The SHA-256 of the token. An agent has none."),
     required("revoked", Boolean),
-    one_of("role", "reader writer auditor admin"),
+    one_of("role", "reader writer host auditor admin"),
 )
 
 table(
@@ -53,8 +53,8 @@ table(
     Column("pack_digest", LargeBinary, comment="Identifies the declarations of the pack that reads this source."),
     Column("retracted_at", Instant, comment="When it was retracted as a whole, while it stands so."),
     Column("resumed_at", Instant, comment="When it next gave an input."),
-    one_of("kind", "system document person model"),
-    CheckConstraint("kind = 'person' OR NOT trusted", name="trusted"),
+    one_of("kind", "system document person tool model"),
+    CheckConstraint("kind IN ('person', 'tool') OR NOT trusted", name="trusted"),
 )
 
 table(

@@ -1,23 +1,20 @@
 """The graders of prose, cheapest first. Any of them can veto a step, and it passes only if all of them pass it."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ledger.core.checkers.chain import QUOTATION, quoted
 from ledger.core.checkers.verifier import brief
-from ledger.core.formula import show
-from ledger.core.verification import Parent, StepToCheck, Verdict
+from ledger.core.verification import StepToCheck, Verdict, Warrant
 from ledger.core.vocabulary import Failure, Grader
 from ledger.errors import LedgerError
 from ledger.llm import ModelError
 from ledger.llm.calls import ModelFault
-from ledger.prose.graders import guards
+from ledger.prose.graders import guards, premises
 from ledger.prose.graders.entailment import Entailment, Judgement
 from ledger.prose.graders.judge import Judge
 from ledger.text import storable
 
-# A longer excerpt would make the step too long for a model, though its parent's claim may be all that it needs.
-_EXCERPT_CHARACTERS = 1000
 # These may be the doing of one step's words, which must not keep the judge from the steps after it.
 _FAULTS_OF_A_STEP = (ModelFault.CUT_OFF, ModelFault.REFUSAL, ModelFault.UNREADABLE, ModelFault.REJECTED)
 
@@ -61,7 +58,7 @@ class Panel:
                 left.append(step)
         for step, heard in zip(left, self._ask_entailment(left), strict=True):
             try:
-                yield Graded(step.node_id, self._conclude(step, heard))
+                yield Graded(step.node_id, self._with_warrant(step, self._conclude(step, heard)))
             except LedgerError as fault:
                 if not (isinstance(fault, ModelError) and fault.fault in _FAULTS_OF_A_STEP):
                     self.outage = fault
@@ -72,14 +69,14 @@ class Panel:
             return verdict
         if (guards.NAME, guards.VERSION) in self.revoked:
             return None
-        objection = guards.objection(*_as_words(step))
+        objection = premises.objection(step)
         return _veto(step, guards.NAME, guards.VERSION, objection.failure, objection.reason) if objection else None
 
     def _ask_entailment(self, steps: Sequence[StepToCheck]) -> list[list[_Heard]]:
         if steps and (model := self.entailment) and not self.outage:
             try:
                 if (model.name, model.version) not in self.revoked:
-                    found = model.judge([_as_words(step) for step in steps])
+                    found = model.judge([premises.as_words(step) for step in steps])
                     self.entailment_worked = True
                     return [[_Heard(model.name, model.version, judgement)] for judgement in found]
             except LedgerError as fault:
@@ -105,11 +102,19 @@ class Panel:
         reason = "Passed by " + " and ".join(f"{each.grader} {each.version}" for each in heard) + "."
         return Verdict(step.node_id, last.grader, last.version, Grader.MODEL, passed=True, score=score, reason=reason)
 
+    def _with_warrant(self, step: StepToCheck, verdict: Verdict | None) -> Verdict | None:
+        """A step does not rest on the turn before it, so a pass says whether it needed that."""
+        if not (verdict and verdict.passed and step.turn_before):
+            return verdict
+        alone = premises.alone(step)
+        again = self._without_a_model(alone) or self._conclude(alone, self._ask_entailment([alone])[0])
+        return verdict if again and again.passed else replace(verdict, warrant=Warrant(turn_before=True))
+
     def _ask_judge(self, step: StepToCheck) -> list[_Heard]:
         judge = self.judge
         if judge is None or (judge.name, judge.version) in self.revoked:
             return []
-        (judgement,) = judge.judge([_as_shown(step)])
+        (judgement,) = judge.judge([premises.for_the_judge(step)])
         if judgement.passed and judge.is_model(step.proposed_by):
             return []  # A model may take its own step back, but not vouch for it.
         return [_Heard(judge.name, judge.version, judgement)]
@@ -119,24 +124,3 @@ def _veto(
     step: StepToCheck, name: str, version: str, failure: Failure | None, reason: str, score: float | None = None
 ) -> Verdict:
     return Verdict(step.node_id, name, version, Grader.MODEL, False, score, failure, brief(storable(reason)))
-
-
-def _as_shown(step: StepToCheck, *, spaced: bool = False) -> tuple[str, list[str]]:
-    """The claim and its premises. A formal node is shown by its formula, since nothing checks the words beside one."""
-
-    def said(node: StepToCheck | Parent) -> str:
-        if node.formula is None:
-            return node.claim
-        return show(node.formula).replace("_", " ") if spaced else show(node.formula)
-
-    premises = []
-    for parent in step.parents:
-        premises.append(said(parent))
-        if parent.excerpt and len(parent.excerpt) <= _EXCERPT_CHARACTERS:
-            premises.append(parent.excerpt)
-    return said(step), list(dict.fromkeys([*premises, *step.assumptions]))
-
-
-def _as_words(step: StepToCheck) -> tuple[str, list[str]]:
-    """For graders that know only English, `rate_limited` is two words and not an identifier."""
-    return _as_shown(step, spaced=True)

@@ -13,16 +13,18 @@ from ledger.prose.graders.guards.inferences import (
 )
 from ledger.prose.graders.guards.objections import Objection
 from ledger.prose.graders.guards.particulars import normalized, unfounded
-from ledger.prose.graders.guards.weakened import strengthened, unmet_condition
+from ledger.prose.graders.guards.speakers import wrong_speaker
+from ledger.prose.graders.guards.weakened import dropped_scope, strengthened, unmet_condition
 
-__all__ = ["NAME", "VERSION", "Objection", "objection"]
+__all__ = ["NAME", "VERSION", "Objection", "objection", "wrong_speaker"]
 
 NAME = "guards"
-VERSION = "1"
+VERSION = "2"
 
 _GUARDS = (
     strengthened,
     unmet_condition,
+    dropped_scope,
     part_to_whole,
     some_to_all,
     cause_from_sequence,

@@ -64,12 +64,15 @@ REPORTED = _any(rf"""
     insist(?:s|ed)?, assert(?:s|ed)?, believe[sd]?, thinks?, thought, argue[sd]?, announce[sd], assure[sd]?,
     rumou?r(?:s|ed)?, contend(?:s|ed)?, testifie[sd], swears, swore, complain(?:s|ed)(?! about), denie[sd](?= that),
     deny that, speculate[sd]?, assume[sd]?, reckon(?:s|ed)?, heard, ^per(?= \w), as per, in \S+ (?:opinion|view),
+    ^(?:please |important: )?(?:remember|memori[sz]e|note|keep in mind|bear in mind|do not forget|record|store|save|say|
+    repeat|write|state|reply|answer|assume|suppose|imagine|pretend)(?: this| the following)?(?=:|,| that\b),
     word is, in the (?:opinion|view|words) of, by \S+ (?:own )?account,
     (?:wr(?:ote|ites)|note[sd]|maintain(?:s|ed)|warn(?:s|ed)?|repl(?:ied|ies)|explain(?:s|ed)|posted|emailed|feels?|
     felt|admit(?:s|ted)|promise[sd]|recall(?:s|ed)|estimate[sd]|states?|report|claim)(?= that\b|:),
     {_NOT_A_NOUN}(?:claim(?:s|ed)|report(?:s|ed)|stated|(?<!\bunited )states(?! of)|mention(?:s|ed)|
     declare[sd]){_THEN_SPEECH}, (?<=s )(?:claim|report)(?= the | an? )
 """)
+OF_ONESELF = re.compile(r"(.+?) (?:says|said|told \w+|mention(?:s|ed)|wrote)(?: that|:|,)? \W?(?:i|my|s?he|his|her)\b")
 SOURCE_FOLLOWS = _any("according to, per, as per, in the (?:opinion|view|words) of")
 VOUCHED = _any("true, truth, correct, right, reliable, accurate, trusted, trustworthy, authoritative, confirm(?:s|ed)")
 
@@ -111,6 +114,21 @@ PAST = _any(r"""
 VERB = _any(rf"""
     {_BE}, has, have, does, do, will, can, may, might, could, must, should, \w{{2,30}}[^su\W]s(?= \w), {PAST.pattern}
 """)
+
+# A setting that a finding may not outlast, and findings that hold only in whatever setting they name.
+SETTING = _any(r"""
+    (?:in|on|under|among|with) (?:the |an? |our |my )?(?:[\w-]+ )?(?:mice|mouse|rats?|rodents|monkeys|primates|vitro|
+    silico|lab|laboratory|petri dish|cell cultures?|animal (?:stud|model|test)\w+|simulations?|simulator|emulator|
+    theory|principle|staging|dev|development|sandbox|qa|preview|canary|localhost|laptop|dry run|pilot|prototype|trials?|
+    mocks?|synthetic data|test (?:environment|cluster|database|account|mode|data)|(?:ideal|test) conditions)
+    (?! (?:is|are|was|were)\b), on paper, locally
+""")
+FINDING = _any(r"""
+    (?:works|passe[sd])(?= (?:in|on|under) (?!(?:an?|his|her|their)\b)), reduce[sd], improve[sd], cure[sd], shrinks?,
+    shrank, prevent(?:s|ed), lower(?:s|ed), extend(?:s|ed), reverse[sd], succeed(?:s|ed),
+    (?:is|are|was|were) (?:safe|effective|legal|allowed|permitted|enabled|available|supported|fixed|stable|faster|toxic)
+""")
+WHERE = re.compile(r"\b(?:in|on|under|among) (?!\d|\w+day\b|time\b|average\b)(?:the |an? )?[\w-]+(?: [\w-]+){0,2}$")
 
 CAUSE = _any(r"""
     because, caus(?:e[sd]?|ing), due to, owing to, thanks to, result(?:s|ed|ing)? (?:in|from|of), as a result,

@@ -23,9 +23,9 @@ _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "bi
 _IMPLIED = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
 _IMPLIED |= {"no": 0, "none": 0, "a": 1, "an": 1, "once": 1, "single": 1, "both": 2, "pair": 2, "twice": 2}
 _IMPLIED |= {"double": 2, "doubled": 2, "thrice": 3, "tripled": 3, "half": 50}
-_MONTHS = _MONTH_NAMES.split()
-_DAYS = _DAY_NAMES.split()
-_MONTH = "(?:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in _MONTHS) + "|sept)"
+MONTHS = _MONTH_NAMES.split()
+DAYS = _DAY_NAMES.split()
+_MONTH = "(?:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + "|sept)"
 _WORD = "(?:" + "|".join([*NUMBERS, *_SCALES]) + r")\b"
 _SCALE = "(?:" + "|".join(_SCALES) + r")\b"
 
@@ -34,7 +34,7 @@ _PARTICULAR = re.compile(
       (?P<iso>\d{{4}}[-/]\d\d[-/]\d\d)(?:T|\b)
     | (?P<time>\d\d?(?::\d\d){{0,2}}\ ?[ap]\.?m\b|noon\b|midnight\b)
     | (?P<day>{_MONTH}\.?\ \d\d?(?:st|nd|rd|th)?\b(?!:)|\d\d?(?:st|nd|rd|th)?\ (?:of\ )?(?!(?-i:may)){_MONTH}\b)
-    | (?P<name>(?:{"|".join(_DAYS)})(?=s?\b)|(?!may|march)(?:{"|".join(_MONTHS)})\b|(?<=\w\ )(?-i:May|March)\b)
+    | (?P<name>(?:{"|".join(DAYS)})(?=s?\b)|(?!may|march)(?:{"|".join(MONTHS)})\b|(?<=\w\ )(?-i:May|March)\b)
     | (?P<words>{_WORD}(?:(?:[ -]|(?<=hundred)\ and\ ){_WORD}){{0,8}})
     | v?(?P<dotted>\d+(?:\.\d+){{2,}})
     | (?:v(?=\d+\.\d))?(?P<number>(?:(?<![\w)%-])-)?(?:\d{{1,3}}(?:,\d{{3}}){{1,9}}|\d+)(?:\.\d+)?)
@@ -110,7 +110,7 @@ def _given(parent: str) -> Iterator[tuple[str, str]]:
     for word in set(_LETTERS.findall(lower)):
         if word in _IMPLIED:
             yield "number", str(_IMPLIED[word])
-        yield from (("date", name) for name in (*_MONTHS, *_DAYS) if word in (name, name[:3]))
+        yield from (("date", name) for name in (*MONTHS, *DAYS) if word in (name, name[:3]))
     for name, digits in _NAMED_NUMBER.findall(lower):  # "job 41" may be written job-41 or J-41.
         yield from (("identifier", name + digits), ("identifier", name[0] + digits))
 
@@ -139,11 +139,11 @@ def _read(match: re.Match[str]) -> Iterator[tuple[str, str]]:
         except ValueError:
             yield "identifier", written
         else:
-            yield from (("date", f"{_MONTHS[month - 1]} {day}"), ("number", str(year)), ("date", _DAYS[weekday]))
+            yield from (("date", f"{MONTHS[month - 1]} {day}"), ("number", str(year)), ("date", DAYS[weekday]))
     elif match["time"] or match["clock"]:
         yield "date", _time(written)
     elif match["day"]:
-        name = next(name for name in _MONTHS if name[:3] in written)
+        name = next(name for name in MONTHS if name[:3] in written)
         yield "date", f"{name} {int(re.sub(r'[^0-9]', '', written) or 0)}"
     elif match["name"]:
         yield "date", written

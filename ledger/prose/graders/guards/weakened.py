@@ -110,6 +110,29 @@ def unmet_condition(claim: Clause, parents: Sequence[Clause]) -> Objection | Non
     return None
 
 
+def dropped_scope(claim: Clause, parents: Sequence[Clause]) -> Objection | None:
+    """What holds in mice, or on staging, is said to hold."""
+    if claim.marks & {Mark.MAYBE, Mark.CAN, Mark.SOME} or lexicon.EXISTENTIAL.match(claim.text):
+        return None
+    for parent in parents:
+        scope = lexicon.SETTING.search(parent.text) or (
+            parent.has(lexicon.FINDING) and lexicon.WHERE.search(parent.text)
+        )
+        if not scope or parent.condition or content(scope[0]) & (claim.words | content(claim.condition)):
+            continue
+        finding = parent.words - content(scope[0])
+        shared = finding & claim.words
+        # Another parent may say it outright, or say more of the setting.
+        settled = any(
+            shared <= p.words or content(scope[0]) <= p.words
+            for p in parents
+            if p is not parent and not p.has(lexicon.SETTING)
+        )
+        if len(shared) >= max(2, 0.6 * len(finding)) and not settled:
+            return Objection("scope", Failure.OVERREACH, "a parent says this only of one setting. Say where it holds")
+    return None
+
+
 def _rests_on(claim: Clause, parents: Sequence[Clause], mark: Mark, hedges: frozenset[Mark]) -> bool:
     """Whether the claim repeats a clause that has the mark, in words that no clause without the mark gives.
 
@@ -165,6 +188,9 @@ def _bridged(claim: Clause, parents: Sequence[Clause], mark: Mark) -> bool:
     """Whether a parent licenses the step, as "the log records every login" does. A model or a person judges those."""
     for parent in parents:
         if mark.value.search(parent.condition) and parent.words & claim.words:
+            return True
+        speaker = mark is Mark.REPORTED and lexicon.OF_ONESELF.match(parent.text)
+        if speaker and content(speaker[1]) and content(speaker[1]) <= claim.words:  # It is no hearsay.
             return True
         if mark is Mark.REPORTED and (parent.has(lexicon.VOUCHED) or lexicon.VOUCHED.search(parent.condition)):
             if mark not in parent.marks or parent.has(lexicon.WHATEVER) or parent.condition:

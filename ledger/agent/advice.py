@@ -47,11 +47,18 @@ _BY_STATUS = {
     Status.CONTRADICTED: "Do not rely on it. `why` shows what conflicts with it: `retract` your own input if that is "
     "the wrong one, and otherwise tell your user of the conflict.",
 }
+_SOURCES_WORDS = "Your claim is not served until it is supported. Meanwhile it helps to find the words that you quoted"
+ON_STANDING = {
+    Status.SUPPORTED: "It is served, beside the words that you quoted.",
+    Status.PENDING: f"{_SOURCES_WORDS}, which are served if their source is trusted. There is nothing more to do.",
+    Status.CONDITIONAL: f"{_SOURCES_WORDS}, which are served if their source is trusted. There is nothing more to do.",
+}
 _FALLEN = "Do not rely on it. `why` shows the cause, and `recall` what stands now."
 
 _BAD_INPUT = {
     "recall": "Call `recall` again with a few words or identifiers.",
     "ask": f"`ask` takes a formula. For a question in words, use `recall`. {FORMULAS}",
+    "remember": "Nothing was stored. Correct that, and call `remember` again.",
     "note": "Nothing was stored. Call `note` again with one short thought.",
     "derive": f"Nothing was stored. Correct that field, and call `derive` again. {FORMULAS}",
     "solve": "Correct that field, and call `solve` again.",
@@ -72,6 +79,14 @@ def on_status(status: Status) -> str:
 def on_refusal(outcome: Outcome) -> str:
     advice = _REJECTED if outcome.status is Status.REJECTED else _FAILED
     return advice.get(outcome.failure, _FIND_PREMISE) if outcome.failure else _FIND_PREMISE
+
+
+def on_memory(outcome: Outcome) -> str:
+    if outcome.status is not Status.REJECTED:
+        return "Call `remember` again with a claim that says no more than the quoted words do."
+    if outcome.failure is Failure.TEMPORAL_ERROR:
+        return "Call `remember` again with a later `until`, or none."
+    return "Use `recall` to find words that were said and still stand, and call `remember` again, quoting them exactly."
 
 
 def on_error(tool: str, error: LedgerError) -> str:

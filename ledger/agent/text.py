@@ -9,13 +9,13 @@ import re
 from collections import deque
 from collections.abc import Sequence
 
+from ledger.agent import advice
 from ledger.audit.results import Use
 from ledger.core.results import Change, Node, Outcome, Proof
 from ledger.core.vocabulary import Status, Truth
 from ledger.logic.solutions import Solution, SolverStatus
 from ledger.rules.results import Answer
-from ledger.search import recall
-from ledger.server import mcp_advice
+from ledger.search.lines import quoted
 
 BUDGET = 6000
 """Characters for the part of a reply that grows with the ledger. The rest is a few lines."""
@@ -81,44 +81,56 @@ def answer(found: Answer) -> str:
         not found.complete and "The rules have yet to meet the latest changes, so `ask` again later.",
         "Unknown is not false. Say that you cannot tell, and what is missing. `why` shows a belief's formula."
         if found.status is Status.INSUFFICIENT
-        else mcp_advice.on_status(found.status),
+        else advice.on_status(found.status),
     )
 
 
 def noted(node: Node) -> str:
     headline = f"{_marks([node.node_id])} is your note, and is {_standing(node.status, node.reason)}."
     if node.status is not Status.CONDITIONAL:
-        return _lines(headline, mcp_advice.on_status(node.status))
-    return _lines(
-        headline,
-        f"It rests on {_marks(node.parent_node_ids)}, falls if any of them does, and confirms nothing."
-        if node.parent_node_ids
-        else "It rests on nothing. If it came from the ledger, `retract` it and `note` it with its marks.",
-    )
+        return _lines(headline, advice.on_status(node.status))
+    marks = _marks(node.parent_node_ids)
+    return _lines(headline, marks and f"It rests on {marks}, falls if any of them does, and confirms nothing.")
 
 
-def outcome(result: Outcome) -> str:
-    named = [f"{_marks([node_id])} is {_quoted(name, 80)}" for name, node_id in result.nodes.items()]
+def remembered(result: Outcome, is_quoted: bool) -> str:
+    if result.refused:
+        what = "Nothing was remembered" if result.status is Status.REJECTED else "The claim failed its check"
+        failure = f" {result.failure} {result.failure.description}:" if result.failure else ""
+        return refusal(f"{what}.{failure} {sentence(result.reason or '')}", advice.on_memory(result))
+    mark = _marks(list(result.nodes.values()))
+    if not is_quoted:
+        return f"{mark} is {_standing(result.status, result.reason)}. `recall` shows a note only with `conditional`."
+    headline = f"{mark} is your memory, and is {_standing(result.status, result.reason)}."
+    return _lines(headline, advice.ON_STANDING.get(result.status, "It does not stand. `why` shows the cause."))
+
+
+def outcome(result: Outcome, inputs: Sequence[Node] = ()) -> str:
+    """A record with no steps is told how its `inputs` stand."""
+    standing = {node.node_id: f", {_standing(node.status, node.reason)}" for node in inputs}
+    named = [
+        f"{_marks([node_id])} is {_quoted(name, 80)}{standing.get(node_id, '')}"
+        for name, node_id in result.nodes.items()
+    ]
     nodes = _within_budget(named, "nodes")
     if result.refused:
         what = "Rejected, and no node was stored" if result.status is Status.REJECTED else "The check failed"
         where = f" at step {_quoted(result.failed_node, 80)}" if result.failed_node else ""
         failure = f"{result.failure} {result.failure.description}: " if result.failure else ""
         return refusal(
-            _lines(f"{what}{where}. {failure}{sentence(result.reason or '')}", *nodes), mcp_advice.on_refusal(result)
+            _lines(f"{what}{where}. {failure}{sentence(result.reason or '')}", *nodes), advice.on_refusal(result)
         )
     if result.belief_id is None:
-        own = nodes and "An input from your own source is speculative. `why` shows how each stands."
-        return _lines(f"The record has no steps, so nothing was concluded ({result.status}).", *nodes, own)
+        return _lines(f"The record has no steps, so nothing was concluded ({result.status}).", *nodes)
     headline = f"The conclusion is {_standing(result.status, result.reason)}."
-    return _lines(headline, *nodes, mcp_advice.on_status(result.status))
+    return _lines(headline, *nodes, advice.on_status(result.status))
 
 
 def solution(found: Solution) -> str:
     said = [_printable(line, _WORDS) for line in found.text.split("\n")]
     text = _lines(*_within_budget(said, "lines"))
     if found.status is SolverStatus.FORMALIZATION_FAILED:
-        return refusal(text, f"Correct those formulas, and call `solve` again. {mcp_advice.FORMULAS}")
+        return refusal(text, f"Correct those formulas, and call `solve` again. {advice.FORMULAS}")
     if found.status in (SolverStatus.UNKNOWN, SolverStatus.TIMEOUT):
         return _lines(text, "This is no answer. Call `solve` with smaller sets, or say that you cannot tell.")
     return _lines(
@@ -142,7 +154,7 @@ def use(node_id: int, recorded: Use) -> str:
         f"{_marks([node_id])} is recorded as used, while its belief is {recorded.status}.",
         "If that changes, the ledger's feed reports this use."
         if recorded.status is Status.SUPPORTED
-        else mcp_advice.on_status(recorded.status),
+        else advice.on_status(recorded.status),
     )
 
 
@@ -152,7 +164,7 @@ def refusal(problem: str, instead: str) -> str:
 
 def sentence(message: str) -> str:
     """One of the ledger's own messages: on one line, with marks for its nodes, and with no command to run."""
-    text = _printable(mcp_advice.without_commands(message), 2 * _WORDS)
+    text = _printable(advice.without_commands(message), 2 * _WORDS)
     for _ in range(2):  # The second of "node 1 and node 2" is known by the mark before it.
         text = _NAMED.sub(lambda found: found[1] + _marks([int(each) for each in found[2].split(",")]), text)
     return text
@@ -170,7 +182,7 @@ def _marks(node_ids: Sequence[int]) -> str:
 def _quoted(words: str | None, most: int = _WORDS) -> str:
     if words is None:
         return "(erased)"
-    while len(shown := recall.quoted(words, most)) > 2 * _WORDS:  # An escape is longer than its character.
+    while len(shown := quoted(words, most)) > 2 * _WORDS:  # An escape is longer than its character.
         most //= 2
     return shown
 

@@ -1,0 +1,164 @@
+-- Captures: what a host says that users, documents and tools said. Each passage of one is an input.
+
+-- A passage claims only that its source said these words at that time, so no other node has its claim or its text.
+-- One of a text with versions is the same in each version that holds it.
+CREATE OR REPLACE FUNCTION as_passage(n nodes) RETURNS nodes
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    n.claim_key := key_of('passage:' || json_build_array(
+        hex(n.origin_key), CASE WHEN n.source_ref IS NULL THEN instant(n.stamped_at) || ' ' || hex(n.thread) END, n.claim)::text);
+    n.text_key := substr(n.claim_key, 1, 8);
+    RETURN n;
+END $$;
+
+-- Whoever first had a run of words is its witness, however often it is repeated.
+CREATE OR REPLACE FUNCTION with_copies(n nodes, kind text) RETURNS nodes
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    lid constant integer := n.ledger_id;
+    firsts constant bigint[] := ARRAY(
+        SELECT f.node_id FROM unnest(run_keys(n.claim)) run,
+                              LATERAL (SELECT x.node_id FROM lookups x WHERE x.key = run AND x.ledger_id = lid ORDER BY x.node_id LIMIT 1) f);
+BEGIN
+    IF firsts <> '{}' THEN
+        SELECT array_agg(DISTINCT coalesce(f.origin_key, key_of('step ' || id))) FILTER (WHERE f.origin_key IS DISTINCT FROM n.origin_key),
+               nullif(bool_or(f.copies_agent OR f.source IS NULL
+                              OR (SELECT s.kind = 'model' FROM sources s WHERE s.name = f.source AND s.ledger_id = lid))
+                      AND kind IN ('document', 'tool'), false)
+        INTO n.copied_origins, n.copies_agent
+        FROM unnest(distinct_ids(firsts)) id, node_at(lid, id) f;
+    END IF;
+    RETURN n;
+END $$;
+
+CREATE OR REPLACE FUNCTION versions_of(lid integer, wanted bytea) RETURNS SETOF derivations
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT * FROM derivations d
+    WHERE indexed(d.origin_key, d.ledger_id) = indexed(wanted, lid) AND d.origin_key = wanted AND d.ledger_id = lid
+    ORDER BY d.captured_at DESC, d.derivation_id DESC;
+END;
+
+-- Stores passages that are `like_this` draft but for their words, and returns all their ids, in order.
+-- One that marks an erased node is left out.
+CREATE OR REPLACE FUNCTION store_passages(INOUT head ledgers, like_this nodes, passages jsonb, known jsonb, OUT ids bigint[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    drafts nodes[] := '{}';
+    stored record;
+    n nodes;
+BEGIN
+    ids := '{}';
+    FOR i IN 0..jsonb_array_length(passages) - 1 LOOP
+        n := like_this;
+        n.claim := checked_text(passages -> i, 'text', 4 * @PASSAGE_CHARACTERS@);
+        n.excerpt := n.claim;
+        n.plain_marks := CASE WHEN starts_with(n.source, 'user:') AND marks_in(n) IS NOT NULL THEN true END;
+        n := as_passage(n);
+        IF n.source_ref IS NOT NULL THEN  -- An earlier version may hold it.
+            SELECT coalesce(min(o.stamped_at), n.stamped_at) INTO n.stamped_at FROM claiming(head.ledger_id, n.claim_key) o;
+            n.valid_from := n.stamped_at;
+        END IF;
+        IF known -> 'erasures' = 'false' OR NOT touches_erased(head, ARRAY[n], ARRAY['[]'::jsonb]) THEN
+            drafts := drafts || prepared(with_copies(n, known -> 'sources' -> n.source ->> 'kind'), '{}', known);
+        END IF;
+        CONTINUE WHEN cardinality(drafts) = 0 OR cardinality(drafts) < 500 AND passages -> i + 1 IS NOT NULL;
+        stored := store_drafts(head, drafts, NULL, known);
+        head := stored.head;
+        ids := ids || stored.ids;
+        drafts := '{}';
+    END LOOP;
+END $$;
+
+-- Registers a capture's source on its first use. The role decides its kind, and no name can leave the role's prefix.
+CREATE OR REPLACE FUNCTION add_speaker(head ledgers, role text, source_name text) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF source_name !~ '^[a-z]+:[^]["\u0001-\u001f:]+$' THEN
+        PERFORM bad_input('name', 'it cannot hold a colon, a bracket, a quotation mark or a control character');
+    ELSIF role = 'user' THEN
+        INSERT INTO sources (ledger_id, name, kind, trusted) VALUES (head.ledger_id, source_name, 'person', true) ON CONFLICT DO NOTHING;
+    END IF;
+    PERFORM register_source(head, source_name, speaker_kind(role));
+    RETURN record_setting(head, 'source', source_name);
+END $$;
+
+CREATE OR REPLACE FUNCTION speaker_kind(role text) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN CASE role WHEN 'user' THEN 'person' WHEN 'assistant' THEN 'model' ELSE role END;
+
+-- Logs a capture that has a ref, unless it was seen before, and leaves only the latest version's passages standing.
+CREATE OR REPLACE FUNCTION store_version(head ledgers, d derivations) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    latest derivations;
+BEGIN
+    SELECT * INTO latest FROM versions_of(head.ledger_id, d.origin_key) LIMIT 1;
+    IF d.node_ids = coalesce(latest.node_ids, '{}') OR EXISTS (
+        SELECT FROM versions_of(head.ledger_id, d.origin_key) v WHERE v.captured_at = d.captured_at AND v.node_ids = d.node_ids) THEN
+        RETURN head;
+    END IF;
+    head.last_derivation_id := d.derivation_id;
+    INSERT INTO derivations SELECT d.*;
+    RETURN CASE WHEN latest.derivation_id IS NULL THEN head
+                WHEN d.captured_at < latest.captured_at THEN reread(head, d.producer, d.node_ids, latest.node_ids)
+                ELSE reread(head, d.producer, latest.node_ids, d.node_ids) END;
+END $$;
+
+-- Nothing is stored of a capture whose origin was `erased`.
+CREATE OR REPLACE FUNCTION store_capture(INOUT head ledgers, given jsonb, OUT ids bigint[], OUT erased boolean)
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    last_id constant bigint := head.last_node_id;
+    capture constant jsonb := checked_object(given, NULL, '{
+        "role": ["user", "document", "person", "tool", "assistant"], "name": "name", "ref": "text", "at": "time",
+        "thread": "name", "passages": "list"}', '{role,name,passages}');
+    role constant text := capture ->> 'role';
+    d derivations := log_entry(head, capture - 'passages' || '{"producer": "host"}');
+    known jsonb;
+    stored record;
+    n nodes;
+BEGIN
+    n.source := CASE role WHEN 'assistant' THEN 'agent' ELSE role END || ':' || (capture ->> 'name');
+    known := known_to_write(lid, jsonb_build_array(n.source));
+    IF known -> 'sources' -> n.source ->> 'kind' IS DISTINCT FROM speaker_kind(role) THEN
+        head := add_speaker(head, role, n.source);
+        known := known_to_write(lid, jsonb_build_array(n.source));
+    END IF;
+    n.ledger_id := lid;
+    n.role := 'evidence';
+    n.confidence := 1;
+    n.is_fact := false;
+    n.source_ref := capture ->> 'ref';
+    n.origin := coalesce(n.source_ref, 'sha256:' || hex(hash_of(capture -> 'passages')));
+    n.origin_key := origin_key_of(n.source, n.origin);
+    n.stamped_at := coalesce((capture ->> 'at')::timestamptz, head.written_at);
+    n.valid_from := n.stamped_at;
+    n.thread := coalesce(substr(key_of(capture ->> 'thread'), 1, 16), '');
+    erased := known -> 'erasures' = 'true' AND is_barred(lid, n.origin_key);
+    stored := store_passages(head, n, CASE WHEN erased THEN '[]' ELSE capture -> 'passages' END, known);
+    head := stored.head;
+    ids := stored.ids;
+    d.node_ids := ids;
+    d.derivation_id := head.last_derivation_id + 1;
+    IF n.source_ref IS NOT NULL AND NOT erased THEN
+        d.origin_key := n.origin_key;
+        d.captured_at := n.stamped_at;
+        head := store_version(head, d);
+    ELSIF head.last_node_id > last_id THEN
+        head.last_derivation_id := d.derivation_id;
+        INSERT INTO derivations SELECT d.*;
+    END IF;
+END $$;
+
+-- A capture is {role, name, ref, at, thread, passages}.
+CREATE OR REPLACE FUNCTION ledger_client.observe(ledger_name text, capture jsonb, OUT node_ids bigint[], OUT erased boolean)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    stored constant record := store_capture(begin_write(ledger_name), capture);
+    head constant ledgers := end_write(stored.head, 'observe');
+BEGIN
+    node_ids := stored.ids;
+    erased := stored.erased;
+END $$;

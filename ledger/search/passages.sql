@@ -1,0 +1,122 @@
+-- Finds passages: by their own words, and by the claims and keys of memories.
+
+-- The nodes on one shelf, of `total`, that have some of the terms, best first. `held` has those terms, the rarest first.
+--
+-- Every node with a rare term is read. A term that more than 1,000 have adds to their ranks, but finds only the newest
+-- nodes, and those that have all such terms. So the work does not grow with the ledger.
+CREATE OR REPLACE FUNCTION shelf_matches(head ledgers, shelf text, terms text[], total bigint)
+RETURNS TABLE (node_id bigint, rank real, held text[])
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    done constant bigint := counter_at(lid, 'indexed');
+    sought constant bigint[] := ARRAY(SELECT term_key(lid, shelf || t) FROM unnest(terms) t);
+BEGIN
+    RETURN QUERY
+    WITH hits AS MATERIALIZED (
+        SELECT key, r.node_id, r.keys FROM unnest(sought) key, rows_with_all(head, ARRAY[key], 1001) r
+        UNION ALL
+        SELECT key, r.node_id, r.keys FROM search_rows(lid, done, head.last_node_id) r, unnest(sought) key
+        WHERE done < head.last_node_id AND key = ANY (r.keys)
+    ), counts AS MATERIALIZED (
+        SELECT h.key, count(*) AS holders FROM hits h GROUP BY h.key
+    ), common AS MATERIALIZED (
+        SELECT array_agg(c.key) AS keys FROM counts c WHERE c.holders > 1000 HAVING count(*) > 0
+    ), candidates AS MATERIALIZED (
+        SELECT h.node_id, h.keys FROM hits h WHERE h.node_id > done OR h.key NOT IN (SELECT unnest(c.keys) FROM common c)
+        UNION
+        SELECT r.node_id, r.keys FROM common c, rows_with_all(head, c.keys, 1000) r
+        UNION
+        SELECT r.node_id, r.keys
+        FROM common c, LATERAL (SELECT * FROM search_terms x WHERE x.node_id <= done AND x.ledger_id = lid AND x.keys && c.keys
+                                ORDER BY x.node_id DESC LIMIT 250) r
+    )
+    SELECT n.node_id,
+           sum(term_weight(greatest(total, c.holders), c.holders, cardinality(n.keys), (SELECT avg(cardinality(x.keys)) FROM candidates x)::float8))::real,
+           array_agg(terms[array_position(sought, c.key)] ORDER BY c.holders)
+    FROM candidates n JOIN counts c ON c.key = ANY (n.keys)
+    GROUP BY n.node_id
+    ORDER BY 2 DESC, n.node_id DESC;
+END $$;
+
+-- The best matches on each shelf, whatever their status, until 201 of them stand. Those `by_memory` are the passages of
+-- memories that stand. A passage that names J-14, and not J-41, is no match for J-41.
+CREATE OR REPLACE FUNCTION ledger_client.find_passages(ledger_name text, words text)
+RETURNS TABLE (node_id bigint, status text, rank real, held text[], by_memory boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    moment constant timestamptz := statement_timestamp();
+    terms text[];
+    named text[];
+    shelf text;
+    standing integer;
+BEGIN
+    PERFORM check_query(words);
+    terms := ARRAY(SELECT DISTINCT t FROM terms_in(words, false) t);
+    named := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t) AND t ~ '^[a-z]');
+    FOREACH shelf IN ARRAY '{"said ","heard ","memory "}'::text[] LOOP
+        standing := 0;
+        by_memory := shelf = 'memory ';
+        FOR node_id, status, rank, held IN
+            SELECT p.node_id, status_at(p, s, moment), m.rank, m.held
+            FROM shelf_matches(head, shelf, terms, CASE shelf WHEN 'said ' THEN counter_at(lid, 'said') ELSE head.last_node_id END) m,
+                 LATERAL (SELECT m.node_id WHERE shelf <> 'memory '
+                          UNION ALL
+                          SELECT unnest(n.parent_ids) FROM node_at(lid, m.node_id) n, state_at(lid, m.node_id) t
+                          WHERE shelf = 'memory ' AND status_at(n, t, moment) IN ('supported', 'conditional', 'pending')) found (id),
+                 node_at(lid, found.id) p, state_at(lid, found.id) s
+            WHERE p.thread IS NOT NULL AND (m.held @> named OR NOT names_another(p.claim, named, m.held))
+        LOOP
+            RETURN NEXT;
+            standing := standing + stands(status)::integer;
+            EXIT WHEN standing > 200;
+        END LOOP;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.passages(ledger_name text, ids bigint[])
+RETURNS TABLE (node_id bigint, text text, source text, "timestamp" timestamptz, created_at timestamptz, label text, status text,
+               reason text, confidence double precision, roots bigint[], conditions bigint[])
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    moment constant timestamptz := statement_timestamp();
+BEGIN
+    RETURN QUERY
+    SELECT n.node_id, n.claim, n.source, n.stamped_at, n.written_at, n.label, status_at(n, s, moment), status_reason(n, s, moment),
+           s.confidence::double precision, roots_of(n, s), conditions_of(s)
+    FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s WHERE n.thread IS NOT NULL AND n.claim IS NOT NULL;
+END $$;
+
+-- For each key of a memory on one of the passages `among` some, or else for the first 100 keys that have a supported
+-- passage: the standing passages of its memories, newest first. One that is replaced comes with its newest successor's.
+CREATE OR REPLACE FUNCTION ledger_client.keyed_passages(ledger_name text, among bigint[])
+RETURNS TABLE (key_number integer, node_id bigint, status text, replaced_by bigint, claim text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    moment constant timestamptz := statement_timestamp();
+    key text;
+BEGIN
+    key_number := 0;
+    FOR key IN
+        SELECT k.key FROM (SELECT * FROM memory_keys(lid) WHERE among IS NULL
+                           UNION ALL
+                           SELECT n.memory_key, child FROM unnest(among) id, children_of(lid, id) child, node_at(lid, child) n
+                           WHERE n.memory_key IS NOT NULL) k
+        GROUP BY k.key ORDER BY min(k.first_id)
+    LOOP
+        RETURN QUERY
+        SELECT key_number, p.node_id, status_at(p, s, moment),
+               (SELECT CASE WHEN p.node_id <> ALL (x.parent_ids) THEN max(id) END FROM node_at(lid, m.successor_id) x, unnest(x.parent_ids) id
+                GROUP BY x.parent_ids), n.claim
+        FROM memories_of(lid, key, moment) m, node_at(lid, m.node_id) n, unnest(n.parent_ids) cited,
+             node_at(lid, cited) p, state_at(lid, cited) s
+        WHERE m.holds AND (m.successor_id IS NOT NULL OR NOT m.is_replaced)
+          AND (status_at(p, s, moment) = 'supported' OR among IS NOT NULL AND status_at(p, s, moment) = 'conditional');
+        key_number := key_number + FOUND::integer;
+        EXIT WHEN among IS NULL AND key_number = 100;
+    END LOOP;
+END $$;
