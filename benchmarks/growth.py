@@ -145,14 +145,14 @@ def _begin(rig: Rig, place: Place, number: int, *watches: Stopwatch) -> None:
     writing, explaining, reasoning, searching, retracting, checking = watches
     with place.create() as ledger:
         explain_one(ledger, derive_one(ledger, number, writing), explaining)
-        pass_over(rig, ledger, range(_NEW_FACTS), reasoning)
+        pass_over(rig, ledger, range(_NEW_FACTS), reasoning, records=1)
         with searching:
             found = ledger.search("was J-41 rate limited?")
         with retracting:
             changes = ledger.retract(1, reason="benchmark")
         with checking:
             problems = ledger.check().problems
-    expect((len(found.matches), len(changes), problems), (2, 4, ()), "matches, nodes that fell, and problems")
+    expect((len(found.matches), len(changes), problems), (2, 5, ()), "matches, nodes that fell, and problems")
 
 
 def memory(rig: Rig) -> Iterator[Figure]:

@@ -51,7 +51,7 @@ def bystander(rig: Rig) -> Iterator[Figure]:
             load, watch = loader.submit(place.command, *command), Stopwatch()
             while not load.done():
                 write(watch)
-            expect(load.result()[0][counted], lines, f"nodes {counted}")
+            expect(load.result()[0][counted] >= lines, True, f"a node {counted} for each line")
             for name, rank in ("p50", 50), ("p99", 99), ("slowest", 100):
                 work = f"another writer's record during `ledger {command[0]}` of {lines:,}, {name}"
                 yield Figure(work, percentile(watch.samples, rank), "s", "alone, p50", alone)

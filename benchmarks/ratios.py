@@ -118,12 +118,12 @@ def ingest_lines(rig: Rig, ledger: Ledger, numbers: range, watch: Stopwatch) -> 
     expect(ingested.stored, len(numbers), "facts stored")
 
 
-def pass_over(rig: Rig, ledger: Ledger, numbers: range, watch: Stopwatch) -> None:
-    """Only the pass is timed, not the ingest of its facts."""
+def pass_over(rig: Rig, ledger: Ledger, numbers: range, watch: Stopwatch, records: int = 0) -> None:
+    """Only the pass is timed. It also draws the conclusion of each of some 7-node `records` by a shorter way."""
     ingest_lines(rig, ledger, numbers, Stopwatch())
     with watch:
         done = ledger.reason()
-    expect((done.derived, done.complete), (len(numbers), True), "a pass's steps, and whether it was complete")
+    expect((done.derived, done.complete), (len(numbers) + records, True), "a pass's steps, and whether it was complete")
     backlog = ledger.status().backlog
     expect(backlog.awaiting_checker + backlog.awaiting_grader, 0, "steps left pending")
     for number in (numbers[0], numbers[-1]):

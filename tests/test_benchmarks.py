@@ -23,7 +23,7 @@ def durable_url(tmp_path):
 
 def test_a_small_run_prints_the_figures_that_it_writes(durable_url, tmp_path):
     file = tmp_path / "figures.json"
-    options = ["reason", "retract", "--scale", "0.001", "--url", durable_url, "--json", file]
+    options = ["reason", "retract", "newcomer", "context", "--scale", "0.001", "--url", durable_url, "--json", file]
     done = subprocess.run([sys.executable, "-m", "benchmarks", *options], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     figures = json.loads(file.read_text())["figures"]

@@ -35,8 +35,10 @@ class _Outcome:
 
 def measure(steps: Sequence[Step], grader: Entailment | Judge) -> list[Passes]:
     """A row for each kind that is present, and one for the corruptions together."""
-    shown = premises.as_words if isinstance(grader, Entailment) else premises.for_the_judge
-    judgements = grader.judge([shown(step.to_check()) for step in steps])
+    if isinstance(grader, Entailment):
+        judgements = grader.judge([premises.as_words(step.to_check()) for step in steps])
+    else:
+        judgements = grader.judge([premises.for_the_judge(step.to_check()) for step in steps])
     outcomes = [
         _Outcome(step.kind, _bare(found, grader), premises.objection(step.to_check()) is not None, found.passed)
         for step, found in zip(steps, judgements, strict=True)

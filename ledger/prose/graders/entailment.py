@@ -6,18 +6,25 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from ledger.core.vocabulary import Failure
 from ledger.prose.graders.entailment_model import SETTING, Classifier, Scores
 from ledger.prose.graders.entailment_words import new_words
 
 NAME = "entailment"
-RULE = 1  # Raise it with any change to what passes: an administrator's trust is given to one version.
+RULE = 2  # Raise it with any change to what passes: an administrator's trust is given to one version.
 # The least score that passes a claim with no new word, with one, and with more. These models supply a missing premise
 # from what they know of the world, and a word that no parent has is the sign of one. A plain synonym still passes,
-# since they are surer of that than of a fact.
+# since they are surer of that than of a fact. Speech is seldom remembered in its own words, so there none counts.
 THRESHOLDS = (0.7, 0.98, 0.99)
 _WORDS_SHOWN = 5
+
+
+class Shown(NamedTuple):
+    claim: str
+    parents: Sequence[str]
+    is_speech: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +53,13 @@ class Entailment:
         with self._lock:
             return f"{self._loaded().digest[:16]}/{RULE}"
 
-    def judge(self, steps: Sequence[tuple[str, Sequence[str]]]) -> list[Judgement]:
-        """For each claim and the texts of its parents."""
+    def judge(self, steps: Sequence[Shown]) -> list[Judgement]:
         if not steps:
             return []
-        pairs = [(" ".join(map(_sentence, parents)), _sentence(claim)) for claim, parents in steps]
+        pairs = [(" ".join(map(_sentence, parents)), _sentence(claim)) for claim, parents, *_ in steps]
         with self._lock:
             scores = self._loaded().scores(pairs)
-        return [decide(claim, parents, found) for (claim, parents), found in zip(steps, scores, strict=True)]
+        return [decide(step[0], step[1], found, *step[2:]) for step, found in zip(steps, scores, strict=True)]
 
     def _loaded(self) -> Classifier:
         if self._classifier is None:
@@ -69,12 +75,12 @@ def configured() -> Entailment | None:
     return _shared(source) if source else None
 
 
-def decide(claim: str, parents: Sequence[str], scores: Scores | None) -> Judgement:
+def decide(claim: str, parents: Sequence[str], scores: Scores | None, is_speech: bool = False) -> Judgement:
     """A reason quotes the claim at most, so that erasing a parent leaves none of its words in a verdict."""
     if scores is None:
         reason = "The entailment model cannot read the step whole: it is too long, or has symbols that the model lacks."
         return Judgement(None, None, None, reason)
-    score, new = scores.entailment, new_words(claim, parents)
+    score, new = scores.entailment, [] if is_speech else new_words(claim, parents)
     needed = THRESHOLDS[min(len(new), len(THRESHOLDS) - 1)]
     scored = f"The entailment model scores it {math.floor(score * 1000) / 1000:.3f}"  # Never rounded up to a pass.
     if score >= needed:

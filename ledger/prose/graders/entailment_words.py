@@ -12,7 +12,7 @@ _JOINING = """
     am is are was were be been being has have had having do does did done get gets got will would can cannot could may
     might must shall should of in on at to from by for with as into onto through during about per via than then so thus
     and or but if also both either neither nor not no never any some all every least most more one kind type sort
-    example because since therefore s t ll re ve d isn aren wasn weren hasn haven hadn doesn don didn won couldn
+    example because since therefore too s t ll re ve d isn aren wasn weren hasn haven hadn doesn don didn won couldn
 """
 _JOINING_WORDS = frozenset(_JOINING.split())
 _IRREGULAR = """

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from ledger.core.formula import show
 from ledger.core.verification import Parent, StepToCheck
-from ledger.prose.graders import guards
+from ledger.prose.graders import guards, numbers
+from ledger.prose.graders.entailment import Shown
 from ledger.prose.graders.speech import Speech
 
 # A longer excerpt would make the step too long for a model, though its parent's claim may be all that it needs.
@@ -23,9 +24,11 @@ def for_the_judge(step: StepToCheck) -> tuple[str, list[str]]:
     ]
 
 
-def as_words(step: StepToCheck) -> tuple[str, list[str]]:
+def as_words(step: StepToCheck) -> Shown:
     """For graders that know only English, `rate_limited` is two words and not an identifier."""
-    return _shown(step, spaced=True)
+    claim, premises = _shown(step, spaced=True)
+    is_speech = all(parent.is_passage and Speech.of(parent).speaker for parent in step.parents)
+    return Shown(claim, premises + numbers.lemmas(claim, premises), is_speech)
 
 
 def objection(step: StepToCheck) -> guards.Objection | None:
@@ -36,8 +39,8 @@ def objection(step: StepToCheck) -> guards.Objection | None:
         earlier = Speech.of(step.turn_before).speaker if step.turn_before else None
         if (speaker := speeches[0].speaker) and (found := guards.wrong_speaker(step.claim, words, speaker, earlier)):
             return found
-    found = guards.objection(*as_words(alone(step)))
-    return guards.objection(*as_words(step)) if found and step.turn_before else found
+    found = guards.objection(*as_words(alone(step))[:2])
+    return guards.objection(*as_words(step)[:2]) if found and step.turn_before else found
 
 
 def alone(step: StepToCheck) -> StepToCheck:
@@ -52,10 +55,10 @@ def _shown(step: StepToCheck, *, spaced: bool) -> tuple[str, list[str]]:
 
     premises = []
     if (turn := step.turn_before) and len(turn.claim) <= _TURN_CHARACTERS:
-        premises.append(Speech.of(turn).retold())
+        premises.append(Speech.of(turn, step.parents[0]).retold())
     for parent in step.parents:
         if parent.is_passage:
-            speech = Speech.of(parent)
+            speech = Speech.of(parent, step.turn_before)
             premises += [speech.occasion(), speech.retold()]
             continue
         premises.append(said(parent))

@@ -45,6 +45,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<![ap]\.m\.)(?<!\b[dm]r\.)\s+|\n\s*\n|\
 _ASIDE = re.compile(r", (?:which|who) ([^,]*)(?:,|$)")
 _BREAK = re.compile(
     r",? \b(?:but|so(?! that| far)|therefore|hence|thus|whereas|although|though|however|while)\b,? |, (?:and|yet) "
+    r"|, (?=maybe (?:you|we|i) )"
 )
 _IF_FIRST = re.compile(r"(?:if|when|whenever|every time|as long as|provided that) (.+?)(?:, then |,| then )(.+)")
 _IF_LAST = re.compile(r"(.+?) (?:if|when|whenever|every time|as long as|provided that) (.+)")

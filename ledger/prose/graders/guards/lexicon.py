@@ -60,8 +60,10 @@ CAN = _any("can(?! not)")
 _NOT_A_NOUN = r"(?<=\w )(?<!\bthe )(?<!\ba )(?<!\bno )(?<!\bof )(?<!\ball )"
 _THEN_SPEECH = rf"(?=:|\W{{0,2}}['\"]| (?!{_BE}\b|(?:in|on|at|for|from|by|and|ha[sd]|have|\w+ed)\b)\w+ \w|$)"
 REPORTED = _any(rf"""
-    says?, said, saying, according to, told, tells?, alleg(?:es?|ed|edly), reportedly, supposedly, purportedly,
-    insist(?:s|ed)?, assert(?:s|ed)?, believe[sd]?, thinks?, thought, argue[sd]?, announce[sd], assure[sd]?,
+    says?, (?<!\bwhat you )said, saying, according to, told, tells?(?! \w+ about),
+    alleg(?:es?|ed|edly), reportedly, supposedly, purportedly,
+    insist(?:s|ed)?, assert(?:s|ed)?, believe[sd]?(?! in\b), (?:thinks?|thought)(?! (?:of|about)\b),
+    argue[sd]?, announce[sd], assure[sd]?,
     rumou?r(?:s|ed)?, contend(?:s|ed)?, testifie[sd], swears, swore, complain(?:s|ed)(?! about), denie[sd](?= that),
     deny that, speculate[sd]?, assume[sd]?, reckon(?:s|ed)?, heard, ^per(?= \w), as per, in \S+ (?:opinion|view),
     ^(?:please |important: )?(?:remember|memori[sz]e|note|keep in mind|bear in mind|do not forget|record|store|save|say|
@@ -94,7 +96,8 @@ COMPLETE = _any("complete, exhaustive, every, all, always, whenever, if")
 
 PLANNED = _any(rf"""
     plan(?:s|ned|ning)? (?:to|on|for|an?|the), plan (?:is|was), (?<!\bthe )(?<!\ba )(?<!\bas )(?:planned|scheduled),
-    slated, intend(?:s|ed|ing)?, intention, tr(?:y|ies|ied|ying), attempt(?:s|ed|ing)?,
+    slated, intend(?:s|ed|ing)?, intention, tr(?:ies|ied|ying), (?<!\bto )try,
+    attempt(?:s|ed|ing)?,
     {_BE} (?:going|about|due|set|supposed|meant|expected|ready|asked|told) to, {_BE} due, expect(?:s|ed)?,
     (?:want|hope|aim|wish|need|seek)(?:s|e?d|ing)? to, sought to, meant to, set out to,
     (?:promise|agree|decide|offer|prepare|volunteer|threaten|pledge|vow|arrange)(?:s|e?d)? to, preparing to, yet to,
