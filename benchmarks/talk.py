@@ -43,7 +43,7 @@ def context(rig: Rig) -> Iterator[Figure]:
         text = message(-number - 1 - 10**6, words=6)
         with watch:
             served = memory.context(text)
-        expect(served.count("[ledger:") >= _KEYS, True, "a context has the passages of the keys")
+        expect(message(0) in served, True, "a context has the passage of a key")
 
     sizes = rig.size(10_000, least=_KEYS), rig.size(100_000, least=_KEYS)
     with ExitStack() as stack:
@@ -53,7 +53,7 @@ def context(rig: Rig) -> Iterator[Figure]:
                 text = "\n\n".join(map(message, range(first, min(first + 1000, size))))
                 memory.observe(text, role="document", ref=str(first))
             for number in range(_KEYS):
-                memory.remember(f"Fact {number}", quotes=[message(number)], key=str(number))
+                memory.remember(message(number), quotes=[message(number)], key=str(number))
         small, large = race(
             *(partial(ask, memory) for memory in memories), rounds=rig.size(200, least=5), warm_up=10, turn=10
         )

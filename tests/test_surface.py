@@ -30,7 +30,7 @@ LISTING = ROOT / "tests" / "surface.txt"
 
 def python():
     yield "ledger", ledger.__all__
-    for door in (ledger.Ledger, AsyncLedger):
+    for door in (ledger.Ledger, ledger.Memory, ledger.AsyncMemory, AsyncLedger):
         for name, member in inspect.getmembers(door):
             if not name.startswith("_") or (door, name) == (AsyncLedger, "__init__"):
                 yield f"{door.__name__}.{name}", parameters(member) if callable(member) else []

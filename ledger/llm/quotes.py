@@ -9,7 +9,7 @@ def quote(data: object) -> str:
     Only strings can hold those, so escaping them leaves the value as it was. Letters of every script stay readable.
     """
     text = json.dumps(data, ensure_ascii=False, allow_nan=False)
-    return "".join(map(_escaped, text))
+    return text if text.isprintable() and "<" not in text and "`" not in text else "".join(map(_escaped, text))
 
 
 def _escaped(character: str) -> str:

@@ -34,8 +34,10 @@ def passage_line(match: Match, terms: Sequence[str], room: int) -> str | None:
     if len(line := f"{lead}: {quoted(text, len(text))}{tail}") <= room:
         return line
     pieces = [part for sentence in sentences.sentences(text) for part in sentences.lines(sentence)]
-    scored = [(piece, queries.held(piece, terms)) for piece in pieces]
     most = room - len(lead)
+    if min(map(len, pieces)) > most:
+        return None
+    scored = [(piece, queries.held(piece, terms)) for piece in pieces]
     while words := sentences.around(scored, most):
         if len(line := f"{lead}, among other things: {quoted(words, len(words))}{tail}") <= room:
             return line

@@ -1,16 +1,14 @@
 -- Finds passages: by their own words, and by the claims and keys of memories.
 
--- The nodes on one shelf, of `total`, that have some of the terms, best first. `held` has those terms, the rarest first.
+-- The nodes on one shelf, of `total`, that have some of the keys, best first.
 --
--- Every node with a rare term is read. A term that more than 1,000 have adds to their ranks, but finds only the newest
--- nodes, and those that have all such terms. So the work does not grow with the ledger.
-CREATE OR REPLACE FUNCTION shelf_matches(head ledgers, shelf text, terms text[], total bigint)
-RETURNS TABLE (node_id bigint, rank real, held text[])
+-- Every node with a rare term is read. A term that more than 1,000 have adds to their ranks, but finds only 250 of
+-- the newest nodes, and 250 that have all such terms. So the work does not grow with the ledger.
+CREATE OR REPLACE FUNCTION shelf_matches(head ledgers, sought bigint[], total bigint) RETURNS TABLE (node_id bigint, rank real, keys bigint[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := head.ledger_id;
     done constant bigint := counter_at(lid, 'indexed');
-    sought constant bigint[] := ARRAY(SELECT term_key(lid, shelf || t) FROM unnest(terms) t);
 BEGIN
     RETURN QUERY
     WITH hits AS MATERIALIZED (
@@ -18,24 +16,23 @@ BEGIN
         UNION ALL
         SELECT key, r.node_id, r.keys FROM search_rows(lid, done, head.last_node_id) r, unnest(sought) key
         WHERE done < head.last_node_id AND key = ANY (r.keys)
-    ), counts AS MATERIALIZED (
-        SELECT h.key, count(*) AS holders FROM hits h GROUP BY h.key
+    ), terms AS MATERIALIZED (
+        SELECT h.key, count(*) > 1000 AS is_common, rarity(greatest(total, count(*)), count(*)) AS rarity FROM hits h GROUP BY h.key
     ), common AS MATERIALIZED (
-        SELECT array_agg(c.key) AS keys FROM counts c WHERE c.holders > 1000 HAVING count(*) > 0
-    ), candidates AS MATERIALIZED (
+        SELECT array_agg(t.key) AS keys FROM terms t WHERE t.is_common HAVING count(*) > 0
+    ), candidates AS (
         SELECT h.node_id, h.keys FROM hits h WHERE h.node_id > done OR h.key NOT IN (SELECT unnest(c.keys) FROM common c)
-        UNION
-        SELECT r.node_id, r.keys FROM common c, rows_with_all(head, c.keys, 1000) r
-        UNION
+        UNION ALL
+        SELECT r.node_id, r.keys FROM common c, rows_with_all(head, c.keys, 250) r
+        UNION ALL
         SELECT r.node_id, r.keys
-        FROM common c, LATERAL (SELECT * FROM search_terms x WHERE x.node_id <= done AND x.ledger_id = lid AND x.keys && c.keys
+        FROM common c, LATERAL (SELECT * FROM search_terms x WHERE x.node_id BETWEEN done - 5000 AND done AND x.ledger_id = lid
+                                                               AND x.keys && c.keys
                                 ORDER BY x.node_id DESC LIMIT 250) r
     )
-    SELECT n.node_id,
-           sum(term_weight(greatest(total, c.holders), c.holders, cardinality(n.keys), (SELECT avg(cardinality(x.keys)) FROM candidates x)::float8))::real,
-           array_agg(terms[array_position(sought, c.key)] ORDER BY c.holders)
-    FROM candidates n JOIN counts c ON c.key = ANY (n.keys)
-    GROUP BY n.node_id
+    SELECT n.node_id, ((SELECT sum(t.rarity) FROM terms t WHERE t.key = ANY (n.keys))
+                       * brevity(cardinality(n.keys), (SELECT avg(cardinality(h.keys))::float8 FROM hits h)))::real, n.keys
+    FROM (SELECT DISTINCT ON (c.node_id) * FROM candidates c) n
     ORDER BY 2 DESC, n.node_id DESC;
 END $$;
 
@@ -50,25 +47,30 @@ DECLARE
     moment constant timestamptz := statement_timestamp();
     terms text[];
     named text[];
+    sought bigint[];
     shelf text;
+    words_said text;
     standing integer;
 BEGIN
     PERFORM check_query(words);
     terms := ARRAY(SELECT DISTINCT t FROM terms_in(words, false) t);
     named := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t) AND t ~ '^[a-z]');
     FOREACH shelf IN ARRAY '{"said ","heard ","memory "}'::text[] LOOP
+        sought := ARRAY(SELECT term_key(lid, shelf || t) FROM unnest(terms) t);
         standing := 0;
         by_memory := shelf = 'memory ';
-        FOR node_id, status, rank, held IN
-            SELECT p.node_id, status_at(p, s, moment), m.rank, m.held
-            FROM shelf_matches(head, shelf, terms, CASE shelf WHEN 'said ' THEN counter_at(lid, 'said') ELSE head.last_node_id END) m,
+        FOR words_said, node_id, status, rank, held IN
+            SELECT p.claim, p.node_id, status_at(p, s, moment), m.rank,
+                   ARRAY(SELECT t.term FROM unnest(terms, sought) t (term, key) WHERE t.key = ANY (m.keys))
+            FROM shelf_matches(head, sought, CASE shelf WHEN 'said ' THEN counter_at(lid, 'said') ELSE head.last_node_id END) m,
                  LATERAL (SELECT m.node_id WHERE shelf <> 'memory '
                           UNION ALL
                           SELECT unnest(n.parent_ids) FROM node_at(lid, m.node_id) n, state_at(lid, m.node_id) t
                           WHERE shelf = 'memory ' AND status_at(n, t, moment) IN ('supported', 'conditional', 'pending')) found (id),
                  node_at(lid, found.id) p, state_at(lid, found.id) s
-            WHERE p.thread IS NOT NULL AND (m.held @> named OR NOT names_another(p.claim, named, m.held))
+            WHERE p.thread IS NOT NULL
         LOOP
+            CONTINUE WHEN NOT held @> named AND names_another(words_said, named, held);
             RETURN NEXT;
             standing := standing + stands(status)::integer;
             EXIT WHEN standing > 200;

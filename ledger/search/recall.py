@@ -29,6 +29,8 @@ class Sheet:
     def add(self, match: Match, terms: Sequence[str] = ()) -> bool:
         if match.node_id in self.lines:
             return True
+        if self.room < SHORTEST_LINE:
+            return False
         room = min(self.room, self.share) - 1
         if match.is_passage:  # A long sentence is not cut, so it may take more than its share.
             line = lines.passage_line(match, terms, room) or lines.passage_line(match, terms, self.room - 1)

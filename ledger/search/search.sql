@@ -8,10 +8,18 @@ BEGIN ATOMIC
     SELECT k, t.node_id, cardinality(t.keys) FROM rows_with_any(head, needed) t, unnest(t.keys) k WHERE k = ANY (sought);
 END;
 
--- What one term adds to a node's rank: BM25, with each term counted once.
+-- What one term adds to a node's rank, by BM25, with each term counted once.
+CREATE OR REPLACE FUNCTION rarity(nodes bigint, holders bigint) RETURNS float8
+LANGUAGE sql IMMUTABLE
+RETURN ln(1 + (nodes - holders + 0.5::float8) / (holders + 0.5::float8));
+
+CREATE OR REPLACE FUNCTION brevity(size integer, usual_size float8) RETURNS float8
+LANGUAGE sql IMMUTABLE
+RETURN 1 / (1 + 1.2 * (0.25 + 0.75 * size / usual_size));
+
 CREATE OR REPLACE FUNCTION term_weight(nodes bigint, holders bigint, size integer, usual_size float8) RETURNS float8
 LANGUAGE sql IMMUTABLE
-RETURN ln(1 + (nodes - holders + 0.5::float8) / (holders + 0.5::float8)) / (1 + 1.2 * (0.25 + 0.75 * size / usual_size));
+RETURN rarity(nodes, holders) * brevity(size, usual_size);
 
 -- Every node with one of the keys, best first.
 CREATE OR REPLACE FUNCTION ranked_matches(head ledgers, sought bigint[]) RETURNS SETOF bigint

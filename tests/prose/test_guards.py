@@ -22,7 +22,7 @@ def cases(path=CASES):
 
 FAILURES = {
     Failure.UNSUPPORTED_BRIDGE: {"number", "date", "converse"},
-    Failure.OVERREACH: {"hedge", "plan", "cause", "or"},
+    Failure.OVERREACH: {"hedge", "plan", "cause", "or", "scope"},
     Failure.INVALID_JOIN: {"identifier", "join"},
     Failure.QUANTIFIER_ERROR: {"some", "usually", "sample"},
     Failure.NEGATION_ERROR: {"no_record"},

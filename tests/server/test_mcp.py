@@ -19,7 +19,7 @@ from ledger.server.mcp_tools import create_server
 from ledger.server.pool import Pool
 from records import derive, fact, node, prose, prose_step, rule, step
 
-TOOLS = ["recall", "why", "ask", "note", "derive", "solve", "retract", "record_use"]
+TOOLS = ["recall", "read", "why", "remember", "ask", "note", "derive", "solve", "retract", "record_use"]
 
 
 class Agent:

@@ -112,9 +112,9 @@ def unmet_condition(claim: Clause, parents: Sequence[Clause]) -> Objection | Non
 
 def dropped_scope(claim: Clause, parents: Sequence[Clause]) -> Objection | None:
     """What holds in mice, or on staging, is said to hold."""
-    if claim.marks & {Mark.MAYBE, Mark.CAN, Mark.SOME} or lexicon.EXISTENTIAL.match(claim.text):
-        return None
     for parent in parents:
+        if (claim.marks - parent.marks) & {Mark.MAYBE, Mark.CAN, Mark.SOME}:
+            continue
         scope = lexicon.SETTING.search(parent.text) or (
             parent.has(lexicon.FINDING) and lexicon.WHERE.search(parent.text)
         )
