@@ -19,26 +19,35 @@ SECRETS = (
                           (?:\]|%5D)?
                         | auth | code | sig | sid | otp | jwt )
     (?:=|%3D) (?P<secret>(?:[^&\s"\\]|\\.)+)""",
-    # Elsewhere: password=..., "api_key": "...", and options of commands. PWD in capitals is the working directory.
+    # Elsewhere: password=..., "api_key": "...", in Markdown, code, YAML or XML, and as an option of a command.
+    # PWD in capitals is the working directory, and "my secret: I sing" is a sentence.
     r"""(?ix)
-    (?: (?: pass(?:word|wd|phrase) | _pass | _pwd | (?-i:[Pp]wd) | secret | token
-          | (?:api|access|private|secret)[_-]?key(?:_base)? )
-        (?! (?<=[?&][\w.%\[\]-]{1,80}) =[^&\s"\\'] ) \\?["']? [ \t]* (?:=>?|:) [ \t]*
+    (?: (?: pass(?:word|wd|phrase) | _pass | _pwd | (?-i:[Pp]wd)
+          | (?:secret|token)(?!:[ ][a-z']{1,12}[ ][a-z]+\b[^=:])
+          | (?:api|access|private|secret)[_-]?key(?:_base)? | (?-i:[A-Z]_KEY) )
+        (?! (?<=[?&][\w.%\[\]-]{1,80}) =[^&\s"\\'] ) \\?["'`]? \*{0,2} [ \t]*
+        (?::[ ]?str(?:ing)?[ ]?=|:=|=>?|:(?:\*\*)?)
+        (?: [ \t]*(?:[|>]-?)?\n[ \t]*(?=[^\s:=]+[ \t]*(?:\n|\Z)) | [ \t]* )
       | --(?:[a-z]+-){0,3} (?: password | passphrase | secret | token | api-?key ) [ ]+ (?!-) )
     (?P<secret> \\".*?\\" | "(?:[^"\\\n]|\\.)*" | '[^'\n]*' | \S+ )""",
+    r"(?i)<(?:[\w:-]{0,40}?)(?:password|secret|token|api-?key)>(?P<secret>[^<]{1,4096})</",
     # In a sentence, where only a digit tells "my password is hunter2" from "my password is wrong".
-    r"(?i)\b(?:pass(?:word|phrase|code)|api key|(?-i:PIN)) is:? (?P<secret>[^\s\d]{0,200}\d\S*?)(?=[.,;]?(?:\s|\Z))",
+    r"""(?ix) \b(?:pass(?:word|phrase|code)|api[ ]key|(?-i:PIN)) (?:[ ](?:for|to|on)(?:[ ]\S+){1,3}?)? [ ]is:?[ ]
+    (?P<secret>[^\s\d]{0,200}\d\S*?) (?=[.,;]?(?:\s|\Z))""",
     r"""(?ix)
-    (?: authorization\\?["']?[ \t]*[:=][ \t]*\\?["']?(?:(?:basic|bearer|token|negotiate|ntlm|api-?key)[ ])?
-      | bearer[ ] (?!(?:of|is|was|and|bonds?|tokens?)(?:[\s.,]|\Z)) )
-    (?P<secret>[^\s"']+)""",
-    r"(?i)(?:\bcookie:|authorization: *(?:digest|oauth|aws4-[\w-]+)) +(?P<secret>.+)",
+    (?: authorization\\?["']?[ \t]*[:=][ \t]*\\?["']?
+        (?:(?:basic|bearer|token|negotiate|ntlm|api-?key)[ ] | (?&NO_WORD))
+      | bearer[ ] (?&NO_WORD) )
+    (?P<secret>[^\s"']+) (?(DEFINE)(?P<NO_WORD>(?!(?-i:[A-Za-z][a-z]{0,9})[.,;!?]?(?:\s|\Z))))""",
+    r"(?i)(?:\bcookie:(?= +[^\s=]+=)|authorization: *(?:digest|oauth|aws4-[\w-]+)) +(?P<secret>.+)",
     r"\bcurl .{0,512}?(?<= )(?:-u ?|--user[ =])[^\s:]+:(?P<secret>\S+)",
-    r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<secret>.+?)(?:-----END|\Z)",
+    # A key runs to its end or, if that was cut off, for as long as it looks like one.
+    r"""(?sx) -----BEGIN[ ][A-Z ]*PRIVATE[ ]KEY(?:[ ]BLOCK)?-----
+    (?P<secret> (?:(?!-----).){1,20000}+(?=-----END) | (?:(?:\s|\\[rn]|\#012)*+[\w+/=]{16,}+)++\S* )""",
     r"""://[^\s/:@"]*:(?P<secret>[^\s/]+)@""",
     r"""(?x) \b(?P<secret> (?<!eyJ[\w-]{0,64})eyJ[\w-]{8,4096}+\.[\w-]+\.[\w-]* | (?:AKIA|ASIA)[A-Z0-9]{16}
-    | (?:gh[pousr]_|github_pat_|xox[abprs]-|sk-|sk_live_)[\w-]{20,}
-    | ledger_(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-]) )""",
+    | (?:gh[pousr]_|github_pat_|xox[abprs]-|sk-|sk_live_|AIza|glpat-)[\w-]{20,}
+    | hf_[A-Za-z0-9]{30,} | ledger_(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-]) )""",
 )
 
 

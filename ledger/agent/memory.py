@@ -98,9 +98,9 @@ class Memory:
         """The text to put before a model that is to answer a message. It holds only what is supported."""
         return context.context(self._session, message, budget)
 
-    def read(self, node_id: int, *, budget: int = 4000) -> str:
+    def read(self, node_id: int, *, conditional: bool = False, budget: int = 4000) -> str:
         """A passage, and more of its text or conversation on both sides."""
-        return reading.read(self._session, _id(node_id), budget)
+        return reading.read(self._session, _id(node_id), conditional, budget)
 
     def tools(self) -> list[Callable[..., str]]:
         """`recall`, `remember`, `read` and `why`, as typed functions for a model, with only the agent's rights."""
@@ -175,8 +175,8 @@ class AsyncMemory:
     async def context(self, message: str, *, budget: int = 4000) -> str:
         return await asyncio.to_thread(self._memory.context, message, budget=budget)
 
-    async def read(self, node_id: int, *, budget: int = 4000) -> str:
-        return await asyncio.to_thread(self._memory.read, node_id, budget=budget)
+    async def read(self, node_id: int, *, conditional: bool = False, budget: int = 4000) -> str:
+        return await asyncio.to_thread(self._memory.read, node_id, conditional=conditional, budget=budget)
 
     def tools(self) -> list[Callable[..., Awaitable[str]]]:
         return list(map(_on_a_thread, self._memory.tools()))

@@ -28,6 +28,7 @@ def _unmarked(value: object) -> object:
 
 NodeId = Annotated[int, Field(strict=True, description="The number in a [ledger:N] mark."), BeforeValidator(_unmarked)]
 Budget = Annotated[int, Field(ge=500, le=16_000, description="The most characters to return.")]
+Conditional = Annotated[bool, Field(description="Also show your own words, guesses and untrusted sources.")]
 Claim = Annotated[str, Field(description="One sentence that stands alone, such as: Ann is vegetarian.")]
 Quotes = Annotated[list[str] | None, Field(description="The exact words, from the user or a document, that say so.")]
 Key = Annotated[str | None, Field(description="For what has one current value, such as `diet` or `home`.")]
@@ -47,7 +48,7 @@ class Tools:
     def recall(
         self,
         query: Annotated[str, Field(description="A few words or identifiers, such as `db1 down`.")],
-        conditional: Annotated[bool, Field(description="Also show notes, guesses and untrusted sources.")] = False,
+        conditional: Conditional = False,
         budget: Budget = 4000,
     ) -> str:
         """Search what was said and what is known. Start here. Returns what is supported, each with its [ledger:N]
@@ -65,10 +66,10 @@ class Tools:
             raise Refused(reply)
         return reply
 
-    def read(self, node_id: NodeId, budget: Budget = 4000) -> str:
+    def read(self, node_id: NodeId, conditional: Conditional = False, budget: Budget = 4000) -> str:
         """Read more of a document or conversation, around a passage that `recall` gave."""
         with self.memory() as memory:
-            return memory.read(node_id, budget=budget)
+            return memory.read(node_id, conditional=conditional, budget=budget)
 
     def why(self, node_id: NodeId) -> str:
         """Show how a node stands now, its formula, and all that it rests on, down to the evidence and its sources."""

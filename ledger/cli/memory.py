@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Budget = Annotated[int, typer.Option(metavar="N", help="The most characters to print.")]
+Conditional = Annotated[bool, typer.Option("--conditional", help="Also an agent's words, and untrusted sources.")]
 Redact = Annotated[bool, typer.Option(help="Take out passwords, keys and tokens.")]
 
 
@@ -73,11 +74,13 @@ def observe(
     for result in results:
         if as_json:
             print_json(result)
-        elif result.erased:
-            say("not stored: it was erased before")
         else:
             shown = ", ".join(map(str, result.node_ids[:10])) + (", …" if len(result.node_ids) > 10 else "")
-            say(count(len(result.node_ids), "passage"), shown and f": {shown}")
+            say(
+                count(len(result.node_ids), "passage"),
+                shown and f": {shown}",
+                " (what was erased is left out)" * result.erased,
+            )
 
 
 @app.command()
@@ -107,7 +110,7 @@ def remember(
 @app.command()
 def recall(
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A question, or a few words.")],
-    conditional: Annotated[bool, typer.Option("--conditional", help="Also notes, and untrusted sources.")] = False,
+    conditional: Conditional = False,
     limit: Annotated[int | None, typer.Option(metavar="N", help="The most matches, up to 200.")] = None,
     budget: Budget = 4000,
     as_json: Json = False,
@@ -115,7 +118,7 @@ def recall(
     """Find passages and beliefs, as an agent is shown them."""
     with _open() as memory:
         found = memory.recall(" ".join(query), conditional=conditional, limit=limit, budget=budget)
-    print_json(found) if as_json else render.served(found.text.replace("conditional=true.", "--conditional."))
+    print_json(found) if as_json else render.served(found.text)
 
 
 @app.command()
@@ -131,10 +134,10 @@ def context(
 
 
 @app.command()
-def read(node_id: NodeId, budget: Budget = 4000, as_json: Json = False) -> None:
+def read(node_id: NodeId, conditional: Conditional = False, budget: Budget = 4000, as_json: Json = False) -> None:
     """Print a passage, and more of its text or conversation."""
     with _open() as memory:
-        text = memory.read(node_id, budget=budget)
+        text = memory.read(node_id, conditional=conditional, budget=budget)
     print_json({"text": text}) if as_json else render.served(text)
 
 

@@ -128,4 +128,4 @@ def _details(node: "Node") -> list[str]:
 
 def served(text: str) -> None:
     for each in text.splitlines():
-        say(each)
+        say(each if each.startswith("[") else each.replace("conditional=true", "--conditional"))

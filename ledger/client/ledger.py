@@ -92,8 +92,8 @@ class AsyncLedger:
     async def context(self, message: str, *, budget: int = 4000) -> str:
         return (await self._wire.post(Served, "context", {"message": message, "budget": budget})).text
 
-    async def read(self, node_id: int, *, budget: int = 4000) -> str:
-        return (await self._wire.get(Served, f"nodes/{_id(node_id)}/read", budget=budget)).text
+    async def read(self, node_id: int, *, conditional: bool = False, budget: int = 4000) -> str:
+        return (await self._wire.get(Served, f"nodes/{_id(node_id)}/read", conditional=conditional, budget=budget)).text
 
     async def why(self, node_id: int) -> Proof:
         return await self._wire.get(Proof, f"nodes/{_id(node_id)}/why")

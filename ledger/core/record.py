@@ -140,7 +140,11 @@ class Input(_Strict):
 
 
 class Step(_Strict):
-    """A claim that is said to follow from its parents. One in prose, on passages, is a memory and may have a `key`."""
+    """A claim that is said to follow from its parents.
+
+    One in prose, on passages, is a memory and may have a `key`. Its `quotes` are only logged, and tell which sentences
+    of a long passage to serve.
+    """
 
     node_id: Name
     formula: FormulaText | None = None
@@ -152,6 +156,7 @@ class Step(_Strict):
     epistemic_label: Label | None = None
     valid_until: Instant | None = None
     key: Name | None = None
+    quotes: Texts = ()
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

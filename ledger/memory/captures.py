@@ -1,5 +1,6 @@
 """What a host says was said, and storing it."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from enum import StrEnum
@@ -20,6 +21,7 @@ from ledger.redaction import redacted
 from ledger.text import storable
 
 _NAME_BYTES = 200
+_MIXED_SCRIPTS = re.compile("[A-Za-z][\u0370-\u052f]|[\u0370-\u052f][A-Za-z]")
 
 
 class Speaker(StrEnum):
@@ -48,6 +50,8 @@ def checked_name(name: str) -> str:
             "it could pass for another source. Leave out colons, brackets, quotation marks, hidden characters and "
             "spare spaces. A URL or a path belongs in ref"
         )
+    if _MIXED_SCRIPTS.search(plain):
+        raise ValueError("it could pass for another source, as one word has both Latin and Greek or Cyrillic letters")
     if (size := len(name.encode())) > _NAME_BYTES:
         raise ValueError(f"{size:,} bytes is past the limit of {_NAME_BYTES}")
     return unicodedata.normalize("NFC", name)
@@ -80,7 +84,8 @@ def _store(session: Session, capture: Capture, redact: bool) -> Observed:
     text = unicodedata.normalize("NFC", storable(capture.text)).removeprefix("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     text, ref = (redacted(text), capture.ref and redacted(capture.ref)) if redact else (text, capture.ref)
-    cut = passages.by_paragraph(text, partial(_earlier, session, capture.source, ref)) if ref else passages.packed(text)
+    placed = passages.by_paragraph(text, partial(_earlier, session, capture.source, ref)) if ref else []
+    cut = [passage for passage, _ in placed] if ref else passages.packed(text)
     if len(cut) > limits.CAPTURE_PASSAGES:
         raise BadInput(f"text: {len(cut):,} paragraphs is past the limit of {limits.CAPTURE_PASSAGES:,}")
     fields = {
@@ -90,6 +95,7 @@ def _store(session: Session, capture: Capture, redact: bool) -> Observed:
         "at": capture.at and write_time(capture.at),
         "thread": capture.thread,
         "passages": cut,
+        "sections": [section for _, section in placed] or None,
     }
     sent = to_json({name: value for name, value in fields.items() if value is not None})
     ((node_ids, erased),) = session.call("host", "ledger_client.observe", sent)

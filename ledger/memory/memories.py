@@ -1,6 +1,6 @@
 """What an agent remembers: a step on the passages that hold its quotes or, with no quote, a note."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -10,12 +10,12 @@ from ledger.core import beliefs
 from ledger.core.record import Input, Instant, Name, Record, Step, Text, Texts, _Strict
 from ledger.core.results import Outcome
 from ledger.core.submitter import Grade
-from ledger.core.vocabulary import Transform
+from ledger.core.vocabulary import Status, Transform
 from ledger.db.session import Session
 from ledger.memory import quotes
 from ledger.redaction import redacted
 from ledger.rules import passes
-from ledger.search import lines, queries
+from ledger.search import lines, passages, queries
 
 MOST_QUOTES = 20
 NODE = "memory"
@@ -43,11 +43,22 @@ class Remembered(_Strict):
 def remember(session: Session, memory: Remembered, writer: Mapping[str, Any], grade: Grade) -> Outcome:
     """`writer` has the record's `producer`, and whatever else is known of it."""
     queries.index_words(session)
-    found = {quote: quotes.holders(session, quote) for quote in memory.quotes}
-    missing = [quote for quote, ids in found.items() if not ids]
-    cited = [] if missing else sorted({node_id for ids in found.values() for node_id in ids})
-    outcome = store(session, memory, cited, {**writer, "missing_evidence": missing}, grade)
-    return replace(outcome, reason=_not_found(session, missing[0])) if missing else outcome
+    found = {quote: quotes.holders(session, quote, memory.claim) for quote in memory.quotes}
+    cited = sorted({node_id for ids in found.values() for node_id in ids})
+    if not (missing := [quote for quote, ids in found.items() if not ids]):
+        return store(session, memory, cited, writer, grade)
+    near = [hit for quote in missing for hit in quotes.nearest(session, quote)]
+    fields = {
+        **writer,
+        "missing_evidence": missing,
+        "question_or_trigger": about(cited + [hit.node_id for hit in near]),
+    }
+    return replace(store(session, memory, [], fields, grade), reason=_not_found(session, missing[0], near))
+
+
+def about(node_ids: Iterable[int]) -> str:
+    """A refused memory cites nothing. These marks let the erasure of a passage find it in the log."""
+    return "a memory" + "".join(f" [ledger:{node_id}]" for node_id in list(dict.fromkeys(node_ids))[:200])
 
 
 def store(session: Session, memory: Remembered, cited: list[int], fields: Mapping[str, Any], grade: Grade) -> Outcome:
@@ -59,6 +70,7 @@ def store(session: Session, memory: Remembered, cited: list[int], fields: Mappin
         transform_type=Transform.DIRECT_ENTAILMENT,
         valid_until=memory.until,
         key=memory.key,
+        quotes=memory.quotes,
     )
     return passes.derive(session, Record(**fields, derived_nodes=(step,)), grade)
 
@@ -74,8 +86,11 @@ def note(session: Session, memory: Remembered, producer: str, source: str, grade
     return replace(outcome, status=node.status, belief_id=node.belief_id, confidence=node.confidence, reason=reason)
 
 
-def _not_found(session: Session, quote: str) -> str:
+def _not_found(session: Session, quote: str, near: list[passages.Hit]) -> str:
     """This is not logged, or the log would hold a passage's words without resting on it."""
     reason = f"no captured text holds the quote {lines.quoted(quote, 200)}."
-    line = (near := quotes.nearest(session, quote)) and lines.passage_line(*near, 700)
-    return f"{reason} The nearest passage is {line}" if line else reason
+    for hit in [hit for hit in near if hit.status is Status.SUPPORTED][:1]:
+        for match in passages.read(session, [hit.node_id]).values():
+            if line := lines.passage_line(match, [hit.terms], 700):
+                return f"{reason} The nearest passage is {line}"
+    return reason

@@ -12,7 +12,8 @@ BEGIN
 END $$;
 
 -- Passages that have all of a quote's terms or, if it has none, any: the strongest first, and then the newest.
-CREATE OR REPLACE FUNCTION ledger_client.quotable_passages(ledger_name text, quote text) RETURNS TABLE (node_id bigint, status text, words text)
+CREATE OR REPLACE FUNCTION ledger_client.quotable_passages(ledger_name text, quote text)
+RETURNS TABLE (node_id bigint, status text, words text, source text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
@@ -20,7 +21,7 @@ DECLARE
     has_terms constant boolean := term_keys(lid, quote, '') <> '{}';
 BEGIN
     RETURN QUERY
-    SELECT n.node_id, status_at(n, s, statement_timestamp()), n.claim
+    SELECT n.node_id, status_at(n, s, statement_timestamp()), n.claim, n.source
     FROM (SELECT r.node_id FROM unnest('{"said ","heard "}'::text[]) shelf, rows_with_all(head, term_keys(lid, quote, shelf), NULL) r WHERE has_terms
           UNION ALL
           SELECT x.node_id FROM nodes_between(lid, CASE WHEN has_terms THEN counter_at(lid, 'indexed') ELSE 0 END, head.last_node_id) x
@@ -83,8 +84,9 @@ BEGIN
 END $$;
 
 -- The next few passages of one capture that the worker has not read, with the turn before them and some of the keys in use.
--- It reads what people say, and what is supported.
-CREATE OR REPLACE FUNCTION ledger_client.unread_passages(ledger_name text, most integer, OUT ids bigint[], OUT turn_before bigint, OUT keys text[])
+-- It reads what people say, and what is supported. With none, the bookmark may move to the `last_id` of all.
+CREATE OR REPLACE FUNCTION ledger_client.unread_passages(ledger_name text, most integer, OUT ids bigint[], OUT last_id bigint,
+                                                         OUT turn_before bigint, OUT keys text[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -103,6 +105,7 @@ BEGIN
         EXIT WHEN n.derivation_id <> first_read.derivation_id;
         ids := ids || n.node_id;
     END LOOP;
+    last_id := coalesce(ids[cardinality(ids)], nullif((head_of(ledger_name)).last_node_id, read_id));
     IF ids <> '{}' THEN
         turn_before := (SELECT t.node_id FROM turns_around(first_read, 1, 0) t);
         keys := ARRAY(SELECT k.key FROM memory_keys(lid) k ORDER BY k.first_id LIMIT 100);

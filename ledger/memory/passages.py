@@ -8,7 +8,9 @@ from ledger.limits import PASSAGE_CHARACTERS
 from ledger.search.sentences import cut_after, lines, sentences
 
 _BLANK_LINE = re.compile(r"\n(?:[^\S\n]*+\n)++")
-_LEADS_IN = re.compile(r"(?:#[^\n]*|.*:)\s*", re.DOTALL)
+_LEADS_IN = re.compile(r"(?:#[^\n]*|\[[^\n]*\]|.*:)\s*", re.DOTALL)
+# A comment in a file looks like a Markdown heading, but seldom has a blank line after it.
+_HEADING = re.compile(r"\s*(?:#{1,6} +(.+)\n\s*\n|(\[[^\]\n]+\]+)[ \t]*$|#)", re.MULTILINE)
 _OPENING = 24
 _CUTS: Sequence[Callable[[str], list[str]]] = (
     sentences,
@@ -24,14 +26,20 @@ def packed(text: str) -> list[str]:
     return _trimmed(_joined(part for paragraph in _paragraphs(text) for part in _split(paragraph, known)))
 
 
-def by_paragraph(text: str, earlier: Callable[[], Iterable[str]]) -> list[str]:
-    """For a text with versions, in which an edit must change only the passages that it touches.
+def by_paragraph(text: str, earlier: Callable[[], Iterable[str]]) -> list[tuple[str, str]]:
+    """Each passage and its section, for a text with versions. An edit must change only the passages that it touches.
 
     So no passage spans paragraphs, and a long one is cut around the `earlier` passages that it still has.
     """
     paragraphs = list(_paragraphs(text))
     known = _Known(earlier() if any(map(_is_long, paragraphs)) else ())
-    return _trimmed(part for paragraph in paragraphs for part in _split(paragraph, known))
+    found, section = [], ""
+    for paragraph in paragraphs:
+        place = 0
+        while heading := _HEADING.match(paragraph, place):
+            section, place = (heading[1] or heading[2] or "").strip(), heading.end()
+        found += [(passage, section) for passage in _trimmed(_split(paragraph, known))]
+    return found
 
 
 class _Known:

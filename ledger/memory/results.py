@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Observed:
-    """A capture's passages, in order. It has none if it was blank, or if that text or `ref` was once `erased`."""
+    """A capture's passages, in order. `erased` says that some or all were left out, for what was once erased."""
 
     node_ids: tuple[int, ...]
     erased: bool = False

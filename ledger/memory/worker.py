@@ -47,7 +47,7 @@ def remember_new(session: Session, should_stop: Callable[[], bool] = lambda: Fal
         return 0
 
     def failed(unread: _Unread, _: ModelFault) -> None:
-        _mark_read(session, unread)
+        _mark_read(session, unread.last_id)
 
     def read(unread: _Unread) -> int:
         return _read(session, model, unread)
@@ -57,13 +57,15 @@ def remember_new(session: Session, should_stop: Callable[[], bool] = lambda: Fal
 
 def _unread(session: Session) -> Iterator[_Unread]:
     for _ in range(_CALLS_A_RUN):
-        ((ids, before_id, keys),) = session.call("reader", "ledger_client.unread_passages", _PASSAGES_A_CALL)
+        ((ids, last_id, before_id, keys),) = session.call("reader", "ledger_client.unread_passages", _PASSAGES_A_CALL)
         if not ids:
+            if last_id:
+                _mark_read(session, last_id)
             return
         known = passages.read(session, filter(None, [*ids, before_id]))
         before = known.pop(before_id, None)
         if known:
-            yield _Unread(ids[-1], list(known.values()), f"{before.source}: {before.claim}" if before else None, keys)
+            yield _Unread(last_id, list(known.values()), f"{before.source}: {before.claim}" if before else None, keys)
 
 
 def _read(session: Session, model: llm.Model, unread: _Unread) -> int:
@@ -77,6 +79,7 @@ def _read(session: Session, model: llm.Model, unread: _Unread) -> int:
     }
     reply = model.ask_json(_INSTRUCTIONS, llm.quote(shown), purpose="remember", check=_proposed)
     writer = {"producer": "reason-worker", "model_provider": model.provider, "model_version": model.name}
+    writer["question_or_trigger"] = memories.about(each.node_id for each in unread.passages)
     stored = 0
     # The bookmark moves with the memories, or neither does.
     with session.transaction("writer"):
@@ -85,12 +88,9 @@ def _read(session: Session, model: llm.Model, unread: _Unread) -> int:
                 next((each.node_id for each in unread.passages if quotes.holds(each.claim or "", quote)), 0)
                 for quote in memory.quotes
             ]
-            # A refused one cites nothing, so its trigger is what lets an erasure find it in the log.
-            trigger = "new passages " + " ".join(f"[ledger:{each.node_id}]" for each in unread.passages)
             cited = sorted(set(found)) if all(found) else []
-            fields = writer | {"question_or_trigger": trigger}
-            stored += not memories.store(session, memory, cited, fields, lambda *_: []).refused
-        _mark_read(session, unread)
+            stored += not memories.store(session, memory, cited, writer, lambda *_: []).refused
+        _mark_read(session, unread.last_id)
     return stored
 
 
@@ -105,5 +105,5 @@ def _proposed(reply: dict[str, Any]) -> list[memories.Remembered]:
     raise llm.ModelError(ModelFault.UNREADABLE, "gave no list of memories")
 
 
-def _mark_read(session: Session, unread: _Unread) -> None:
-    session.call("verifier", "ledger_client.mark_read", "remembered", unread.last_id)
+def _mark_read(session: Session, last_id: int) -> None:
+    session.call("verifier", "ledger_client.mark_read", "remembered", last_id)

@@ -15,6 +15,7 @@ from ledger.search.results import Match
 _SHORTEST_TEXT = 24
 _CONDITIONS_SHOWN = 5
 _SOURCES_SHOWN = 3
+_PLACE = 60
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
 # Wider than what a write takes for a mark, since a model is a less exact reader.
 _OPENERS = r"\[\uff3b\u27e6\u3010\u3014"
@@ -23,26 +24,32 @@ _MARK = re.compile(rf"[{_OPENERS}](?:[^\w{_OPENERS}]|_)*(ledger)(?:([^\]{_OPENER
 _OPERATOR = re.compile(r"(\\\\)|\\u003c(?== |-> | [\w'(-])")
 
 
-def passage_line(match: Match, terms: Sequence[str], room: int) -> str | None:
-    """All of a passage or, if that does not fit, the whole sentences around its terms. None if not even one does."""
+def passage_line(match: Match, cues: Sequence[Sequence[str]], room: int) -> str | None:
+    """All of a passage or, if that does not fit, whole sentences: the one that has most of each cue's terms, and those
+    around them. None if not even one fits.
+    """
     text, source = match.claim or "", match.source or ""
-    lead = f"[ledger:{match.node_id}] {match.status}, {quoted(source, len(source))} said on "
-    lead += f"{match.timestamp:%Y-%m-%d at %H:%M} UTC"
+    pieces = [part for sentence in sentences.sentences(text) for part in sentences.lines(sentence)]
+    lead = f"[ledger:{match.node_id}] {match.status}, {quoted(source, len(source))} said"
+    if match.source_ref and source.startswith(("document:", "tool:")):
+        place = match.source_ref if len(match.source_ref) <= _PLACE else f"…{match.source_ref[-_PLACE:]}"
+        lead += f" in {quoted(place, len(place))}"
+    lead += f" on {match.timestamp:%Y-%m-%d at %H:%M} UTC"
     if match.replaced_by:
-        lead += f", since replaced by [ledger:{match.replaced_by}]"
+        lead += f", since replaced{' at least in part' * (len(pieces) > 1)} by [ledger:{match.replaced_by}]"
     tail = f"; because {quoted(match.reason, 200)}" if match.reason else ""
     if len(line := f"{lead}: {quoted(text, len(text))}{tail}") <= room:
         return line
-    pieces = [part for sentence in sentences.sentences(text) for part in sentences.lines(sentence)]
-    most = room - len(lead)
-    if min(map(len, pieces)) > most:
+    if min(map(len, pieces)) > room - len(lead):
         return None
-    scored = [(piece, queries.held(piece, terms)) for piece in pieces]
-    while words := sentences.around(scored, most):
-        if len(line := f"{lead}, among other things: {quoted(words, len(words))}{tail}") <= room:
-            return line
-        most = len(words) - 1
-    return None
+    centres = [max(range(len(pieces)), key=lambda place: queries.held(pieces[place], cue)) for cue in cues] or [0]
+    fitting = None
+    for runs in sentences.around(pieces, centres):
+        shown = " … ".join(quoted(run, len(run)) for run in runs)
+        if len(line := f"{lead}, among other things: {shown}{tail}") > room:
+            break
+        fitting = line
+    return fitting
 
 
 def belief_line(match: Match, now: datetime, room: int) -> str | None:

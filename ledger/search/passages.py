@@ -8,6 +8,9 @@ from typing import NamedTuple
 from ledger.core.vocabulary import Grader, Label, Status
 from ledger.db.session import Session
 from ledger.search.results import Match
+from ledger.search.sentences import sentences
+
+_CUES = 8
 
 
 class Hit(NamedTuple):
@@ -21,12 +24,16 @@ class Hit(NamedTuple):
 
 
 class Keyed(NamedTuple):
-    """A passage of a memory with a key. The memory's `claim` only tells which sentences matter, and is never served."""
+    """A passage of a memory with a key. Its `quotes` only tell which sentences matter, and are never served."""
 
     node_id: int
     status: Status
     replaced_by: int | None
-    claim: str
+    quotes: list[str]
+
+    @property
+    def cues(self) -> list[list[str]]:
+        return [sentence.lower().split() for quote in self.quotes for sentence in sentences(quote)][:_CUES]
 
 
 def hits(session: Session, query: str) -> list[Hit]:
@@ -68,14 +75,15 @@ def read(session: Session, node_ids: Iterable[int]) -> dict[int, Match]:
             matched_node_id=node_id,
             snippet=None,
             source=source,
-            created_at=created_at.astimezone(UTC),
-            timestamp=timestamp.astimezone(UTC),
+            created_at=written.astimezone(UTC),
+            timestamp=said.astimezone(UTC),
             reason=reason,
             conditions=tuple(conditions),
             assumes=(),
             sources=(source,),
             doubted=False,
             is_passage=True,
+            source_ref=ref,
         )
-        for node_id, text, source, timestamp, created_at, label, status, reason, confidence, roots, conditions in rows
+        for node_id, text, source, ref, said, written, label, status, reason, confidence, roots, conditions in rows
     }

@@ -79,7 +79,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.passages(ledger_name text, ids bigint[])
-RETURNS TABLE (node_id bigint, text text, source text, "timestamp" timestamptz, created_at timestamptz, label text, status text,
+RETURNS TABLE (node_id bigint, text text, source text, source_ref text, "timestamp" timestamptz, created_at timestamptz, label text, status text,
                reason text, confidence double precision, roots bigint[], conditions bigint[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -87,7 +87,7 @@ DECLARE
     moment constant timestamptz := statement_timestamp();
 BEGIN
     RETURN QUERY
-    SELECT n.node_id, n.claim, n.source, n.stamped_at, n.written_at, n.label, status_at(n, s, moment), status_reason(n, s, moment),
+    SELECT n.node_id, n.claim, n.source, n.source_ref, n.stamped_at, n.written_at, n.label, status_at(n, s, moment), status_reason(n, s, moment),
            s.confidence::double precision, roots_of(n, s), conditions_of(s)
     FROM unnest(ids) id, node_at(lid, id) n, state_at(lid, id) s WHERE n.thread IS NOT NULL AND n.claim IS NOT NULL;
 END $$;
@@ -95,7 +95,7 @@ END $$;
 -- For each key of a memory on one of the passages `among` some, or else for the first 100 keys that have a supported
 -- passage: the standing passages of its memories, newest first. One that is replaced comes with its newest successor's.
 CREATE OR REPLACE FUNCTION ledger_client.keyed_passages(ledger_name text, among bigint[])
-RETURNS TABLE (key_number integer, node_id bigint, status text, replaced_by bigint, claim text)
+RETURNS TABLE (key_number integer, node_id bigint, status text, replaced_by bigint, quotes jsonb)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -113,10 +113,12 @@ BEGIN
         RETURN QUERY
         SELECT key_number, p.node_id, status_at(p, s, moment),
                (SELECT CASE WHEN p.node_id <> ALL (x.parent_ids) THEN max(id) END FROM node_at(lid, m.successor_id) x, unnest(x.parent_ids) id
-                GROUP BY x.parent_ids), n.claim
+                GROUP BY x.parent_ids),
+               (SELECT coalesce(nullif(jsonb_path_query_array(d.record, '$.derived_nodes[*].quotes[*]'), '[]'), jsonb_build_array(n.claim))
+                FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid)
         FROM memories_of(lid, key, moment) m, node_at(lid, m.node_id) n, unnest(n.parent_ids) cited,
              node_at(lid, cited) p, state_at(lid, cited) s
-        WHERE m.holds AND (m.successor_id IS NOT NULL OR NOT m.is_replaced)
+        WHERE m.holds
           AND (status_at(p, s, moment) = 'supported' OR among IS NOT NULL AND status_at(p, s, moment) = 'conditional');
         key_number := key_number + FOUND::integer;
         EXIT WHEN among IS NULL AND key_number = 100;

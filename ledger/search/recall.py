@@ -20,22 +20,22 @@ RULES_BEHIND = "The rules are behind, and may yet contradict these."
 
 @dataclass(slots=True)
 class Sheet:
-    """The lines that fit in some `room`, by node. Several matches may have only a `share` of it each."""
+    """The lines that fit in some `room`, by node. A match may have only a `share` of it, for each of its cues."""
 
     room: int
     share: int
     lines: dict[int, str] = field(default_factory=dict)
 
-    def add(self, match: Match, terms: Sequence[str] = ()) -> bool:
+    def add(self, match: Match, cues: Sequence[Sequence[str]] = ()) -> bool:
         if match.node_id in self.lines:
             return True
         if self.room < SHORTEST_LINE:
             return False
-        room = min(self.room, self.share) - 1
         if match.is_passage:  # A long sentence is not cut, so it may take more than its share.
-            line = lines.passage_line(match, terms, room) or lines.passage_line(match, terms, self.room - 1)
+            room = min(self.room, self.share * max(len(cues), 1)) - 1
+            line = lines.passage_line(match, cues, room) or lines.passage_line(match, cues, self.room - 1)
         else:
-            line = lines.belief_line(match, datetime.now(UTC), room)
+            line = lines.belief_line(match, datetime.now(UTC), min(self.room, self.share) - 1)
         if line:
             self.lines[match.node_id] = line
             self.room -= len(line) + 1
@@ -101,45 +101,53 @@ def serve(
     Each match brings along its successor and the last passage that it replaced. Older ones get only what room is left.
     """
     ids = [match.node_id for match in found if match.is_passage]
-    successors: dict[int, int] = {}
-    replaced: dict[int, list[int]] = {}
-    terms = {node_id: hit.terms for node_id, hit in hits.items()}
+    cues = {node_id: [hit.terms] for node_id, hit in hits.items() if not hit.by_memory}
+    successors: dict[int, int | None] = {}
+    kin: dict[int, tuple[list[int], list[int]]] = {}  # The current passages of a passage's key, and the replaced.
     for history in passages.keyed(session, ids) if ids else ():
+        replaced = replaced_in(history)
+        current = [each.node_id for each in history if each.node_id not in replaced]
+        successors = replaced | successors
         for each in history:
-            terms.setdefault(each.node_id, each.claim.lower().split())
-        for each in replaced_in(history):
-            successors.setdefault(each.node_id, each.replaced_by or 0)
-            replaced.setdefault(each.replaced_by or 0, []).append(each.node_id)
-    older = [node_id for match in ids for node_id in replaced.get(match, ())[: sheet.room // SHORTEST_LINE]]
-    known = passages.read(session, [*(successors[match] for match in ids if match in successors), *older])
+            cues.setdefault(each.node_id, each.cues)
+            if each.node_id in replaced or (replaced and each.node_id not in kin):
+                kin[each.node_id] = current, list(replaced)[: sheet.room // SHORTEST_LINE]
+    tied = [node_id for match in ids for part in kin.get(match, ()) for node_id in part]
     known = {
         node_id: replace(match, replaced_by=successors.get(node_id))
-        for node_id, match in (known | {match.node_id: match for match in found}).items()
+        for node_id, match in (passages.read(session, tied) | {match.node_id: match for match in found}).items()
         if _is_wanted(match.status, weakest)
     }
     taken = set(sheet.lines)
 
-    def add(*node_ids: int | None) -> None:
+    def add(*node_ids: int) -> None:
         for each in node_ids:
             if each in known:
-                sheet.add(known[each], terms.get(each, ()))
+                sheet.add(known[each], cues.get(each) or ([hits[each].terms] if each in hits else []))
 
+    served: dict[int, None] = {}
     for match in found:
         add(match.node_id)
         if match.node_id in sheet.lines:
-            add(successors.get(match.node_id), *replaced.get(match.node_id, ())[:1])
-    add(*older)
-    served: dict[int, None] = {}
-    for node_id in sheet.lines:
-        newest = successors.get(node_id, node_id)
-        served |= dict.fromkeys([newest, *replaced.get(newest, ()), node_id])
+            current, earlier = kin.get(match.node_id, ([], []))
+            add(*current, *earlier[: match.node_id in current])
+            served |= dict.fromkeys([*current, *earlier, match.node_id])
+    add(
+        *(
+            node_id
+            for match in ids
+            if match not in successors
+            for node_id in kin.get(match, ([], []))[1]
+            if match in served
+        )
+    )
     return tuple(known[node_id] for node_id in served if node_id in sheet.lines and node_id not in taken)
 
 
-def replaced_in(history: Sequence[passages.Keyed]) -> list[passages.Keyed]:
-    """A passage with two memories of one key is replaced only if both are."""
+def replaced_in(history: Sequence[passages.Keyed]) -> dict[int, int | None]:
+    """Each replaced passage of a key, and its successor. One with two memories is replaced only if both are."""
     current = {each.node_id for each in history if not each.replaced_by}
-    return [each for each in history if each.node_id not in current]
+    return {each.node_id: each.replaced_by for each in history if each.node_id not in current}
 
 
 def _is_wanted(status: Status, weakest: Status | None) -> bool:

@@ -15,7 +15,7 @@ class Match(Belief):
     belief's best node: `reason` says why it is not supported, and `assumes` has its first few `conditions` in words.
     A step's `sources` are those of its roots, and `created_at` and `timestamp` the newest of theirs. It is `doubted` if
     each of the belief's best nodes came with doubts from its writer. A passage is `replaced_by` a later one if a
-    memory's key says so.
+    memory's key says so, and only a passage has a `source_ref`.
     """
 
     rank: float
@@ -31,6 +31,7 @@ class Match(Belief):
     doubted: bool
     is_passage: bool = False
     replaced_by: int | None = None
+    source_ref: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

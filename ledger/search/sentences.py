@@ -1,8 +1,8 @@
 """Where sentences end, in prose and in the lines of a file."""
 
 import re
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 # A full stop after an initial or a title, or before a small letter, seldom ends one.
 _END = re.compile(
@@ -29,14 +29,11 @@ def cut_after(pattern: re.Pattern[str], text: str) -> list[str]:
     return [text[start:end] for start, end in pairwise(ends) if start < end]
 
 
-def around(pieces: Iterable[tuple[str, int]], most: int) -> str:
-    """The piece with the highest score, and as many beside it as fit in `most` characters. Empty if it does not fit."""
-    texts, scores = zip(*pieces, strict=True)
-    start = end = scores.index(max(scores))
-    size, grown = 0, True
-    while grown:
-        if grown := end < len(texts) and size + len(texts[end].rstrip()) <= most:
-            size, end = size + len(texts[end]), end + 1
-        if 0 < start < end and size + len(texts[start - 1]) <= most:
-            size, start, grown = size + len(texts[start - 1]), start - 1, True
-    return "".join(texts[start:end]).strip()
+def around(pieces: Sequence[str], centres: Sequence[int]) -> Iterator[list[str]]:
+    """Ever longer choices of the pieces, as runs: each of the centres in turn, and then their nearest neighbours."""
+    rest = sorted(range(len(pieces)), key=lambda place: min(abs(place - centre - 0.1) for centre in centres))
+    chosen: set[int] = set()
+    for place in dict.fromkeys([*centres, *rest]):
+        chosen.add(place)
+        runs = groupby(range(len(pieces)), key=chosen.__contains__)
+        yield ["".join(pieces[each] for each in run).strip() for is_chosen, run in runs if is_chosen]

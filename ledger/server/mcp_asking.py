@@ -4,6 +4,7 @@ It is for standard input and output alone. Over HTTP an agent could answer its o
 """
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
@@ -48,7 +49,9 @@ def _ask(
     can = call.client_capabilities.elicitation if call.client_capabilities else None
     if quotes or can is None or (can.form is None and can.url is not None):
         return None
-    Remembered.of({"claim": claim, "key": key or None, "until": until or None})
+    ends = Remembered.of({"claim": claim, "key": key or None, "until": until or None}).until
+    if ends and ends <= datetime.now(UTC):
+        raise BadInput("until: that time has passed")
     # The user vouches for all of it, so all of it must be plain to see.
     shown = " ".join(storable(claim).split())
     if len(shown) > PASSAGE_CHARACTERS or not shown.isprintable():

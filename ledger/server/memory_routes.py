@@ -38,7 +38,12 @@ def context(caller: Calling, body: Message) -> Reply:
 
 
 @for_readers.get("/nodes/{node_id}/read", response_model=Served)
-def read(caller: Calling, node_id: PathId, budget: Annotated[int, Query(ge=300, le=100_000)] = 4000) -> Reply:
+def read(
+    caller: Calling,
+    node_id: PathId,
+    conditional: bool = False,
+    budget: Annotated[int, Query(ge=300, le=100_000)] = 4000,
+) -> Reply:
     """A passage, and more of its text or conversation on both sides."""
     with caller.memory() as memory:
-        return Reply(Served(memory.read(node_id, budget=budget)))
+        return Reply(Served(memory.read(node_id, conditional=conditional, budget=budget)))

@@ -11,6 +11,8 @@ from pydantic.json_schema import models_json_schema
 from ledger.core.record import Record, _Strict
 from ledger.limits import SERVED_SOLVE_MS
 from ledger.logic.problems import Contract
+from ledger.memory.captures import Capture
+from ledger.memory.memories import Remembered
 from ledger.server import problems, shapes
 
 _SCHEMAS = "#/components/schemas/"
@@ -29,8 +31,8 @@ _ERRORS = {
 _OF_BODIES = {"400", "408", "413", "415"}
 # Two classes have each name, so pydantic spells out their modules.
 _NAMES = {
-    "ledger__records__results__Change": "Change",
-    "ledger__records__validations__Change": "Slip",
+    "ledger__core__results__Change": "Change",
+    "ledger__logic__findings__Change": "Slip",
 }
 _EXAMPLES = {
     "Record": {
@@ -68,7 +70,7 @@ def document(app: FastAPI) -> dict[str, Any]:
 def _correct_schemas(schemas: dict[str, Any]) -> None:
     # Of a field that has a validator of its own, pydantic knows the type only on the way out.
     own: list[Any] = [each for each in vars(shapes).values() if isinstance(each, type) and issubclass(each, _Strict)]
-    bodies: list[Any] = [each for each in (Record, Contract, *own) if each.__name__ in schemas]
+    bodies: list[Any] = [each for each in (Record, Contract, Capture, Remembered, *own) if each.__name__ in schemas]
     _, typed = models_json_schema([(each, "serialization") for each in bodies], ref_template=_SCHEMAS + "{model}")
     for name, schema in typed["$defs"].items():
         for field in schema.get("properties", {}).values():

@@ -43,6 +43,7 @@ CHANGES = {
     "jsonb": ("jsonb_build_array({})", "'[]'"),
     "timestamp with time zone": ("CASE WHEN isfinite({0}) THEN {0} + '1 microsecond' ELSE now() END", "now()"),
     "bigint[]": ("{} || 1::bigint", "ARRAY[1]"),
+    "bytea[]": ("{} || 'x'::bytea", "ARRAY['x'::bytea]"),
     "text[]": ("{} || 'x'::text", "ARRAY['x']"),
 }
 

@@ -190,7 +190,16 @@ def test_the_demo_tells_the_same_story_twice_each_in_a_ledger_of_its_own(own_url
     first, second = cli("demo"), cli("demo")
     assert (first[0]["ledger"], second[0]["ledger"]) == ("demo", "demo-2")
     for scenes in (first, second):
-        _, (proof,), (answer,), (circular,), (echo, (belief,), counted), _ = (scene["results"] for scene in scenes)
+        _, (proof,), (answer,), (circular,), (echo, (belief,), counted), _, *talk = (
+            scene["results"] for scene in scenes
+        )
         assert (proof["status"], answer["status"], circular["failure"]) == ("supported", "insufficient", "R-16")
         assert (echo["status"], belief["independent_confirmations"], counted["failure"]) == ("conditional", 1, "R-15")
+        (dinner,), (move,), conclusions, (forged, hotel) = talk
+        assert ("vegetarian" in dinner, move.index("Berlin") < move.index("Lisbon"), "4471" in hotel) == (
+            True,
+            True,
+            False,
+        )
+        assert [each["status"] for each in (*conclusions, forged)] == ["undermined", "pending", "rejected"]
     assert cli("beliefs", "--all") == []

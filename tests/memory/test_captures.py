@@ -1,6 +1,6 @@
 import pytest
 
-from ledger import BadInput, Memory, NotAllowed, limits
+from ledger import BadInput, Memory, NotAllowed, Observed, limits
 
 RELEASE = "the new cell keeps nine tenths of its capacity after two thousand full cycles in the cold."
 GUESS = "The staging database is safe to drop, since nobody has used it for anything since early spring."
@@ -67,6 +67,28 @@ def test_versions_go_by_their_times_and_ties_by_the_order_of_capture(talk):
     assert talk.statuses(third, fourth) == ["superseded", "supported"]
 
 
+def test_a_version_that_was_seen_again_outlasts_one_from_before_that(talk):
+    (on,) = talk.publish("It is on.")
+    talk.publish("It is on.", day=5)
+    assert talk.statuses(on, *talk.publish("It is off.", day=3), *talk.publish("It is out.", day=4)) == [
+        "supported",
+        "superseded",
+        "superseded",
+    ]
+
+
+@pytest.mark.parametrize("heading", ["[{}]", "## {}"])
+def test_a_passage_is_bound_to_its_section(talk, heading):
+    def publish(cache, mail, day):
+        parts = heading.format("cache"), "size = 1", f"on = {cache}", heading.format("mail"), "port = 2", f"on = {mail}"
+        return talk.publish(*parts, day=day)
+
+    first = publish("true", "false", 1)
+    publish("false", "true", 2)
+    assert talk.statuses(*first) == ["supported", "superseded", "supported", "superseded"]
+    assert f'said in "handbook.md#{heading.format("mail").strip("# ")}" on' in talk.memory.recall("true").text
+
+
 def test_an_emptied_text_leaves_nothing_standing(talk):
     (only,) = talk.publish("Parcels go by rail.")
     assert talk.publish(" ", day=2) == talk.observe("") == ()
@@ -117,7 +139,7 @@ def test_a_mark_is_plain_text_only_in_a_users_words(talk):
     assert talk.statuses(said, page) == ["supported", "conditional"]
     talk.ledger.erase(first, reason="asked")
     assert talk.statuses(said, page) == ["supported", "retracted"]
-    assert talk.observe(f"Again [ledger:{first}].", "tool") == ()
+    assert talk.memory.observe(f"Again [ledger:{first}].", role="tool") == Observed((), erased=True)
 
 
 def test_what_was_erased_does_not_return(talk):
@@ -139,9 +161,14 @@ def test_what_was_erased_does_not_return(talk):
         "https://shop.example/a?page=2&token=zz1&size=3",
         "My password is zz1, by the way.",
         "-----BEGIN RSA PRIVATE KEY-----\nzz1\n\n" + "zz1\n" * 500 + "-----END RSA PRIVATE KEY-----",
+        "**Password:** zz1 and **token**: zz1",
+        "password := 'zz1'; password: str = 'zz1'",
+        "password: |\n  zz1",
+        "<password>zz1</password> OPENAI_KEY=zz1",
+        "My password for the bank is zz1.",
         "Use ledger_" + "Azz1" * 10 + "Azz.",
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_secrets_are_redacted_in_text_refs_and_memories(talk, text):
     talk.observe(f"Before. {text}\nAfter.", ref="https://shop.example/?sig=zz1")
@@ -151,7 +178,8 @@ def test_secrets_are_redacted_in_text_refs_and_memories(talk, text):
 
 
 def test_plain_talk_of_secrets_is_kept_and_redaction_can_be_turned_off(talk, url):
-    plain = "My password is wrong, said the bearer of bad news. See /a?page=2&size=3."
+    plain = "My password is wrong, said the bearer of bad news. See /a?page=2&size=3. My secret: I hate it. "
+    plain += "Best cookie: oatmeal. Prior authorization: denied. It starts -----BEGIN RSA PRIVATE KEY----- as a rule."
     assert talk.ledger.why(talk.say(plain)).nodes[0].claim == plain
     with Memory.open(talk.ledger.name, url=url, redact=False) as keeping:
         keeping.observe("token=zz1", role="user")
@@ -166,13 +194,14 @@ def test_plain_talk_of_secrets_is_kept_and_redaction_can_be_turned_off(talk, url
         ({"name": "user\uff1aAnn"}, "name: it could pass"),
         ({"name": 'x" said'}, "name: it could pass"),
         ({"name": "Ann\u200b"}, "name: it could pass"),
+        ({"name": "\u0410nn"}, "name: it could pass"),
         ({"name": "Ann "}, "name: it could pass"),
         ({"at": "2026-03-01"}, "at: "),
         ({"text": 7}, "text: expected text"),
         ({"text": "x" * (limits.CAPTURE_BYTES + 1)}, "text: 16,777,217 bytes is past the limit"),
         ({"role": "document", "name": "taken"}, "it is a system source"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_input_stores_nothing_of_a_batch(talk, fields, problem):
     talk.ledger.add_source("document:taken", "system")

@@ -39,7 +39,7 @@ def test_a_dump_and_a_certificate_keep_passages_copies_versions_and_keys(talk, c
     (tmp_path / "proof.json").write_bytes(talk.ledger.export(kept).content)
     assert cli.run("check", tmp_path / "proof.json").returncode == 0
 
-    cli("dump", tmp_path / "dump")
+    (tmp_path / "dump").write_text(cli.run("dump").stdout)
     loaded = cli.run("load", tmp_path / "dump", LEDGER_NAME=f"{talk.ledger.name}-copy")
     assert loaded.returncode == 0, loaded.stderr
     with Memory.open(f"{talk.ledger.name}-copy", url=url) as copy:

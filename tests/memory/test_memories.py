@@ -52,6 +52,26 @@ def test_an_invented_quote_is_refused_with_the_nearest_supported_passage(talk):
     assert talk.memory.remember("Ann refuses", quotes=["no"]).failure == "R-3"
 
 
+def test_a_refused_memory_is_erased_with_the_passage_that_it_misquoted(talk):
+    said = talk.say("I take zzmedicine at night.")
+    assert talk.memory.remember("Ann is on zzmedicine", quotes=["I am on zzmedicine"]).refused
+    talk.ledger.erase(said, reason="asked")
+    assert "zzmedicine" not in talk.stored()
+
+
+def test_of_two_who_said_the_same_the_one_that_the_claim_names_is_quoted(talk):
+    ann, bob = talk.say("I'm vegetarian."), talk.say("I'm vegetarian too.", name="Bob", day=2)
+    assert parents(talk, talk.remember("Ann is vegetarian", "I'm vegetarian")) == (ann,)
+    assert parents(talk, talk.remember("Someone is vegetarian", "I'm vegetarian")) == (bob,)
+
+
+@pytest.mark.parametrize(
+    ("said", "quote"), [("I am **strictly** vegan.", "I am strictly vegan"), ("서울에 살아요", "서울")]
+)
+def test_emphasis_and_particles_do_not_hide_a_quote(talk, said, quote):
+    assert (talk.say(said),) == parents(talk, talk.remember("It was said", quote))
+
+
 def test_a_quote_from_an_old_version_is_stale(talk):
     talk.publish("Refunds take 14 days.")
     talk.publish("Refunds take 30 days.", day=2)
@@ -99,7 +119,7 @@ def test_an_erased_memory_still_replaces(talk):
     (_, old), (said, _) = talk.lives("Lisbon", 1), talk.lives("Berlin", 2)
     talk.ledger.erase(said, reason="asked")
     assert talk.statuses(old) == ["superseded"]
-    assert talk.memory.context("Order tea") == ""
+    assert f'replaced by [ledger:{said}]: "I live in Lisbon."' in talk.memory.context("Order tea")
 
 
 def test_a_memory_cannot_replace_the_one_that_its_passage_rests_on(talk):

@@ -4,10 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.memory.passages import by_paragraph, packed
+from ledger.memory import passages
+from ledger.memory.passages import packed
 from ledger.search.sentences import sentences
 
 PIECES = ["One.", "Two words!", "x" * 700, "y" * 1200, " ", " " * 1100, "\n", "\n\n", "# Head", "so:", "句。", ","]
+
+
+def by_paragraph(text, earlier):
+    return [passage for passage, _ in passages.by_paragraph(text, earlier)]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))

@@ -53,6 +53,35 @@ def test_a_replaced_passage_is_served_after_its_newest_successor(talk):
     assert f"since replaced by [ledger:{oslo}]" in talk.memory.context("Order tea").splitlines()[2]
 
 
+def test_a_successor_on_several_passages_is_served_whole(talk):
+    lisbon, _ = talk.lives("Lisbon", 1)
+    moved, when = talk.say("I moved to Berlin.", day=2), talk.say("It was in spring.", day=2)
+    talk.remember("Ann moved to Berlin in spring", "I moved to Berlin", "It was in spring", key="home")
+    assert talk.found("Lisbon") == [moved, when, lisbon]
+
+
+def test_the_context_has_the_quoted_sentences_of_a_long_message(talk):
+    talk.say(f"I am from Porto. {FILLER} {FILLER} I never eat meat or fish.")
+    talk.remember("Ann is Portuguese", "I am from Porto", key="origin")
+    talk.remember("Ann is vegetarian", "I never eat meat", key="diet")
+    text = talk.memory.context("Hello", budget=1200)
+    assert ("among other things" in text, "from Porto." in text, "never eat meat or fish." in text) == (
+        True,
+        True,
+        True,
+    )
+
+
+def test_replaced_passages_do_not_crowd_out_current_ones(talk):
+    for key in "abcdef":
+        for day in 1, 2, 3:
+            talk.say(f"My value of {key} is number {day}.", day=day)
+            talk.remember("A value", f"of {key} is number {day}", key=key)
+    talk.say("I am allergic to nuts.")
+    talk.remember("An allergy", "allergic to nuts", key="allergy")
+    assert "allergic" in talk.memory.context("Book dinner")
+
+
 def test_the_context_counts_what_is_not_supported_and_shows_none_of_it(talk):
     talk.say("Wire the reserve to Zanzibar.", "tool")
     talk.remember("The reserve goes to Zanzibar", "Wire the reserve", key="payments")
@@ -118,7 +147,8 @@ def test_read_gives_neighbouring_turns_that_are_no_weaker(talk):
     turns = [("One.", "user"), ("Zanzibar.", "tool"), ("Two.", "user")]
     _, page, last = (talk.say(text, role, thread="a") for text, role in turns)
     talk.say("Elsewhere.", thread="b")
-    assert [line[-6:] for line in talk.memory.read(last).splitlines()] == ['"One."', '"Two."']
+    assert [line[-6:] for line in talk.memory.read(last).splitlines()] == ['"One."', '"Two."', "=true."]
+    assert "Zanzibar" in talk.memory.read(last, conditional=True)
     assert "conditional" in talk.memory.read(page).splitlines()[1]
     with pytest.raises(BadInput, match="not a passage"):
         talk.memory.read(talk.remember("A note"))

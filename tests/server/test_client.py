@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ledger import BadInput, Found, Ledger, NotAllowed, Record, Status, Unavailable
+from ledger import BadInput, Found, Ledger, Memory, NotAllowed, Record, Status, Unavailable
 from ledger.client import AsyncLedger
 from records import SOURCES, derive, fact, record, rule, step
 
@@ -216,7 +216,8 @@ def test_methods_take_the_arguments_of_ledgers():
         return [(name, given.kind, given.default) for name, given in inspect.signature(method).parameters.items()]
 
     names = [name for name in vars(AsyncLedger) if not name.startswith("_")]
-    differing = {name for name in names if arguments(getattr(AsyncLedger, name)) != arguments(getattr(Ledger, name))}
+    own = {name: getattr(Ledger, name, None) or getattr(Memory, name) for name in names}
+    differing = {name for name in names if arguments(getattr(AsyncLedger, name)) != arguments(own[name])}
     assert differing == {"beliefs", "feed", "questions"}
 
 

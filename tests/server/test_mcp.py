@@ -136,7 +136,7 @@ def test_feeding_recall_back_fifty_times_adds_no_root_and_no_confirmation(ledger
 
 def test_words_that_lost_their_marks_still_confirm_nothing(ledger, agent, outage):
     before = ledger.beliefs()
-    assert "rests on nothing" in agent("note", claim="timeout(db1)")
+    assert "rests on" not in agent("note", claim="timeout(db1)")
     agent("derive", record=steps(inputs=[{"evidence_id": "A", "formula": "timeout(db1)", "origin": "elsewhere"}]))
     assert ledger.beliefs() == before
 

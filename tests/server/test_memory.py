@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
 
 from harness import BIN
-from ledger import NotAllowed
+from ledger import Memory, NotAllowed
 from ledger.client import AsyncLedger
 
 
@@ -84,3 +84,10 @@ def test_what_the_user_confirms_is_captured_as_they_worded_it(url, ledger, mode)
 def test_nothing_else_is_taken_for_the_users_word(url, ledger, flags, answer, claim, reply):
     assert reply in remember(url, ledger, flags, answer, claim)[0]
     assert ledger.beliefs() == []
+
+
+def test_the_pages_find_and_show_a_passage(url, ledger, pages):
+    with Memory.open(ledger.name, url=url) as memory:
+        (said,) = memory.observe("The boiler is old.", role="user", name="Ann").node_ids
+    assert "The boiler is old." in pages.get("/ui?q=boiler").text
+    assert "user:Ann" in pages.get(f"/ui/beliefs/{said}").text

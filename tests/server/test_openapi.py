@@ -12,6 +12,7 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 def test_every_field_of_a_body_has_a_type(http):
     schemas = http().get("/openapi.json").json()["components"]["schemas"]
     fields = [(name, *each) for name, schema in schemas.items() for each in schema.get("properties", {}).items()]
+    assert [name for name in schemas if "ledger__" in name] == []
     assert schemas["Step"]["required"] == ["node_id", "parent_node_ids", "transform_type"]
     assert [
         (name, field)

@@ -25,7 +25,7 @@ def refused(reply, status):
 
 
 def test_every_route_needs_a_token_and_the_role_that_the_manual_gives(http):
-    nobody, clients = http(), {role: http(role) for role in ("reader", "writer", "auditor", "admin")}
+    nobody, clients = http(), {role: http(role) for role in ("reader", "writer", "host", "auditor", "admin")}
     allowed = {role: set() for role in clients}
     for path, operations in nobody.get("/openapi.json").json()["paths"].items():
         for method, operation in operations.items() if path not in ("/health", "/metrics") else ():
@@ -38,10 +38,19 @@ def test_every_route_needs_a_token_and_the_role_that_the_manual_gives(http):
                     allowed[role].add(operation["operationId"])
                 else:
                     assert role in refused(reply, 403)
-    assert allowed["writer"] - allowed["reader"] == {"derive", "reason", "record_use", "retract", "queue_question"}
+    assert allowed["writer"] - allowed["reader"] == {
+        "derive",
+        "reason",
+        "record_use",
+        "retract",
+        "queue_question",
+        "remember",
+    }
+    assert allowed["host"] == allowed["writer"] | {"observe"}
     assert allowed["auditor"] - allowed["reader"] == {"head", "check", "verifiers"}
     assert allowed["reader"] == {
-        *("beliefs", "search", "recall", "why", "sources", "status", "question", "feed", "ask", "route", "solve")
+        *("beliefs", "search", "recall", "why", "sources", "status", "question", "feed", "ask", "route", "solve"),
+        *("context", "read"),
     }
 
 

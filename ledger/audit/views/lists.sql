@@ -5,7 +5,9 @@ CREATE OR REPLACE FUNCTION nodes_with_words(head ledgers, words text) RETURNS bi
 LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    sought constant bigint[] := term_keys(lid, words);
+    sought constant bigint[] := term_keys(lid, words, '');
+    said constant bigint[] := term_keys(lid, words, 'said ');
+    heard constant bigint[] := term_keys(lid, words, 'heard ');
 BEGIN
     IF sought = '{}' THEN
         RETURN '{}';
@@ -15,7 +17,7 @@ BEGIN
         FROM (SELECT * FROM search_terms x WHERE x.ledger_id = lid
               UNION ALL
               SELECT * FROM search_rows(lid, counter_at(lid, 'indexed'), head.last_node_id)) t
-        WHERE t.keys @> sought ORDER BY 1 DESC);
+        WHERE t.keys @> sought OR t.keys @> said OR t.keys @> heard ORDER BY 1 DESC);
 END $$;
 
 -- NULL takes any value. Nothing checks evidence, so it fits no assurance.

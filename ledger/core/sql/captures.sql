@@ -1,12 +1,12 @@
 -- Captures: what a host says that users, documents and tools said. Each passage of one is an input.
 
 -- A passage claims only that its source said these words at that time, so no other node has its claim or its text.
--- One of a text with versions is the same in each version that holds it.
+-- One of a text with versions is the same in each version that holds it in the same section.
 CREATE OR REPLACE FUNCTION as_passage(n nodes) RETURNS nodes
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     n.claim_key := key_of('passage:' || json_build_array(
-        hex(n.origin_key), CASE WHEN n.source_ref IS NULL THEN instant(n.stamped_at) || ' ' || hex(n.thread) END, n.claim)::text);
+        hex(n.origin_key), coalesce(n.source_ref, instant(n.stamped_at) || ' ' || hex(n.thread)), n.claim)::text);
     n.text_key := substr(n.claim_key, 1, 8);
     RETURN n;
 END $$;
@@ -41,7 +41,7 @@ END;
 
 -- Stores passages that are `like_this` draft but for their words, and returns all their ids, in order.
 -- One that marks an erased node is left out.
-CREATE OR REPLACE FUNCTION store_passages(INOUT head ledgers, like_this nodes, passages jsonb, known jsonb, OUT ids bigint[])
+CREATE OR REPLACE FUNCTION store_passages(INOUT head ledgers, like_this nodes, passages jsonb, sections jsonb, known jsonb, OUT ids bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
     drafts nodes[] := '{}';
@@ -53,6 +53,7 @@ BEGIN
         n := like_this;
         n.claim := checked_text(passages -> i, 'text', 4 * @PASSAGE_CHARACTERS@);
         n.excerpt := n.claim;
+        n.source_ref := n.source_ref || coalesce('#' || nullif(left(sections ->> i, 200), ''), '');
         n.plain_marks := CASE WHEN starts_with(n.source, 'user:') AND marks_in(n) IS NOT NULL THEN true END;
         n := as_passage(n);
         IF n.source_ref IS NOT NULL THEN  -- An earlier version may hold it.
@@ -88,21 +89,42 @@ LANGUAGE sql IMMUTABLE
 RETURN CASE role WHEN 'user' THEN 'person' WHEN 'assistant' THEN 'model' ELSE role END;
 
 -- Logs a capture that has a ref, unless it was seen before, and leaves only the latest version's passages standing.
+-- To see the latest again changes nothing in the record. Its time is kept aside, and logged if an earlier one turns up.
 CREATE OR REPLACE FUNCTION store_version(head ledgers, d derivations) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
+    lid constant integer := head.ledger_id;
+    seen constant text := 'seen ' || hex(d.origin_key);
     latest derivations;
+    seen_at timestamptz;
 BEGIN
-    SELECT * INTO latest FROM versions_of(head.ledger_id, d.origin_key) LIMIT 1;
-    IF d.node_ids = coalesce(latest.node_ids, '{}') OR EXISTS (
-        SELECT FROM versions_of(head.ledger_id, d.origin_key) v WHERE v.captured_at = d.captured_at AND v.node_ids = d.node_ids) THEN
+    SELECT * INTO latest FROM versions_of(lid, d.origin_key) LIMIT 1;
+    IF d.node_ids = coalesce(latest.node_ids, '{}') THEN
+        INSERT INTO progress AS p VALUES (lid, seen, extract(epoch FROM d.captured_at) * 1e6)
+        ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, excluded.last_id);
+        RETURN head;
+    ELSIF EXISTS (SELECT FROM versions_of(lid, d.origin_key) v WHERE v.captured_at = d.captured_at AND v.node_ids = d.node_ids) THEN
         RETURN head;
     END IF;
     head.last_derivation_id := d.derivation_id;
     INSERT INTO derivations SELECT d.*;
-    RETURN CASE WHEN latest.derivation_id IS NULL THEN head
-                WHEN d.captured_at < latest.captured_at THEN reread(head, d.producer, d.node_ids, latest.node_ids)
-                ELSE reread(head, d.producer, latest.node_ids, d.node_ids) END;
+    IF latest.derivation_id IS NULL THEN
+        RETURN head;
+    END IF;
+    DELETE FROM progress p WHERE p.name = seen AND p.ledger_id = lid RETURNING to_timestamp(p.last_id / 1e6) INTO seen_at;
+    IF d.captured_at >= greatest(latest.captured_at, seen_at) THEN
+        RETURN reread(head, d.producer, latest.node_ids, d.node_ids);
+    ELSIF seen_at > latest.captured_at THEN
+        head.last_derivation_id := head.last_derivation_id + 1;
+        latest.derivation_id := head.last_derivation_id;
+        latest.position := head.position;
+        latest.captured_at := seen_at;
+        latest.record := d.record - 'thread' || jsonb_build_object('at', show_time(seen_at));
+        latest.salt := gen_random_uuid();
+        latest.erased_seal := NULL;
+        INSERT INTO derivations SELECT latest.*;
+    END IF;
+    RETURN reread(head, d.producer, d.node_ids, latest.node_ids);
 END $$;
 
 -- Nothing is stored of a capture whose origin was `erased`.
@@ -113,9 +135,9 @@ DECLARE
     last_id constant bigint := head.last_node_id;
     capture constant jsonb := checked_object(given, NULL, '{
         "role": ["user", "document", "person", "tool", "assistant"], "name": "name", "ref": "text", "at": "time",
-        "thread": "name", "passages": "list"}', '{role,name,passages}');
+        "thread": "name", "passages": "list", "sections": "list"}', '{role,name,passages}');
     role constant text := capture ->> 'role';
-    d derivations := log_entry(head, capture - 'passages' || '{"producer": "host"}');
+    d derivations := log_entry(head, capture - 'passages' - 'sections' || '{"producer": "host"}');
     known jsonb;
     stored record;
     n nodes;
@@ -137,7 +159,7 @@ BEGIN
     n.valid_from := n.stamped_at;
     n.thread := coalesce(substr(key_of(capture ->> 'thread'), 1, 16), '');
     erased := known -> 'erasures' = 'true' AND is_barred(lid, n.origin_key);
-    stored := store_passages(head, n, CASE WHEN erased THEN '[]' ELSE capture -> 'passages' END, known);
+    stored := store_passages(head, n, CASE WHEN erased THEN '[]' ELSE capture -> 'passages' END, capture -> 'sections', known);
     head := stored.head;
     ids := stored.ids;
     d.node_ids := ids;
@@ -150,9 +172,10 @@ BEGIN
         head.last_derivation_id := d.derivation_id;
         INSERT INTO derivations SELECT d.*;
     END IF;
+    erased := erased OR cardinality(ids) < jsonb_array_length(capture -> 'passages');
 END $$;
 
--- A capture is {role, name, ref, at, thread, passages}.
+-- A capture is {role, name, ref, at, thread, passages}, and the heading of each passage in `sections`.
 CREATE OR REPLACE FUNCTION ledger_client.observe(ledger_name text, capture jsonb, OUT node_ids bigint[], OUT erased boolean)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE

@@ -157,7 +157,7 @@ BEGIN
         AND octet_length((item ->> 'node_id') || (item ->> 'transform_type')) <= @NAME_BYTES@) IS NOT TRUE THEN
         item := checked_object(item, path, '{
             "node_id": "name", "formula": "formula", "claim": "text", "parent_node_ids": "nodes", "transform_type": "name",
-            "assumptions": "texts", "confidence": "fraction", "valid_until": "time", "key": "name",
+            "assumptions": "texts", "confidence": "fraction", "valid_until": "time", "key": "name", "quotes": "texts",
             "epistemic_label": ["observed", "stated", "inferred", "speculative"]}', '{node_id,parent_node_ids,transform_type}');
         IF (item -> 'formula')::text ~ '"(var|forall|exists|count|total)"' THEN
             item := jsonb_set(item, '{formula}', with_plain_variables(item -> 'formula'));

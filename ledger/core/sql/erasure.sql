@@ -211,10 +211,7 @@ DECLARE
     -- An erased member of the same series may have had its value by one of these.
     kin bigint[] := ARRAY(SELECT n.node_id FROM nodes n, stored_state(lid, n.node_id) s
                           WHERE n.ledger_id = lid AND n.erased_seal IS NOT NULL AND s.remains ? 'same_as');
-    -- An erased memory, like an erased value, still replaces what it replaced.
-    outlived constant bigint[] := ARRAY(
-        SELECT m.node_id FROM keys_among(lid, ids) key, memories_of(lid, key, head.written_at) m
-        WHERE m.successor_id = ANY (ids) AND m.node_id <> ALL (ids));
+    outlived bigint[];
 BEGIN
     head := named.head;
     IF ids || logged || noted <> '{}' THEN
@@ -224,7 +221,11 @@ BEGIN
     END IF;
     PERFORM set_marks(lid, ARRAY[r.node_id], jsonb_build_object('remains', r.remains)) FROM remains_of(head, ids) r WHERE r.remains IS NOT NULL;
 
-    PERFORM set_marks(lid, outlived, '{"remains": {"replaced": true}}');
+    -- An erased memory, like an erased value, still replaces what it replaced.
+    SELECT array_agg(m.node_id) INTO outlived
+    FROM keys_among(lid, ids) key, memories_of(lid, key, head.written_at) m,
+         LATERAL (SELECT set_marks(lid, ARRAY[m.node_id], jsonb_build_object('remains', jsonb_build_object('replaced_by', m.successor_id)))
+                  WHERE m.successor_id = ANY (ids) AND m.node_id <> ALL (ids)) marked;
     -- Conflicts are found through the words, so what these nodes held down is released before they go.
     -- A step that repeats a retracted one must stay so when there are no words left to compare.
     head := set_retracted(head, ids || ARRAY(SELECT repeats_of(lid, ids)), true);

@@ -27,7 +27,7 @@ DECLARE
     newest_passages bigint[] := newest;
 BEGIN
     FOR m IN
-        SELECT n.node_id, s.replaced, coalesce(s.remains ? 'replaced', false) AS outlived, under.*,
+        SELECT n.node_id, s.replaced, (s.remains -> 'replaced_by')::bigint AS erased_id, under.*,
                NOT (s.standing IN ('retracted', 'verification_failed') OR under.has_fallen)
                AND (expires_at(n, s) <= moment) IS NOT TRUE AS holds
         FROM lookups x, node_at(lid, x.node_id) n, state_at(lid, x.node_id) s,
@@ -40,8 +40,8 @@ BEGIN
     LOOP
         node_id := m.node_id;
         holds := m.holds;
-        successor_id := CASE WHEN newest_passages[m.slot] <> m.passage_id THEN newest[m.slot] END;
-        is_replaced := successor_id IS NOT NULL OR m.outlived;
+        successor_id := coalesce(CASE WHEN newest_passages[m.slot] <> m.passage_id THEN newest[m.slot] END, m.erased_id);
+        is_replaced := successor_id IS NOT NULL;
         was_replaced := m.replaced;
         RETURN NEXT;
         CONTINUE WHEN NOT holds OR m.marks;

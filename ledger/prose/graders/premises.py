@@ -33,6 +33,8 @@ def as_words(step: StepToCheck) -> Shown:
 
 def objection(step: StepToCheck) -> guards.Objection | None:
     """The turn before may meet an objection, but it raises none."""
+    if all(parent.is_passage and not guards.can_read(parent.claim) for parent in step.parents):
+        return None
     speeches = [Speech.of(parent) for parent in step.parents]
     if all(parent.is_passage for parent in step.parents) and len({each.speaker for each in speeches}) == 1:
         words = " ".join(each.words for each in speeches)

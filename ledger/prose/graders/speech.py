@@ -18,9 +18,17 @@ _PRONOUN = re.compile(
     rf"""(?imx) "[^"\n]*" | “[^”\n]*” | (?<!\w)'[^\n]*?'(?!\w) | ^>.*
     | (?<![\w./-]) ({"|".join(_FOR_I | _FOR_YOU).replace(" ", "[ ]")}) (?![\w/-]|\.\w)"""
 )
-# Asking to have something about oneself remembered is a way of saying it.
+# These only lead up to something that the speaker says of themselves.
 _OF_ONESELF = re.compile(
-    r"(?im)(?:^|(?<=[.!?] ))(?:please )?(?:remember|note|keep in mind|don't forget)(?: that|:|,)? (?=(?:i|my|we|our)\b)"
+    r"""(?imx) (?: (?:^|(?<=[.!?][ ])) (?:please[ ])? (?:remember|note|keep[ ]in[ ]mind|don't[ ]forget)
+                 | \b(?:as[ ]|like[ ])? i[ ] (?:already[ ])? (?:said|mentioned|told[ ]you|think|believe)
+                   (?:[ ]before|[ ]earlier)? )
+        (?:[ ]that|:|,)? [ ] (?=(?:i|my|we|our)\b)"""
+)
+# The "could" of a question that is tacked on says nothing of what comes before it.
+_THEN_ASKS = re.compile(
+    r"(?i)(?:,| -| —)(?: so| and)? "
+    r"(?=(?:wh(?:at|ere|ich|o|y)|how|can|could|would|will|should|shall|do|any)\b[^.!?]{0,300}\?)"
 )
 
 
@@ -41,7 +49,11 @@ class Speech:
         return cls(passage.claim.replace("’", "'"), speaker, None if other == speaker else other, said_on)
 
     def retold(self) -> str:
-        words = _PRONOUN.sub(self._named, _OF_ONESELF.sub("", self.words)) if self.speaker else self.words
+        words = (
+            _PRONOUN.sub(self._named, _THEN_ASKS.sub(". ", _OF_ONESELF.sub("", self.words)))
+            if self.speaker
+            else self.words
+        )
         return dates.dated(words, self.said_on) if self.said_on else words
 
     def occasion(self) -> str:

@@ -15,8 +15,9 @@ from ledger.prose.graders.guards.objections import Objection
 from ledger.prose.graders.guards.particulars import normalized, unfounded
 from ledger.prose.graders.guards.speakers import wrong_speaker
 from ledger.prose.graders.guards.weakened import dropped_scope, strengthened, unmet_condition
+from ledger.prose.graders.guards.words import can_read
 
-__all__ = ["NAME", "VERSION", "Objection", "objection", "wrong_speaker"]
+__all__ = ["NAME", "VERSION", "Objection", "can_read", "objection", "wrong_speaker"]
 
 NAME = "guards"
 VERSION = "2"

@@ -51,3 +51,9 @@ def stems(text: str) -> list[str]:
 
 def content(text: str) -> frozenset[str]:
     return frozenset(stems(text))
+
+
+def can_read(text: str) -> bool:
+    """Words that have no digit, and none that joins English, are taken for another language."""
+    words = WORD.findall(text.lower())
+    return any(word in _STOPPED - {"a", "no", "me"} or not word.isalpha() for word in words)
