@@ -90,4 +90,4 @@ def test_the_pages_find_and_show_a_passage(url, ledger, pages):
     with Memory.open(ledger.name, url=url) as memory:
         (said,) = memory.observe("The boiler is old.", role="user", name="Ann").node_ids
     assert "The boiler is old." in pages.get("/ui?q=boiler").text
-    assert "user:Ann" in pages.get(f"/ui/beliefs/{said}").text
+    assert "user:Ann" in pages.get(f"/ui/nodes/{said}").text

@@ -45,6 +45,7 @@ CREATE OR REPLACE FUNCTION store_passages(INOUT head ledgers, like_this nodes, p
 LANGUAGE plpgsql AS $$
 DECLARE
     drafts nodes[] := '{}';
+    first_said timestamptz;
     stored record;
     n nodes;
 BEGIN
@@ -56,12 +57,15 @@ BEGIN
         n.source_ref := n.source_ref || coalesce('#' || nullif(left(sections ->> i, 200), ''), '');
         n.plain_marks := CASE WHEN starts_with(n.source, 'user:') AND marks_in(n) IS NOT NULL THEN true END;
         n := as_passage(n);
-        IF n.source_ref IS NOT NULL THEN  -- An earlier version may hold it.
-            SELECT coalesce(min(o.stamped_at), n.stamped_at) INTO n.stamped_at FROM claiming(head.ledger_id, n.claim_key) o;
-            n.valid_from := n.stamped_at;
+        first_said := CASE WHEN n.source_ref IS NOT NULL THEN (SELECT min(o.stamped_at) FROM claiming(head.ledger_id, n.claim_key) o) END;
+        IF first_said IS NULL THEN
+            n := with_copies(n, known -> 'sources' -> n.source ->> 'kind');
+        ELSE  -- An earlier version holds it.
+            n.stamped_at := first_said;
+            n.valid_from := first_said;
         END IF;
         IF known -> 'erasures' = 'false' OR NOT touches_erased(head, ARRAY[n], ARRAY['[]'::jsonb]) THEN
-            drafts := drafts || prepared(with_copies(n, known -> 'sources' -> n.source ->> 'kind'), '{}', known);
+            drafts := drafts || prepared(n, '{}', known);
         END IF;
         CONTINUE WHEN cardinality(drafts) = 0 OR cardinality(drafts) < 500 AND passages -> i + 1 IS NOT NULL;
         stored := store_drafts(head, drafts, NULL, known);
