@@ -10,6 +10,7 @@ from ledger.cli import (
     eval_folio,
     eval_logic,
     eval_reasoning,
+    eval_recall,
     eval_report,
     eval_two_sat,
 )
@@ -22,6 +23,7 @@ for suite in (
     eval_logic,
     eval_two_sat,
     eval_entailment,
+    eval_recall,
     eval_folio,
     eval_clutrr,
     eval_report,

@@ -38,6 +38,7 @@ SQL_FILES = (
     "core/sql/captures",
     "core/sql/retraction",
     "core/sql/beliefs",
+    "search/terms",
     "search/index",
     "search/search",
     "search/passages",

@@ -42,7 +42,7 @@ class Remembered(_Strict):
 
 def remember(session: Session, memory: Remembered, writer: Mapping[str, Any], grade: Grade) -> Outcome:
     """`writer` has the record's `producer`, and whatever else is known of it."""
-    queries.index_words(session)
+    queries.index_some(session)
     found = {quote: quotes.holders(session, quote, memory.claim) for quote in memory.quotes}
     cited = sorted({node_id for ids in found.values() for node_id in ids})
     if not (missing := [quote for quote, ids in found.items() if not ids]):

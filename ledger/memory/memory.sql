@@ -18,11 +18,12 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     head constant ledgers := head_of(ledger_name);
     lid constant integer := head.ledger_id;
-    has_terms constant boolean := term_keys(lid, quote, '') <> '{}';
+    terms constant text[] := ARRAY(SELECT terms_in(lower(quote COLLATE "C"), false));
+    has_terms constant boolean := terms <> '{}';
 BEGIN
     RETURN QUERY
     SELECT n.node_id, status_at(n, s, statement_timestamp()), n.claim, n.source
-    FROM (SELECT r.node_id FROM unnest('{"said ","heard "}'::text[]) shelf, rows_with_all(head, term_keys(lid, quote, shelf), NULL) r WHERE has_terms
+    FROM (SELECT r.node_id FROM unnest('{"said ","heard "}'::text[]) shelf, rows_with_all(head, term_keys(lid, terms, shelf), NULL) r WHERE has_terms
           UNION ALL
           SELECT x.node_id FROM nodes_between(lid, CASE WHEN has_terms THEN counter_at(lid, 'indexed') ELSE 0 END, head.last_node_id) x
           WHERE x.thread IS NOT NULL) found,
@@ -31,21 +32,6 @@ BEGIN
     ORDER BY status_rank(status_at(n, s, statement_timestamp())), n.label = 'speculative', n.stamped_at DESC, n.node_id DESC
     LIMIT 5000;
 END $$;
-
--- The passages of a thread that come just before one, and just after it. Ties in time go by the order of capture.
-CREATE OR REPLACE FUNCTION turns_around(n nodes, before integer, after integer) RETURNS SETOF nodes
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    (SELECT * FROM nodes x
-     WHERE indexed(x.thread, x.ledger_id) = indexed(n.thread, n.ledger_id) AND x.thread <> '' AND x.ledger_id = n.ledger_id
-       AND (x.stamped_at, x.node_id) < (n.stamped_at, n.node_id)
-     ORDER BY x.stamped_at DESC, x.node_id DESC LIMIT before)
-    UNION ALL
-    (SELECT * FROM nodes x
-     WHERE indexed(x.thread, x.ledger_id) = indexed(n.thread, n.ledger_id) AND x.thread <> '' AND x.ledger_id = n.ledger_id
-       AND (x.stamped_at, x.node_id) > (n.stamped_at, n.node_id)
-     ORDER BY x.stamped_at, x.node_id LIMIT after);
-END;
 
 -- A passage and, in order, up to `reach` on each side: of the latest capture that holds it or, if it is all of that and
 -- `turns` are wanted, of its thread.

@@ -5,12 +5,12 @@ from datetime import UTC
 from ledger.core.vocabulary import Label, Status
 from ledger.db.session import Row, Session
 from ledger.prose.questions import Known
-from ledger.search.queries import index_words
+from ledger.search.queries import index_some
 
 
 def relevant(session: Session, text: str, limit: int) -> list[Known]:
     """Supported and conditional nodes that share words with the text, the best match first."""
-    index_words(session)
+    index_some(session)
     return [_known(row) for row in session.call("reader", "ledger_client.relevant", text, limit)]
 
 

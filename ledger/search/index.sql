@@ -1,7 +1,7 @@
 -- The index of words.
 --
--- Writes never touch the index. A search, or a worker, first adds the nodes written since last time. What is still left
--- out, as on a standby, is read directly, so a search sees every committed node.
+-- Writes never touch the index. The worker fills it, and so does a search, a part at a time, if it may write. What is still
+-- left out is read directly, so a search sees every committed node.
 
 -- Takes one of a ledger's counters in `progress` until the transaction ends, and returns it.
 CREATE OR REPLACE FUNCTION take_counter(lid integer, counter text) RETURNS bigint
@@ -15,73 +15,15 @@ CREATE OR REPLACE FUNCTION counter_at(lid integer, counter text) RETURNS bigint
 LANGUAGE sql STABLE
 RETURN coalesce((SELECT p.last_id FROM progress p WHERE p.name = counter AND p.ledger_id = lid), 0);
 
--- Without accents or ASCII case, and with one kind of hyphen.
-CREATE OR REPLACE FUNCTION plain_letters(words text) RETURNS text
-LANGUAGE sql IMMUTABLE
-RETURN lower(CASE WHEN octet_length(words) = length(words) THEN words
-                  ELSE regexp_replace(regexp_replace(normalize(words, NFKD), '[\u0300-\u036f\u00ad]', '', 'g'),
-                                      '[\u2010-\u2013\u2212]', '-', 'g') END COLLATE "C");
-
--- A word's English stem, and none for a stop word. Whether a thing is up or down is worth finding.
-CREATE OR REPLACE FUNCTION stems_of(word text) RETURNS text[]
-LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN word IN ('up', 'down', 'off', 'out') OR word ~ '[^a-z]' THEN ARRAY[word]
-            ELSE ts_lexize('pg_catalog.english_stem', word) END;
-
--- PostgreSQL's own parser reads J-41 as "j" and "-41", and depends on the locale. Chinese and Japanese have no spaces,
--- so each of their characters is a word. A day is found within a time.
-CREATE OR REPLACE FUNCTION words_in(prose text) RETURNS SETOF text
-LANGUAGE sql IMMUTABLE
-BEGIN ATOMIC
-    SELECT DISTINCT (regexp_matches(
-        regexp_replace(plain_letters(prose) COLLATE "C", '(-[0-9]{2}-[0-9]{2})t([0-9])', '\1 \2', 'g'),
-        '[\u3040-\u9fff\U00020000-\U0003ffff]|' || letters || '(?:[-._]' || letters || ')*', 'g'))[1]
-    FROM (VALUES ('[a-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u2c00-\u2dff\ua000-\ud7ff\U00010000-\U0001efff]+')) v (letters);
-END;
-
--- A word with a digit is an identifier, and is sought only whole. It is stored with its parts as well, bare numbers
--- aside, so that db1 finds db1.example.org.
-CREATE OR REPLACE FUNCTION terms_of(word text, stored boolean) RETURNS text[]
-LANGUAGE plpgsql IMMUTABLE AS $$
-DECLARE
-    terms text[];
-    part text;
-BEGIN
-    IF octet_length(word) <> length(word) THEN  -- These letters have no accent to take off.
-        word := replace(replace(translate(fold_case(word), 'øłđı', 'oldi'), 'æ', 'ae'), 'œ', 'oe');
-    END IF;
-    IF word !~ '[-._]' THEN
-        RETURN stems_of(word);
-    END IF;
-    terms := ARRAY[word];
-    IF stored OR word !~ '[0-9]' THEN
-        FOREACH part IN ARRAY string_to_array(translate(word, '-_', '..'), '.') LOOP
-            CONTINUE WHEN part !~ '[^0-9]';
-            terms := terms || stems_of(part);
-        END LOOP;
-        FOREACH part IN ARRAY string_to_array(translate(word, '_', '.'), '.') LOOP
-            CONTINUE WHEN part !~ '-';
-            terms := array_append(terms, part);
-        END LOOP;
-    END IF;
-    RETURN terms;
-END $$;
-
-CREATE OR REPLACE FUNCTION terms_in(prose text, stored boolean) RETURNS SETOF text
-LANGUAGE sql IMMUTABLE
-BEGIN ATOMIC
-    SELECT unnest(terms_of(word, stored)) FROM words_in(prose) word;
-END;
-
 -- The ledger's id is part of each key, so a search never meets another ledger's entries.
 CREATE OR REPLACE FUNCTION term_key(lid integer, term text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 RETURN short_key(lid::text || ' ' || term);
 
-CREATE OR REPLACE FUNCTION term_keys(lid integer, words text, VARIADIC shelves text[]) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION term_keys(lid integer, terms text[], VARIADIC shelves text[]) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    RETURN ARRAY(SELECT DISTINCT term_key(lid, shelf || term) FROM terms_in(words, false) term, unnest(shelves) shelf);
+    RETURN ARRAY(SELECT term_key(lid, shelf || term) FROM unnest(shelves) shelf, unnest(terms) term);
 END $$;
 
 -- The shelves on which a node's words are filed, each searched and ranked apart. Passages that are `said` by a trusted
@@ -99,33 +41,69 @@ BEGIN ATOMIC
 END;
 
 -- Neighbouring nodes share most of their words, so each word is stemmed and hashed once for them all.
-CREATE OR REPLACE FUNCTION search_rows(lid integer, after_id bigint, last_id bigint) RETURNS SETOF search_terms
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- A reference such as api.log:297, and a passage's day and month, are stored only whole. The empty term shows that a shelf is in use.
+CREATE OR REPLACE FUNCTION search_rows(lid integer, ids bigint[]) RETURNS SETOF search_terms
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
     SELECT lid, k.node_id, array_agg(DISTINCT k.key)
     FROM (SELECT unnest(t.node_ids), t.key
           FROM (SELECT array_agg(n.node_id), term_key(lid, f.shelf || unnest(terms_of(word, true)))
-                FROM nodes_between(lid, after_id, last_id) n, shelves_of(n) f, words_in(f.words) word
+                FROM unnest(ids) id, node_at(lid, id) n, shelves_of(n) f, words_in(f.words) word
                 WHERE n.erased_seal IS NULL
-                GROUP BY f.shelf, word) t (node_ids, key)) k (node_id, key)
+                GROUP BY f.shelf, word) t (node_ids, key)
+          UNION ALL
+          SELECT n.node_id, term_key(lid, f.shelf || term)
+          FROM unnest(ids) id, node_at(lid, id) n, shelves_of(n) f,
+               unnest(CASE WHEN n.thread IS NULL THEN ARRAY[substring(plain_letters(n.source_ref) FROM '[^/\\ ]*[0-9]$')]
+                           ELSE string_to_array(to_char(n.stamped_at AT TIME ZONE 'UTC', 'YYYY-MM YYYY-MM-DD'), ' ') END
+                      || CASE WHEN f.shelf IN ('heard ', 'memory ') THEN ARRAY[''] END) term
+          WHERE n.erased_seal IS NULL AND term IS NOT NULL) k (node_id, key)
     GROUP BY k.node_id;
-END;
+END $$;
 
--- Indexes the next page of nodes, and returns its length. Erasure takes the same counter, so no erased word slips in.
-CREATE OR REPLACE FUNCTION ledger_client.index_words(ledger_name text, page integer) RETURNS integer
+-- The rows that the index lacks. Of a long backlog, only the newest 1,000 nodes that seem to have each term are read closely.
+CREATE OR REPLACE FUNCTION unindexed_rows(head ledgers, terms text[], prose_only boolean) RETURNS search_terms[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    done constant bigint := counter_at(lid, 'indexed');
+BEGIN
+    IF (done < head.last_node_id) IS NOT TRUE THEN
+        RETURN '{}';
+    END IF;
+    RETURN ARRAY(SELECT r FROM search_rows(lid, ARRAY(
+        SELECT DISTINCT seen.node_id
+        FROM (SELECT n.node_id, row_number() OVER (PARTITION BY piece ORDER BY n.node_id DESC) AS place
+              FROM (SELECT x.node_id, plain_letters(concat_ws(' ', x.claim, x.formula, x.excerpt, x.source_ref, x.memory_key,
+                                                              CASE WHEN x.thread IS NOT NULL THEN show_time(x.stamped_at) END)) AS words
+                    FROM nodes_between(lid, done, head.last_node_id) x WHERE x.tree IS NULL OR NOT prose_only OFFSET 0) n,
+                   unnest(ARRAY(SELECT regexp_replace(t, '^\^|(?<=...)[ie]$|(?<=.)::.*', '', 'g') FROM unnest(terms) t)) piece
+              WHERE strpos(n.words, piece) > 0 OR octet_length(n.words) <> length(n.words) OR head.last_node_id - done <= 1000) seen
+        WHERE seen.place <= 1000)) r);
+END $$;
+
+-- Indexes the next nodes, and returns how many: a `page`, or a 32nd of the backlog if it is `for_a_search`, which never
+-- waits for another indexer. Erasure takes the same counter, so no erased word slips in.
+CREATE OR REPLACE FUNCTION ledger_client.index_words(ledger_name text, page integer, for_a_search boolean) RETURNS integer
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
     lid constant integer := head.ledger_id;
-    done bigint;
+    done bigint := counter_at(lid, 'indexed');
     goal bigint;
 BEGIN
-    IF current_setting('transaction_read_only')::boolean OR (counter_at(lid, 'indexed') < head.last_node_id) IS NOT TRUE THEN
+    IF current_setting('transaction_read_only')::boolean OR (done < head.last_node_id) IS NOT TRUE THEN
+        RETURN 0;
+    ELSIF for_a_search AND NOT pg_try_advisory_xact_lock(hashtext('belief-ledger index'), lid) THEN
         RETURN 0;
     END IF;
+    PERFORM pg_advisory_xact_lock(hashtext('belief-ledger index'), lid);
     done := take_counter(lid, 'indexed');
+    page := greatest(page, CASE WHEN for_a_search THEN least((head.last_node_id - done) / 32, 20000) END);
     goal := greatest(done, least(done + page, head.last_node_id));
-    INSERT INTO search_terms SELECT * FROM search_rows(lid, done, goal);
+    INSERT INTO search_terms
+    SELECT r.* FROM generate_series(done + 1, goal, 2000) start, search_rows(lid, ARRAY(SELECT generate_series(start, least(start + 1999, goal)))) r;
     UPDATE progress p SET last_id = goal WHERE p.name = 'indexed' AND p.ledger_id = lid;
     INSERT INTO progress AS p
     SELECT lid, 'said', count(*) FROM nodes_between(lid, done, goal) n, shelves_of(n) f WHERE n.thread IS NOT NULL AND f.shelf = 'said '
@@ -133,17 +111,16 @@ BEGIN
     RETURN goal - done;
 END $$;
 
--- The nodes that have one of the keys. GIN serves only bitmap scans, and a plan made while the table was small would
--- read all of the ledger instead.
-CREATE OR REPLACE FUNCTION rows_with_any(head ledgers, wanted bigint[]) RETURNS SETOF search_terms
+-- The nodes that have one of the keys, in the index or among the `unindexed`. GIN serves only bitmap scans, and a plan
+-- made while the table was small would read all of the ledger instead.
+CREATE OR REPLACE FUNCTION rows_with_any(head ledgers, wanted bigint[], unindexed search_terms[]) RETURNS SETOF search_terms
 LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    done constant bigint := counter_at(lid, 'indexed');
 BEGIN
     RETURN QUERY SELECT * FROM search_terms x WHERE x.keys && wanted AND x.ledger_id = lid;
-    IF done < head.last_node_id THEN
-        RETURN QUERY SELECT * FROM search_rows(lid, done, head.last_node_id) x WHERE x.keys && wanted;
+    IF unindexed <> '{}' THEN
+        RETURN QUERY SELECT * FROM unnest(unindexed) x WHERE x.keys && wanted;
     END IF;
 END $$;
 

@@ -1,5 +1,6 @@
 """Passages as matches, with those that memories' keys tie to them."""
 
+import re
 from collections.abc import Collection, Iterable
 from datetime import UTC
 from itertools import groupby
@@ -7,14 +8,18 @@ from typing import NamedTuple
 
 from ledger.core.vocabulary import Grader, Label, Status
 from ledger.db.session import Session
+from ledger.search.periods import periods
 from ledger.search.results import Match
 from ledger.search.sentences import sentences
 
 _CUES = 8
+_MOST_HITS = 201  # On each shelf: one more than a search can ask for.
+_FAVOUR = 2
+_LONG_QUERY = 4000
 
 
 class Hit(NamedTuple):
-    """A passage that has some `terms` of a query or, `by_memory`, whose memory has."""
+    """A passage with some `terms` of a query, or near one. It is `by_memory` if only untrusted words lead to it."""
 
     node_id: int
     status: Status
@@ -36,13 +41,30 @@ class Keyed(NamedTuple):
         return [sentence.lower().split() for quote in self.quotes for sentence in sentences(quote)][:_CUES]
 
 
-def hits(session: Session, query: str) -> list[Hit]:
-    """Each passage once, the best first, and last those that only a memory finds."""
-    found: dict[int, Hit] = {}
-    rows = session.call("reader", "ledger_client.find_passages", query)
-    for node_id, status, *rest in sorted(rows, key=lambda row: (row[4], -row[2])):
-        found.setdefault(node_id, Hit(node_id, Status(status), *rest))
-    return list(found.values())
+def hits(session: Session, query: str, widely: bool = False) -> list[Hit]:
+    """Each passage once, the best first, and last those that only a memory finds.
+
+    To look `widely` is to count the turns near a passage, its date and its speaker as well as its words.
+    """
+    named = periods(query) if widely else []
+    words = " ".join([query, *(period.term for period in named)]) if len(query) < _LONG_QUERY else query
+    asked = set(re.findall(r"\w+", query.casefold()))
+    found: dict[tuple[bool, int], Hit] = {}
+    for node_id, status, rank, terms, by_memory, source, day in session.call(
+        "reader", "ledger_client.find_passages", words, _MOST_HITS, widely
+    ):
+        if widely:
+            rank *= _FAVOUR ** (_is_speaker(source, asked) + any(period.holds(day) for period in named))
+        if earlier := found.get((by_memory, node_id)):
+            rank, terms = rank + earlier.rank, earlier.terms or terms
+        found[by_memory, node_id] = Hit(node_id, Status(status), rank, terms, by_memory)
+    ranked = sorted(found.values(), key=lambda hit: (hit.by_memory, -hit.rank, -hit.node_id))
+    return [hit for hit in ranked if not (hit.by_memory and (False, hit.node_id) in found)]
+
+
+def _is_speaker(source: str, words: set[str]) -> bool:
+    role, _, name = source.partition(":")
+    return role in ("user", "person") and not words.isdisjoint(name.casefold().split())
 
 
 def keyed(session: Session, among: Collection[int] | None) -> list[list[Keyed]]:

@@ -4,7 +4,8 @@
 --
 -- Every node with a rare term is read. A term that more than 1,000 have adds to their ranks, but finds only 250 of
 -- the newest nodes, and 250 that have all such terms. So the work does not grow with the ledger.
-CREATE OR REPLACE FUNCTION shelf_matches(head ledgers, sought bigint[], total bigint) RETURNS TABLE (node_id bigint, rank real, keys bigint[])
+CREATE OR REPLACE FUNCTION shelf_matches(head ledgers, sought bigint[], total bigint, unindexed search_terms[])
+RETURNS TABLE (node_id bigint, rank real, keys bigint[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := head.ledger_id;
@@ -14,8 +15,7 @@ BEGIN
     WITH hits AS MATERIALIZED (
         SELECT key, r.node_id, r.keys FROM unnest(sought) key, rows_with_all(head, ARRAY[key], 1001) r
         UNION ALL
-        SELECT key, r.node_id, r.keys FROM search_rows(lid, done, head.last_node_id) r, unnest(sought) key
-        WHERE done < head.last_node_id AND key = ANY (r.keys)
+        SELECT key, r.node_id, r.keys FROM unnest(unindexed) r, unnest(sought) key WHERE key = ANY (r.keys)
     ), terms AS MATERIALIZED (
         SELECT h.key, count(*) > 1000 AS is_common, rarity(greatest(total, count(*)), count(*)) AS rarity FROM hits h GROUP BY h.key
     ), common AS MATERIALIZED (
@@ -36,33 +36,52 @@ BEGIN
     ORDER BY 2 DESC, n.node_id DESC;
 END $$;
 
--- The best matches on each shelf, whatever their status, until 201 of them stand. Those `by_memory` are the passages of
+-- The passages of a thread that come just before one, and just after it. Ties in time go by the order of capture.
+CREATE OR REPLACE FUNCTION turns_around(n nodes, before integer, after integer) RETURNS SETOF nodes
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    (SELECT * FROM nodes x
+     WHERE indexed(x.thread, x.ledger_id) = indexed(n.thread, n.ledger_id) AND x.thread <> '' AND x.ledger_id = n.ledger_id
+       AND (x.stamped_at, x.node_id) < (n.stamped_at, n.node_id)
+     ORDER BY x.stamped_at DESC, x.node_id DESC LIMIT before)
+    UNION ALL
+    (SELECT * FROM nodes x
+     WHERE indexed(x.thread, x.ledger_id) = indexed(n.thread, n.ledger_id) AND x.thread <> '' AND x.ledger_id = n.ledger_id
+       AND (x.stamped_at, x.node_id) > (n.stamped_at, n.node_id)
+     ORDER BY x.stamped_at, x.node_id LIMIT after);
+END;
+
+-- The best matches on each shelf, whatever their status, until `most` of them stand. Those `by_memory` are the passages of
 -- memories that stand. A passage that names J-14, and not J-41, is no match for J-41.
-CREATE OR REPLACE FUNCTION ledger_client.find_passages(ledger_name text, words text)
-RETURNS TABLE (node_id bigint, status text, rank real, held text[], by_memory boolean)
+--
+-- With `turns`, each of the best also lends a share of its rank to the supported turns near it, in rows that hold no term.
+-- What a weaker passage lends counts as `by_memory`, so that it displaces nothing.
+CREATE OR REPLACE FUNCTION ledger_client.find_passages(ledger_name text, words text, most integer, turns boolean)
+RETURNS TABLE (node_id bigint, status text, rank real, held text[], by_memory boolean, source text, day date)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
     lid constant integer := head.ledger_id;
     moment constant timestamptz := statement_timestamp();
-    terms text[];
-    named text[];
+    terms constant text[] := sought_terms(words);
+    named constant text[] := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t) AND t ~ '^[a-z]|:|[.].*[.]');
+    unindexed constant search_terms[] := unindexed_rows(head, terms, true);
     sought bigint[];
     shelf text;
-    words_said text;
     standing integer;
+    hit record;
+    lenders bigint[];
+    ranks real[];
 BEGIN
-    PERFORM check_query(words);
-    terms := ARRAY(SELECT DISTINCT t FROM terms_in(words, false) t);
-    named := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t) AND t ~ '^[a-z]');
     FOREACH shelf IN ARRAY '{"said ","heard ","memory "}'::text[] LOOP
-        sought := ARRAY(SELECT term_key(lid, shelf || t) FROM unnest(terms) t);
+        sought := term_keys(lid, terms, shelf);
+        CONTINUE WHEN shelf <> 'said ' AND unindexed = '{}' AND NOT EXISTS (SELECT FROM rows_with_all(head, ARRAY[term_key(lid, shelf)], 1));
         standing := 0;
         by_memory := shelf = 'memory ';
-        FOR words_said, node_id, status, rank, held IN
-            SELECT p.claim, p.node_id, status_at(p, s, moment), m.rank,
-                   ARRAY(SELECT t.term FROM unnest(terms, sought) t (term, key) WHERE t.key = ANY (m.keys))
-            FROM shelf_matches(head, sought, CASE shelf WHEN 'said ' THEN counter_at(lid, 'said') ELSE head.last_node_id END) m,
+        FOR hit IN
+            SELECT p.claim, p.node_id, status_at(p, s, moment) AS status, m.rank, p.source, p.stamped_at, p.thread,
+                   ARRAY(SELECT t.term FROM unnest(terms, sought) t (term, key) WHERE t.key = ANY (m.keys)) AS held
+            FROM shelf_matches(head, sought, CASE shelf WHEN 'said ' THEN counter_at(lid, 'said') ELSE head.last_node_id END, unindexed) m,
                  LATERAL (SELECT m.node_id WHERE shelf <> 'memory '
                           UNION ALL
                           SELECT unnest(n.parent_ids) FROM node_at(lid, m.node_id) n, state_at(lid, m.node_id) t
@@ -70,12 +89,34 @@ BEGIN
                  node_at(lid, found.id) p, state_at(lid, found.id) s
             WHERE p.thread IS NOT NULL
         LOOP
-            CONTINUE WHEN NOT held @> named AND names_another(words_said, named, held);
+            CONTINUE WHEN NOT hit.held @> named AND names_another(hit.claim, named, hit.held);
+            node_id := hit.node_id;
+            status := hit.status;
+            rank := hit.rank;
+            held := hit.held;
+            source := hit.source;
+            day := hit.stamped_at AT TIME ZONE 'UTC';
             RETURN NEXT;
-            standing := standing + stands(status)::integer;
-            EXIT WHEN standing > 200;
+            CONTINUE WHEN NOT stands(status);
+            standing := standing + 1;
+            IF turns AND standing <= 40 AND hit.thread <> '' AND NOT by_memory THEN
+                lenders := lenders || node_id;
+                ranks := ranks || CASE status WHEN 'supported' THEN rank ELSE -rank END;
+            END IF;
+            EXIT WHEN standing >= most;
         END LOOP;
     END LOOP;
+    IF lenders IS NOT NULL THEN
+        RETURN QUERY
+        SELECT t.node_id, 'supported', (abs(l.rank) * CASE WHEN t.place = 1 THEN 0.5 ELSE 0.25 END)::real, '{}'::text[], l.rank < 0, t.source,
+               (t.stamped_at AT TIME ZONE 'UTC')::date
+        FROM unnest(lenders, ranks) l (id, rank), node_at(lid, l.id) n,
+             LATERAL (SELECT x AS node, x.node_id, x.source, x.stamped_at, x.claim, row_number() OVER () AS place FROM turns_around(n, 0, 2) x
+                      UNION ALL
+                      SELECT x, x.node_id, x.source, x.stamped_at, x.claim, 0 FROM turns_around(n, 2, 0) x WHERE l.rank > 0) t,
+             state_at(lid, t.node_id) s
+        WHERE status_at(t.node, s, moment) = 'supported' AND (l.rank > 0 OR t.place = 1) AND (named = '{}' OR NOT names_another(t.claim, named, '{}'));
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.passages(ledger_name text, ids bigint[])

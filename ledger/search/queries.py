@@ -70,8 +70,11 @@ def held(text: str, terms: Sequence[str]) -> int:
 
 
 def _spelling(term: str) -> str:
+    if not term.isascii():
+        return re.escape(_folded(term))
+    term = term.removeprefix("^")
     if re.search("[0-9]", term):
-        return rf"(?<![a-z0-9]){re.escape(term)}(?![a-z0-9]|[-.][0-9])"
+        return rf"(?<![a-z0-9])v?{re.escape(term)}(?![a-z0-9]|[-.][0-9])"
     # A stem begins its word, but for its last letter: "retry" has the stem "retri", and "making" has "make".
     return "(?<![a-z0-9])" + re.escape(re.sub("(?<=...)[ie]$", "", term))
 
@@ -99,11 +102,16 @@ def _unfolded(text: str, place: int) -> int:
     return start
 
 
+def index_some(session: Session) -> None:
+    """Before a search. It does not wait, and the search finds the same without it."""
+    session.call("reader", "ledger_client.index_words", _PAGE, True)
+
+
 def index_words(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
-    """Index the nodes written since last time, and return how many. Searching does it too, so this only spares it."""
+    """Index the nodes written since last time, and return how many."""
     indexed = 0
     while not should_stop():
-        ((page,),) = session.call("reader", "ledger_client.index_words", _PAGE)
+        ((page,),) = session.call("reader", "ledger_client.index_words", _PAGE, False)
         indexed += page
         if page < _PAGE:
             break

@@ -44,7 +44,7 @@ class Sheet:
 
 def search(session: Session, query: str, every_status: bool, limit: int) -> Found:
     weakest = None if every_status else Status.SUPPORTED
-    return find(session, checked_query(query), weakest, within("limit", limit, LIMITS), by_memory=False)[0]
+    return find(session, checked_query(query), weakest, within("limit", limit, LIMITS), widely=False)[0]
 
 
 def recall(session: Session, query: str, conditional: bool, limit: int | None, budget: int) -> Recall:
@@ -62,12 +62,15 @@ def recall(session: Session, query: str, conditional: bool, limit: int | None, b
 
 
 def find(
-    session: Session, query: str, weakest: Status | None, limit: int, by_memory: bool = True
+    session: Session, query: str, weakest: Status | None, limit: int, widely: bool = True
 ) -> tuple[Found, dict[int, passages.Hit]]:
-    """Passages and other beliefs are ranked apart, and take turns. What only a memory finds comes after them all."""
-    queries.index_words(session)
+    """Passages and other beliefs are ranked apart, and take turns.
+
+    To look `widely` is to take in neighbouring turns and, after all else, what only a memory finds.
+    """
+    queries.index_some(session)
     beliefs = queries.beliefs(session, query, weakest, limit)
-    hits = {hit.node_id: hit for hit in passages.hits(session, query) if by_memory or not hit.by_memory}
+    hits = {hit.node_id: hit for hit in passages.hits(session, query, widely) if widely or not hit.by_memory}
     wanted = [hit for hit in hits.values() if _is_wanted(hit.status, weakest)]
     best = sorted(wanted, key=lambda hit: (hit.by_memory, hit.status is not Status.SUPPORTED))[:limit]
     said = [

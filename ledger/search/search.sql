@@ -1,11 +1,11 @@
 -- Finds beliefs by their words, and ranks them. Passages have a search of their own.
 
 -- For each node that has one of the `needed` keys, a row for each `sought` key that it has, with its number of terms.
-CREATE OR REPLACE FUNCTION hits_of(head ledgers, needed bigint[], sought bigint[])
+CREATE OR REPLACE FUNCTION hits_of(head ledgers, needed bigint[], sought bigint[], unindexed search_terms[])
 RETURNS TABLE (key bigint, node_id bigint, size integer)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT k, t.node_id, cardinality(t.keys) FROM rows_with_any(head, needed) t, unnest(t.keys) k WHERE k = ANY (sought);
+    SELECT k, t.node_id, cardinality(t.keys) FROM rows_with_any(head, needed, unindexed) t, unnest(t.keys) k WHERE k = ANY (sought);
 END;
 
 -- What one term adds to a node's rank, by BM25, with each term counted once.
@@ -21,13 +21,14 @@ CREATE OR REPLACE FUNCTION term_weight(nodes bigint, holders bigint, size intege
 LANGUAGE sql IMMUTABLE
 RETURN rarity(nodes, holders) * brevity(size, usual_size);
 
--- Every node with one of the keys, best first.
-CREATE OR REPLACE FUNCTION ranked_matches(head ledgers, sought bigint[]) RETURNS SETOF bigint
+-- Every node with one of the terms, best first.
+CREATE OR REPLACE FUNCTION ranked_matches(head ledgers, terms text[]) RETURNS SETOF bigint
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT h.node_id
     FROM (SELECT x.node_id, term_weight(head.last_node_id, count(*) OVER (PARTITION BY x.key), x.size, avg(x.size::real) OVER ())
-          FROM hits_of(head, sought, sought) x) h (node_id, weight)
+          FROM term_keys(head.ledger_id, terms, '', 'said ', 'heard ') sought,
+               hits_of(head, sought, sought, unindexed_rows(head, terms, false)) x) h (node_id, weight)
     GROUP BY h.node_id ORDER BY sum(h.weight)::real DESC, h.node_id DESC;
 END;
 
@@ -42,14 +43,6 @@ BEGIN ATOMIC
     WHERE stands(status_at(n, s, statement_timestamp()));
 END;
 
-CREATE OR REPLACE FUNCTION check_query(words text) RETURNS void
-LANGUAGE plpgsql AS $$
-BEGIN
-    IF octet_length(words) > @CLAIM_BYTES@ THEN
-        PERFORM bad_input('search', format('%s bytes is past the limit of @CLAIM_BYTES@', octet_length(words)));
-    END IF;
-END $$;
-
 CREATE OR REPLACE FUNCTION ledger_client.relevant(ledger_name text, words text, most integer)
 RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz,
                formula text)
@@ -58,8 +51,7 @@ DECLARE
     head constant ledgers := head_of(ledger_name);
     id bigint;
 BEGIN
-    PERFORM check_query(words);
-    FOR id IN SELECT * FROM ranked_matches(head, term_keys(head.ledger_id, words, '', 'said ', 'heard ')) LOOP
+    FOR id IN SELECT * FROM ranked_matches(head, sought_terms(words)) LOOP
         EXIT WHEN most <= 0;
         RETURN QUERY SELECT * FROM known_node(head.ledger_id, id);
         most := most - FOUND::integer;
@@ -92,21 +84,6 @@ BEGIN
     INSERT INTO progress AS p VALUES (lid, bookmark, id) ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, id);
 END $$;
 
--- J-41, db1 and 4117 name things. 5, 2nd and 24h seldom do.
-CREATE OR REPLACE FUNCTION is_identifier(term text) RETURNS boolean
-LANGUAGE sql IMMUTABLE
-RETURN term COLLATE "C" ~ '[0-9]' AND term COLLATE "C" !~ '^[0-9]{1,2}[a-z]{0,3}$';
-
--- Whether a claim has, in place of an identifier that was sought, another of its kind: J-14 for J-41.
-CREATE OR REPLACE FUNCTION names_another(claim text, sought text[], held text[]) RETURNS boolean
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    RETURN EXISTS (
-        (SELECT regexp_replace(t, '[0-9]+', '0', 'g') FROM unnest(sought) t
-         EXCEPT SELECT regexp_replace(t, '[0-9]+', '0', 'g') FROM unnest(held) t WHERE is_identifier(t))
-        INTERSECT SELECT regexp_replace(t, '[0-9]+', '0', 'g') FROM terms_in(claim, true) t WHERE is_identifier(t));
-END $$;
-
 -- Each belief that matches, by its strongest matching node. `held` is the terms that the node has: identifiers, then
 -- the rarest. A match must have one of the identifiers, if there are any, so no other node is read.
 -- A term's rarity is judged among the hits that are not echoes, so no number of those changes a rank.
@@ -115,16 +92,22 @@ RETURNS TABLE (belief_id bigint, node_id bigint, status text, is_echo boolean, r
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    terms constant text[] := ARRAY(SELECT DISTINCT t FROM terms_in(words, false) t);
-    keys constant bigint[] := ARRAY(SELECT term_key(lid, t) FROM unnest(terms) t);
-    named constant text[] := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t));
-    needed constant bigint[] := ARRAY(SELECT term_key(lid, t) FROM unnest(coalesce(nullif(named, '{}'), terms)) t);
+    terms constant text[] := sought_terms(words);
+    keys constant bigint[] := term_keys(lid, terms, '');
+    named constant text[] := identifiers_in(words, terms);
+    needed bigint[] := term_keys(lid, coalesce(nullif(named, '{}'), terms), '');
+    unindexed search_terms[] := unindexed_rows(head, coalesce(nullif(named, '{}'), terms), false);
 BEGIN
+    -- A bare number that nothing has may be a quantity after all.
+    IF array_to_string(named, ' ') ~ '^[0-9]+(?:[.][0-9]+)?(?: [0-9]+)*$' AND NOT EXISTS (SELECT FROM rows_with_any(head, needed, unindexed)) THEN
+        needed := keys;
+        unindexed := unindexed_rows(head, terms, false);
+    END IF;
     RETURN QUERY
     WITH hits AS (
         SELECT n.belief_id, h.node_id, status_at(n, s, statement_timestamp()) AS status, h.key, h.size,
                n.source IS NOT NULL AND n.parent_ids <> '{}' AS is_echo
-        FROM hits_of(head, needed, keys) h, node_at(lid, h.node_id) n, state_at(lid, h.node_id) s
+        FROM hits_of(head, needed, keys, unindexed) h, node_at(lid, h.node_id) n, state_at(lid, h.node_id) s
     ), weighed AS (
         SELECT h.*, term_weight(count(*) FILTER (WHERE NOT h.is_echo) OVER (),
                                 count(*) FILTER (WHERE NOT h.is_echo) OVER (PARTITION BY h.key), h.size,
@@ -154,7 +137,8 @@ RETURN ARRAY(SELECT said FROM unnest(conditions_of(s)) id, node_at(s.ledger_id, 
 -- It is `doubted` only if each of the belief's best nodes was first stored by a record that had doubts of it.
 --
 -- Words found only in a node weaker than its belief do not make a match, unless every status is wanted: anyone could
--- otherwise have a text served as supported, by writing it as the excerpt of a true claim.
+-- otherwise have a text served as supported, by writing it as the excerpt of a true claim. Then a node that is not
+-- supported is shown as itself.
 CREATE OR REPLACE FUNCTION ledger_client.search(ledger_name text, words text, weakest text, most integer)
 RETURNS TABLE (wanted bigint, left_out bigint, conditional_left_out bigint, place bigint,
                belief_id bigint, node_id bigint, claim text, formula text, epistemic_label text, status text,
@@ -166,7 +150,6 @@ DECLARE
     head constant ledgers := head_of(ledger_name);
     lid constant integer := head.ledger_id;
 BEGIN
-    PERFORM check_query(words);
     RETURN QUERY
     WITH matches AS MATERIALIZED (
         SELECT m.*, weakest IS NULL OR status_rank(m.status) <= status_rank(weakest) AS is_wanted
@@ -192,7 +175,8 @@ BEGIN
                    SELECT FROM nodes_of_belief(lid, m.belief_id, NULL, NULL) x
                    WHERE x.status = b.status AND NOT EXISTS (SELECT FROM doubts_of(lid, (x.node).node_id) d
                                                              WHERE d.derivation_id = (x.node).derivation_id))
-        FROM best m, belief_row(lid, m.belief_id) b, node_at(lid, b.node_id) n, state_at(lid, b.node_id) s,
+        FROM best m, belief_row(lid, m.belief_id, among => CASE WHEN m.status <> 'supported' AND weakest IS NULL THEN ARRAY[m.node_id] END) b,
+             node_at(lid, b.node_id) n, state_at(lid, b.node_id) s,
              node_at(lid, m.node_id) hit, LATERAL (SELECT roots_of(n, s) OFFSET 0) found (roots),
              LATERAL (SELECT max(e.position) AS position, max(e.stamped_at) AS stamped_at, array_agg(DISTINCT e.source) AS sources
                       FROM unnest(CASE WHEN n.source IS NOT NULL THEN ARRAY[n.node_id]

@@ -111,7 +111,8 @@ def upgrade() -> None:
         op.execute(f"ALTER TABLE {SCHEMA}.{table} DROP CONSTRAINT {table}_{name}_check")
         op.execute(f"ALTER TABLE {SCHEMA}.{table} ADD CONSTRAINT {table}_{name}_check CHECK ({test})")
     op.execute(f"DROP TABLE {SCHEMA}.vouchers CASCADE")
-    op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers")
+    op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers, {SCHEMA}.search_terms")
+    op.execute(f"DELETE FROM {SCHEMA}.progress WHERE name = 'indexed'")
     for name in ("identity", "claim", "text", "origin", "belief"):
         op.execute(f"DROP INDEX {SCHEMA}.nodes_by_{name}")
     is_long = op.get_bind().scalar(sa.text(f"SELECT sum(last_node_id) > 50000 FROM {SCHEMA}.ledgers"))

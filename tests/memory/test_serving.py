@@ -34,6 +34,31 @@ def test_one_identifier_does_not_find_another(talk):
     assert talk.found("J-41 timed out in 2026") == [right]
 
 
+def test_recall_takes_in_the_supported_turns_near_a_match_but_search_does_not(talk):
+    texts = [("Hello.", "user"), ("What is your dog called?", "user"), ("Rex.", "user"), ("Zanzibar.", "tool")]
+    before, asked, answer, _ = (talk.say(text, role, thread="a") for text, role in texts)
+    assert talk.found("dog") == [asked, answer, before]
+    assert [match.node_id for match in talk.ledger.search("dog")] == [asked]
+
+
+def test_an_assistants_question_finds_only_its_answer_and_displaces_nothing(talk):
+    direct = talk.say("I walk a long way with the dog each day.")
+    talk.say("Hello.", thread="a")
+    talk.say("Dog? Dog!", "assistant", thread="a")
+    answer = talk.say("Rex.", thread="a")
+    assert talk.found("dog") == [direct, answer]
+
+
+def test_a_date_and_a_speaker_in_the_question_rank(talk):
+    def say(name, at):
+        return talk.memory.observe("I went hiking.", role="user", name=name, at=f"{at}T12:00Z").node_ids[0]
+
+    may, bobs, last = say("Ann", "2025-05-08"), say("Bob", "2025-06-01"), say("Ann", "2025-07-01")
+    queries = "hiking", "hiking in May", "May I go hiking?", "When did Bob go hiking?", "what was on 8 May, 2025?"
+    assert [talk.found(query)[0] for query in queries] == [last, may, last, bobs, may]
+    assert talk.found("the car in 2025") == []
+
+
 def test_a_memory_finds_its_passage_but_displaces_nothing_and_is_not_shown(talk):
     said, direct = talk.say("I never eat meat."), talk.say("The diet book is late.")
     kept = talk.remember("Ann keeps a zzdiet diet diet", "I never eat meat", key="zzkey")

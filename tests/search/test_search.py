@@ -88,7 +88,7 @@ def test_an_excerpt_cannot_borrow_the_status_of_a_true_claim(ledger, login):
     assert not reader.search("wipe")
     assert reader.search("db1 wipe")[0].snippet is None
     assert "wipe" not in reader.recall("db1 wipe", conditional=True).text
-    assert [(m.node_id, m.matched_node_id) for m in reader.search("wipe", all=True)] == [(1, 2)]
+    assert [(m.node_id, m.status) for m in reader.search("wipe", all=True)] == [(2, "conditional")]
 
 
 def test_erased_words_are_not_found(ledger):

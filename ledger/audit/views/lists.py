@@ -12,7 +12,7 @@ from ledger.core.vocabulary import Failure, Grader, Label, Status
 from ledger.db.rows import call, shaped
 from ledger.db.session import Session
 from ledger.errors import BadInput
-from ledger.search.queries import index_words
+from ledger.search.queries import index_some
 
 _T = TypeVar("_T")
 
@@ -79,7 +79,7 @@ class Refusal:
 
 def beliefs(session: Session, sought: Sought, before: int | None, limit: int, reach: int = REACH) -> Listing[Listed]:
     if sought.words is not None:
-        index_words(session)
+        index_some(session)
     words = [each and each.value for each in (sought.status, sought.label, sought.assurance)]
     asked = sought.words, *words, sought.derived, before, limit + 1, reach
     rows = call(session, "auditor", "ledger_client.browse_beliefs", *asked)

@@ -5,9 +5,11 @@ CREATE OR REPLACE FUNCTION nodes_with_words(head ledgers, words text) RETURNS bi
 LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    sought constant bigint[] := term_keys(lid, words, '');
-    said constant bigint[] := term_keys(lid, words, 'said ');
-    heard constant bigint[] := term_keys(lid, words, 'heard ');
+    terms constant text[] := sought_terms(words);
+    sought constant bigint[] := term_keys(lid, terms, '');
+    said constant bigint[] := term_keys(lid, terms, 'said ');
+    heard constant bigint[] := term_keys(lid, terms, 'heard ');
+    unindexed constant search_terms[] := unindexed_rows(head, terms, false);
 BEGIN
     IF sought = '{}' THEN
         RETURN '{}';
@@ -16,7 +18,7 @@ BEGIN
         SELECT t.node_id
         FROM (SELECT * FROM search_terms x WHERE x.ledger_id = lid
               UNION ALL
-              SELECT * FROM search_rows(lid, counter_at(lid, 'indexed'), head.last_node_id)) t
+              SELECT * FROM unnest(unindexed)) t
         WHERE t.keys @> sought OR t.keys @> said OR t.keys @> heard ORDER BY 1 DESC);
 END $$;
 
@@ -74,7 +76,6 @@ DECLARE
     served integer;
 BEGIN
     IF words IS NOT NULL AND highest > 0 THEN
-        PERFORM check_query(words);
         hits := nodes_with_words(head, words);
         lowest := 1;
     END IF;

@@ -154,7 +154,7 @@ BEGIN
         WHERE q.ledger_id = lid AND (traces ?| q.shown_ids::text[] OR quotes(q.text, traces, passages) OR EXISTS (
             SELECT FROM jsonb_path_query(q.answer, 'strict $.** ? (@.type() == "string")') words
             WHERE quotes(words #>> '{}', traces, passages)))));
-    PERFORM take_counter(lid, 'indexed');
+    PERFORM pg_advisory_xact_lock(hashtext('belief-ledger index'), lid), take_counter(lid, 'indexed');
     DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
     UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = actor()
     WHERE r.ledger_id = lid AND r.text IS NOT NULL AND (SELECT quotes(r.text, traces, passages));
