@@ -125,7 +125,8 @@ BEGIN
 END $$;
 
 -- Returns [premise, is_fact, lost] for the formal nodes among the next changes, and the erased ones. One that is lost may
--- have left its belief weaker than it was. Of the other facts, only those of the given predicates are wanted.
+-- have left its belief weaker than it was, or than the worker meant: a later value in the same write can fell a step at once.
+-- Of the other facts, only those of the given predicates are wanted.
 CREATE OR REPLACE FUNCTION ledger_client.changes_after(ledger_name text, after_id bigint, through_id bigint, predicates text[])
 RETURNS json
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -134,14 +135,15 @@ DECLARE
     lid constant integer := head.ledger_id;
 BEGIN
     RETURN (
-        SELECT coalesce(json_agg(json_build_array(premise_of(n, s), n.is_fact, c.lost) ORDER BY c.node_id), '[]')
+        SELECT coalesce(json_agg(json_build_array(premise_of(n, s), n.is_fact, l.lost) ORDER BY c.node_id), '[]')
         FROM (SELECT h.node_id, bool_or(CASE WHEN h.was IS NULL THEN h.repeats_id IS NOT NULL
-                                            ELSE NOT (h.was = 'pending' AND stands(h.status) AND h.indirect IS NULL) END) AS lost
+                                            ELSE NOT (h.was = 'pending' AND stands(h.status) AND h.indirect IS NULL) END) AS fell,
+                     bool_or(h.was IS NULL AND h.status IN ('undermined', 'superseded')) AS never_stood
               FROM changes_between(head, after_id, through_id) h
               GROUP BY h.node_id) c,
-             node_at(lid, c.node_id) n, state_at(lid, n.node_id) s
+             node_at(lid, c.node_id) n, state_at(lid, n.node_id) s, LATERAL (SELECT c.fell OR c.never_stood AND n.source IS NULL) l (lost)
         WHERE n.erased_seal IS NOT NULL
-           OR n.tree IS NOT NULL AND (NOT n.is_fact OR c.lost OR atom_of(n.tree) ->> 1 = ANY (predicates)));
+           OR n.tree IS NOT NULL AND (NOT n.is_fact OR l.lost OR atom_of(n.tree) ->> 1 = ANY (predicates)));
 END $$;
 
 -- Of some patterns, the places of those whose predicate a stored fact has, with that sign. NULL if nothing is ever denied.

@@ -70,7 +70,8 @@ def test_a_belief_that_lost_a_parent_gets_another_derivation(ledger, tell, reaso
     assert roots(ledger, "r(a)") == [(other,)]
 
 
-def test_a_belief_whose_reading_was_superseded_gets_another_derivation(ledger, tell, reason, tmp_path):
+@pytest.fixture
+def db1_is_down(ledger, tmp_path):
     (pack := tmp_path / "pack.toml").write_text("""
         [source]
         name = "states"
@@ -85,6 +86,11 @@ def test_a_belief_whose_reading_was_superseded_gets_another_derivation(ledger, t
     """)
     (rows := tmp_path / "states.csv").write_text(f"timestamp,host,state\n{JANUARY},db1,down\n")
     ledger.ingest(rows, pack=pack)
+    return pack, rows
+
+
+def test_a_belief_whose_reading_was_superseded_gets_another_derivation(ledger, tell, reason, db1_is_down):
+    pack, rows = db1_is_down
     tell("state(?h, down) or paged(?h) -> watch(?h)")
     reason()
     paged = tell("paged(db1)")
@@ -93,6 +99,15 @@ def test_a_belief_whose_reading_was_superseded_gets_another_derivation(ledger, t
     ledger.ingest(rows, pack=pack)
     assert reason() == 1
     assert roots(ledger, "watch(db1)") == [(paged,)]
+
+
+def test_a_step_that_its_own_batch_undermines_gives_way_to_the_other_proof(ledger, tell, reason, db1_is_down):
+    tell("state(?h, down) -> watch(?h)")
+    tell("restarted(?h) -> watch(?h)")
+    tell("restarted(?h) -> state(?h, up)")
+    restarted = tell("restarted(db1)", timestamp=FEBRUARY)
+    reason()
+    assert roots(ledger, "watch(db1)") == [(restarted,)]
 
 
 def test_the_clock_alone_ends_one_derivation_and_starts_others(ledger, tell, reason, soon):
