@@ -28,6 +28,7 @@ def _no_settings_of_the_user():
         for name in list(os.environ):
             if name.startswith("LEDGER_") and not name.startswith(("LEDGER_TEST_", "LEDGER_POSTGRES_BIN")):
                 patch.delenv(name)
+        patch.setenv("LEDGER_EMBEDDING_MODEL", "none")  # But for the tests of meaning.
         yield
 
 

@@ -95,6 +95,12 @@ def stated(p):
     return Reply(json.dumps({"probability": p}))
 
 
+def embeddings(vectors):
+    """They may come in any order."""
+    data = [{"object": "embedding", "index": place, "embedding": each} for place, each in enumerate(vectors)]
+    return Raw(200, json.dumps({"object": "list", "data": data[::-1]}))
+
+
 def cut_off(text='{"steps": ['):
     return Reply(text, finish_reason="length")
 
@@ -158,7 +164,7 @@ class ScriptedModel:
 
     def _respond(self, request):
         self.requests.append(request)
-        if request.path != "/v1/chat/completions":
+        if request.path not in ("/v1/chat/completions", "/v1/embeddings"):
             return http_error(404, "no such route")
         reply = self._replies.popleft() if self._replies else self._answer(request)
         if not isinstance(reply, Reply | Raw):

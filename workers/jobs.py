@@ -1,5 +1,6 @@
 """What the workers do. To add a job, write its function and name it in `JOBS`."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -10,6 +11,10 @@ from ledger.jobs import work
 from ledger.llm import Settings
 from ledger.rules import passes
 from ledger.search import queries
+from ledger.search.meaning import settings as meaning
+from ledger.search.meaning import steps
+
+_EMBEDDING_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,16 @@ def remember(turn: Turn) -> Done:
     return Done(f"stored {count(worker.remember_new(turn.session, turn.should_stop), 'memory', 'memories')}")
 
 
+def embed(turn: Turn) -> Done:
+    """Recall works without it, so a model that is down is no failure. Nor may a backlog keep the other jobs waiting."""
+    deadline = time.monotonic() + _EMBEDDING_SECONDS
+    try:
+        done = steps.embed(turn.session, on_page=lambda _: turn.should_stop() or time.monotonic() > deadline)
+    except meaning.ModelDown:
+        return Done("embedded nothing, as the model cannot be used")
+    return Done(f"embedded {count(done, 'text')}")
+
+
 def sample(turn: Turn) -> Done:
     """The worker is a producer too, so the database decides what is due, and with which seed."""
     drawn = ", ".join(
@@ -76,11 +91,13 @@ JOBS: Mapping[str, Job] = {
     "propose": propose,
     "remember": remember,
     "sample": sample,
+    "embed": embed,
 }
 _NEED_A_PROPOSER = ("answer", "propose", "remember")
 
 
 def within_reach() -> list[str]:
-    """A worker with no proposer does not lease the jobs that need one, or it would use up another worker's tick."""
-    has_proposer = Settings.from_env("proposer") is not None
-    return [name for name in JOBS if has_proposer or name not in _NEED_A_PROPOSER]
+    """A worker does not lease a job whose model it lacks, or it would use up another worker's tick."""
+    lacking = _NEED_A_PROPOSER * (Settings.from_env("proposer") is None)
+    lacking += ("embed",) * (meaning.source_of(meaning.EMBEDDING) is None)
+    return [name for name in JOBS if name not in lacking]

@@ -16,12 +16,15 @@ from ledger.db.session import Session
 from ledger.errors import BadInput, BadRecord, LedgerError, NotAllowed
 from ledger.memory import captures, context, reading
 from ledger.memory.captures import Capture, Speaker
+from ledger.search.meaning import steps
 
 if TYPE_CHECKING:
     from ledger.access.principals import Principal
     from ledger.core.results import Outcome
     from ledger.memory.results import Observed
     from ledger.search.results import Recall
+
+_EMBEDDED_AT_ONCE = 200_000, 10_000  # Characters of a capture, and of a tool's result. The rest joins the backlog.
 
 
 class Memory:
@@ -74,6 +77,9 @@ class Memory:
             except BadInput as error:
                 raise BadRecord(place, str(error)) from None
         observed = captures.observe(self._session, checked, self._redact)
+        steps.embed_captured(
+            self._session, sum(min(len(each.text), _EMBEDDED_AT_ONCE[each.role is Speaker.TOOL]) for each in checked)
+        )
         # A passage that returns may bring back a fact that rules could contradict.
         return self.ledger._contested(observed) if any(capture.ref for capture in checked) else observed
 

@@ -1,5 +1,6 @@
 """`ledger demo`."""
 
+import os
 import shutil
 import textwrap
 from dataclasses import replace
@@ -25,6 +26,7 @@ def demo(as_json: Json = False) -> None:
     from ledger.agent.memory import Memory
     from ledger.demo import scenes, talk, unused_ledger
 
+    os.environ.setdefault("LEDGER_EMBEDDING_MODEL", "none")  # It downloads nothing.
     width = min(shutil.get_terminal_size().columns, 100)
     drawn: dict[str, set[int]] = {}
     with unused_ledger("demo") as ledger, unused_ledger("demo-memory") as other, Memory.open(other.name) as memory:

@@ -41,3 +41,24 @@ def search(
         )
     for note in notes:
         print(note, file=sys.stderr if as_json else sys.stdout)
+
+
+@app.command()
+def index(
+    prune: Annotated[bool, typer.Option("--prune", help="Also drop the vectors of other embedding models.")] = False,
+) -> None:
+    """Index and embed all that is waiting, as a worker would."""
+    from contextlib import closing
+
+    from rich.console import Console
+
+    from ledger.db.session import Session
+    from ledger.search import queries
+    from ledger.search.meaning import steps
+
+    with closing(Session()) as session, Console(stderr=True).status("Indexing words") as status:
+        say(f"Indexed the words of {count(queries.index_words(session), 'node')}.")
+        embedded = steps.embed(session, on_page=lambda done: status.update(f"Embedded {done:,}"))
+        say(f"Embedded {count(embedded, 'text')}.")
+        if prune:
+            say(f"Dropped {count(steps.drop_others(session), 'vector')}.")

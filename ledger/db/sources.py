@@ -42,6 +42,7 @@ SQL_FILES = (
     "search/index",
     "search/search",
     "search/passages",
+    "search/meaning/vectors",
     "core/sql/erasure",
     "audit/uses",
     "memory/memory",

@@ -10,10 +10,11 @@ from pydantic import ConfigDict, Field
 from ledger.agent.memory import Memory
 from ledger.core.record import Text, _Strict
 from ledger.db.session import Session
-from ledger.errors import BadInput
+from ledger.errors import BadInput, Unavailable
 from ledger.evaluate.reasoning.scratch import scratch_session
 from ledger.evaluate.results import Basis, Figure, Result, Table
 from ledger.memory.captures import Capture
+from ledger.search.meaning.settings import EMBEDDING, RERANKER, source_of
 from ledger.search.recall import BUDGETS
 
 
@@ -67,7 +68,8 @@ def measure(session: Session, conversations: Sequence[Conversation], limit: int)
     )
     headline = {"questions": len(answers), "limit": limit, "recall": share, "median_ms": milliseconds}
     table = Table("By category", Basis.MEASURED, ("category", "questions", name), tuple(rows))
-    return Result("recall", None, "words alone", headline, figures, (table,))
+    system = " and ".join(filter(None, ("words", source_of(EMBEDDING), source_of(RERANKER))))
+    return Result("recall", None, system, headline, figures, (table,))
 
 
 def _ask(scratch: Session, conversation: Conversation, limit: int) -> Iterator[_Answer]:
@@ -77,7 +79,9 @@ def _ask(scratch: Session, conversation: Conversation, limit: int) -> Iterator[_
         passages = [set(observed.node_ids) for observed in memory.observe_all(conversation.turns)]
         for question in conversation.questions:
             started = time.perf_counter()
-            matches = memory.recall(question.question, limit=limit, budget=BUDGETS[-1]).matches
-            seconds, found = time.perf_counter() - started, {match.node_id for match in matches[:limit]}
+            recalled = memory.recall(question.question, limit=limit, budget=BUDGETS[-1])
+            seconds, found = time.perf_counter() - started, {match.node_id for match in recalled.matches[:limit]}
+            if recalled.notice:
+                raise Unavailable(f"the figure would not be the named system's. {recalled.notice}")
             share = mean(not found.isdisjoint(passages[turn]) for turn in set(question.turns))
             yield _Answer(str(question.category), share, seconds)

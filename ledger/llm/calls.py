@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Literal, Self, TypeVar
 
-ModelRole = Literal["proposer", "judge", "entailment"]
+ModelRole = Literal["proposer", "judge", "entailment", "embedding"]
 
 _Amount = TypeVar("_Amount", int, Decimal)
 

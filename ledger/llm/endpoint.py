@@ -1,11 +1,14 @@
 """HTTP to one endpoint: its key, the deadline and the retries. The only module that imports `openai`."""
 
+import json
 import math
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import openai
@@ -70,6 +73,17 @@ class Endpoint:
                 time.sleep(min(0.5 * 2**retries, 8) * random.uniform(0.75, 1))
             retries += 1
 
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """It is not tried again, as someone is waiting."""
+        try:
+            create = self._client.embeddings.with_streaming_response.create
+            body = self._body(partial(create, input=list(texts), encoding_format="float"))
+            return [item["embedding"] for item in sorted(json.loads(body)["data"], key=itemgetter("index"))]
+        except openai.APIStatusError as error:
+            raise self._explain(error) from None
+        except (ValueError, LookupError, TypeError):
+            raise ModelError(ModelFault.UNREADABLE, "sent something that is not a list of embeddings") from None
+
     def _sign(self, request: Any) -> None:
         """Send this role's key, and none of the headers that the package takes from `OPENAI_*` variables."""
         for name in set(request.headers) - _HEADERS - {_RAW_RESPONSE}:
@@ -97,15 +111,19 @@ class Endpoint:
         return bool(named)
 
     def _send(self, system: str, user: str, options: Mapping[str, Any]) -> Completion:
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        create = self._client.chat.completions.with_streaming_response.create
+        try:
+            return Completion.model_validate_json(self._body(partial(create, messages=messages, **options)))
+        except ValidationError:
+            raise ModelError(ModelFault.UNREADABLE, "sent something that is not a chat completion") from None
+
+    def _body(self, create: Callable[..., Any]) -> bytearray:
         timeout = self._settings.timeout
         deadline = time.monotonic() + timeout
         body = bytearray()
         try:
-            with self._client.chat.completions.with_streaming_response.create(
-                model=self._settings.model,
-                messages=[{"role": "system", "content": system}, {"role": "user", "content": user}],
-                **options,
-            ) as response:
+            with create(model=self._settings.model) as response:
                 # The package times each read, so a reply that trickles in would never time out.
                 for chunk in response.iter_bytes():
                     body += chunk
@@ -122,10 +140,7 @@ class Endpoint:
             raise _Transient(ModelFault.TIMEOUT, f"did not answer in {timeout:g} s")
         if len(body) > _REPLY_BYTES:
             raise ModelError(ModelFault.UNREADABLE, f"sent more than {_REPLY_BYTES:,} bytes")
-        try:
-            return Completion.model_validate_json(body)
-        except ValidationError:
-            raise ModelError(ModelFault.UNREADABLE, "sent something that is not a chat completion") from None
+        return body
 
     def _explain(self, error: openai.APIStatusError) -> ModelError:
         status, name = error.status_code, self._settings.variable

@@ -83,8 +83,19 @@ BEGIN
         WHERE seen.place <= 1000)) r);
 END $$;
 
--- Indexes the next nodes, and returns how many: a `page`, or a 32nd of the backlog if it is `for_a_search`, which never
--- waits for another indexer. Erasure takes the same counter, so no erased word slips in.
+-- Makes this transaction the ledger's one indexer, if it can be. Erasure does so too, so no erased word slips in: the
+-- counter's row stops a transaction whose snapshot is older than the last indexer's work.
+CREATE OR REPLACE FUNCTION take_index(lid integer, may_wait boolean) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('transaction_read_only')::boolean OR NOT (may_wait OR pg_try_advisory_xact_lock(hashtext('belief-ledger index'), lid)) THEN
+        RETURN false;
+    END IF;
+    PERFORM pg_advisory_xact_lock(hashtext('belief-ledger index'), lid);
+    RETURN take_counter(lid, 'indexed') IS NOT NULL;
+END $$;
+
+-- Indexes the next nodes, and returns how many: a `page`, or a 32nd of the backlog if it is `for_a_search`, which never waits.
 CREATE OR REPLACE FUNCTION ledger_client.index_words(ledger_name text, page integer, for_a_search boolean) RETURNS integer
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -93,13 +104,12 @@ DECLARE
     done bigint := counter_at(lid, 'indexed');
     goal bigint;
 BEGIN
-    IF current_setting('transaction_read_only')::boolean OR (done < head.last_node_id) IS NOT TRUE THEN
+    IF (done < head.last_node_id) IS NOT TRUE THEN
         RETURN 0;
-    ELSIF for_a_search AND NOT pg_try_advisory_xact_lock(hashtext('belief-ledger index'), lid) THEN
+    ELSIF NOT take_index(lid, NOT for_a_search) THEN
         RETURN 0;
     END IF;
-    PERFORM pg_advisory_xact_lock(hashtext('belief-ledger index'), lid);
-    done := take_counter(lid, 'indexed');
+    done := counter_at(lid, 'indexed');
     page := greatest(page, CASE WHEN for_a_search THEN least((head.last_node_id - done) / 32, 20000) END);
     goal := greatest(done, least(done + page, head.last_node_id));
     INSERT INTO search_terms

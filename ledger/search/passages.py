@@ -41,7 +41,7 @@ class Keyed(NamedTuple):
         return [sentence.lower().split() for quote in self.quotes for sentence in sentences(quote)][:_CUES]
 
 
-def hits(session: Session, query: str, widely: bool = False) -> list[Hit]:
+def hits(session: Session, query: str, widely: bool = False, near: str = "[]") -> list[Hit]:
     """Each passage once, the best first, and last those that only a memory finds.
 
     To look `widely` is to count the turns near a passage, its date and its speaker as well as its words.
@@ -51,7 +51,7 @@ def hits(session: Session, query: str, widely: bool = False) -> list[Hit]:
     asked = set(re.findall(r"\w+", query.casefold()))
     found: dict[tuple[bool, int], Hit] = {}
     for node_id, status, rank, terms, by_memory, source, day in session.call(
-        "reader", "ledger_client.find_passages", words, _MOST_HITS, widely
+        "reader", "ledger_client.find_passages", words, _MOST_HITS, widely, near
     ):
         if widely:
             rank *= _FAVOUR ** (_is_speaker(source, asked) + any(period.holds(day) for period in named))

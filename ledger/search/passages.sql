@@ -52,11 +52,12 @@ BEGIN ATOMIC
 END;
 
 -- The best matches on each shelf, whatever their status, until `most` of them stand. Those `by_memory` are the passages of
--- memories that stand. A passage that names J-14, and not J-41, is no match for J-41.
+-- memories that stand. A passage that names J-14, and not J-41, is no match for J-41. Models do not tell identifiers
+-- apart, so if the query has one, a passage that is only `near` it must have none.
 --
 -- With `turns`, each of the best also lends a share of its rank to the supported turns near it, in rows that hold no term.
 -- What a weaker passage lends counts as `by_memory`, so that it displaces nothing.
-CREATE OR REPLACE FUNCTION ledger_client.find_passages(ledger_name text, words text, most integer, turns boolean)
+CREATE OR REPLACE FUNCTION ledger_client.find_passages(ledger_name text, words text, most integer, turns boolean, near jsonb)
 RETURNS TABLE (node_id bigint, status text, rank real, held text[], by_memory boolean, source text, day date)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -66,8 +67,10 @@ DECLARE
     terms constant text[] := sought_terms(words);
     named constant text[] := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t) AND t ~ '^[a-z]|:|[.].*[.]');
     unindexed constant search_terms[] := unindexed_rows(head, terms, true);
+    is_exact constant boolean := near <> '[]' AND identifiers_in(words, terms) <> '{}';
     sought bigint[];
     shelf text;
+    total bigint;
     standing integer;
     hit record;
     lenders bigint[];
@@ -78,10 +81,13 @@ BEGIN
         CONTINUE WHEN shelf <> 'said ' AND unindexed = '{}' AND NOT EXISTS (SELECT FROM rows_with_all(head, ARRAY[term_key(lid, shelf)], 1));
         standing := 0;
         by_memory := shelf = 'memory ';
+        total := CASE shelf WHEN 'said ' THEN counter_at(lid, 'said') ELSE head.last_node_id END;
         FOR hit IN
             SELECT p.claim, p.node_id, status_at(p, s, moment) AS status, m.rank, p.source, p.stamped_at, p.thread,
                    ARRAY(SELECT t.term FROM unnest(terms, sought) t (term, key) WHERE t.key = ANY (m.keys)) AS held
-            FROM shelf_matches(head, sought, CASE shelf WHEN 'said ' THEN counter_at(lid, 'said') ELSE head.last_node_id END, unindexed) m,
+            FROM (SELECT coalesce(w.node_id, x.node_id) AS node_id, coalesce(w.rank, 0) + coalesce(x.gain, 0) AS rank, w.keys
+                  FROM shelf_matches(head, sought, total, unindexed) w FULL JOIN nearby(near, total, shelf) x ON x.node_id = w.node_id
+                  WHERE w.node_id IS NOT NULL OR x.alone ORDER BY 2 DESC, 1 DESC) m,
                  LATERAL (SELECT m.node_id WHERE shelf <> 'memory '
                           UNION ALL
                           SELECT unnest(n.parent_ids) FROM node_at(lid, m.node_id) n, state_at(lid, m.node_id) t
@@ -90,6 +96,9 @@ BEGIN
             WHERE p.thread IS NOT NULL
         LOOP
             CONTINUE WHEN NOT hit.held @> named AND names_another(hit.claim, named, hit.held);
+            IF is_exact AND hit.held = '{}' THEN
+                CONTINUE WHEN EXISTS (SELECT FROM terms_in(hit.claim, true) t WHERE is_identifier(t));
+            END IF;
             node_id := hit.node_id;
             status := hit.status;
             rank := hit.rank;

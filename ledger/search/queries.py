@@ -19,9 +19,9 @@ _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"
 )
 
 
-def beliefs(session: Session, query: str, weakest: Status | None, limit: int) -> Found:
+def beliefs(session: Session, query: str, weakest: Status | None, limit: int, near: str) -> Found:
     """The best matches, passages aside, whose status is `weakest` or stronger. None takes every status."""
-    rows = session.call("reader", "ledger_client.search", query, weakest and weakest.value, limit)
+    rows = session.call("reader", "ledger_client.search", query, weakest and weakest.value, limit, near)
     wanted, left_out, conditional_left_out = rows[0][:3]
     matches = tuple(_match(session.name, row[4:]) for row in rows if wanted)
     return Found(matches, left_out, conditional_left_out, wanted - len(matches))

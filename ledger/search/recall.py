@@ -10,6 +10,7 @@ from ledger.db.session import Session
 from ledger.errors import BadInput
 from ledger.rules.contests import are_behind
 from ledger.search import lines, passages, queries
+from ledger.search.meaning import steps
 from ledger.search.results import Found, Match, Recall
 
 LIMITS = range(1, 201)
@@ -33,6 +34,7 @@ class Sheet:
             return False
         if match.is_passage:  # A long sentence is not cut, so it may take more than its share.
             room = min(self.room, self.share * max(len(cues), 1)) - 1
+            room = room if any(cues) else self.room - 1  # Nothing tells which of its sentences matter.
             line = lines.passage_line(match, cues, room) or lines.passage_line(match, cues, self.room - 1)
         else:
             line = lines.belief_line(match, datetime.now(UTC), min(self.room, self.share) - 1)
@@ -58,7 +60,7 @@ def recall(session: Session, query: str, conditional: bool, limit: int | None, b
     served = serve(session, found, hits, sheet, weakest)
     over_budget = total - sum(match.node_id in sheet.lines for match in found)
     text = [sheet.lines[match.node_id] for match in served] + _closing(found, conditional, total, over_budget, behind)
-    return Recall("\n".join(text), served, found.conditional_left_out, over_budget, behind)
+    return Recall("\n".join(text), served, found.conditional_left_out, over_budget, behind, found.notice)
 
 
 def find(
@@ -66,18 +68,26 @@ def find(
 ) -> tuple[Found, dict[int, passages.Hit]]:
     """Passages and other beliefs are ranked apart, and take turns.
 
-    To look `widely` is to take in neighbouring turns and, after all else, what only a memory finds.
+    To look `widely` is to take in meaning, neighbouring turns and, after all else, what only a memory finds.
     """
     queries.index_some(session)
-    beliefs = queries.beliefs(session, query, weakest, limit)
-    hits = {hit.node_id: hit for hit in passages.hits(session, query, widely) if widely or not hit.by_memory}
+    near, notice = steps.near(session, query) if widely else steps.Near()
+    beliefs = queries.beliefs(session, query, weakest, limit, near)
+    hits = {hit.node_id: hit for hit in passages.hits(session, query, widely, near) if widely or not hit.by_memory}
     wanted = [hit for hit in hits.values() if _is_wanted(hit.status, weakest)]
-    best = sorted(wanted, key=lambda hit: (hit.by_memory, hit.status is not Status.SUPPORTED))[:limit]
+    reranked = steps.reranked_at_most() if widely else 0
+    best = sorted(wanted, key=lambda hit: (hit.by_memory, hit.status is not Status.SUPPORTED))
+    best = best[: max(limit, reranked)]
     said = [
         replace(match, rank=hits[node_id].rank)
         for node_id, match in passages.read(session, (hit.node_id for hit in best)).items()
         if _is_wanted(match.status, weakest)
     ]
+    first = [m for m in said[:reranked] if m.status is Status.SUPPORTED and not hits[m.node_id].by_memory]
+    if better := first and steps.reranked(query, first):
+        said[: len(first)] = better
+    elif first:
+        notice = notice or steps.NO_RERANKER
     turns: Counter[object] = Counter()
 
     def place(match: Match) -> tuple[object, ...]:
@@ -93,6 +103,7 @@ def find(
         beliefs.left_out + len(left_out),
         beliefs.conditional_left_out + left_out.count(Status.CONDITIONAL),
         beliefs.over_limit + len(beliefs) + len(wanted) - len(matches),
+        notice,
     ), hits
 
 
@@ -167,6 +178,8 @@ def _closing(found: Found, conditional: bool, total: int, over_budget: int, behi
         closing.append(f"Conditional matches left out: {found.conditional_left_out}. Ask with conditional=true.")
     if behind:
         closing.append(RULES_BEHIND)
+    if found.notice:
+        closing.append(found.notice)
     return closing
 
 

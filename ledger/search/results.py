@@ -42,6 +42,7 @@ class Found:
     left_out: int
     conditional_left_out: int
     over_limit: int
+    notice: str | None = None
 
     def __iter__(self) -> Iterator[Match]:
         return iter(self.matches)
@@ -57,7 +58,8 @@ class Found:
 class Recall:
     """`text` is for an agent, and tells of `matches`. `over_budget` counts those that did not fit.
 
-    `rules_behind` says that rules which could contradict a match have yet to meet the latest changes.
+    `rules_behind` says that rules which could contradict a match have yet to meet the latest changes. A `notice`
+    says that a model was wanted, but not all was searched with it.
     """
 
     text: str
@@ -65,3 +67,4 @@ class Recall:
     conditional_left_out: int
     over_budget: int
     rules_behind: bool = False
+    notice: str | None = None

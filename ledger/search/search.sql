@@ -21,6 +21,15 @@ CREATE OR REPLACE FUNCTION term_weight(nodes bigint, holders bigint, size intege
 LANGUAGE sql IMMUTABLE
 RETURN rarity(nodes, holders) * brevity(size, usual_size);
 
+-- The nodes on some shelves that the client found `near` a query. The `gain` of each adds to its rank, as a share of
+-- what the rarest term would among `total` nodes. Some are matches by meaning `alone`.
+CREATE OR REPLACE FUNCTION nearby(near jsonb, total bigint, VARIADIC shelves text[]) RETURNS TABLE (node_id bigint, gain real, alone boolean)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT x.node_id, 1.4 * x.gain * rarity(greatest(total, 1), 1), x.alone
+    FROM jsonb_to_recordset(near) x (shelf text, node_id bigint, gain real, alone boolean) WHERE x.shelf = ANY (shelves);
+END;
+
 -- Every node with one of the terms, best first.
 CREATE OR REPLACE FUNCTION ranked_matches(head ledgers, terms text[]) RETURNS SETOF bigint
 LANGUAGE sql STABLE
@@ -87,7 +96,7 @@ END $$;
 -- Each belief that matches, by its strongest matching node. `held` is the terms that the node has: identifiers, then
 -- the rarest. A match must have one of the identifiers, if there are any, so no other node is read.
 -- A term's rarity is judged among the hits that are not echoes, so no number of those changes a rank.
-CREATE OR REPLACE FUNCTION belief_matches(head ledgers, words text)
+CREATE OR REPLACE FUNCTION belief_matches(head ledgers, words text, near jsonb)
 RETURNS TABLE (belief_id bigint, node_id bigint, status text, is_echo boolean, rank real, held text[])
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -113,10 +122,19 @@ BEGIN
                                 count(*) FILTER (WHERE NOT h.is_echo) OVER (PARTITION BY h.key), h.size,
                                 coalesce(avg(h.size::real) FILTER (WHERE NOT h.is_echo) OVER (), h.size)) AS weight
         FROM hits h
-    ), matched AS (
+    ), worded AS (
         SELECT w.belief_id, w.node_id, w.status, w.is_echo, sum(w.weight)::real AS rank,
                array_agg(terms[array_position(keys, w.key)] ORDER BY w.key <> ALL (needed), w.weight DESC) AS held
         FROM weighed w GROUP BY 2, 1, 3, 4
+    ), meant AS (
+        SELECT x.* FROM nearby(near, 10, '', 'memory ', 'noted ') x
+    ), matched AS (
+        SELECT w.belief_id, w.node_id, w.status, w.is_echo, w.rank + coalesce(x.gain, 0) AS rank, w.held
+        FROM worded w LEFT JOIN meant x USING (node_id)
+        UNION ALL
+        SELECT n.belief_id, n.node_id, status_at(n, s, statement_timestamp()), n.source IS NOT NULL AND n.parent_ids <> '{}', x.gain, '{}'
+        FROM meant x, node_at(lid, x.node_id) n, state_at(lid, x.node_id) s
+        WHERE x.alone AND named = '{}' AND n.thread IS NULL AND n.claim IS NOT NULL AND x.node_id NOT IN (SELECT w.node_id FROM worded w)
     )
     SELECT DISTINCT ON (m.belief_id) m.* FROM matched m
     WHERE CASE WHEN m.held @> named THEN true
@@ -139,7 +157,7 @@ RETURN ARRAY(SELECT said FROM unnest(conditions_of(s)) id, node_at(s.ledger_id, 
 -- Words found only in a node weaker than its belief do not make a match, unless every status is wanted: anyone could
 -- otherwise have a text served as supported, by writing it as the excerpt of a true claim. Then a node that is not
 -- supported is shown as itself.
-CREATE OR REPLACE FUNCTION ledger_client.search(ledger_name text, words text, weakest text, most integer)
+CREATE OR REPLACE FUNCTION ledger_client.search(ledger_name text, words text, weakest text, most integer, near jsonb)
 RETURNS TABLE (wanted bigint, left_out bigint, conditional_left_out bigint, place bigint,
                belief_id bigint, node_id bigint, claim text, formula text, epistemic_label text, status text,
                confidence double precision, assurance text, root_evidence_ids bigint[], independent_confirmations integer,
@@ -153,7 +171,7 @@ BEGIN
     RETURN QUERY
     WITH matches AS MATERIALIZED (
         SELECT m.*, weakest IS NULL OR status_rank(m.status) <= status_rank(weakest) AS is_wanted
-        FROM belief_matches(head, words) m
+        FROM belief_matches(head, words, near) m
         WHERE weakest IS NULL OR m.status = 'supported' OR NOT EXISTS (
             SELECT FROM belief_nodes(lid, m.belief_id) x, state_at(lid, x.node_id) s
             WHERE status_rank(status_at(x, s, statement_timestamp())) < status_rank(m.status) OFFSET 0)

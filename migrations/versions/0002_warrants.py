@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import BIT, JSONB
 
 revision = "0002"
 down_revision = "0001"
@@ -59,7 +59,14 @@ COLUMNS: dict[str, Sequence[tuple[str, Any, str | None]]] = {
         ("resumed_at", Instant, "When it next gave an input."),
     ],
 }
-
+VECTORS: dict[str, Any] = {
+    "ledger_id": sa.Integer(),
+    "model": sa.Text(),
+    "shelf": sa.Text(),
+    "node_id": sa.BigInteger(),
+    "vector": sa.LargeBinary(),
+    "signs": BIT(1024),
+}
 
 KEY = "hashtextextended(encode(substr({}, 1, 8), 'hex'), {})"
 IDENTITY = f"coalesce({KEY.format('identity_key', 0)}, 0)"
@@ -70,7 +77,7 @@ PREDICATE = "split_part(formula, '(', 1)"
 ARGUMENT = "coalesce(tree #>> '{{{0},1}}', tree #>> '{{1,{0},1}}')"
 DOUBTS = "record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', record #> '{missing_evidence,0}'"
 WHOLE_LEDGERS = (
-    "chain nodes derivations verdicts outcomes history uses acts states edges lookups series declared_conflicts"
+    "chain nodes derivations verdicts outcomes history uses acts states edges lookups series declared_conflicts sources"
 )
 INDEXES = {
     "nodes_by_claim": f"nodes ({KEY.format('claim_key', 'ledger_id')})",
@@ -110,6 +117,14 @@ def upgrade() -> None:
     for (table, name), test in CHECKS.items():
         op.execute(f"ALTER TABLE {SCHEMA}.{table} DROP CONSTRAINT {table}_{name}_check")
         op.execute(f"ALTER TABLE {SCHEMA}.{table} ADD CONSTRAINT {table}_{name}_check CHECK ({test})")
+    op.create_table(
+        "vectors",
+        *(sa.Column(name, kind, nullable=False) for name, kind in VECTORS.items()),
+        sa.PrimaryKeyConstraint("ledger_id", "model", "shelf", "node_id", name="vectors_pkey"),
+        schema=SCHEMA,
+        comment="What a model makes of each node in prose. "
+        "Where there is pgvector, search/meaning/vectors.sql indexes the signs.",
+    )
     op.execute(f"DROP TABLE {SCHEMA}.vouchers CASCADE")
     op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers, {SCHEMA}.search_terms")
     op.execute(f"DELETE FROM {SCHEMA}.progress WHERE name = 'indexed'")

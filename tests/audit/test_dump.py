@@ -26,8 +26,8 @@ from records import add_sources, believed, derive, fact, prose, statuses, step
 TABLES = {table.name: table for table in metadata.tables.values()}
 REBUILT = {"states", "edges", "lookups", "series", "watchers"}
 REBUILT |= {"sources", "predicates", "verifiers", "declared_conflicts", "barred_keys"}
-LEFT_BEHIND = {"ledgers", "vouchers", "ledger_grants", "source_grants", "principals"}
-LEFT_BEHIND |= {"bookmarks", "abstentions", "jobs", "progress", "search_terms", "questions"}
+LEFT_BEHIND = {"ledgers", "ledger_grants", "source_grants", "principals"}
+LEFT_BEHIND |= {"bookmarks", "abstentions", "jobs", "progress", "search_terms", "vectors", "questions"}
 LEFT_BEHIND |= {"timetable"}
 TRAVELLING = TABLES.keys() - REBUILT - LEFT_BEHIND
 _names = count()

@@ -143,7 +143,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- The words that lie outside the chain: in queued questions, in the search index and in routed tasks.
+-- The words that lie outside the chain: in queued questions, in the search index, as vectors and in routed tasks.
 CREATE OR REPLACE FUNCTION erase_copies(head ledgers, ids bigint[], traces jsonb, passages text[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -154,7 +154,8 @@ BEGIN
         WHERE q.ledger_id = lid AND (traces ?| q.shown_ids::text[] OR quotes(q.text, traces, passages) OR EXISTS (
             SELECT FROM jsonb_path_query(q.answer, 'strict $.** ? (@.type() == "string")') words
             WHERE quotes(words #>> '{}', traces, passages)))));
-    PERFORM pg_advisory_xact_lock(hashtext('belief-ledger index'), lid), take_counter(lid, 'indexed');
+    PERFORM take_index(lid, true);
+    DELETE FROM vectors v WHERE v.ledger_id = lid AND traces ? v.node_id::text;
     DELETE FROM search_terms t WHERE t.node_id = ANY (ids) AND t.ledger_id = lid;
     UPDATE routes r SET text = NULL, erased_at = head.written_at, erased_by = actor()
     WHERE r.ledger_id = lid AND r.text IS NOT NULL AND (SELECT quotes(r.text, traces, passages));

@@ -52,7 +52,8 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.model_spending, ledger_client.model_faults,
     ledger_client.outline, ledger_client.node_details, ledger_client.other_derivations, ledger_client.conflicts_of,
     ledger_client.dependants, ledger_client.find_passages, ledger_client.passages, ledger_client.keyed_passages,
-    ledger_client.passages_around, ledger_client.quotable_passages, ledger_client.fallen_beliefs, ledger_client.unread_passages
+    ledger_client.passages_around, ledger_client.quotable_passages, ledger_client.fallen_beliefs, ledger_client.unread_passages,
+    ledger_client.unembedded, ledger_client.vectors_near, ledger_client.speakers
 TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
@@ -72,6 +73,7 @@ GRANT EXECUTE ON FUNCTION
 TO ledger_writer;
 
 GRANT EXECUTE ON FUNCTION ledger_client.observe, ledger_client.earlier_passages TO ledger_host;
+GRANT EXECUTE ON FUNCTION ledger_client.store_vectors TO ledger_host, ledger_verifier;
 
 GRANT EXECUTE ON FUNCTION
     ledger.judge,
@@ -105,7 +107,7 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.authenticate, ledger_client.login_is_known,
     ledger_client.dump_types, ledger_client.dump_lines, ledger_client.begin_load, ledger_client.load_lines,
     ledger_client.load_settings, ledger_client.finish_load, ledger_client.broken_rules, ledger_client.exact_verifiers,
-    ledger_client.begin_judging_again, ledger_client.steps_to_judge_again, ledger_client.judge_again
+    ledger_client.begin_judging_again, ledger_client.steps_to_judge_again, ledger_client.judge_again, ledger_client.drop_other_vectors
 TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger

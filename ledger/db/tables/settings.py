@@ -55,6 +55,7 @@ table(
     Column("resumed_at", Instant, comment="When it next gave an input."),
     one_of("kind", "system document person tool model"),
     CheckConstraint("kind IN ('person', 'tool') OR NOT trusted", name="trusted"),
+    scanned=True,
 )
 
 table(

@@ -7,12 +7,13 @@ from sqlalchemy import (
     Index,
     Integer,
     Interval,
+    LargeBinary,
     SmallInteger,
     Text,
     Uuid,
     text,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import BIT, JSONB
 
 from ledger.db.tables.parts import Ids, Instant, required, table
 
@@ -77,6 +78,17 @@ table(
     required("keys", Ids),
     # Entries are merged in a batch, which halves their cost. Every search reads the batch, so it is the smallest.
     Index("search_terms_by_key", "keys", postgresql_using="gin", postgresql_with={"gin_pending_list_limit": 64}),
+)
+
+table(
+    "vectors",
+    "What a model makes of each node in prose. Where there is pgvector, search/meaning/vectors.sql indexes the signs.",
+    "ledger_id model shelf node_id",
+    required("model", Text),
+    required("shelf", Text),
+    required("node_id", BigInteger),
+    required("vector", LargeBinary),
+    required("signs", BIT(1024)),
 )
 
 table(

@@ -1,0 +1,1 @@
+"""Finding prose by its meaning. Similarity only ranks: it never merges, replaces or supports."""
