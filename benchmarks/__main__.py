@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import depth, growth, latency, ratios, shapes, talk
+from benchmarks import depth, growth, latency, meaning, ratios, shapes, talk
 from benchmarks.baselines import HAS_PEER
 from benchmarks.figures import HEADING, WrongResult
-from benchmarks.rig import Rig
+from benchmarks.rig import WORDS_ALONE, Rig
 
 PARTS = {
     "derive": ratios.derive,
@@ -36,11 +36,12 @@ PARTS = {
     "newcomer": growth.newcomer,
     "memory": growth.memory,
 }
-ON_REQUEST = {"ten-million": partial(growth.growth, full_size=10_000_000)}
+ON_REQUEST = {"ten-million": partial(growth.growth, full_size=10_000_000), "meaning": meaning.meaning}
 
 
 def main() -> None:
     options = _options()
+    os.environ.update(WORDS_ALONE)
     if not HAS_PEER:
         print(
             "ftl-reasons is not installed, so nothing is compared with it. `make bench` installs it.", file=sys.stderr

@@ -88,6 +88,8 @@ def growth(rig: Rig, full_size: int = _BIG) -> Iterator[Figure]:
         conclusions: dict[Ledger, list[int]] = {ledger: [] for ledger in ledgers}
         brief = {"rounds": rig.size(300, least=10), "warm_up": 10, "turn": 10}
         yield compare("the first search after the load", _search, None, rounds=1, warm_up=0)
+        for each in sizes:
+            each.place.command("index")
         yield compare("look-up by a pattern", _look_up, **brief)
         yield compare("search, with two matches", _search, **brief)
         yield compare("`why` on an old 3-node proof", _explain_old, **brief)

@@ -23,6 +23,7 @@ from ledger.db import schema
 from ledger.db.embedded.server import EmbeddedServer
 
 LEDGER = Path(sys.executable).with_name("ledger")
+WORDS_ALONE = {"LEDGER_EMBEDDING_MODEL": "none", "LEDGER_RERANKER_MODEL": "none"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ class Place:
     def environment(self) -> dict[str, str]:
         """None of the user's settings, and compiled modules kept, as they are in an installed package."""
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("LEDGER_", "PYTHONDONTWRITEBYTECODE"))}
-        return kept | {"LEDGER_URL": self.url, "LEDGER_NAME": self.name}
+        return kept | WORDS_ALONE | {"LEDGER_URL": self.url, "LEDGER_NAME": self.name}
 
     def command(self, *arguments: object) -> list[Json]:
         """Run `ledger` in a process of its own, and return what it prints with --json."""

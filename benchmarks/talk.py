@@ -10,6 +10,7 @@ from benchmarks.baselines import Bare
 from benchmarks.figures import Figure, Stopwatch, expect, race
 from benchmarks.rig import Rig
 from ledger import Memory
+from ledger.search.queries import index_words
 
 # Made-up words, as unevenly used as real ones are once the stop words are gone: the commonest is in a quarter of
 # the messages.
@@ -52,6 +53,7 @@ def context(rig: Rig) -> Iterator[Figure]:
             for first in range(0, size, 1000):
                 text = "\n\n".join(map(message, range(first, min(first + 1000, size))))
                 memory.observe(text, role="document", ref=str(first))
+            index_words(memory._session)
             for number in range(_KEYS):
                 memory.remember(message(number), quotes=[message(number)], key=str(number))
         small, large = race(

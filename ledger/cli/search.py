@@ -46,6 +46,7 @@ def search(
 @app.command()
 def index(
     prune: Annotated[bool, typer.Option("--prune", help="Also drop the vectors of other embedding models.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Index and embed all that is waiting, as a worker would."""
     from contextlib import closing
@@ -57,8 +58,12 @@ def index(
     from ledger.search.meaning import steps
 
     with closing(Session()) as session, Console(stderr=True).status("Indexing words") as status:
-        say(f"Indexed the words of {count(queries.index_words(session), 'node')}.")
+        indexed = queries.index_words(session)
         embedded = steps.embed(session, on_page=lambda done: status.update(f"Embedded {done:,}"))
-        say(f"Embedded {count(embedded, 'text')}.")
+        dropped = steps.drop_others(session) if prune else 0
+    if as_json:
+        print_json({"indexed": indexed, "embedded": embedded, "dropped": dropped})
+    else:
+        say(f"Indexed the words of {count(indexed, 'node')}, and embedded {embedded:,}.")
         if prune:
-            say(f"Dropped {count(steps.drop_others(session), 'vector')}.")
+            say(f"Dropped {count(dropped, 'vector')}.")
