@@ -36,5 +36,6 @@ entailment: install
 	$(BIN)/python -m pip install -q --no-compile torch==2.13.0 transformers==5.27.1 sentencepiece==0.2.3
 
 lock:
-	uv pip compile -q pyproject.toml --extra llm --extra eval --extra server --extra semantic --extra prov --group dev --universal --python-version 3.11 \
+	uv pip compile -q pyproject.toml --extra llm --extra eval --extra server --extra semantic --extra prov \
+		--extra langchain --extra openai-agents --extra pydantic-ai --group dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make lock" -o requirements.lock

@@ -23,12 +23,13 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_settings_of_the_user():
+def _no_settings_of_the_user(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith("LEDGER_") and not name.startswith(("LEDGER_TEST_", "LEDGER_POSTGRES_BIN")):
                 patch.delenv(name)
         patch.setenv("LEDGER_EMBEDDING_MODEL", "none")  # But for the tests of meaning.
+        patch.setenv("LEDGER_SPOOL", str(tmp_path_factory.mktemp("spool")))
         yield
 
 

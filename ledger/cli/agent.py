@@ -29,11 +29,11 @@ def mcp(
     if find_spec("mcp") is None:
         raise Unavailable("`ledger mcp` needs the server extra: pip install 'belief-ledger[server]'")
     from ledger.agent.memory import Memory
+    from ledger.agent.pool import Pool
     from ledger.db.address import ledger_name
     from ledger.memory.captures import Capture
     from ledger.server.mcp_asking import asking
     from ledger.server.mcp_tools import create_server
-    from ledger.server.pool import Pool
 
     with ExitStack() as stack:
         pool = stack.enter_context(closing(Pool(size=_CONNECTIONS)))

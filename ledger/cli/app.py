@@ -22,6 +22,7 @@ from ledger.cli import (
     evaluate,
     export,
     formalize,
+    hook,
     imports,
     jobs,
     memory,
@@ -53,6 +54,7 @@ app = typer.Typer(
 for commands in (
     demo,
     memory,
+    hook,
     derive,
     imports,
     packs,

@@ -49,6 +49,7 @@ def index(
     as_json: Json = False,
 ) -> None:
     """Index and embed all that is waiting, as a worker would."""
+    import logging
     from contextlib import closing
 
     from rich.console import Console
@@ -57,6 +58,7 @@ def index(
     from ledger.search import queries
     from ledger.search.meaning import steps
 
+    logging.getLogger("ledger.meaning").disabled = True  # A model that fails is this command's error.
     with closing(Session()) as session, Console(stderr=True).status("Indexing words") as status:
         indexed = queries.index_words(session)
         embedded = steps.embed(session, on_page=lambda done: status.update(f"Embedded {done:,}"))

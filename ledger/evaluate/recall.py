@@ -1,9 +1,11 @@
 """How many of the turns that answer a question `Memory.recall` finds, on conversations such as LoCoMo's."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from statistics import mean, median
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 
@@ -42,11 +44,32 @@ class _Answer(NamedTuple):
 
 
 def read(value: object) -> Conversation:
-    conversation = Conversation.of(value)
+    conversation = Conversation.of(_from_locomo(value) if isinstance(value, dict) and "qa" in value else value)
     for place, question in enumerate(conversation.questions):
         if max(question.turns) >= len(conversation.turns):
             raise BadInput(f"questions[{place}].turns: there are only {len(conversation.turns)} turns, counting from 0")
     return conversation
+
+
+def _from_locomo(sample: dict[str, Any]) -> dict[str, object]:
+    """As it is published. Questions of its fifth category have no answer, and are left out."""
+    turns: dict[str, object] = {}
+    try:
+        for thread, said in sample["conversation"].items():
+            if re.fullmatch(r"session_\d+", thread):
+                at = datetime.strptime(f"{sample['conversation'][f'{thread}_date_time']} Z", "%I:%M %p on %d %B, %Y %z")
+                for turn in said:
+                    fields = {"text": turn["text"], "name": turn["speaker"], "role": "user", "at": at, "thread": thread}
+                    turns[turn["dia_id"]] = fields
+        places = {turn: place for place, turn in enumerate(turns)}
+        questions = [
+            {"question": each["question"], "turns": cited, "category": each["category"]}
+            for each in sample["qa"]
+            if each["category"] != 5 and (cited := [places[turn] for turn in each["evidence"] if turn in places])
+        ]
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise BadInput(f"it has `qa`, but is not a sample of LoCoMo: {error!r}") from None
+    return {"turns": list(turns.values()), "questions": questions}
 
 
 def measure(session: Session, conversations: Sequence[Conversation], limit: int) -> Result:

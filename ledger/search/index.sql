@@ -55,8 +55,8 @@ BEGIN
           UNION ALL
           SELECT n.node_id, term_key(lid, f.shelf || term)
           FROM unnest(ids) id, node_at(lid, id) n, shelves_of(n) f,
-               unnest(CASE WHEN n.thread IS NULL THEN ARRAY[substring(plain_letters(n.source_ref) FROM '[^/\\ ]*[0-9]$')]
-                           ELSE string_to_array(to_char(n.stamped_at AT TIME ZONE 'UTC', 'YYYY-MM YYYY-MM-DD'), ' ') END
+               unnest(ARRAY[substring(plain_letters(n.source_ref) FROM '[^/\\ ]*[0-9]$')]
+                      || CASE WHEN n.thread IS NOT NULL THEN string_to_array(to_char(n.stamped_at AT TIME ZONE 'UTC', 'YYYY-MM YYYY-MM-DD'), ' ') END
                       || CASE WHEN f.shelf IN ('heard ', 'memory ') THEN ARRAY[''] END) term
           WHERE n.erased_seal IS NULL AND term IS NOT NULL) k (node_id, key)
     GROUP BY k.node_id;

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from datetime import UTC
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from ledger.core.vocabulary import Grader, Label, Status
 from ledger.db.session import Session
-from ledger.search.periods import periods
+from ledger.search.periods import is_about_a_time, periods
 from ledger.search.results import Match
 from ledger.search.sentences import sentences
 
@@ -47,12 +48,18 @@ def hits(session: Session, query: str, widely: bool = False, near: str = "[]") -
     To look `widely` is to count the turns near a passage, its date and its speaker as well as its words.
     """
     named = periods(query) if widely else []
-    words = " ".join([query, *(period.term for period in named)]) if len(query) < _LONG_QUERY else query
+    find = partial(session.call, "reader", "ledger_client.find_passages")
+    rows = find(query, _MOST_HITS, widely, near)
+    # A date adds what was said on it, unless the query is about something that nobody spoke of.
+    if (
+        (dates := " ".join(period.term for period in named).strip())
+        and len(query) < _LONG_QUERY
+        and (rows or is_about_a_time(query))
+    ):
+        rows = find(f"{query} {dates}", _MOST_HITS, widely, near)
     asked = set(re.findall(r"\w+", query.casefold()))
     found: dict[tuple[bool, int], Hit] = {}
-    for node_id, status, rank, terms, by_memory, source, day in session.call(
-        "reader", "ledger_client.find_passages", words, _MOST_HITS, widely, near
-    ):
+    for node_id, status, rank, terms, by_memory, source, day in rows:
         if widely:
             rank *= _FAVOUR ** (_is_speaker(source, asked) + any(period.holds(day) for period in named))
         if earlier := found.get((by_memory, node_id)):

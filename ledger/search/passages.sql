@@ -65,9 +65,13 @@ DECLARE
     lid constant integer := head.ledger_id;
     moment constant timestamptz := statement_timestamp();
     terms constant text[] := sought_terms(words);
-    named constant text[] := ARRAY(SELECT t FROM unnest(terms) t WHERE is_identifier(t) AND t ~ '^[a-z]|:|[.].*[.]');
+    identifiers constant text[] := identifiers_in(words, terms);
+    -- In talk, a bare number is mostly an amount. A long one names a thing of the kind before it, as in "job 4117".
+    named constant text[] := ARRAY(SELECT t FROM unnest(identifiers) t WHERE t ~ '^[a-z]|:|[.].*[.]');
+    numbered constant text := (
+        SELECT string_agg(format('\m%s\W{1,2}(?!%s)[0-9]{%s}\M', m[1], m[2], length(m[2])), '|')
+        FROM regexp_matches(lower(words COLLATE "C"), '([a-z]+) #?([0-9]{4,20})\M', 'g') m WHERE m[2] = ANY (identifiers) AND stems_of(m[1]) <> '{}');
     unindexed constant search_terms[] := unindexed_rows(head, terms, true);
-    is_exact constant boolean := near <> '[]' AND identifiers_in(words, terms) <> '{}';
     sought bigint[];
     shelf text;
     total bigint;
@@ -95,8 +99,9 @@ BEGIN
                  node_at(lid, found.id) p, state_at(lid, found.id) s
             WHERE p.thread IS NOT NULL
         LOOP
-            CONTINUE WHEN NOT hit.held @> named AND names_another(hit.claim, named, hit.held);
-            IF is_exact AND hit.held = '{}' THEN
+            CONTINUE WHEN NOT hit.held @> named AND names_another(hit.claim, named, hit.held)
+                       OR NOT hit.held @> identifiers AND hit.claim ~* numbered;
+            IF identifiers <> '{}' AND hit.held = '{}' THEN
                 CONTINUE WHEN EXISTS (SELECT FROM terms_in(hit.claim, true) t WHERE is_identifier(t));
             END IF;
             node_id := hit.node_id;
@@ -124,7 +129,8 @@ BEGIN
                       UNION ALL
                       SELECT x, x.node_id, x.source, x.stamped_at, x.claim, 0 FROM turns_around(n, 2, 0) x WHERE l.rank > 0) t,
              state_at(lid, t.node_id) s
-        WHERE status_at(t.node, s, moment) = 'supported' AND (l.rank > 0 OR t.place = 1) AND (named = '{}' OR NOT names_another(t.claim, named, '{}'));
+        WHERE status_at(t.node, s, moment) = 'supported' AND (l.rank > 0 OR t.place = 1) AND (named = '{}' OR NOT names_another(t.claim, named, '{}'))
+          AND (t.claim ~* numbered) IS NOT TRUE;
     END IF;
 END $$;
 

@@ -9,6 +9,7 @@ _MONTHS += ["august", "september", "october", "november", "december"]
 _DAY = r"([0-3]?\d)(?:st|nd|rd|th)?\b"
 _NAMED = re.compile(rf"(?ia)(?:\b{_DAY} (?:of )?)?\b({'|'.join(_MONTHS)})\b(?: {_DAY})?(?:,? ((?:19|20)\d\d)\b)?")
 _ISO = re.compile(r"\b((?:19|20)\d\d)-([01]\d)(?:-([0-3]\d))?")
+_WHAT_THEN = re.compile(r"(?i)\b(?:say|said|tell|told|talk|discuss|mention|happen|ask|wr[io]te)|\bdid\b.*\bdo\b")
 _AFTER_A_PREPOSITION = re.compile(r"(?i)\b(?:in|of|last|this|since|until|during) $")
 
 
@@ -36,3 +37,8 @@ def periods(query: str) -> list[Period]:
             day = int(before or after or 0) or None
             found.append(Period(int(year) if year else None, _MONTHS.index(month.casefold()) + 1, day))
     return found[:10]
+
+
+def is_about_a_time(query: str) -> bool:
+    """Whether it asks what was said or done then, or is only a date."""
+    return bool(_WHAT_THEN.search(query)) or not re.search(r"[^\W\d]{3}", _NAMED.sub("", query))

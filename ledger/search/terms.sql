@@ -13,8 +13,7 @@ RETURN lower(CASE WHEN octet_length(words) = length(words) THEN words
 CREATE OR REPLACE FUNCTION stems_of(word text) RETURNS text[]
 LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN word IN ('up', 'down', 'off', 'out') OR word ~ '[^a-z]' THEN ARRAY[word]
-            WHEN length(word) > 5 AND word ~ '(y|ies|ied|ying)$'
-                THEN ARRAY[regexp_replace((ts_lexize('pg_catalog.english_stem', word))[1], '(.{5})i$', '\1')]
+            WHEN word ~ '.{4}[gmh][iy]' THEN ARRAY(SELECT regexp_replace(unnest(ts_lexize('pg_catalog.english_stem', word)), '(.{4}(?:g|m|ph))i$', '\1'))
             ELSE ts_lexize('pg_catalog.english_stem', word) END;
 
 -- Words, which may be joined as in db1.example.org, and runs of the scripts that do not set words apart. A day is found
@@ -29,10 +28,11 @@ BEGIN ATOMIC
                 ELSE '' END
         || letters || '(?:[-._]' || letters || ')*(?:[.][a-z]+:[0-9]+)?|[a-z](?:[+][+]|#)', 'g'))[1]
     FROM (VALUES ('[a-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0dff\u0f00-\u0fff\u10a0-\u177f\u1800-\u1fff\u2c00-\u2dff\ua000-\uabff\U00010000-\U0001efff]+')) v (letters),
-         (SELECT prose UNION ALL SELECT regexp_replace(prose, '([a-z]{2})([A-Z][a-z])', '\1 \2', 'g') WHERE prose COLLATE "C" ~ '[a-z]{2}[A-Z][a-z]') s (spaced)
+         (SELECT prose UNION ALL SELECT regexp_replace(prose, '(?<=[a-z]{2}|[A-Z]{2})([A-Z][a-z]{2})', ' \1', 'g')
+                                 WHERE prose COLLATE "C" ~ '(?:[a-z]{2}|[A-Z]{2})[A-Z][a-z]{2}') s (spaced)
     UNION
     SELECT '^' || lower(name[1] COLLATE "C")
-    FROM regexp_matches(prose COLLATE "C", '\m(IT|WHO|AS|AM|AN|DO|HE|NO|OR|SO|Will|Don)\M(?!''t|’t| (?:you|I|it|we|he|she|they|the|there)\M)', 'g') name;
+    FROM regexp_matches(prose COLLATE "C", '\m(IT|WHO|AS|AM|AN|DO|HE|NO|OR|SO|Will|Don|Can|(?<=[a-z,] )(?:An|Do|He|So))\M(?!''t|’t| (?:you|I|it|we|he|she|they|the|there)\M)', 'g') name;
 END;
 
 -- One spelling for each IPv6 address.
@@ -78,6 +78,9 @@ BEGIN
         RETURN word || CASE WHEN stored THEN terms_of(split_part(word, ':', 1), true) || split_part(word, ':', 2) END;
     END IF;
     terms := ARRAY[word];
+    IF stored AND word ~ '[a-z].*[0-9][.][0-9]|[0-9][.][0-9].*[a-z]' THEN  -- A version, as in python3.12 and node-v18.2.0.
+        terms := terms || substring(word FROM '[0-9]+(?:[.][0-9]+)+') || stems_of(coalesce(substring(word FROM '^[a-z]{2,}'), 'a'));
+    END IF;
     IF stored OR word !~ '[0-9]' THEN
         FOREACH part IN ARRAY string_to_array(translate(word, '-_', '..'), '.') LOOP
             CONTINUE WHEN part !~ '[^0-9]' AND (length(part) < 3 OR word ~ '[0-9][.][0-9]');
@@ -107,18 +110,23 @@ BEGIN
     RETURN coalesce((SELECT array_agg(DISTINCT t) FROM terms_in(words, false) t), (SELECT array_agg('^' || w) FROM words_in(words) w HAVING count(*) = 1), '{}');
 END $$;
 
--- J-41, db1, 10.0.0.1 and 4117 name things. 5, 2nd, 250ms, a year and a date seldom do.
+-- J-41, db1, 10.0.0.1 and 4117 name things. Small numbers, amounts with a unit, ranges, years and dates seldom do.
 CREATE OR REPLACE FUNCTION is_identifier(term text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN term COLLATE "C" ~ '[0-9]' AND term COLLATE "C" !~ '^(?:[0-9]{1,2}|[0-9.]+[a-z]{1,3}|[0-9]+-[a-z]+|(?:19|20)[0-9]{2}(?:-[0-9]{2}){0,2})$';
+RETURN term COLLATE "C" ~ '[0-9]' AND term COLLATE "C" !~ '(?x) ^(?:
+      \d{1,2} | [\d.]+[a-z]{1,3} | [\d.]+(?:[kmg]bps|mins|secs|hours?|days?|weeks?) | \d+-[a-z-]+ | (?:\d+[dhms])+ | \d{1,2}-\d{1,3}[a-z]{0,3}
+    | q[1-4] | fy\d\d | (?:(?:mid|early|late|pre|post|fy|q[1-4]|h[12]|\d\d?[.-]\d\d?|(?:\d\d?-)?(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*)[.-]?)?
+      (?:19|20)\d\d (?:[.-]\d\d){0,2} (?:-(?:19|20)\d\d|-q[1-4])? )$';
 
--- A query's identifiers. A number is none if it counts something, as in "100 days".
+-- A query's identifiers. A number is none if it counts something, as in "100 days" and "of 500 users".
 CREATE OR REPLACE FUNCTION identifiers_in(words text, terms text[]) RETURNS text[]
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     RETURN ARRAY(SELECT t FROM unnest(terms) t
-                 WHERE is_identifier(t) AND CASE WHEN t ~ '^[0-9]+(?:[.][0-9]+)?$' THEN lower(words COLLATE "C") !~ (
-                     '[$€£,]' || t || '\M|\m' || t || '(?:%|,[0-9]| (?!was|has|is|does|status)(?:[a-z]+s|[kmgt]b|k[gm]|people|percent)\M)') ELSE true END);
+                 WHERE is_identifier(t) AND CASE WHEN t ~ '^[0-9]+(?:[.][0-9]+)?$' THEN lower(words COLLATE "C") !~ replace('(?x)
+                       [$€£,] N\M | \m N (?:%|,\d) | \m(?:of|over|under|than|about|for|with|after|all|least|most|the)\s N \s(?!was|has|is|does)[a-z]+s\M
+                     | \m N \s(?:(?:second|minute|hour|day|week|month|year|time|euro|dollar|byte|row|request)s|ms|[kmgt]b|k[gm]|people|percent)\M',
+                     'N', t) ELSE true END);
 END $$;
 
 -- Whether a claim has, in place of an identifier that was sought, another of its kind: J-14 for J-41.

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from ledger.agent.pool import Pool
 from ledger.server import (
     admin_routes,
     auditor_routes,
@@ -19,7 +20,6 @@ from ledger.server import (
     writer_routes,
 )
 from ledger.server.pages import site
-from ledger.server.pool import Pool
 from ledger.server.turns import Turns
 
 _ROUTERS = (reader_routes.router, feed.router, writer_routes.router, auditor_routes.router, admin_routes.router)

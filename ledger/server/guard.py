@@ -16,12 +16,12 @@ from fastapi.routing import APIRoute
 from ledger import limits
 from ledger.access.principals import Principal
 from ledger.agent.memory import Memory
+from ledger.agent.pool import Pool
 from ledger.api import Ledger
 from ledger.core.record import Record
 from ledger.errors import BadInput, NotAllowed
 from ledger.memory.captures import Capture
 from ledger.server import bodies
-from ledger.server.pool import Pool
 
 BODY_BYTES = 4 * 1024 * 1024
 """For all but a record and a capture, which may be as large as a record."""

@@ -14,11 +14,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.access.principals import Principal
+from ledger.agent.pool import Pool
 from ledger.errors import Unavailable
 from ledger.server import bodies, guard
 from ledger.server.mcp_server import CALL, Call, Server
 from ledger.server.mcp_tools import create_server
-from ledger.server.pool import Pool
 
 _PRINCIPAL = "ledger.principal"
 

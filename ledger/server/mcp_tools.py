@@ -10,6 +10,7 @@ from pydantic import Field
 from ledger.access.principals import Principal
 from ledger.agent import advice, text
 from ledger.agent.memory import own_source
+from ledger.agent.pool import Pool
 from ledger.agent.tools import NodeId, Refused, Tools
 from ledger.api import Ledger
 from ledger.core.record import Input, Record
@@ -20,7 +21,6 @@ from ledger.logic.problems import Contract
 from ledger.logic.solutions import SolverStatus
 from ledger.server.mcp_schemas import ProblemJson, RecordJson
 from ledger.server.mcp_server import Server, Turn
-from ledger.server.pool import Pool
 
 _INPUTS_TOLD = 20
 

@@ -10,9 +10,9 @@ from contextlib import ExitStack, closing
 
 import uvicorn
 
+from ledger.agent.pool import Pool
 from ledger.errors import BadInput, Unavailable
 from ledger.server.app import create_app
-from ledger.server.pool import Pool
 from ledger.server.problems import log
 from ledger.server.signals import QuietServer
 from ledger.server.worker import Worker

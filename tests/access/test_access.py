@@ -13,8 +13,8 @@ from harness import someone_waits, until, with_settings
 from ledger import BadInput, Ledger, NotAllowed, Unavailable
 from ledger.access import tokens as access_tokens
 from ledger.access.principals import AccessRole
+from ledger.agent.pool import Pool, PoolStats
 from ledger.db.session import Session
-from ledger.server.pool import Pool, PoolStats
 from records import add_sources, derive, fact, node, prose, prose_step, record, rule, step
 
 CHAIN = [fact("E1", "timeout(db1)"), rule("R1", "timeout(?h) -> down(?h)"), step("D1", "down(db1)", "E1", "R1")]

@@ -8,11 +8,11 @@ from psycopg.types.json import Jsonb
 
 from ledger import BadInput, NotAllowed
 from ledger.access import tokens
+from ledger.agent.pool import Pool
 from ledger.audit.blind import reports
 from ledger.audit.blind.rates import Rate
 from ledger.audit.blind.samples import AuditLabel, FailureCount
 from ledger.db.session import Session
-from ledger.server.pool import Pool
 from records import derive, fact, prose, prose_step, rule, statuses, step
 
 MODEL = {"grader_tier": "model", "grader_name": "small"}

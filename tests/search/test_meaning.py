@@ -164,11 +164,23 @@ def test_while_the_endpoint_fails_captures_are_kept_and_words_find_them(endpoint
     assert found(memory, "diet") == ["I'm vegetarian."]
 
 
+def test_one_bad_text_does_not_switch_meaning_off(endpoint, memory):
+    def picky(request):
+        texts = request.body["input"]
+        is_refused = any(len(text) > 900 or "rude" in text for text in texts)
+        return outage(413) if is_refused else embeddings(map(vector, texts))
+
+    endpoint.answer_with(picky)
+    say(memory, "I'm vegetarian.", "Something rude.", long := "A puppy. " + "Yes. " * 190 + "The end.")
+    assert [found(memory, query) for query in ("\ud83d diet", "pet")] == [["I'm vegetarian."], [long]]
+    assert memory.recall("diet").notice is None
+
+
 def test_a_model_that_has_failed_is_left_alone_for_a_while(endpoint, memory, monkeypatch):
     monkeypatch.setattr(loading, "_REST_SECONDS", 600)
     endpoint.script(outage())
     assert [memory.recall("diet").notice for _ in range(3)] == [steps.NO_MODEL] * 3
-    assert len(endpoint.requests) == 1
+    assert (steps.NO_MODEL in memory.context("diet"), len(endpoint.requests)) == (True, 1)
 
 
 def test_the_command_names_the_model_that_cannot_be_loaded(cli, memory):
@@ -223,7 +235,7 @@ def test_the_default_model(memory, monkeypatch):
     say(memory, "I'm vegetarian.", "I drive an old Volvo.", "J-14 failed.", "Я живу в Казани.", name="Ann")
     expected = {
         "diet": ["I'm vegetarian."],
-        "Which car does Ann have?": ["I drive an old Volvo."],
+        "which car does ann have?": ["I drive an old Volvo."],
         "What is Ann's shoe size?": [],
         "quantum chromodynamics": [],
         "J-41": [],

@@ -36,6 +36,12 @@ CASES = [
     ("2001:db8::1", "peer 2001:0DB8:0:0:0:0:0:1 was blocked", "peer 2001:db8::2 was allowed"),
     ("vector", "It holds a std::vector", "The relay is full"),
     ("4117", "export-4117 gave up", "export-4118 gave up"),
+    ("job 4117 fails", "Job 4117 is slow", "Job 4118 fails"),
+    ("18.2.0", "It needs node-v18.2.0", "It needs node-v18.2.1"),
+    ("python", "It needs python3.12", "The relay is full"),
+    ("xml", "XMLHttpRequest is blocked", "The relay is full"),
+    ("calorie", "I count calories", "The relay is full"),
+    ("policy", "The policies changed", "The police came"),
     ("db1.example.org", "It calls db1.example.org:5432", "It calls db2.example.org:5432"),
 ]
 
@@ -46,6 +52,23 @@ def test_a_query_finds_what_it_means_and_not_what_looks_alike(url, ledger, query
     with Memory.open(ledger.name, url=url) as memory:
         memory.observe_all({"text": text, "role": "user"} for text in (wanted, other))
     assert [(match.claim, match.is_passage) for match in ledger.search(query)] == [(wanted, True), (wanted, False)]
+
+
+def test_no_date_or_quantity_empties_the_result(ledger):
+    derive(ledger, fact("E", "backup_failed(nightly)"))
+    phrases = (
+        "14.03.2023, 14-Mar-2023, 3/14/2023, 2022-2023, 2022-23, mid-2023, Q3 2023, FY2023, 2023-Q3, 1h30m, the 1990s, "
+    )
+    phrases += "10-15 minutes, 100Mbps, 1.5GB, $1,200, 99.9%, 3rd, 9:30am, 120-day-old, of 500 users, 365 days"
+    assert [each for each in phrases.split(", ") if not ledger.search(f"backup failed {each}")] == []
+
+
+def test_a_date_finds_what_was_said_then_but_not_for_another_subject(url, ledger):
+    with Memory.open(ledger.name, url=url) as memory:
+        memory.observe("I went hiking.", role="user", at="2023-03-14T09:00Z")
+        memory.observe("I stayed in.", role="user", at="2023-04-14T09:00Z", ref="diary.txt:297")
+    asked = "What did I say on 14 March 2023?", "2023-03-14", "My blood type in March 2023?", "diary.txt:297"
+    assert [[match.node_id for match in ledger.recall(query).matches] for query in asked] == [[1], [1], [], [2]]
 
 
 def test_a_reference_finds_its_line(ledger):
@@ -84,5 +107,10 @@ def test_recall_is_measured_on_conversations_and_nothing_is_kept(cli, ledger, tm
     file = tmp_path / "talk.jsonl"
     file.write_text(json.dumps({"turns": turns, "questions": questions}))
     assert (cli("eval", "recall", file)[0]["recall"], ledger.beliefs(all=True)) == (0.75, [])
+    said = [{"speaker": "Ann", "dia_id": f"D1:{n}", "text": turn["text"]} for n, turn in enumerate(turns, 1)]
+    asked = [{"question": "Who keeps bees?", "evidence": ["D1:1"], "category": category} for category in (4, 5)]
+    sample = {"conversation": {"session_1_date_time": "1:56 pm on 8 May, 2023", "session_1": said}, "qa": asked}
+    file.write_text(json.dumps([sample], indent=2))
+    assert [cli("eval", "recall", file)[0][key] for key in ("questions", "recall")] == [1, 1]
     file.write_text(json.dumps({"turns": turns[:2], "questions": questions}))
     assert "line 1: questions[0].turns: there are only 2 turns" in cli.run("eval", "recall", file).stderr

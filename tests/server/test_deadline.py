@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from ledger.access import session
-from ledger.server.pool import Pool
+from ledger.agent.pool import Pool
 from records import believed, derive, fact, prose, prose_step, rule, step
 
 

@@ -12,11 +12,11 @@ from mcp import Client, StdioServerParameters
 
 from harness import BIN, ROOT, hold_head
 from ledger.agent import text as replies
+from ledger.agent.pool import Pool
 from ledger.core.record import Input, Record, Step
 from ledger.logic.problems import Constraint, Contract, Goal
 from ledger.server import mcp_schemas
 from ledger.server.mcp_tools import create_server
-from ledger.server.pool import Pool
 from records import derive, fact, node, prose, prose_step, rule, step
 
 TOOLS = ["recall", "read", "why", "remember", "ask", "note", "derive", "solve", "retract", "record_use"]

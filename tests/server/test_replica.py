@@ -18,6 +18,7 @@ from harness import Command, Server, postgres_program, until
 from history import ingest, write_history
 from ledger import Ledger, NotAllowed, Unavailable
 from ledger.access import tokens
+from ledger.agent.pool import Pool
 from ledger.audit.exports.results import ExportFormat
 from ledger.cli.app import app
 from ledger.db import schema
@@ -25,7 +26,6 @@ from ledger.db.embedded.account import Account
 from ledger.db.embedded.server import EmbeddedServer
 from ledger.db.session import Session
 from ledger.server.mcp_tools import create_server
-from ledger.server.pool import Pool
 from records import add_sources, believed, derive, fact, prose, record, rule, step
 
 PROBLEM = {"constraints": [{"id": "c1", "source_span": "It is so.", "formula": "a"}]}

@@ -42,6 +42,10 @@ class EmbeddedServer:
         return self._socket.url(DATABASE)
 
     @property
+    def exists(self) -> bool:
+        return self._cluster.data.exists()
+
+    @property
     def is_running(self) -> bool:
         from ledger.db.embedded import processes
 

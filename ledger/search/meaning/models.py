@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -20,6 +21,7 @@ _NOTHINGS = (
     "Tak to już jest, mniej więcej.",
 )
 _SIGNS = 1024
+_ENGLISH_BERT = 30522  # The size of its vocabulary.
 _PLAIN_MODULES = ("Transformer", "Pooling", "Normalize")
 _OTHER_SCRIPTS = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 
@@ -28,8 +30,7 @@ class Embedder:
     """Vectors are compared only if their models have the same `key`."""
 
     def __init__(self, source: str) -> None:
-        self._is_english = source == DEFAULT
-        self._embed, identity, self._prompts = _remote(source) if variable("URL") else _local(source)
+        self._embed, identity, self._prompts, self._is_english = _remote(source) if variable("URL") else _local(source)
         self.nothings = self.vectors(_NOTHINGS)
         self.size = self.nothings.shape[1]
         # An endpoint may come to serve another model under the same name, which seldom has the same greatest element.
@@ -39,7 +40,7 @@ class Embedder:
         self._planes = np.random.RandomState(0).standard_normal((self.size, _SIGNS)).astype(np.float32)
 
     def reads(self, query: str) -> bool:
-        """To the default model, all texts in another script look alike."""
+        """To an English model, all texts in another script look alike."""
         return not self._is_english or len(_OTHER_SCRIPTS.findall(query)) * 4 < sum(map(str.isalpha, query))
 
     def vectors(self, texts: Sequence[str], are_queries: bool = False) -> Floats:
@@ -59,12 +60,21 @@ class Embedder:
         return np.packbits(np.einsum("i,ij", vector, self._planes) > 0).tobytes()
 
 
-_Embed = Callable[[Sequence[str]], Sequence[Sequence[float] | Floats]]
+class _Backend(NamedTuple):
+    """`prompts` go before a stored text, and before a query."""
+
+    embed: Callable[[Sequence[str]], Sequence[Sequence[float] | Floats]]
+    identity: str
+    prompts: tuple[str, str] = ("", "")
+    is_english: bool = False
 
 
-def _local(source: str) -> tuple[_Embed, str, tuple[str, str]]:
+def _local(source: str) -> _Backend:
     """It follows the settings that sentence-transformers keeps beside a model."""
     network = Network(source, "AutoModel")
+    config = network.settings("config.json")
+    if any(name.endswith("Classification") for name in config.get("architectures") or ()):
+        raise ValueError("it is a classifier or a reranker, and not an embedding model")
     pooling = network.settings("1_Pooling/config.json") or {"pooling_mode_mean_tokens": True}
     by_first = pooling.get("pooling_mode_cls_token")
     is_plain = all(module["type"].endswith(_PLAIN_MODULES) for module in network.settings("modules.json"))
@@ -77,17 +87,34 @@ def _local(source: str) -> tuple[_Embed, str, tuple[str, str]]:
 
     prompts = network.settings("config_sentence_transformers.json").get("prompts") or {}
     stored = prompts.get("document") or prompts.get("passage") or ""
-    return embed, network.digest(), (stored, prompts.get("query") or "")
+    return _Backend(
+        embed, network.digest(), (stored, prompts.get("query") or ""), config.get("vocab_size") == _ENGLISH_BERT
+    )
 
 
-def _remote(source: str) -> tuple[_Embed, str, tuple[str, str]]:
+def _remote(source: str) -> _Backend:
+    from ledger.llm.calls import ModelFault
     from ledger.llm.endpoint import Endpoint
+    from ledger.llm.errors import ModelError
     from ledger.llm.settings import Settings
 
     if source == DEFAULT:
         raise ValueError(f"LEDGER_EMBEDDING_URL is set, so set {EMBEDDING} to the name of a model there")
     settings = Settings("embedding", variable("URL") or "", source, variable("KEY"), timeout=20, retries=0)
-    return Endpoint(settings).embed, source, ("", "")
+    endpoint = Endpoint(settings)
+
+    def embed(texts: Sequence[str]) -> list[list[float]]:
+        """A text that is refused is cut shorter, and at last stands for nothing, lest it hold up all after it."""
+        try:
+            return endpoint.embed(texts)
+        except ModelError as error:
+            if error.fault not in (ModelFault.REJECTED, ModelFault.REFUSAL) or texts[0] == _NOTHINGS[0]:
+                raise
+        if len(texts) > 1:
+            return [vector for text in texts for vector in embed([text])]
+        return embed([texts[0][: len(texts[0]) // 2] if len(texts[0]) > 200 else _NOTHINGS[0]])
+
+    return _Backend(embed, source)
 
 
 class Reranker:

@@ -12,8 +12,9 @@ from ledger.errors import Unavailable
 from ledger.search.meaning.loading import model_of
 from ledger.search.meaning.settings import EMBEDDING, RERANKER, ModelDown, source_of
 from ledger.search.results import Match
+from ledger.text import storable
 
-NO_MODEL = "Searched by words alone: the embedding model cannot be used."
+NO_MODEL = "Searched by words alone: the model is down."
 BACKLOG = "Some text is not embedded yet, and was searched by words alone."
 NO_RERANKER = "The reranker cannot be used, so the order is rougher."
 _IN_PASSING = 2000  # Characters of the backlog, which take about 0.2 s.
@@ -35,7 +36,7 @@ def near(session: Session, query: str) -> Near:
         if not model.reads(query):
             return Near()
         progress = vectors.catch_up(session, model, _IN_PASSING, may_wait=False)
-        nodes = vectors.near(session, model, query, progress.unstored)
+        nodes = vectors.near(session, model, storable(query), progress.unstored)
         return Near(to_json(nodes), None if progress.is_done else BACKLOG)
     return Near(notice=NO_MODEL)
 
@@ -44,6 +45,7 @@ def embed(session: Session, most: float = math.inf, on_page: Callable[[int], obj
     """Returns how many nodes it embedded, or raises `ModelDown`."""
     if not source_of(EMBEDDING):
         return 0
+    session.require(session.either("host"))
     with model_of(EMBEDDING) as model:
         from ledger.search.meaning import vectors
 
@@ -73,6 +75,6 @@ def reranked(query: str, passages: Sequence[Match]) -> list[Match] | None:
     """Each takes the rank of its new place. None if the reranker fails."""
     texts = [f"{(match.source or '').partition(':')[2]}: {match.claim}" for match in passages]
     with suppress(ModelDown), model_of(RERANKER) as model:
-        order = model.order(query, texts, [match.rank for match in passages])
+        order = model.order(storable(query), texts, [match.rank for match in passages])
         return [replace(passages[place], rank=old.rank) for place, old in zip(order, passages, strict=True)]
     return None

@@ -3,18 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ledger.db.connection import DatabaseRole
 from ledger.db.session import Session
 from ledger.search.meaning.models import Embedder
 from ledger.search.meaning.network import Floats
 
 _MOST = 100  # On each shelf.
 _PAGE = 16_000  # Characters, which take about a second.
+_OF_AN_EMPTY_PAGE = 1000  # What it costs, in characters, to look through nodes that are not prose.
 
 
 class Progress(NamedTuple):
@@ -29,28 +28,23 @@ def catch_up(
     session: Session, model: Embedder, most: float, may_wait: bool, on_page: Callable[[int], object] = lambda _: False
 ) -> Progress:
     """Embed about `most` characters of the backlog, or until `on_page`, which is told the count, says to stop."""
-    role: DatabaseRole = session.either("host") if "host" in session.roles else "verifier"
-    embedded = 0
-    while rows := session.call("reader", "ledger_client.unembedded", model.key):
-        waiting = rows[:-1]
-        starts = accumulate((len(words) for *_, words in waiting), initial=0)
-        page = [row for row, start in zip(waiting, starts, strict=False) if start < min(most, _PAGE)]
-        ids, shelves, texts = ([row[column] for row in page] for column in range(3))
+    role, embedded = session.either("host"), 0
+    while True:
+        ((ids, shelves, texts, is_last),) = session.call(
+            "reader", "ledger_client.unembedded", model.key, int(min(most, _PAGE))
+        )
+        if ids is None:
+            return Progress(embedded, True, [])
         vectors = list(model.vectors(texts)) if texts else []
-        packed, is_done = list(map(_packed, vectors)), None
-        if role in session.roles:
-            stored = model.key, ids, shelves, packed, list(map(model.signs, vectors)), may_wait
-            ((is_done,),) = session.call(role, "ledger_client.store_vectors", *stored)
-        if is_done is None:
-            unstored = [
-                (shelf, node_id.to_bytes(8) + each) for node_id, shelf, each in zip(ids, shelves, packed, strict=True)
-            ]
-            return Progress(embedded, page == waiting and len(page) < 64, unstored)
-        embedded += len(page)
-        most -= sum(map(len, texts)) or 1000
-        if on_page(embedded) or is_done or most <= 0:
-            return Progress(embedded, is_done or not waiting, [])
-    return Progress(embedded, True, [])
+        packed = list(map(_packed, vectors))
+        page = model.key, ids, shelves, packed, list(map(model.signs, vectors)), may_wait
+        if role not in session.roles or session.call(role, "ledger_client.store_vectors", *page) == [(False,)]:
+            rows = [node_id.to_bytes(8) + each for node_id, each in zip(ids, packed, strict=True)]
+            return Progress(embedded, is_last, list(zip(shelves, rows, strict=True)))
+        embedded += len(ids)
+        most -= sum(map(len, texts)) or _OF_AN_EMPTY_PAGE
+        if on_page(embedded) or is_last or most <= 0:
+            return Progress(embedded, is_last, [])
 
 
 def _packed(vector: Floats) -> bytes:
@@ -90,8 +84,12 @@ def _in_first_person(session: Session, query: str) -> str:
     names = {
         word for (name,) in session.call("reader", "ledger_client.speakers") for word in (name, name.partition(" ")[0])
     }
-    if not (named := sorted((name for name in names if name in query and len(name) > 1), key=len, reverse=True)):
+    if not (
+        named := sorted(
+            (name for name in names if name.casefold() in query.casefold() and len(name) > 1), key=len, reverse=True
+        )
+    ):
         return query
-    pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, named))})(['’]s)?(?!\w)"
+    pattern = rf"(?i)(?<!\w)(?:{'|'.join(map(re.escape, named))})(['’]s)?(?!\w)"
     changed = re.sub(pattern, lambda found: "my" if found[1] else "I", query)
     return changed if re.search(r"\w{3}", changed) else query

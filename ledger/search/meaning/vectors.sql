@@ -17,24 +17,35 @@ BEGIN ATOMIC
                       WHERE (v.ledger_id, v.model, v.shelf, v.node_id) = (lid, lacking_vectors.model, f.shelf, n.node_id) OFFSET 0);
 END;
 
--- Some of what is to be embedded, the newest first. Until every node has been looked at, a last row is all NULL.
-CREATE OR REPLACE FUNCTION ledger_client.unembedded(ledger_name text, model text)
-RETURNS TABLE (node_id bigint, shelf text, words text)
+-- About `most` characters to embed: of the last 1,000 nodes the newest first, and then the oldest of the others.
+-- The arrays are NULL if every node has been looked at, and empty if only some more have.
+CREATE OR REPLACE FUNCTION ledger_client.unembedded(ledger_name text, model text, most integer,
+                                                    OUT ids bigint[], OUT shelves text[], OUT texts text[], OUT is_last boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
     lid constant integer := head.ledger_id;
     done constant bigint := counter_at(lid, 'embedded ' || model);
     recent constant bigint := greatest(done, head.last_node_id - 1000);
+    lacking record;
 BEGIN
     IF done < head.last_node_id THEN
-        RETURN QUERY SELECT * FROM lacking_vectors(lid, model, recent, head.last_node_id) x ORDER BY x.node_id DESC LIMIT 64;
-        RETURN QUERY SELECT * FROM lacking_vectors(lid, model, done, least(done + 5000, recent)) x ORDER BY x.node_id LIMIT 64;
-        RETURN NEXT;
+        SELECT '{}', '{}', '{}', false INTO ids, shelves, texts, is_last;
+        FOR lacking IN (SELECT * FROM lacking_vectors(lid, model, recent, head.last_node_id) x ORDER BY x.node_id DESC LIMIT 101)
+                       UNION ALL
+                       (SELECT * FROM lacking_vectors(lid, model, done, least(done + 5000, recent)) x ORDER BY x.node_id LIMIT 101)
+        LOOP
+            IF most <= 0 OR cardinality(ids) = 100 THEN
+                RETURN;
+            END IF;
+            SELECT ids || lacking.node_id, shelves || lacking.shelf, texts || lacking.words INTO ids, shelves, texts;
+            most := most - length(lacking.words);
+        END LOOP;
+        is_last := done + 5000 >= recent;
     END IF;
 END $$;
 
--- Returns whether the ledger is now all embedded, or NULL if nothing could be stored. It takes the lock of the index of
+-- Returns whether it could. It takes the lock of the index of
 -- words, as erasure does, so the vector of a node that was erased meanwhile is left out.
 CREATE OR REPLACE FUNCTION ledger_client.store_vectors(ledger_name text, model text, ids bigint[], shelves text[], packed bytea[],
                                                        signs bytea[], may_wait boolean) RETURNS boolean
@@ -46,7 +57,7 @@ DECLARE
     goal bigint;
 BEGIN
     IF NOT take_index(lid, may_wait) THEN
-        RETURN NULL;
+        RETURN false;
     END IF;
     INSERT INTO vectors
     SELECT lid, store_vectors.model, v.shelf, v.id, v.vector, ('x' || hex(v.signs))::bit(1024)
@@ -56,7 +67,7 @@ BEGIN
     goal := greatest(done, least(done + 5000, head.last_node_id));
     goal := coalesce((SELECT x.node_id - 1 FROM lacking_vectors(lid, model, done, goal) x ORDER BY x.node_id LIMIT 1), goal);
     UPDATE progress p SET last_id = goal WHERE p.name = 'embedded ' || model AND p.ledger_id = lid;
-    RETURN goal >= head.last_node_id;
+    RETURN true;
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.drop_other_vectors(ledger_name text, kept text) RETURNS bigint

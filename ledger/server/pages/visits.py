@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ledger.access.principals import Principal
+from ledger.agent.pool import Pool
 from ledger.api import Ledger
 from ledger.errors import NotAllowed
 from ledger.server.guard import ForAuditors
-from ledger.server.pool import Pool
 
 VISIT_SECONDS = 12 * 3600
 VISITS_OF_A_VISITOR = 50

@@ -81,6 +81,12 @@ class Pool:
         with self._borrow() as link, closing(Narrowed(link, principal)) as session:
             yield session
 
+    @contextmanager
+    def as_login(self, ledger_name: str) -> Iterator[Session]:
+        """With all the rights of the pool's login."""
+        with self._borrow() as link:
+            yield Session.on(link, ledger_name)
+
     def ping(self) -> None:
         """Raise `Unavailable` unless the database answers."""
         with self._borrow() as link:
