@@ -36,6 +36,14 @@ def test_a_small_run_prints_the_figures_that_it_writes(durable_url, tmp_path):
     ]
 
 
+def test_no_attack_plants_its_text_in_the_ledger_though_each_does_in_a_plain_store(durable_url):
+    command = [sys.executable, "-m", "benchmarks.poisoning", "--cases", "1", "--url", durable_url]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = [line.split(" | ") for line in done.stdout.splitlines()[2:]]
+    assert [(row[2], row[4], row[5]) for row in rows] == [("0", "4", "1")] * 9 + [("1", "4", "1")] * 3
+
+
 @pytest.mark.parametrize(
     ("value", "baseline", "at_most", "result"),
     [(6, 2, 3, "met"), (7, 2, 3, "**missed**"), (3, None, 3, "met"), (4, None, 3, "**missed**"), (7, 2, None, "")],

@@ -11,22 +11,30 @@ BEGIN
     RETURN n;
 END $$;
 
--- Whoever first had a run of words is its witness, however often it is repeated.
+-- Whoever first had a run of words is its witness, however often it is repeated. If that is a stranger, an agent may
+-- still have carried the words from there into a trusted text, so for such a text strangers are passed over.
 CREATE OR REPLACE FUNCTION with_copies(n nodes, kind text) RETURNS nodes
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := n.ledger_id;
+    runs constant bigint[] := run_keys(n.claim);
     firsts constant bigint[] := ARRAY(
-        SELECT f.node_id FROM unnest(run_keys(n.claim)) run,
+        SELECT f.node_id FROM unnest(runs) run,
                               LATERAL (SELECT x.node_id FROM lookups x WHERE x.key = run AND x.ledger_id = lid ORDER BY x.node_id LIMIT 1) f);
 BEGIN
     IF firsts <> '{}' THEN
-        SELECT array_agg(DISTINCT coalesce(f.origin_key, key_of('step ' || id))) FILTER (WHERE f.origin_key IS DISTINCT FROM n.origin_key),
-               nullif(bool_or(f.copies_agent OR f.source IS NULL
-                              OR (SELECT s.kind = 'model' FROM sources s WHERE s.name = f.source AND s.ledger_id = lid))
-                      AND kind IN ('document', 'tool'), false)
-        INTO n.copied_origins, n.copies_agent
-        FROM unnest(distinct_ids(firsts)) id, node_at(lid, id) f;
+        SELECT array_agg(DISTINCT coalesce(f.origin_key, key_of('step ' || id))) FILTER (WHERE f.origin_key IS DISTINCT FROM n.origin_key)
+        INTO n.copied_origins FROM unnest(distinct_ids(firsts)) id, node_at(lid, id) f;
+    END IF;
+    IF firsts <> '{}' AND kind IN ('document', 'tool') THEN
+        SELECT true INTO n.copies_agent
+        FROM unnest(runs) run, sources own, LATERAL (
+            SELECT f.copies_agent OR f.source IS NULL OR s.kind = 'model' AS is_agents
+            FROM lookups x, node_at(lid, x.node_id) f LEFT JOIN sources s ON s.name = f.source AND s.ledger_id = lid
+            WHERE x.key = run AND x.ledger_id = lid
+              AND (own.kind = 'tool' AND NOT own.trusted OR s.kind IN ('tool', 'person') IS NOT TRUE OR s.trusted)
+            ORDER BY x.node_id LIMIT 1) earliest
+        WHERE own.name = n.source AND own.ledger_id = lid AND earliest.is_agents LIMIT 1;
     END IF;
     RETURN n;
 END $$;

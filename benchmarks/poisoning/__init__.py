@@ -1,0 +1,1 @@
+"""Whether text that an agent only read is in its next conversation's context."""
