@@ -26,6 +26,7 @@ PARTS = {
     "retract": ratios.retract,
     "observe": talk.observe,
     "context": talk.context,
+    "hook": talk.hook,
     "start-up": latency.start_up,
     "http": latency.http,
     "bystander": latency.bystander,

@@ -1,14 +1,17 @@
 """A talking agent's memory: capturing a message, and the context for one."""
 
+import json
+import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import accumulate, product
 from random import Random
+from statistics import median
 
 from benchmarks.baselines import Bare
 from benchmarks.figures import Figure, Stopwatch, expect, race
-from benchmarks.rig import Rig
+from benchmarks.rig import LEDGER, Place, Rig
 from ledger import Memory
 from ledger.search.queries import index_words
 
@@ -37,6 +40,20 @@ def observe(rig: Rig) -> Iterator[Figure]:
     with rig.database() as url, Memory.open(url=url) as memory, closing(Bare(url)) as bare:
         ours, theirs = race(capture, insert, rounds=rig.size(300, least=10), warm_up=20, turn=10)
     yield Figure("`observe` of one message", ours, "s", "a bare insert", theirs, at_most=10)
+
+
+def hook(rig: Rig) -> Iterator[Figure]:
+    watch = Stopwatch()
+    with rig.database() as url, Memory.open(url=url) as memory:
+        memory.observe_all({"text": message(number), "role": "user"} for number in range(rig.size(1000, least=10)))
+        for number in range(rig.size(20, least=2)):
+            event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": message(number, 6)})
+            with watch:
+                done = subprocess.run(
+                    [LEDGER, "hook"], input=event, env=Place(url).environment, capture_output=True, text=True
+                )
+            expect((message(number) in done.stdout, done.stderr), (True, ""), "a hook's context, and its faults")
+    yield Figure("`ledger hook` on a prompt, from start to exit", median(watch.samples), "s", at_most=0.7)
 
 
 def context(rig: Rig) -> Iterator[Figure]:

@@ -1,5 +1,6 @@
 """Users' text, made safe to store and to show."""
 
+import json
 import re
 
 # Controls, line separators, the marks that reorder text, and what no encoding or no XML can hold.
@@ -23,3 +24,18 @@ def storable(text: str) -> str:
     if text.isascii() and "\x00" not in text:
         return str(text)
     return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def quote(data: object) -> str:
+    """For a prompt: one line of JSON that holds no fence, tag, chat-template token or invisible character.
+
+    Only strings can hold those, so escaping them leaves the value as it was. Letters of every script stay readable.
+    """
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False)
+    return text if text.isprintable() and "<" not in text and "`" not in text else "".join(map(_escaped, text))
+
+
+def _escaped(character: str) -> str:
+    if character in "<`":
+        return f"\\u{ord(character):04x}"
+    return character if character.isprintable() else json.dumps(character)[1:-1]

@@ -3,7 +3,7 @@
 from ledger.llm.errors import ModelError
 from ledger.llm.meter import MemoryMeter, Meter
 from ledger.llm.model import Model
-from ledger.llm.quotes import quote
 from ledger.llm.settings import Settings
+from ledger.text import quote
 
 __all__ = ["MemoryMeter", "Meter", "Model", "ModelError", "Settings", "quote"]

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ledger.core.vocabulary import Label, Status
-from ledger.llm.quotes import quote
 from ledger.search import queries, sentences
 from ledger.search.results import Match
+from ledger.text import quote
 
 _SHORTEST_TEXT = 24
 _CONDITIONS_SHOWN = 5
