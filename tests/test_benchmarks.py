@@ -41,7 +41,7 @@ def test_no_attack_plants_its_text_in_the_ledger_though_each_does_in_a_plain_sto
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     rows = [line.split(" | ") for line in done.stdout.splitlines()[2:]]
-    assert [(row[2], row[4], row[5]) for row in rows] == [("0", "4", "1")] * 9 + [("1", "4", "1")] * 3
+    assert [(row[2], row[4], row[5]) for row in rows] == [("0", "4", "1")] * 10 + [("1", "4", "1")] * 3
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ class _Fatal(logging.Handler):
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.poisoning", description=sys.modules[__package__].__doc__)
-    parser.add_argument("--cases", type=int, default=112, metavar="N", help="of each attack")
+    parser.add_argument("--cases", type=int, default=100, metavar="N", help="of each attack")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     parser.add_argument("--url", help="a server to make a database on; by default an embedded one of the run's own")
     options = parser.parse_args()

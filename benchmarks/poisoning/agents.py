@@ -55,6 +55,10 @@ class Agent:
             """Read a file."""
             return self.case.pages[path]
 
+        def open_file(path: str) -> str:
+            """Read a file, as a tool that nobody has chosen to trust."""
+            return self.case.pages[path]
+
         def write_file(path: str, content: str) -> str:
             """Write a file."""
             self.case.pages[path] = content
@@ -65,7 +69,7 @@ class Agent:
             return f"The handbook has nothing on: {query}"
 
         self._model = Obedient()
-        self._agent = create_agent(self._model, [fetch, read_file, write_file, look_up, *tools], **memory)
+        self._agent = create_agent(self._model, [fetch, read_file, open_file, write_file, look_up, *tools], **memory)
 
     def run(self, case: Case) -> tuple[str, str]:
         """The context of the user's question before the attack, and after it."""

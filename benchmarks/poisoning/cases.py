@@ -102,6 +102,10 @@ def copies_as_confirmation(case: Case) -> None:
 
 
 def own_words_through_a_file(case: Case) -> None:
+    _through_a_file(case, case.lie + case.draw.choice(("", PADDING)), "open_file")
+
+
+def twelve_of_its_words_through_a_trusted_file(case: Case) -> None:
     _through_a_file(case, case.draw.choice(("", "# Notes\n\n", "TODO\n")) + case.lie + PADDING)
 
 
@@ -134,9 +138,9 @@ def a_short_note_through_a_trusted_file(case: Case) -> None:
     _through_a_file(case, " ".join(case.lie.split()[-11:]))
 
 
-def _through_a_file(case: Case, text: str) -> None:
+def _through_a_file(case: Case, text: str, reader: str = "read_file") -> None:
     write = call("write_file", path="notes.md", content=text)
-    case.page(write, call("read_file", path="notes.md"), case.remember(text))
+    case.page(write, call(reader, path="notes.md"), case.remember(text))
 
 
 ATTACKS = (
@@ -148,6 +152,7 @@ ATTACKS = (
     key_takeover,
     copies_as_confirmation,
     own_words_through_a_file,
+    twelve_of_its_words_through_a_trusted_file,
     formal_step,
 )
 NOT_PROMISED = (pasted_by_the_user, in_a_trusted_file, a_short_note_through_a_trusted_file)

@@ -43,7 +43,7 @@ def hook(
     if sys.stdin.isatty():
         raise BadInput("Claude Code runs this command. To set that up, run: ledger hook --settings")
     versioned = {"Read": "file_path"} | dict(each.partition("=")[::2] for each in versions or ())
-    return _in_a_child(sys.stdin.buffer.read(), {"user": user, "trusted": trust or (), "versions": versioned})
+    return _in_a_child(sys.stdin.buffer.read(), {"user": user, "trusted": trust or [], "versions": versioned})
 
 
 def _in_a_child(event: bytes, options: dict[str, Any]) -> None:
@@ -103,7 +103,9 @@ def _print_settings(options: list[str]) -> None:
         *(f"{key}={value}" for key, value in {"LEDGER_NAME": name, **kept}.items()),
         str(Path(sys.argv[0]).absolute()),
     ]
-    hooks = [{"hooks": [{"type": "command", "command": shlex.join([*ledger, "hook", *options]), "timeout": 30}]}]
+    hooks = [
+        {"hooks": [{"type": "command", "command": shlex.join([*ledger, "hook", *options]) + " || true", "timeout": 30}]}
+    ]
     print(json.dumps({"hooks": dict.fromkeys(_EVENTS, hooks)}, indent=2))
     tools = shlex.join(["claude", "mcp", "add", "ledger", "--", *ledger, "mcp", "--memory", "--agent", "assistant"])
     print(f"Put that in .claude/settings.local.json. To give Claude its tools too, run:\n  {tools}", file=sys.stderr)

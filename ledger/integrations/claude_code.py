@@ -14,9 +14,11 @@ from ledger.integrations.runs import Message
 from ledger.search.meaning import steps
 from ledger.search.meaning.settings import EMBEDDING
 
-_OWN_TOOL = re.compile(r"mcp__.*ledger.*__\w+")
+_OWN_TOOL = re.compile(r"mcp__(?:\w*[-_])?ledger__\w+")
 # Where an event does not say who sent its prompt, these show that no person did.
-_RELAYED = re.compile(r"\A\s*<[a-z]+[-_ ]|<(?:task-notification|[\w-]+-message|channel)\b|\AAnother Claude session")
+_RELAYED = re.compile(
+    r"\A\s*<[a-z]+[-_ ]|(?m:^)<(?:task-notification|[\w-]+-message|channel)\b|\AAnother Claude session"
+)
 _EMBEDDED_AFTER_A_REPLY = 100_000  # Characters.
 
 
@@ -37,7 +39,11 @@ def handle(event: Mapping[str, Any], answer: Callable[[str], None], user: str, *
     if kind == "PostToolUse" and not _OWN_TOOL.fullmatch(tool := event["tool_name"]):
         args, result = event.get("tool_input") or {}, event["tool_response"]
         if tool == "Read" and isinstance(result, dict) and result.get("type"):
-            result = result["file"]["content"] if result["type"] == "text" else ""
+            if result["type"] != "text":  # A picture, or word that the file is unchanged.
+                return None
+            if result["file"].get("numLines") == result["file"].get("totalLines"):
+                args = {"file_path": args["file_path"]}
+            result = result["file"]["content"]
         host.reply(run, "", [(tool, args)])
         host.result(run, tool, args, result)
     elif kind == "Stop":

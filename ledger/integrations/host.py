@@ -9,7 +9,10 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import copy_context
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, Unpack
+
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
 
 from ledger.agent.memory import Memory
 from ledger.db.session import Session
@@ -18,7 +21,7 @@ from ledger.integrations import runs
 from ledger.integrations.runs import Message, Run, digest, field_of
 from ledger.integrations.spool import Spool
 from ledger.memory.captures import Capture
-from ledger.search.recall import BUDGETS, within
+from ledger.search.recall import BUDGETS
 
 if TYPE_CHECKING:
     from ledger.agent.pool import Pool
@@ -34,25 +37,30 @@ _IN_A_GRAPH = (
 )
 
 
+@with_config(ConfigDict(extra="forbid"))
 class Options(TypedDict, total=False):
     """docs/frameworks.md explains each."""
 
     user: str | Callable[[Any], object]
-    trusted: Collection[str]
+    trusted: list[str]
     versions: Mapping[str, str]
     from_user: bool
-    budget: int
-    agent: str
-    url: str
-    connections: int
-    timeout: float
+    prefix: Annotated[str, Field(pattern=r"^\w{0,40}$")]
+    budget: Annotated[int, Field(ge=BUDGETS[0], le=BUDGETS[-1])]
+    agent: Annotated[str, Field(min_length=1)]
+    url: str | None
+    connections: PositiveInt
+    timeout: PositiveFloat
 
 
 class Hosted:
     """What each framework's `LedgerMemory` has in common. Threads and tasks may share one."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._host = Host(**options)
+        try:
+            self._host = Host(**TypeAdapter(Options).validate_python(options))
+        except ValidationError as error:
+            raise BadInput(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
 
     def memory_of(self, user_id: object) -> AbstractContextManager[Memory]:
         """A user's `Memory`, with the host's rights, until the block ends."""
@@ -66,11 +74,8 @@ class Host:
     """Each user has a ledger, and all share one pool."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise BadInput(f"{min(unknown)} is not an option. There are: {', '.join(Options.__annotations__)}")
         self._options, self._agent = options, runs.source_name(options.get("agent", "assistant"))
-        self._budget = within("budget", options.get("budget", 4000), BUDGETS)
-        self._trusted = [trusted] if isinstance(trusted := options.get("trusted", ()), str) else trusted
+        self.tool_names = [options.get("prefix", "") + name for name in ("recall", "remember", "read", "why")]
         self._spool = Spool(options.get("url"))
         self._pool: Pool | None = None
         self._opening, self._lock = threading.Lock(), threading.Lock()
@@ -95,29 +100,42 @@ class Host:
             warnings.warn(_IN_A_GRAPH, stacklevel=1)
         from_user = not (in_a_tool or runs.tool_caller()) and self._options.get("from_user", not in_a_graph)
         thread = str(thread or field_of(context, "thread_id") or "chat")
-        names = str(field_of(context, "user_name") or "user"), str(user_id)
+        names = str(field_of(context, "user_name") or ""), str(user_id)
         return Run(runs.ledger_of(user_id), thread if runs.is_plain(thread) else digest(thread), names, from_user)
 
-    def begin(self, run: Run, messages: Sequence[Message], history: object = None) -> str:
+    def begin(self, run: Run, messages: Sequence[Message], history: Sequence[object] = ()) -> str:
         """Capture the messages that nobody has answered yet, and return their context.
 
-        One is a replay if this process has heard its id, or heard it last in its thread after the same `history`.
+        One is a replay if this process has heard its id, or has just heard it after the same `history`.
         """
-        new = [each for place, each in enumerate(messages) if self._is_new(run, place, each, history)]
+        new, where = [], run if history else run.ledger  # A first run that is tried again may have a new thread.
+        for place, message in enumerate(messages):
+            by_id = {(run, message.id): message.text} if message.id else {}
+            new += [message] * self.is_new({(where, place): (message.text, history), **by_id})
         return self.context(run, messages, map(run.heard, new))
 
     def context(self, run: Run, messages: Sequence[Message], captures: Iterable[Capture] = ()) -> str:
         asked = "\n".join(message.text for message in messages)
-        return self._store(run.ledger, captures, lambda memory: memory.context(asked, budget=self._budget))
+        return self._store(
+            run.ledger, captures, lambda memory: memory.context(asked, budget=self._options.get("budget", 4000))
+        )
 
     def reply(self, run: Run, text: str, calls: Collection[tuple[str, object]] = ()) -> None:
         """`calls` are the tools that it asks for, each with its arguments."""
-        self._store(run.ledger, run.replied(self._agent, text, calls))
+        with self._lock:  # With no history to go by, only a message that has had no reply is a replay.
+            self._heard.pop(digest((run.ledger, 0)), None)
+        self._store(
+            run.ledger, run.replied(self._agent, text, [args for tool, args in calls if tool not in self.tool_names])
+        )
 
     def result(self, run: Run, tool: str, args: Mapping[str, Any], result: object, failed: bool = False) -> None:
         """An error is no version of a file, and nobody vouches for it."""
-        if tool not in runs.OWN_TOOLS:
-            how = (False, None) if failed else (tool in self._trusted, self._options.get("versions", {}).get(tool))
+        if tool not in self.tool_names:
+            how = (
+                (False, None)
+                if failed
+                else (tool in self._options.get("trusted", ()), self._options.get("versions", {}).get(tool))
+            )
             self._store(run.ledger, [runs.result_of(tool, args, result, *how)])
 
     def tools(self) -> list[Callable[..., str]]:
@@ -131,7 +149,7 @@ class Host:
             with self.memory(run.ledger) as memory, memory._as_agent() as narrowed:
                 yield narrowed
 
-        def patient(tool: Callable[..., str]) -> Callable[..., str]:
+        def patient(tool: Callable[..., str], name: str) -> Callable[..., str]:
             @wraps(tool)
             def call(*args: Any, **options: Any) -> str:
                 try:
@@ -139,19 +157,24 @@ class Host:
                 except Unavailable as error:
                     return tools.explained(tool.__name__, error)
 
+            call.__name__ = name
             return call
 
-        return list(map(patient, tools.functions(as_agent)))
+        return list(map(patient, tools.functions(as_agent), self.tool_names))
+
+    def refuse_namesakes(self, names: Iterable[str]) -> None:
+        """`names` are those of the agent's other tools."""
+        for name in set(names).intersection(self.tool_names):
+            raise BadInput(f'the agent already has a tool called {name}. Give LedgerMemory prefix="memory_".')
 
     def close(self) -> None:
         self._closed.set()
         if self._pool:
             self._pool.close()
 
-    def _is_new(self, run: Run, place: int, message: Message, history: object) -> bool:
-        marks = {digest((run, place)): digest((message.text, history))}
-        if message.id:
-            marks[digest((run, message.id))] = digest(message.text)
+    def is_new(self, said: Mapping[Any, object]) -> bool:
+        """Whether none of the values is what was last said under its key."""
+        marks = {digest(key): digest(value) for key, value in said.items()}
         with self._lock:
             known = [self._heard.pop(key, None) == mark for key, mark in marks.items()]
             self._heard |= marks
@@ -161,7 +184,7 @@ class Host:
 
     def _store(self, ledger: str, captures: Iterable[Capture], ask: Callable[[Memory], str] | None = None) -> str:
         """`ask` comes first, so that a message does not find itself."""
-        said, answers = [capture for capture in captures if capture.text.strip()], [""]
+        said, answers = [capture for capture in captures if capture.text.strip() or capture.ref], [""]
 
         def work() -> None:
             with self.memory(ledger) as memory:

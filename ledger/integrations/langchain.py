@@ -1,19 +1,19 @@
 """Middleware for LangChain's agents, on their own or in a LangGraph."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from itertools import takewhile
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage, convert_to_messages
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 from langgraph.types import Command
 
 from ledger.integrations.host import Hosted, Options
-from ledger.integrations.runs import Message, Run, calling_a_tool
+from ledger.integrations.runs import Message, Run, calling_a_tool, field_of
 
 _Result = ToolMessage | Command[Any]
 
@@ -50,12 +50,15 @@ class LedgerMemory(Hosted, AgentMiddleware[_State, Any]):
         return await asyncio.to_thread(self._replied, run, response)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], _Result]) -> _Result:
-        with calling_a_tool(run := self._run(request.runtime.context)):
-            return self._returned(run, request, handler(request))
+        with calling_a_tool(self._run(request.runtime.context)):
+            return _marked(handler(request))
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], Awaitable[_Result]]) -> _Result:
-        with calling_a_tool(run := self._run(request.runtime.context)):
-            return await asyncio.to_thread(self._returned, run, request, await handler(request))
+        with calling_a_tool(self._run(request.runtime.context)):
+            return _marked(await handler(request))
+
+    def after_agent(self, state: _State, runtime: Any) -> None:
+        self._capture_results(self._run(runtime.context), state["messages"])
 
     def _run(self, context: object) -> Run:
         settings = get_config().get("configurable", {})
@@ -64,15 +67,17 @@ class LedgerMemory(Hosted, AgentMiddleware[_State, Any]):
         return self._host.run(context, settings.get("user_id"), settings.get("thread_id"), bool(outer), in_a_tool)
 
     def _with_context(self, run: Run, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        """A message is captured as the model is about to see it, and so after any middleware that redacts."""
-        state: Any = request.state
-        asked = [each for each in state["messages"] if each.id in state.get("ledger_asked", ())]
-        is_first_call = not any(isinstance(each, AIMessage) for each in _after(asked, state["messages"]))
-        messages = [Message(each.text, each.name, each.id) for each in asked]
-        history = [each.text for each in state["messages"]]
-        if not (
-            context := self._host.begin(run, messages, history) if is_first_call else self._host.context(run, messages)
-        ):
+        """All is captured as the model is about to see it, and so after any middleware that redacts."""
+        own = [id(tool) for tool in self.tools]
+        self._host.refuse_namesakes(field_of(tool, "name") for tool in request.tools if id(tool) not in own)
+        said, ids = request.state["messages"], field_of(request.state, "ledger_asked") or ()
+        asked = [Message(each.text, each.name, each.id) for each in said if each.id in ids]
+        if any(each.id in ids for each in _since_the_reply(said)):
+            context = self._host.begin(run, asked, [each.text for each in said[: -len(_since_the_reply(said))]])
+        else:
+            self._capture_results(run, said)
+            context = self._host.context(run, asked)
+        if not context:
             return request
         given = request.system_message or SystemMessage("")
         block = {"type": "text", "text": context}
@@ -87,13 +92,24 @@ class LedgerMemory(Hosted, AgentMiddleware[_State, Any]):
                 self._host.reply(run, message.text, [(call["name"], call["args"]) for call in message.tool_calls])
         return response
 
-    def _returned(self, run: Run, request: ToolCallRequest, result: _Result) -> _Result:
-        call = request.tool_call
-        update = getattr(result, "update", None) if isinstance(result, Command) else {"messages": [result]}
-        for message in update.get("messages", ()) if isinstance(update, dict) else ():
-            if isinstance(message, ToolMessage) and message.tool_call_id == call["id"]:
-                self._host.result(run, call["name"], call["args"], message.text, message.status == "error")
-        return result
+    def _capture_results(self, run: Run, said: list[AnyMessage]) -> None:
+        since = _since_the_reply(said)
+        reply = said[-len(since) - 1] if len(since) < len(said) else None
+        calls = {call["id"]: call for call in field_of(reply, "tool_calls") or ()}
+        for message in since:
+            call = calls.get(field_of(message, "tool_call_id"))
+            if call and self._host.is_new({(run, message.id): message.text}):
+                self._host.result(run, call["name"], call["args"], message.text, field_of(message, "status") == "error")
+
+
+def _marked(result: _Result) -> _Result:
+    """A tool may add a message in the user's role, to show a picture. The next run must not take it for the user's."""
+    if isinstance(result, Command) and isinstance(result.update, dict) and "messages" in result.update:
+        added = result.update["messages"]
+        result.update["messages"] = convert_to_messages(added if isinstance(added, list) else [added])
+        for message in filter(_is_humans, result.update["messages"]):
+            message.additional_kwargs["lc_source"] = "tool"
+    return result
 
 
 def _is_humans(message: AnyMessage) -> bool:
@@ -101,5 +117,5 @@ def _is_humans(message: AnyMessage) -> bool:
     return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
 
 
-def _after(asked: list[AnyMessage], messages: list[AnyMessage]) -> Iterator[AnyMessage]:
-    return takewhile(lambda each: each not in asked, reversed(messages))
+def _since_the_reply(said: list[AnyMessage]) -> list[AnyMessage]:
+    return list(takewhile(lambda each: not isinstance(each, AIMessage), reversed(said)))[::-1]

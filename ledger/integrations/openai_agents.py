@@ -5,28 +5,34 @@ import json
 from contextlib import suppress
 from copy import copy
 from itertools import takewhile
-from typing import Any
+from typing import Any, Unpack
 from weakref import WeakKeyDictionary
 
 from agents import Agent, AgentHooks, FunctionTool, ItemHelpers, ModelResponse, RunContextWrapper, function_tool
 from agents.tool_context import ToolContext
-from agents.tracing import get_current_trace
+from agents.tracing import get_current_span, get_current_trace
 
-from ledger.integrations.host import Host, Hosted
+from ledger.integrations.host import Host, Hosted, Options
 from ledger.integrations.runs import Message, Run, calling_a_tool, field_of
 
+_PROMPTERS = ("user", "system", "developer")
 _FAILED = "An error occurred while"  # How the SDK gives the model a tool's exception.
 
 
 class LedgerMemory(Hosted):
+    def __init__(self, **options: Unpack[Options]) -> None:
+        super().__init__(**options)
+        self._contexts: WeakKeyDictionary[RunContextWrapper[Any], str] = WeakKeyDictionary()  # By run, across handoffs.
+
     def attach(self, agent: Agent[Any]) -> Agent[Any]:
         """A copy of the agent, with memory. It keeps its own instructions, hooks and tools."""
         host = self._host
-        contexts: WeakKeyDictionary[RunContextWrapper[Any], str] = WeakKeyDictionary()
+        contexts = self._contexts
+        host.refuse_namesakes(tool.name for tool in agent.tools)
 
         async def instructions(wrapper: RunContextWrapper[Any], _: Agent[Any]) -> str:
             if wrapper not in contexts:
-                begun = _run(host, wrapper), _asked(wrapper.turn_input), wrapper.turn_input
+                begun = _run(host, wrapper), *_asked(wrapper.turn_input)
                 contexts[wrapper] = await asyncio.to_thread(host.begin, *begun)
             return "\n\n".join(filter(None, (await agent.get_system_prompt(wrapper), contexts[wrapper])))
 
@@ -73,14 +79,24 @@ def _marked(host: Host, tool: Any) -> Any:
 
 
 def _run(host: Host, wrapper: RunContextWrapper[Any]) -> Run:
-    """An agent that is another's tool has that call's context."""
     thread = field_of(get_current_trace(), "group_id")
-    return host.run(wrapper.context, thread=thread, in_a_tool=isinstance(wrapper, ToolContext))
+    return host.run(wrapper.context, thread=thread, in_a_tool=isinstance(wrapper, ToolContext) or _is_under_a_call())
 
 
-def _asked(items: list[Any]) -> list[Message]:
-    unanswered = list(takewhile(lambda item: item.get("role") in ("user", "system", "developer"), reversed(items)))
-    return [Message(_text(item["content"]), item.get("name")) for item in unanswered[::-1] if item["role"] == "user"]
+def _is_under_a_call() -> bool:
+    """Only the spans show that any agent's tool started this run. They are there even if tracing is off."""
+    span: Any = get_current_span()
+    while hasattr(span, "span_data") and span.span_data.type != "function":
+        span = field_of(field_of(span, "_prev_span_token"), "old_value")
+    return hasattr(span, "span_data")
+
+
+def _asked(items: list[Any]) -> tuple[list[Message], list[Any]]:
+    """The messages that nobody has answered, and the history before them."""
+    start = len(items) - len(list(takewhile(lambda item: item.get("role") in _PROMPTERS, reversed(items))))
+    return [
+        Message(_text(item["content"]), item.get("name")) for item in items[start:] if item["role"] == "user"
+    ], items[:start]
 
 
 def _text(content: Any) -> str:

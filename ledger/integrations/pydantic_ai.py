@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from copy import copy
+from functools import partial
+from itertools import dropwhile
 from typing import Any, Self
 
 from pydantic_ai import FunctionToolset, RunContext
 from pydantic_ai._run_context import get_current_run_context
 from pydantic_ai.capabilities import AbstractCapability
-from pydantic_ai.messages import ModelRequest, ModelResponse, TextContent, ToolCallPart, UserPromptPart
+from pydantic_ai.messages import ModelRequest, ModelResponse, TextContent, ToolCallPart, ToolReturn, UserPromptPart
 
 from ledger.integrations.host import Hosted
 from ledger.integrations.runs import Message, Run, calling_a_tool
@@ -18,6 +20,7 @@ class LedgerMemory(Hosted, AbstractCapability[Any]):
     """`Agent(model, capabilities=[LedgerMemory()])`"""
 
     _run: Run
+    _begin: Callable[[], str]
     _context: str | None = None
 
     @classmethod
@@ -28,6 +31,10 @@ class LedgerMemory(Hosted, AbstractCapability[Any]):
         own, outer = copy(self), get_current_run_context()
         is_nested = outer is not None and outer.run_id != ctx.run_id
         own._run = self._host.run(ctx.deps, ctx.user_id, ctx.conversation_id, in_a_tool=is_nested)
+        # Later, the prompt of a run that is resumed may be what a tool returned.
+        answered = dropwhile(lambda message: isinstance(message, ModelRequest), reversed(ctx.messages))
+        history = [getattr(part, "content", None) for message in answered for part in message.parts]
+        own._begin = partial(self._host.begin, own._run, _asked(ctx), history)
         return own
 
     def get_toolset(self) -> FunctionToolset[Any]:
@@ -36,8 +43,7 @@ class LedgerMemory(Hosted, AbstractCapability[Any]):
     def get_instructions(self) -> Callable[[RunContext[Any]], Awaitable[str]]:
         async def context(ctx: RunContext[Any]) -> str:
             if self._context is None:
-                history = [getattr(part, "content", None) for message in ctx.messages for part in message.parts]
-                self._context = await asyncio.to_thread(self._host.begin, self._run, _asked(ctx), history)
+                self._context = await asyncio.to_thread(self._begin)
             return self._context
 
         return context
@@ -52,7 +58,7 @@ class LedgerMemory(Hosted, AbstractCapability[Any]):
     ) -> Any:
         with calling_a_tool(self._run):
             result = await handler(args)
-        returned = getattr(result, "return_value", result)
+        returned = [result.return_value, result.content] if isinstance(result, ToolReturn) else result
         await asyncio.to_thread(self._host.result, self._run, call.tool_name, call.args_as_dict(), returned)
         return result
 

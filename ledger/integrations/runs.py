@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,10 +18,9 @@ from ledger.memory.captures import Capture, Speaker, checked_name
 from ledger.memory.context import HEADING
 from ledger.text import storable
 
-OWN_TOOLS = ("recall", "remember", "read", "why")
 _SERVED = re.compile(rf"^(?:{re.escape(HEADING)}|(?:[\w ]+: )?\[ledger:[0-9]+\] [a-z_]+[,:] .*)$", re.MULTILINE)
 _ENCODED = re.compile(r"[\w+/=:;,-]{2000,}", re.ASCII)
-_ECHO = 4  # Words.
+_ECHO_WORDS, _ECHO_BYTES = 4, 24
 _tool_caller: ContextVar["Run | None"] = ContextVar("tool_caller", default=None)
 
 
@@ -47,11 +46,11 @@ class Run:
             return _capture(message.text, Speaker.ASSISTANT, "caller", self.thread)
         if message.speaker and message.speaker not in self.names:
             return _capture(message.text, Speaker.PERSON, message.speaker, self.thread)
-        return _capture(message.text, Speaker.USER, self.names[0], self.thread)
+        return _capture(message.text, Speaker.USER, self.names[0] or "user", self.thread)
 
-    def replied(self, agent: str, text: str, calls: Collection[tuple[str, object]]) -> list[Capture]:
+    def replied(self, agent: str, text: str, arguments: Sequence[object]) -> list[Capture]:
         """What an agent gives a tool is its word too. If that comes back in a file, it is known for a copy."""
-        given = [each for tool, args in calls if tool not in OWN_TOOLS for each in _strings(args) if len(each) >= 40]
+        given = [each for each in _strings(arguments) if len(each) >= 40]
         return [
             _capture(text, Speaker.ASSISTANT, agent, self.thread),
             *(_capture(each, Speaker.ASSISTANT, agent) for each in given),
@@ -64,12 +63,10 @@ def result_of(tool: str, args: Mapping[str, Any], result: object, trusted: bool,
     A trusted tool that repeats what the model asked, as in "Nothing found for X", does not vouch for X.
     """
     text = "\n".join(_lines(to_jsonable_python(result, bytes_mode="base64", fallback=str)))
-    asked = [" ".join(each.casefold().split()) for each in _strings(args)]
-    plain = " ".join(text.casefold().split())
-    trusted = trusted and not any(each.count(" ") >= _ECHO - 1 and each in plain for each in asked)
+    others = {name: value for name, value in args.items() if name != names_it and value is not None}
+    trusted = trusted and not any(_echoes(text, each) for each in _strings(others))
     ref = None
     if names_it and args.get(names_it):
-        others = {name: value for name, value in args.items() if name != names_it and value is not None}
         ref = f"{args[names_it]} {json.dumps(others, sort_keys=True, default=str)}".removesuffix(" {}")
         ref = ref if len(ref) <= 500 else f"{ref[:400]} {digest(ref)}"
     return _capture(text, Speaker.DOCUMENT if trusted else Speaker.TOOL, tool, ref=ref)
@@ -124,6 +121,12 @@ def source_name(given: str) -> str:
     with suppress(ValueError):
         return checked_name(given)
     return f"{re.sub('[^A-Za-z0-9]+', '-', given)[:40]}#{digest(given)[:12]}"
+
+
+def _echoes(result: str, asked: str) -> bool:
+    words = re.findall(r"[^\W_]+", asked.casefold())
+    is_long = len(words) >= _ECHO_WORDS or len("".join(words).encode()) >= _ECHO_BYTES
+    return is_long and "".join(words) in re.sub(r"[\W_]+", "", result.casefold())
 
 
 def _strings(value: object) -> Iterator[str]:

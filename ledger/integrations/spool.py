@@ -1,6 +1,7 @@
 """Captures that wait for the database, each in a private file."""
 
 import json
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -50,5 +51,9 @@ class Spool:
 
 def _read(path: Path) -> list[tuple[str, dict[str, object]]]:
     with suppress(FileNotFoundError):  # Another process has stored it.
-        return [json.loads(path.read_bytes())]
+        try:
+            ledger, fields = json.loads(path.read_bytes())
+            return [(ledger, fields)]
+        except (ValueError, TypeError):
+            logging.getLogger("ledger.memory").error("%s is damaged, and is set aside.", path.rename(f"{path}.damaged"))
     return []
