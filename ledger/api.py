@@ -102,17 +102,36 @@ class Ledger:
         *files: str | Path,
         pack: str | Path,
         progress: Callable[[str, int, int | None], None] | None = None,
+        encoding: str | None = None,
+        timezone: str | None = None,
+        year: int | None = None,
     ) -> list[Ingested]:
-        """Store what a pack reads in files. `progress` is told the task in hand, how much is done, and of how much."""
+        """Store what a pack reads in files. `progress` is told the task in hand, how much is done, and of how much.
+
+        `encoding`, `timezone` and `year` take the place of the pack's.
+        """
         from ledger.ingest import store
+        from ledger.ingest.pack import Pack
 
-        return self._contested(store.ingest(self._session, files, pack, progress or (lambda *_: None)))
+        loaded = Pack.load(pack, encoding=encoding, timezone=timezone, year=year)
+        return self._contested(store.ingest(self._session, files, loaded, progress or (lambda *_: None)))
 
-    def follow(self, file: str | Path, *, pack: str | Path, stop: threading.Event | None = None) -> Iterator[Followed]:
+    def follow(
+        self,
+        file: str | Path,
+        *,
+        pack: str | Path,
+        stop: threading.Event | None = None,
+        encoding: str | None = None,
+        timezone: str | None = None,
+        year: int | None = None,
+    ) -> Iterator[Followed]:
         """Store what a growing file says, across rotation, until `stop` is set. Yields what each look finds."""
         from ledger.ingest import follow
+        from ledger.ingest.pack import Pack
 
-        return follow.follow(self._session, file, pack, stop or threading.Event())
+        loaded = Pack.load(pack, encoding=encoding, timezone=timezone, year=year)
+        return follow.follow(self._session, file, loaded, stop or threading.Event())
 
     def import_beliefs(
         self,
@@ -123,11 +142,12 @@ class Ledger:
         labels: Mapping[str, str] | None = None,
         timezone: str | None = None,
         day_first: bool | None = None,
+        encoding: str | None = None,
     ) -> Imported:
         """Bring in another system's table of beliefs, as speculative inputs of a `model` source."""
         from ledger.ingest import imports
 
-        return imports.import_beliefs(self._session, file, source, columns, labels, timezone, day_first)
+        return imports.import_beliefs(self._session, file, source, columns, labels, timezone, day_first, encoding)
 
     def reason(self) -> Pass:
         """Check pending steps, then apply the rules until nothing is new or a bound is reached."""

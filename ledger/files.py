@@ -1,6 +1,7 @@
 """Opens a file to read. Writes one that appears whole or not at all, and that only its owner can read."""
 
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -54,4 +55,6 @@ def opened(file: str) -> Iterator[tuple[BinaryIO, str]]:
     except OSError as error:
         raise BadInput(f"{file}: {error.strerror}") from None
     with stream:
+        if stat.S_ISCHR(os.fstat(stream.fileno()).st_mode) and not stream.isatty() and file != os.devnull:
+            raise BadInput(f"{file} is a device, which has no end")
         yield stream, file

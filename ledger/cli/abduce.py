@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledger.cli import render
-from ledger.cli.options import Json, open_ledger
+from ledger.cli.options import Encoding, Json, open_ledger
 from ledger.cli.output import count, print_json, say, status
 from ledger.text import visible
 
@@ -42,6 +42,7 @@ def abduce(
     decay: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="How far each rule lowers what a vote needs.")
     ] = 0.1,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Assume plausible rules until a query is settled. Exits 2 if a formula has an error, and 1 if a record fails."""

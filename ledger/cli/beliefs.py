@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ledger.cli import questions, render
-from ledger.cli.options import Json, NodeId, open_ledger
+from ledger.cli.options import Encoding, Json, NodeId, open_ledger
 from ledger.cli.output import cell, count, print_json, say, status, table
 from ledger.errors import BadInput
 
@@ -68,6 +68,7 @@ def ask(
     paths: Annotated[
         int | None, typer.Option(metavar="N", help="For --prose: how many proposals to try.  [default: by tier]")
     ] = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Answer true, false, or "cannot tell" with what is missing. With --prose, answer a question in words."""

@@ -6,12 +6,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ledger.cli import render
-from ledger.cli.options import Json, NodeId, open_ledger
+from ledger.cli.options import Encoding, Json, NodeId, Timezone, Year, open_ledger
 from ledger.cli.output import count, discard_output, print_json, say, status
 from ledger.core.vocabulary import UseKind
 from ledger.errors import BadInput, BadRecord
@@ -27,7 +27,7 @@ app = typer.Typer()
 @app.command()
 def ingest(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Logs, CSV or JSON Lines. - is standard input.")
+        list[str], typer.Argument(metavar="FILE...", help="Logs, CSV, workbooks or JSON. - is standard input.")
     ],
     pack: Annotated[
         str, typer.Option("--pack", metavar="PACK", help="How to read them: a TOML file, or a built-in pack's name.")
@@ -35,25 +35,29 @@ def ingest(
     follow: Annotated[
         bool, typer.Option("--follow", help="Go on reading one file as it grows and is rotated, until interrupted.")
     ] = False,
+    encoding: Encoding = None,
+    timezone: Timezone = None,
+    year: Year = None,
     as_json: Json = False,
 ) -> None:
     """Read files with a pack, and store their facts as evidence."""
+    settings: dict[str, Any] = {"encoding": encoding, "timezone": timezone, "year": year}
     if follow:
         if len(files) > 1 or files == ["-"]:
             raise BadInput("--follow takes one file, by its name. Run a command for each file.")
-        raise typer.Exit(_follow(files[0], pack, as_json))
+        raise typer.Exit(_follow(files[0], pack, settings, as_json))
     with open_ledger() as ledger, _progress_bar() as progress:
-        results = ledger.ingest(*files, pack=pack, progress=progress)
+        results = ledger.ingest(*files, pack=pack, progress=progress, **settings)
     for result in results:
         (print_json if as_json else render.ingested)(result)
         _warn(result, pack)
 
 
-def _follow(file: str, pack: str, as_json: bool) -> int:
+def _follow(file: str, pack: str, settings: dict[str, Any], as_json: bool) -> int:
     """Return the exit status."""
     unreadable = 0
     with _stop_on_signal() as stop, open_ledger() as ledger:
-        for found in ledger.follow(file, pack=pack, stop=stop):
+        for found in ledger.follow(file, pack=pack, stop=stop, **settings):
             for message in (*found.notices, *(f"error: {problem}" for problem in found.unreadable)):
                 print(visible(message), file=sys.stderr)
             if as_json or found.entries:
@@ -96,6 +100,7 @@ def _stop_on_signal() -> Iterator[threading.Event]:
 @app.command()
 def derive(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A JSON object, an array, or JSON Lines.")],
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Submit Derivation Records. Exits 1 if one is rejected or fails its check."""

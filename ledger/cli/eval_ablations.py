@@ -7,6 +7,7 @@ import typer
 
 from ledger.cli import eval_output
 from ledger.cli.eval_output import JournalFile, OneJson, Seed, UseModel
+from ledger.cli.options import Encoding
 from ledger.errors import BadInput, Unavailable
 
 app = typer.Typer()
@@ -24,6 +25,7 @@ def ablations(
         typer.Option(metavar="FILE", help="A delegate's answers to `eval reasoning --write-cases`, to compare."),
     ] = None,
     journal: JournalFile = None,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Measure what the verifier, the sufficiency gate and more paths each add, and which faults get through."""

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ledger.cli.eval_output import OneJson, show
+from ledger.cli.options import Encoding
 
 app = typer.Typer()
 
@@ -24,6 +25,7 @@ def clutrr(
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Take only each file's first N.")] = None,
     max_rules: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Rules to keep, a problem.")] = 100,
     max_tries: Annotated[int, typer.Option(min=0, max=10_000, metavar="N", help="Requests for rules, a problem.")] = 50,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Measure abduction on CLUTRR's family stories, asking every relation of each pair."""

@@ -18,6 +18,7 @@ from ledger.cli.eval_output import (
     read_answers,
     show,
 )
+from ledger.cli.options import Encoding
 from ledger.cli.output import print_json, say
 from ledger.errors import Unavailable
 
@@ -34,6 +35,7 @@ def drill(
     answers: AnswersFile = None,
     write_cases: CasesFile = None,
     journal: JournalFile = None,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Reconstruct a generated incident, and score that against its hidden event graph."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledger.cli.eval_output import OneJson, show
+from ledger.cli.options import Encoding
 from ledger.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def entailment(
         Half | None, typer.Option(help="Every other line: from the first (tune), or from the second (report).")
     ] = None,
     judge: Annotated[bool, typer.Option("--judge", help="Measure the LLM judge instead, at one call a step.")] = False,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Measure how often the guards and the entailment model pass valid steps in prose, and corrupt ones."""

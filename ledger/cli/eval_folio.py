@@ -6,6 +6,7 @@ import typer
 
 from ledger.cli import eval_output
 from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, UseModel
+from ledger.cli.options import Encoding
 from ledger.cli.output import count, print_json, say
 
 app = typer.Typer()
@@ -19,6 +20,7 @@ def folio(
     answers: AnswersFile = None,
     write_cases: CasesFile = None,
     journal: JournalFile = None,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Measure the solver on FOLIO's formulas, or a model's translation of its sentences."""

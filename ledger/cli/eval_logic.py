@@ -6,6 +6,7 @@ import typer
 
 from ledger.cli import eval_output
 from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, Seed, UseModel
+from ledger.cli.options import Encoding
 from ledger.cli.output import count, say
 from ledger.errors import BadInput
 
@@ -31,6 +32,7 @@ def logic(
     journal: JournalFile = None,
     wordings: _Wordings = None,
     show_misses: _ShowMisses = False,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Score routing, formalization and exact answers on 420 items. Fidelity and the score need a model."""

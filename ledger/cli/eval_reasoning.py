@@ -7,6 +7,7 @@ import typer
 
 from ledger.cli import eval_output
 from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, Seed, UseModel
+from ledger.cli.options import Encoding
 from ledger.cli.output import count, print_json, say
 from ledger.errors import BadInput, Unavailable
 
@@ -24,6 +25,7 @@ def reasoning(
         bool, typer.Option("--prose", help="With --write-cases or --answers: the free-prose variants.")
     ] = False,
     journal: JournalFile = None,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Score answers and their derivations on 80 generated packets of evidence. By default, the rule worker's."""

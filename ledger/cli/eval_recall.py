@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ledger.cli.eval_output import OneJson, show
+from ledger.cli.options import Encoding
 
 app = typer.Typer()
 
@@ -14,6 +15,7 @@ app = typer.Typer()
 def recall(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Conversations, as lines of {turns, questions}.")],
     limit: Annotated[int, typer.Option(min=1, max=200, metavar="N", help="How many matches count.")] = 10,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Measure how many of the turns that answer a question are recalled."""

@@ -6,6 +6,7 @@ import typer
 
 from ledger.cli import eval_output
 from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, Seed, UseModel
+from ledger.cli.options import Encoding
 from ledger.cli.output import count, say
 from ledger.evaluate.two_sat.families import Family
 
@@ -23,6 +24,7 @@ def two_sat(
     answers: AnswersFile = None,
     write_cases: CasesFile = None,
     journal: JournalFile = None,
+    encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
     """Measure decisions and witnesses on five families of 2-SAT formulas. By default, the Logic Gate's."""

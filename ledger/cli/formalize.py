@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli.options import Json, open_ledger
+from ledger.cli.options import Encoding, Json, open_ledger
 from ledger.cli.output import count, print_json, say
 from ledger.cli.questions import spent, text_or_input
 from ledger.cli.solve import RecordIt, SourceName, require_source, show
@@ -24,6 +24,7 @@ def formalize(
     solve: Annotated[bool, typer.Option("--solve", help="Print the translation and the answer.")] = False,
     record: RecordIt = False,
     source: SourceName = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Have the proposer model turn a text into a contract for `solve`. Exits 2 if it cannot."""

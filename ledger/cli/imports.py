@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.options import Json, open_ledger
+from ledger.cli.options import Encoding, Json, open_ledger
 from ledger.cli.output import count, print_json, say
 from ledger.errors import BadInput
 
@@ -25,13 +25,20 @@ def import_beliefs(
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.", show_default=False)
     ] = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Bring in a table of beliefs, as speculative inputs."""
     columns, labels = _pairs("--column", column), _pairs("--label", label)
     with open_ledger() as ledger:
         done = ledger.import_beliefs(
-            file, source=source, columns=columns, labels=labels, timezone=timezone, day_first=day_first
+            file,
+            source=source,
+            columns=columns,
+            labels=labels,
+            timezone=timezone,
+            day_first=day_first,
+            encoding=encoding,
         )
     if as_json:
         print_json(done)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from ledger.cli.options import named_encoding
 from ledger.errors import BadInput
 from ledger.files import opened
 from ledger.ingest.encodings import decode_text, unfenced
@@ -59,7 +60,7 @@ def read_items(file: str) -> list[Item]:
 def read_text(file: str) -> tuple[str, str]:
     """A file's text, and its name in messages."""
     with opened(file) as (stream, name):
-        return decode_text(stream.read(), name), name
+        return decode_text(stream, name, named_encoding.get()), name
 
 
 def items_in(text: str, name: str) -> list[Item]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledger.cli import render
-from ledger.cli.options import Json, NodeId
+from ledger.cli.options import Encoding, Json, NodeId
 from ledger.cli.output import count, print_json, say
 from ledger.errors import BadInput, BadRecord
 
@@ -43,6 +43,7 @@ def observe(
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When. By default, now.")] = None,
     thread: Annotated[str | None, typer.Option(metavar="NAME", help="The conversation.")] = None,
     redact: Redact = True,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Capture what users, documents and tools said."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli.options import Json
+from ledger.cli.options import Encoding, Json, Timezone, Year
 from ledger.cli.output import count, print_json, say, table
 from ledger.errors import BadInput
 
@@ -26,12 +26,15 @@ def check(
     sample: Annotated[
         int, typer.Option(min=0, metavar="N", help="How many facts of each extract, and unmatched lines, to show.")
     ] = 5,
+    encoding: Encoding = None,
+    timezone: Timezone = None,
+    year: Year = None,
     as_json: Json = False,
 ) -> None:
     """Show what a pack would extract, and write nothing. Exits 1 if an entry cannot be read."""
     from ledger.ingest.trial import check_pack
 
-    checked = check_pack(pack, file, sample)
+    checked = check_pack(pack, file, sample, encoding=encoding, timezone=timezone, year=year)
     (print_json if as_json else _render)(checked)
     raise typer.Exit(int(bool(checked.unreadable)))
 

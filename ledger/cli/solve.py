@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledger.cli import render
-from ledger.cli.options import Json, open_ledger
+from ledger.cli.options import Encoding, Json, open_ledger
 from ledger.cli.output import print_json, say
 from ledger.errors import BadInput
 from ledger.text import visible
@@ -32,6 +32,7 @@ def solve(
     timeout_ms: Annotated[
         int | None, typer.Option(min=1, max=86_400_000, metavar="N", help="Each problem's time limit.")
     ] = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Solve logic problems. Exits 2 if a formula has an error, and 1 if validation or a record fails."""

@@ -34,6 +34,7 @@ SQL_FILES = (
     "core/sql/submit",
     "core/sql/verdicts",
     "core/sql/settings",
+    "core/sql/entries",
     "core/sql/packs",
     "core/sql/captures",
     "core/sql/retraction",

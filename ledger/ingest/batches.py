@@ -13,15 +13,20 @@ from ledger.core.record import Input
 from ledger.core.submissions import fields_of
 from ledger.db.connection import to_json
 from ledger.db.session import Session
+from ledger.ingest.past import open_end
 from ledger.ingest.readings import Declarations, Reading
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """One write, ready to send. `origins` is an SQL array of the entries read, and `inputs` is their facts as JSON."""
+    """One write, ready to send. `origins` is an SQL array of the entries read, and `inputs` is their facts as JSON.
+
+    `notes` is what `ledger_client.ingest` takes to know the entries again.
+    """
 
     inputs: bytes
     origins: str
+    notes: bytes = b"{}"
 
     @classmethod
     def of_readings(cls, readings: Sequence[Reading]) -> Self:
@@ -34,7 +39,18 @@ class Batch:
                 if reading.timestamp:
                     fields["timestamp"] = write_time(reading.timestamp)
                 inputs.append(fields)
-        return cls(pydantic_core.to_json(inputs), _array(reading.origin for reading in readings))
+        notes = {
+            "log": next((each.source_ref.rpartition(":")[0] for each in readings[:1] if each.rest is not None), None),
+            "entries": {
+                each.origin: {"rest": each.rest, "formers": each.formers}
+                for each in readings
+                if each.rest or each.formers
+            },
+            "ends": [open_end(each) for each in readings[-1:] if each.is_open and each.facts],
+        }
+        return cls(
+            pydantic_core.to_json(inputs), _array(each.origin for each in readings), pydantic_core.to_json(notes)
+        )
 
     @classmethod
     def of_rows(cls, rows: Sequence[Input]) -> Self:
@@ -49,7 +65,8 @@ def _array(texts: Iterable[str]) -> str:
     return "{" + ",".join(f'"{text}"' for text in escaped) + "}"
 
 
-def register_pack(session: Session, pack: Declarations) -> None:
+def register_pack(session: Session, pack: Declarations) -> list[str]:
+    """Returns a warning if it is new to a source that has others."""
     predicates = [
         {
             "name": predicate.name,
@@ -65,18 +82,27 @@ def register_pack(session: Session, pack: Declarations) -> None:
         {"formula": to_tree(rule), "role": "rule", "origin": "rules", "source_ref": name} for name, rule in pack.rules
     ]
     declared = {"source": pack.source, "kind": pack.kind, "predicates": predicates, "rules": rules}
-    session.call("writer", "ledger_client.register_pack", to_json(declared))
+    ((others,),) = session.call(
+        "writer", "ledger_client.register_pack", to_json(declared), pack.name, to_json(pack.edition)
+    )
+    return [
+        f"the source {pack.source!r} also has the pack {other!r}, whose rules and readings stand. "
+        f"If this one is an edit of that, give it name = {other!r}"
+        for other in others or ()
+    ]
 
 
-def store_batches(session: Session, source: str, batches: Iterable[Batch], marks: bool = True) -> tuple[int, int, int]:
+def store_batches(
+    session: Session, source: str, batches: Iterable[Batch], marks: bool = True, pack: str | None = None
+) -> tuple[int, int, int]:
     """A write each. Returns how many nodes are new, entries were left out as erased, and readings are superseded."""
     stored = erased = superseded = 0
     for batch in batches:
-        inputs = Jsonb(batch.inputs, dumps=bytes)
-        (counts,) = session.call("writer", "ledger_client.ingest", source, inputs, batch.origins, marks)
+        inputs, notes = Jsonb(batch.inputs, dumps=bytes), Jsonb(batch.notes, dumps=bytes)
+        (counts,) = session.call("writer", "ledger_client.ingest", source, inputs, batch.origins, marks, pack, notes)
         stored, erased, superseded = stored + counts[0], erased + counts[1], superseded + counts[2]
     return stored, erased, superseded
 
 
 def store_readings(session: Session, pack: Declarations, readings: Sequence[Reading]) -> tuple[int, int, int]:
-    return store_batches(session, pack.source, [Batch.of_readings(readings)], pack.marks)
+    return store_batches(session, pack.source, [Batch.of_readings(readings)], pack.marks, pack.name)

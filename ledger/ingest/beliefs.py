@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain, dropwhile
 from pathlib import PurePath
 from typing import BinaryIO, TypeVar
@@ -15,14 +16,16 @@ from ledger.core.vocabulary import Label
 from ledger.errors import BadInput
 from ledger.ingest.belief_names import SKIP, column_names, key, label_meanings
 from ledger.ingest.clock import Clock, read_zone
+from ledger.ingest.encodings import codec
 from ledger.ingest.entry import Entry, nfc
 from ledger.ingest.extract import Need
+from ledger.ingest.formats import TimeFormats
 from ledger.ingest.jsonl import JSON_START, json_entries
-from ledger.ingest.lines import read_lines
 from ledger.ingest.numbers import plain_number, read_number
+from ledger.ingest.opening import lines_of
 from ledger.ingest.origin import Origins
 from ledger.ingest.problems import Unreadable, choices, quoted
-from ledger.ingest.table import read_table
+from ledger.ingest.table import Layout, read_table
 from ledger.text import storable
 
 _T = TypeVar("_T")
@@ -34,10 +37,11 @@ _PACK_ADVICE = re.compile(r"; (?:to skip it, )?set input\.(\w+).*")
 _ADVICE = {
     "timezone": "; give --timezone",
     "day_first": "; give --day-first or --month-first",
-    "encoding": "; save it as UTF-8",
+    "sheet": "; save one of them alone",
     "header_row": "; move it or remove it",
 }
 _MOST_LISTED = 50
+_EPOCHS = TimeFormats.of([f"epoch_{unit}seconds" for unit in ("", "milli", "micro", "nano")], Clock(), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +60,7 @@ class BeliefTable:
         labels: Mapping[str, str],
         timezone: str | None,
         day_first: bool | None,
+        encoding: str | None,
     ) -> None:
         self._source = source
         self._chosen = {field: name for field, name in columns.items() if name.strip()}
@@ -68,6 +73,10 @@ class BeliefTable:
             self._clock = Clock(zone=None if timezone is None else read_zone(timezone), day_first=day_first)
         except ValueError as fault:
             raise BadInput(f"timezone: {fault}") from None
+        try:
+            self._encoding = encoding and codec(encoding)
+        except ValueError as fault:
+            raise BadInput(f"encoding: {fault}") from None
         self._unknown_labels: dict[str, int] = {}
         self.count = self.skipped = 0
         self.used: dict[str, str] = {}
@@ -91,14 +100,19 @@ class BeliefTable:
                 raise BadInput(f"{name}: no row has the column {quoted(column)}; {choices(column, self.unread)}")
 
     def _entries(self, stream: BinaryIO) -> Iterator[Entry]:
-        lines = dropwhile(lambda line: not line.text.strip(), read_lines(stream, None))
+        claim, *others = self._names["claim"] + self._names["formula"]
+        needs = [Need(claim, "an import (see --column)", 0, "claim", tuple(others))]
+        lines, held_as = lines_of(stream, self._encoding, Layout(), needs)
+        lines = dropwhile(lambda line: not line.text.strip(), lines)
         if (first := next(lines, None)) is None:
             return iter(())
-        if JSON_START.match(first.text):
+        if held_as != "csv" and JSON_START.match(first.text):
             return json_entries(chain([first], lines))
-        claim, *others = self._names["claim"] + self._names["formula"]
-        need = Need(claim, "an import (see --column)", 0, "claim", tuple(others))
-        return read_table(chain([first], lines), None, None, [need]).entries
+        # Confidences may well add up to the last one.
+        return read_table(chain([first], lines), Layout(held_as and ",", totals=False), needs).entries
+
+    def _instant(self, text: str) -> datetime:
+        return (_EPOCHS if re.fullmatch(r"[0-9]{9,}(?:\.[0-9]+)?", text) else self._clock).instant(text)
 
     def _row(self, entry: Entry, file: str, seen: Origins) -> Row | None:
         cells = self._cells(entry)
@@ -126,8 +140,8 @@ class BeliefTable:
             # Printed first, since a quoted text may spell a mark with escapes.
             "formula": read("formula", lambda text: _unmarked(show(parse(text)))),
             "confidence": read("confidence", _confidence),
-            "timestamp": read("timestamp", self._clock.instant),
-            "valid_until": read("valid_until", self._clock.instant),
+            "timestamp": read("timestamp", self._instant),
+            "valid_until": read("valid_until", self._instant),
         }
         if "id" not in cells:
             origin = "import:sha256:" + hashlib.sha256("\0".join(map(str, said.values())).encode()).hexdigest()

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from fractions import Fraction
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -26,6 +26,8 @@ _ISO = re.compile(
     r"|(\d{4}-\d\d-\d\d)",
     re.ASCII | re.IGNORECASE,
 )
+_LEAP_SECOND = re.compile(r"(?<=\d:[0-5][49]:)60(?:\.\d+)?")
+_AFTER_GOS_OFFSET = re.compile(r"(?<= [+-]\d{4}) (?:[A-Z]{3,5}|[+-]\d{2,4})(?: m=[+-][\d.]+)?$")
 _FINER_THAN_MICROSECONDS = re.compile(r"([.,:]\d{6})\d+")
 _YEAR_DAY_MONTH = re.compile(r"%Y\W*%d\W*%m")
 _SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
@@ -41,6 +43,14 @@ _INSTEAD = {
 }
 
 
+class Repeated(ValueError):
+    """A local time that was shown `first`, and again after a `shift`."""
+
+    def __init__(self, problem: str, first: datetime, shift: timedelta) -> None:
+        super().__init__(problem)
+        self.first, self.shift = first, shift
+
+
 @dataclass(frozen=True, slots=True)
 class Clock:
     """`format` is None for ISO 8601 and the common spellings. `year` is set only where the format has none."""
@@ -53,6 +63,9 @@ class Clock:
     def instant(self, text: str) -> datetime:
         """Return the one instant that `text` names, in UTC."""
         text = text.strip()
+        if ":60" in text or " " in text:
+            text = _LEAP_SECOND.sub(lambda found: "59" + ".999999" * (self.format is None), text)
+            text = _AFTER_GOS_OFFSET.sub("", text) if self.format is None else text
         try:
             if self.format in _EPOCH_UNITS:
                 seconds = Fraction(read_number(text)) / _EPOCH_UNITS[self.format]
@@ -63,6 +76,9 @@ class Clock:
             return (time if time.tzinfo else self._in_zone(time, text)).astimezone(UTC)
         except OverflowError:
             raise ValueError(f"{quoted(text)} is outside the years 1 to 9999") from None
+
+    def in_year(self, year: int) -> "Clock":
+        return replace(self, year=self.year and year)
 
     def spelling(self, text: str) -> str | None:
         """Return one spelling for all the ways to write this time, or None if `text` is not a time.
@@ -125,9 +141,8 @@ class Clock:
             assert before is not None
             assert after is not None
             if before > after:
-                raise ValueError(
-                    f"{quoted(text)} is ambiguous in {self.zone}: the clocks went back, and showed it twice"
-                )
+                problem = f"{quoted(text)} is ambiguous in {self.zone}: the clocks went back, and showed it twice"
+                raise Repeated(problem, (time - before).replace(tzinfo=UTC), before - after)
             if before < after:
                 raise ValueError(f"{quoted(text)} does not exist in {self.zone}: the clocks went forward over it")
         return datetime.combine(time, time.time(), self.zone)

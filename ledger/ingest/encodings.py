@@ -1,4 +1,4 @@
-"""From bytes to text, whatever the compression, the encoding and the line ends."""
+"""From bytes to text. Unicode is read as it is, and a legacy code page only once it is named."""
 
 import codecs
 import gzip
@@ -15,32 +15,19 @@ from ledger.ingest.problems import Unreadable, quoted, syntax_hint
 
 BROKEN_STREAM = (OSError, EOFError, zlib.error)
 FENCE = re.compile(r"\s*```[\w+-]*\s*")
+UNDECODED = re.compile("[\udc80-\udcff]")
+ZIP = b"PK\x03\x04"
 
-_GZIP = b"\x1f\x8b"
 _OTHER_ARCHIVES = {
-    b"PK\x03\x04": "a zip archive or a workbook",
-    b"\xd0\xcf\x11\xe0": "a workbook",
+    ZIP: "a zip archive or a workbook",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted workbook",
     b"\xfd7zXZ\x00": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
     **{b"BZh%d1AY" % level: "compressed with bzip2" for level in range(1, 10)},
 }
-# A byte-order mark or, for UTF-32, two characters. Its LE mark begins with that of UTF-16, so it comes first.
-_BEGINNINGS = {
-    "utf-32-le": re.compile(rb"\xff\xfe\0\0|(?:[^\0][\0-\x08]\0\0){2}"),
-    "utf-32-be": re.compile(rb"\0\0\xfe\xff|(?:\0\0[\0-\x08][^\0]){2}"),
-    "utf-16-le": re.compile(rb"\xff\xfe"),
-    "utf-16-be": re.compile(rb"\xfe\xff"),
-}
 _HEAD_BYTES = 256
-# Unpacking is bounded because a small file can hold gigabytes.
-_DOCUMENT_CHARACTERS = 16 * limits.RECORD_BYTES
-
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
-# What other code pages look like when read as Windows-1252: runs of accented letters, or a symbol inside a word.
-_FOREIGN = re.compile(r"[^\x00-\x7f\xa0«»\u2013-\u2026€°]{3}|[^\W\d][£¥³¹¼¾±¶¿¯¡¦¬ƒ][^\W\d]")
-# What damage looks like: bytes that are all but unused, or the first half of a character of UTF-8.
-_DAMAGED = re.compile("[\ufffdÿ]|[a-z][ÂÃ]|â€")
+_HOLE = bytes(16)
+_DOCUMENT_CHARACTERS = 4 * limits.RECORD_BYTES
 
 
 def codec(name: str) -> str:
@@ -53,75 +40,64 @@ def codec(name: str) -> str:
     return {"utf-16": "utf-16-le", "utf-32": "utf-32-le", "utf-8-sig": "utf-8"}.get(found, found)
 
 
-def text_of(
-    stream: BinaryIO, encoding: str | None, errors: str, on_progress: Callable[[int], None] | None = None
-) -> io.TextIOWrapper:
-    """Return the text of `stream`, its lines ending in LF. What the file itself shows outranks `encoding`.
-
-    If neither names one, it is read as UTF-8, and each line must go through `mended`.
-    """
-    source = _Source(stream, on_progress)
-    if source.head.startswith(_GZIP):
-        source = _Source(gzip.GzipFile(fileobj=io.BufferedReader(source)), None)
+def text_of(source: "Source", encoding: str | None, errors: str) -> io.TextIOWrapper:
+    """What the file shows outranks `encoding`. With neither, bytes that are not UTF-8 are left `UNDECODED`."""
+    if source.head.startswith(b"\x1f\x8b"):
+        source = Source(gzip.GzipFile(fileobj=io.BufferedReader(source)))
     for magic, kind in _OTHER_ARCHIVES.items():
         if source.head.startswith(magic):
             raise Unreadable(1, f"the file is {kind}; unpack it, or save it as text")
-    if encoding and source.head.startswith(codecs.BOM_UTF8):
-        encoding = "utf-8"
-    encoding = _wide_encoding(source.head) or encoding
-    return io.TextIOWrapper(
-        io.BufferedReader(source), encoding or "utf-8", errors if encoding else "surrogateescape", newline=None
-    )
+    head = source.head.partition(_HOLE)[0]
+    head = b"" if re.match(rb"\0*[ -~]{8}", head) else head  # Only what comes after is in doubt.
+    if (
+        (b"\0" in head or not head.isascii())
+        and (shown := guess(head))
+        and shown.startswith(("utf-16", "utf-32", "utf-8-"))
+    ):
+        encoding = shown[:6] + "-be" if head.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else codec(shown)
+    errors = errors if encoding else "surrogateescape"
+    return io.TextIOWrapper(io.BufferedReader(source), encoding or "utf-8", errors, newline=None)
 
 
-def mended(line: str) -> str | None:
-    """Return a line that may not have been UTF-8 as it was meant, or None if it is in some unknown encoding.
+def guess(data: bytes) -> str | None:
+    import chardet
 
-    Each line is judged alone, so it reads the same in a file that has grown, or that two programs wrote.
-    """
-    if not _UNDECODED.search(line):
-        return line
-    data = line.encode(errors="surrogateescape")
-    western = data.decode("cp1252", "replace")
-    # Characters that did decode are left out: the bytes of one are themselves a run.
-    if _FOREIGN.search(_DECODED.sub("", line).encode(errors="surrogateescape").decode("cp1252", "replace")):
-        return None
-    return data.decode(errors="backslashreplace") if _DECODED.search(line) or _DAMAGED.search(western) else western
+    return (chardet.detect(data)["encoding"] or "").lower() or None
 
 
-def decode_text(data: bytes, name: str) -> str:
+def not_unicode(number: int, text: str) -> Unreadable:
+    likely = guess(text.encode(errors="surrogateescape"))
+    advice = "name its encoding with --encoding or a pack's input.encoding, or save it as UTF-8"
+    return Unreadable(number, f"this is not UTF-8{f', and may be {likely}' if likely else ''}; {advice}")
+
+
+def decode_text(stream: BinaryIO, name: str, encoding: str | None = None) -> str:
     """Return the text of a whole file. Unlike a log, it may hold no damaged byte."""
+    lines: list[str] = []
+    room = _DOCUMENT_CHARACTERS
     try:
-        text = text_of(io.BytesIO(data), None, "strict").read(_DOCUMENT_CHARACTERS + 1).removeprefix("\ufeff")
+        decoded = text_of(Source(stream), encoding, "strict")
+        while line := decoded.readline(limits.RECORD_BYTES + 1):
+            if len(line) > limits.RECORD_BYTES:
+                raise Unreadable(len(lines) + 1, f"the line passes the limit of {limits.RECORD_BYTES} characters")
+            if (room := room - len(line) - 64) < 0:  # A short line costs more than its characters.
+                raise BadInput(f"{name}: the file passes the limit of {_DOCUMENT_CHARACTERS} characters; split it")
+            if UNDECODED.search(line):
+                raise not_unicode(len(lines) + 1, line + decoded.read(4096))
+            lines.append(line.removeprefix("\ufeff"))
     except Unreadable as problem:
         raise problem.in_file(name) from None
     except UnicodeDecodeError as error:
         raise BadInput(f"{name}: this is not {error.encoding} text ({error.reason}); save it as UTF-8") from None
     except BROKEN_STREAM as error:
         raise BadInput(f"{name}: cannot be read: {error}") from None
-    if len(text) > _DOCUMENT_CHARACTERS:
-        raise BadInput(f"{name}: the file passes the limit of {_DOCUMENT_CHARACTERS} characters; split it")
-    lines = []
-    for number, line in enumerate(text.split("\n"), 1):
-        # An escaped byte makes the line longer.
-        if (meant := mended(line)) is None or len(meant) != len(line):
-            raise BadInput(f"{name}, line {number}: this is not UTF-8 or Windows-1252 text; save it as UTF-8")
-        lines.append(meant.removeprefix("\ufeff"))
-    return "\n".join(lines)
+    return "".join(lines)
 
 
 def unfenced(text: str) -> str:
     """Blank the Markdown fence around text that was copied with one. Lines keep their numbers."""
-    first, _, rest = text.lstrip().partition("\n")
-    body, _, last = rest.rstrip().rpartition("\n")
-    if FENCE.fullmatch(first) and last.strip() == "```":
-        return "\n" * (1 + text.count("\n", 0, text.index("```"))) + body + "\n"
-    return text
-
-
-def decode_document(data: bytes, name: str) -> str:
-    """Return the text of a whole file of TOML or JSON, ready to parse."""
-    return unfenced(decode_text(data, name))
+    found = re.fullmatch(r"(\s*+)```[\w+-]*[^\S\n]*(\n.*\n)[^\S\n]*```\s*", text, re.DOTALL)
+    return "\n" * found[1].count("\n") + found[2] if found else text
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:
@@ -136,40 +112,38 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
         raise BadInput(f"{name}: malformed TOML: {error}{hint}") from None
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    if marked := next((name for name, beginning in _BEGINNINGS.items() if beginning.match(head)), None):
-        return marked
-    # In UTF-16 the high byte of a digit, a separator or a letter of most alphabets is below 9. Text has no such bytes.
-    even, odd = (sum(byte < 9 for byte in head[start::2]) for start in (0, 1))
-    if max(even, odd) >= max(2, len(head) // 16, 4 * min(even, odd)):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+class Source(io.RawIOBase):
+    """A stream whose first bytes can be seen without consuming them, and which reports how far it has been read.
 
+    A file that is truncated under its writer begins with a hole of NULs, which may be gigabytes. That is passed over.
+    """
 
-class _Source(io.RawIOBase):
-    """A stream whose first bytes can be seen without consuming them, and which reports how far it has been read."""
-
-    def __init__(self, stream: BinaryIO | gzip.GzipFile, on_progress: Callable[[int], None] | None) -> None:
+    def __init__(self, stream: BinaryIO | gzip.GzipFile, on_progress: Callable[[int], None] | None = None) -> None:
         # On a buffered pipe `read` waits for a full buffer, while `read1` returns what has arrived.
         self._read: Callable[[int], bytes] = getattr(stream, "read1", stream.read)
         self._on_progress = on_progress
-        self._consumed = 0
-        self.head = b""
-        while len(self.head) < _HEAD_BYTES and (chunk := self._take(_HEAD_BYTES - len(self.head))):
-            self.head += chunk
+        self._consumed = self._hole = 0
+        self._has_an_end = not isinstance(stream, gzip.GzipFile) and stream.seekable()
+        self._rest = b""
+        while len(self._rest) < _HEAD_BYTES and (chunk := self._take(1 << 16)):
+            self._rest = re.sub(rb"\A(?:\0{4})+", b"", self._rest + chunk)
+        self.head = self._rest[:_HEAD_BYTES]
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        chunk = self.head[: len(buffer)] or self._take(len(buffer))
-        self.head = self.head[len(buffer) :]
+        chunk = self._rest[: len(buffer)] or self._take(len(buffer))
+        self._rest = self._rest[len(buffer) :]
         buffer[: len(chunk)] = chunk
         return len(chunk)
 
     def _take(self, size: int) -> bytes:
         chunk = self._read(size)
         self._consumed += len(chunk)
+        self._hole = 0 if self._has_an_end or chunk != bytes(len(chunk)) else self._hole + len(chunk)
+        if self._hole > _DOCUMENT_CHARACTERS:
+            raise OSError(f"it has over {_DOCUMENT_CHARACTERS} NULs in a row")
         if self._on_progress is not None:
             self._on_progress(self._consumed)
         return chunk

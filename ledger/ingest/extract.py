@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from ledger import limits
 from ledger.core.formula import show
@@ -17,6 +19,7 @@ from ledger.ingest.numbers import Notation
 from ledger.ingest.patterns import Match, Pattern
 from ledger.ingest.problems import Unreadable
 from ledger.ingest.readings import Predicate
+from ledger.ingest.timeline import Timeline
 from ledger.redaction import MARK
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -78,6 +81,10 @@ class Extractor:
     aliases: tuple[tuple[str, tuple[str, ...]], ...] = ()
     formats: TimeFormats | None = None
     decimal: str | None = None
+    year: int | None = None
+
+    def timeline(self, may_grow: bool = False) -> Timeline:
+        return Timeline(self.formats or self.clock, self.year, may_grow)
 
     def needs(self) -> Iterator[Need]:
         """Yield the fields that must come from the entries themselves."""
@@ -98,13 +105,14 @@ class Extractor:
             groups = dict(extract.groups)
             yield from (Need(field, purpose, index, "formula") for field, purpose in wanted if field not in groups)
 
-    def apply(self, entry: Entry, notation: Notation | None = None) -> tuple[tuple[Atom | Not, ...], datetime | None]:
-        """Return the entry's facts, each once, and its time. Where there is no fact the time is not read."""
+    def apply(
+        self, entry: Entry, notation: Notation, timeline: Timeline
+    ) -> tuple[tuple[Atom | Not, ...], datetime | None]:
+        """Return the entry's facts, each once, and its time. Where there is no fact the time is not checked."""
         if entry.is_preamble:
             return (), None
         facts: list[Atom | Not] = []
         timestamp = None
-        notation = notation or Notation(self.decimal)
         entry = self._with_aliases(entry) if self.aliases else entry
         for extract in self.extracts:
             if extract.where and not all(_search(pattern, entry, field, notation) for field, pattern in extract.where):
@@ -116,13 +124,17 @@ class Extractor:
                         entry.line, f"{extract.name} needs a value here, but it is missing or null", extract.field
                     )
                 continue
-            scope = _Scope(self, extract, entry, found, notation)
+            scope = _Scope(self, extract, entry, found, notation, timeline)
             stamped = scope.timestamp()
             if timestamp and stamped and stamped != timestamp:
                 raise Unreadable(entry.line, f"{extract.name} gives the entry a second, different time", TIMESTAMP)
             timestamp = timestamp or stamped
             if (fact := scope.fact(stamped)) not in facts:
                 facts.append(fact)
+        if timestamp is None and (self.year or isinstance(self.clock.zone, ZoneInfo)):
+            with suppress(ValueError, Unreadable):
+                text = " ".join(entry.value(field) or "" for field in self.timestamp or [TIMESTAMP])
+                timeline.instant(text, entry.line, is_used=False)
         return tuple(facts), timestamp
 
     def _with_aliases(self, entry: Entry) -> Entry:
@@ -147,11 +159,18 @@ def _search(pattern: Pattern, entry: Entry, field: str, notation: Notation) -> M
 class _Scope:
     """An entry as one extract sees it: the groups of its match hide fields of the same name."""
 
-    __slots__ = ("_entry", "_extract", "_extractor", "_groups", "_notation")
+    __slots__ = ("_entry", "_extract", "_extractor", "_groups", "_notation", "_timeline")
 
     def __init__(
-        self, extractor: Extractor, extract: Extract, entry: Entry, found: Match | None, notation: Notation
+        self,
+        extractor: Extractor,
+        extract: Extract,
+        entry: Entry,
+        found: Match | None,
+        notation: Notation,
+        timeline: Timeline,
     ) -> None:
+        self._timeline = timeline
         self._notation = notation
         self._extractor = extractor
         self._extract = extract
@@ -160,9 +179,9 @@ class _Scope:
 
     def timestamp(self) -> datetime | None:
         if fields := self._extractor.timestamp:
-            return self._time(" and ".join(fields), " ".join(self._required(field) for field in fields))
+            return self._time(" and ".join(fields), " ".join(self._required(field) for field in fields), is_own=True)
         if (text := self._optional(TIMESTAMP)) and text.strip():
-            return self._time(TIMESTAMP, text)
+            return self._time(TIMESTAMP, text, is_own=True)
         if self._extract.predicate.latest_by is not None:
             reason = f"there is no timestamp, which the latest_by of {self._extract.predicate.name} needs"
             raise Unreadable(self._entry.line, reason, TIMESTAMP)
@@ -204,9 +223,9 @@ class _Scope:
         """Whether `?timestamp` is the entry's time: it is, unless a field of that name holds something else."""
         return not self._extractor.timestamp or self._optional(TIMESTAMP) is None
 
-    def _time(self, field: str, text: str) -> datetime:
+    def _time(self, field: str, text: str, is_own: bool = False) -> datetime:
         try:
-            return (self._extractor.formats or self._extractor.clock).instant(text)
+            return self._timeline.instant(text, self._entry.line) if is_own else self._timeline.reader.instant(text)
         except ValueError as error:
             raise Unreadable(self._entry.line, str(error), field) from None
 

@@ -18,7 +18,7 @@ from ledger.ingest.reader import line_of
 from ledger.ingest.readings import Reading
 from ledger.ingest.results import Followed
 from ledger.ingest.spool import Spool
-from ledger.ingest.store import batches
+from ledger.ingest.store import batches, with_past
 from ledger.ingest.survey import Survey
 from ledger.ingest.tail import Tail
 from ledger.rules.passes import apply_contested
@@ -27,10 +27,10 @@ _PAUSE_SECONDS = 0.25
 _WRITES_AT_ONCE = 4  # So that a long backlog keeps no one from looking at the file, or from stopping.
 
 
-def follow(session: Session, file: str | Path, pack: str | Path, stop: threading.Event) -> Iterator[Followed]:
+def follow(session: Session, file: str | Path, pack: Pack, stop: threading.Event) -> Iterator[Followed]:
     """Yield what each look brings, if anything, until `stop` is set. One more look is taken after that."""
     try:
-        with closing(Follower(session, file, Pack.load(pack))) as follower:
+        with closing(Follower(session, file, pack)) as follower:
             while True:
                 stopping = stop.is_set()
                 found = follower.look(finish=stopping)
@@ -60,15 +60,16 @@ class Follower:
     def __init__(self, session: Session, file: str | Path, pack: Pack) -> None:
         self._session = session
         self._name = str(file)
-        self._pack = pack
         self._files: dict[int, Growing] = {}
         self._survey = Survey(pack)
+        self._minor: list[str] = []
         self.unstored = 0
         self.fault: BadInput | None = None
         self._is_cut_off = self._has_warned = self.is_behind = False
         self._tail = Tail(Path(file))
         try:
-            register_pack(session, pack.declarations)
+            self._pack = with_past(session, pack)
+            self._minor += register_pack(session, pack.declarations)
             store_readings(session, pack.declarations, [])  # A missing grant shows now, not hours later.
             self._backlog = Spool[list[Reading]]()
         except BaseException:
@@ -84,7 +85,7 @@ class Follower:
     def look(self, *, finish: bool = False) -> Followed:
         """Read what is new, and store some of what has been read: all of it, to `finish`."""
         unreadable = self._read()
-        notices = self._tail.take_notices()
+        notices, self._minor = self._tail.take_notices() + self._minor, []
         counts: list[tuple[int, ...]] = [(0, 0, 0, 0, 0)]
         try:
             while self.unstored and (finish or self.fault or len(counts) <= _WRITES_AT_ONCE):
@@ -118,7 +119,7 @@ class Follower:
         if len(self._backlog) >= _WRITES_AT_ONCE and not self._is_cut_off:
             self.is_behind = True
             return []
-        unreadable = []
+        unreadable: list[str] = []
         self.is_behind = False
         for piece in self._tail.look():
             if piece.generation not in self._files:
@@ -132,7 +133,8 @@ class Follower:
             for batch in batches(readings, self._survey):
                 self._backlog.add(batch)
                 self.unstored += len(batch)
-            unreadable += problems
+            for problem in problems:
+                (self._minor if problem.is_minor else unreadable).append(str(problem.in_file(self._name)))
             self.is_behind = piece.more_waiting
             if piece.is_last:
                 self._files.pop(piece.generation).close()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
 
@@ -32,17 +32,16 @@ class _Format:
 
 @dataclass(frozen=True, slots=True)
 class TimeFormats:
-    """A list of formats. A year or a zone is asked for only when a time needs it, with `advice` on how to give it.
+    """A list of formats. A year or a zone is asked for only when a time needs it.
 
     `probes` are the same formats with a made-up year and zone. They serve only to say why a time could not be read.
     """
 
     formats: tuple[_Format, ...]
     probes: tuple[_Format, ...]
-    advice: str
 
     @classmethod
-    def of(cls, names: Sequence[str], default: Clock, year: int | None, advice: str) -> Self:
+    def of(cls, names: Sequence[str], default: Clock, year: int | None) -> Self:
         formats, probes = [], []
         for name in names:
             spelling = None if name == ISO else name
@@ -53,7 +52,10 @@ class TimeFormats:
             probes.append(_Format(name, probe, lacks))
             if spelling is None or not lacks:
                 formats.append(_Format(name, default if spelling is None else make_clock(name, default.zone, year), ()))
-        return cls(tuple(formats), tuple(probes), advice)
+        return cls(tuple(formats), tuple(probes))
+
+    def in_year(self, year: int) -> Self:
+        return replace(self, formats=tuple(replace(each, clock=each.clock.in_year(year)) for each in self.formats))
 
     def instant(self, text: str) -> datetime:
         times, faults = set(), {}
@@ -73,9 +75,9 @@ class TimeFormats:
             raise ValueError(f"{quoted(text)} is not a time in any of the formats {names}")
         if not probe.lacks:
             raise faults[probe.name]
-        keys = " and ".join(f"input.{key}" for key in probe.lacks)
+        flags, keys = (" and ".join(start + key for key in probe.lacks) for start in ("--", "input."))
         raise ValueError(
-            f"{quoted(text)} has no {' or '.join(probe.lacks)}, and none is guessed; set {keys}{self.advice}"
+            f"{quoted(text)} has no {' or '.join(probe.lacks)}, and none is guessed; give {flags}, or set {keys}"
         )
 
     def _recognise(self, text: str) -> _Format | None:

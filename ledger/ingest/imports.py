@@ -33,10 +33,11 @@ def import_beliefs(
     labels: Mapping[str, str] | None = None,
     timezone: str | None = None,
     day_first: bool | None = None,
+    encoding: str | None = None,
 ) -> Imported:
     session.require("writer")
     source = Input(evidence_id="E", source=source, claim="A name is checked even if the table is empty.").source
-    table = BeliefTable(source, columns or {}, labels or {}, timezone, day_first)
+    table = BeliefTable(source, columns or {}, labels or {}, timezone, day_first, encoding)
     kind = next((known.kind for known in beliefs.sources(session) if known.name == source), None)
     if kind is None and "admin" not in session.roles:
         raise BadInput(f"source: {source!r} is not registered. An administrator can add it with `ledger source add`")

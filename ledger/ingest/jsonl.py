@@ -12,6 +12,7 @@ from ledger.text import storable
 
 JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:\{|\]?\s*$))")
 
+_JSON_LINE = re.compile(r'\{|\s*(?:$|[,[]?\s*\{\s*(?:"|$))|[,[]\s*]?\s*$')
 _ESCAPE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|.)")
 # A string, which may be left open, or else one character.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|\S')
@@ -23,10 +24,18 @@ _COMMA_DECODER = json.JSONDecoder(
 )
 
 
-def json_entries(lines: Iterable[Line], report: Report = stop) -> Iterator[Entry]:
-    """Yield an entry for each object. Only one is held at a time, even from an array."""
-    cutter = _Cutter(report)
+def json_entries(lines: Iterable[Line], report: Report = stop, is_a_log: bool = False) -> Iterator[Entry]:
+    """Yield an entry for each object. Only one is held at a time, even from an array.
+
+    If it `is_a_log`, lines between the objects that are not JSON, such as a stack trace, are left out with a warning.
+    """
+    cutter, stray, has_objects = _Cutter(report), None, False
     for line in lines:
+        if is_a_log and cutter.is_idle and not _JSON_LINE.match(line.text):
+            stray = stray or line
+            report(Unreadable(line.number, "this is not JSON, and is left out", is_minor=True))
+            continue
+        has_objects = has_objects or "{" in line.text
         if line.text.startswith("{") and line.text.endswith("}") and (entry := _whole(line)):
             if not cutter.size:
                 yield entry
@@ -40,6 +49,8 @@ def json_entries(lines: Iterable[Line], report: Report = stop) -> Iterator[Entry
                 yield _entry(text)
             except Unreadable as problem:
                 report(problem)
+    if stray and not has_objects:
+        report(Unreadable(stray.number, "malformed JSON: no line starts an object", unfinished=True))
     cutter.finish()
 
 
@@ -68,6 +79,10 @@ class _Cutter:
         self._array_line: int | None = None
         self._first = self._depth = 0
         self._held: list[str] = []
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._held and self._array_line is None
 
     def feed(self, line: Line) -> Iterator[Line]:
         """Yield each object that ends on this line, as if it were one line."""
@@ -122,7 +137,7 @@ class _Cutter:
         if self.size > limits.EXCERPT_BYTES:
             del self._held[1:-1]
             if did_fit:
-                hint = "; is a bracket left open? If the object wraps the entries, save their array alone"
+                hint = "; is a bracket left open?"
                 self._report(too_long(self._first, hint))
 
     def _take(self) -> Line:

@@ -1,17 +1,25 @@
-"""From bytes to numbered lines."""
+"""From text to numbered lines, through the damage that logs suffer."""
 
-from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+import io
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ledger import limits
-from ledger.ingest.encodings import BROKEN_STREAM, mended, text_of
+from ledger.ingest.encodings import BROKEN_STREAM, UNDECODED, not_unicode
 from ledger.ingest.problems import Report, Unreadable, stop
 from ledger.text import storable
 
-_UNKNOWN_ENCODING = (
-    "this is not UTF-8, and does not look like Windows-1252; set input.encoding, such as 'windows-1251' or"
-    " 'shift_jis', or 'utf-8' to keep the invalid bytes as escapes"
-)
+# Room for the longest line allowed, a byte-order mark and a line end. A line cut short is too long.
+LONGEST = limits.EXCERPT_BYTES + 2
+
+_HOLE = re.compile("\0{8,}")
+_WIDE_ASCII = re.compile("(?:\udcff\udcfe)?\0?(?:[\t -~]\0){2,}[\t -~]?")
+_WIDE = re.compile("(?:[^\0]\0){4}")
+_NARROW = re.compile(rb"[ -~]{24}\r?\n")
+# Bytes that no code page has much use for, and characters of UTF-8 that were cut short.
+_DAMAGE = re.compile("(?<![\udc80-\udcff])(?:[\udcfe\udcff]+|[\udcc2\udcc3]|\udce2\udc80|\udcf0\udc9f[\udc80-\udcbf]?)")
+_DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
 class Line(NamedTuple):
@@ -24,6 +32,7 @@ class Line(NamedTuple):
     text: str
     size: int
     lost_quotes: int = 0
+    has_end: bool = True
 
     @property
     def is_lost(self) -> bool:
@@ -31,39 +40,55 @@ class Line(NamedTuple):
         return self.size > limits.EXCERPT_BYTES
 
 
-def read_lines(
-    stream: BinaryIO, on_progress: Callable[[int], None] | None, encoding: str | None = None, report: Report = stop
-) -> Iterator[Line]:
-    """Yield the lines of `stream`, which need not be seekable and is left open."""
-    number = 1
+def read_lines(decoded: io.TextIOWrapper, report: Report = stop, head: str = "") -> Iterator[Line]:
+    """`head` has already been read from it."""
+    number, begun, is_utf8 = 1, io.StringIO(head), False
+
+    def readline() -> str:
+        text = begun.readline(LONGEST)
+        return text if text.endswith("\n") or len(text) == LONGEST else text + decoded.readline(LONGEST - len(text))
+
     try:
-        with text_of(stream, encoding, "backslashreplace", on_progress) as decoded:
-            # Room for the longest line allowed, a byte-order mark and a line end. A line cut short is too long.
-            while text := decoded.readline(limits.EXCERPT_BYTES + 2):
-                line = _line(number, text, report)
-                if line.is_lost:
-                    is_array = line.text.startswith("[{")
-                    report(too_long(number, "; put each object on a line, as jq -c '.[]' does" if is_array else ""))
-                    quotes = text.count('"')
-                    while not text.endswith("\n") and (text := decoded.readline(limits.EXCERPT_BYTES)):
-                        quotes += text.count('"')
-                    line = line._replace(text="", lost_quotes=quotes)
-                yield line
-                number += 1
+        while text := readline():
+            while len(text) == LONGEST and text[-1] != "\n" and _HOLE.search(text):
+                text = _HOLE.sub("\0" * 8, text) + readline()
+            has_end = text.endswith("\n")
+            if text.isascii() and "\0" not in text:
+                line = Line(number, text := text.removesuffix("\n"), len(text))
+            else:
+                is_utf8 = is_utf8 or bool(_DECODED.search(text))
+                text = storable(_mended(number, text, decoded.encoding, is_utf8, report))
+                line = Line(number, text, len(text.encode()))
+            if line.is_lost:
+                report(too_long(number))
+                quotes = text.count('"')
+                while not has_end and (text := readline()):
+                    quotes, has_end = quotes + text.count('"'), text.endswith("\n")
+                line = line._replace(text="", lost_quotes=quotes)
+            yield line if has_end else line._replace(has_end=False)
+            number += 1
     except (*BROKEN_STREAM, UnicodeError) as error:
         raise Unreadable(number, f"cannot be read: {error}") from None
 
 
-def _line(number: int, text: str, report: Report) -> Line:
+def _mended(number: int, text: str, encoding: str, is_utf8: bool, report: Report) -> str:
+    """A file `is_utf8` once it has had a character beyond ASCII. One invalid byte in a line is then damage."""
     # Files that were concatenated carry their marks into the middle of the stream.
     text = text.removeprefix("\ufeff").removesuffix("\n")
-    if text.isascii() and "\x00" not in text:
-        return Line(number, text, len(text))
-    if (meant := mended(text)) is None:
-        report(Unreadable(number, _UNKNOWN_ENCODING))
-        meant = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    text = storable(meant)
-    return Line(number, text, len(text.encode()))
+    if _WIDE_ASCII.fullmatch(text):  # Windows PowerShell appends UTF-16 to any file.
+        return re.sub("[\0\udcff\udcfe]", "", text)
+    *cut, text = _HOLE.split(text.lstrip("\0"))
+    if cut:
+        report(Unreadable(number, "NULs cut this line short, so its start is left out", is_minor=True))
+    if _WIDE.search(text) or (encoding.startswith("utf-16") and _NARROW.search(text.encode(encoding, "ignore"))):
+        report(Unreadable(number, "the file changes between UTF-8 and UTF-16 here; split it at this line"))
+    if not (invalid := UNDECODED.findall(text)):
+        return text
+    if UNDECODED.search(_DAMAGE.sub("", text)) and not (_DECODED.search(text) or (is_utf8 and len(invalid) == 1)):
+        report(not_unicode(number, text))
+    else:
+        report(Unreadable(number, "a byte is not UTF-8, and is kept as an escape such as \\xff", is_minor=True))
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def too_long(line: int, hint: str = "") -> Unreadable:

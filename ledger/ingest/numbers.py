@@ -55,9 +55,9 @@ class Notation:
         self._sign_of_commas: str | None = None
         self._doubtful: str | None = None
 
-    def has_semicolons(self) -> None:
-        """Spreadsheets separate with semicolons where the comma is the decimal mark."""
-        self._sign_of_commas = "semicolons"
+    def is_separated_by(self, delimiter: str | None) -> None:
+        """Where the comma is the decimal mark, spreadsheets separate with semicolons or tabs."""
+        self._sign_of_commas = {";": "semicolons", "\t": "tabs"}.get(delimiter or "")
 
     def read(self, text: str) -> Decimal:
         text = text.strip()
@@ -67,6 +67,8 @@ class Notation:
                 self._doubtful = text
             elif plain_number(text, ".") is None:
                 self._sign_of_commas = quoted(text)
+            elif self._sign_of_commas == "tabs" and plain_number(text, ",") is None:
+                self._sign_of_commas = None  # 12.5 shows that the point is the decimal mark.
             if self._doubtful and self._sign_of_commas:
                 doubt = (
                     f"the point in {quoted(self._doubtful)} may mark thousands, in a file with {self._sign_of_commas}"

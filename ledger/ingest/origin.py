@@ -13,6 +13,7 @@ from ledger.errors import Unavailable
 from ledger.ingest.clock import Clock
 from ledger.ingest.entry import Entry, nfc
 from ledger.ingest.numbers import plain_number, read_number
+from ledger.ingest.schema import Format
 
 _ZERO_PADDED = re.compile(r"[+-]?0[0-9]")
 _TIME_OF_DAY = re.compile(r"([0-9]{1,2})(:[0-9]{2})(:[0-9]{2})?(?:(?<=:..:..)[.,]([0-9]+))?")
@@ -22,13 +23,13 @@ _DIGIT = re.compile(r"\d")
 _LONGEST_SPELLING = 256
 
 
-def line_identity(entry: Entry) -> str:
-    """The first line alone, since the lines that continue an entry may not all have been written yet."""
-    return nfc(entry.excerpt.partition("\n")[0]).rstrip()
+def identity_of(entry: Entry, file_format: Format, clock: Clock, decimal: str | None) -> str:
+    """Of a log, the first line, since those that continue it may not all be written yet. The ledger compares them.
 
-
-def row_identity(entry: Entry, clock: Clock, decimal: str | None = None) -> str:
-    """The fields that have a value. Each is normalised by its look: declared types change as a pack is edited."""
+    Of a row, the fields that have a value. Each is normalised by its look: declared types change as a pack is edited.
+    """
+    if file_format == "log":
+        return nfc(entry.excerpt.partition("\n")[0]).rstrip()
     fields = ((name, _normalised(value.strip(), clock, decimal)) for name, value in entry.fields)
     return json.dumps(sorted(field for field in fields if field[1]))
 
@@ -65,11 +66,11 @@ class Origins:
             """
         )
 
-    def next(self, identity: str) -> str:
-        """Return the origin of the next entry with this identity."""
+    def next(self, identity: str, is_former: bool = False) -> str:
+        """Return the origin of the next entry with this identity. Former origins are counted apart."""
         digest = hashlib.sha256(identity.encode()).digest()[:16]
         try:
-            ordinal = self._count(digest)
+            ordinal = self._count(digest + bytes(is_former))
         except sqlite3.OperationalError as error:
             raise Unavailable(f"cannot count entries in a temporary file: {error}. Check TMPDIR for room.") from None
         return f"entry:{digest.hex()}#{ordinal}"

@@ -1,5 +1,6 @@
 """A pack: how to read one kind of file, and what follows from it."""
 
+import io
 import os
 import re
 from collections.abc import Mapping
@@ -13,17 +14,20 @@ from ledger.core.formula.syntax import Atom, Formula, Not, Number, Term, Text, T
 from ledger.errors import BadInput
 from ledger.ingest.builtin import BUILT_IN, extended
 from ledger.ingest.clock import Clock, make_clock, read_zone
-from ledger.ingest.encodings import codec, decode_document, parse_toml
+from ledger.ingest.encodings import codec, decode_text, parse_toml, unfenced
 from ledger.ingest.entry import fold, nfc
 from ledger.ingest.extract import PLACEHOLDER, Extract, Extractor
 from ledger.ingest.formats import ISO, TimeFormats
 from ledger.ingest.log import EVERY_LINE
+from ledger.ingest.past import EDITION, Edition, Past, storable_settings
 from ledger.ingest.patterns import Pattern
 from ledger.ingest.problems import choices, quoted
 from ledger.ingest.readings import Declarations, Predicate
 from ledger.ingest.redact import Redactor, names_field
 from ledger.ingest.schema import ExtractTable, Format, InputTable, Misdeclared, PackFile, PredicateTable, at, validate
+from ledger.ingest.table import Layout
 from ledger.redaction import SECRETS
+from ledger.text import storable
 
 _TYPES = {"text": Text, "number": Number, "time": Time}
 
@@ -35,27 +39,34 @@ class Pack:
     declarations: Declarations
     format: Format | None
     entry: Pattern | None
-    delimiter: str | None
+    layout: Layout
     extractor: Extractor
     redactor: Redactor
     encoding: str | None
-    header_row: int | None
+    past: Past
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: str | os.PathLike[str], **settings: object) -> Self:
         """Read and check the pack at `path`, or the built-in one if `path` is a str that names one.
 
+        `settings` that are not None take the place of its `input`'s.
         Any fault is a BadInput that names its line and its field.
         """
         built_in = path if isinstance(path, str) and path in BUILT_IN else None
         toml, document = _read_toml(BUILT_IN[built_in] if built_in else Path(path))
+        given = {key: value for key, value in settings.items() if value is not None}
         try:
-            return cls._build(validate(extended(document)), built_in)
+            document = {"name": Path(path).stem.strip() or "pack"} | extended(document)
+            if given and isinstance(document.setdefault("input", {}), dict):
+                document["input"] |= given
+            return cls._build(validate(document))
         except Misdeclared as fault:
+            if fault.location[0] == "input" and fault.location[-1] in given:
+                raise BadInput(f"{fault.location[-1]}: {fault}") from None
             raise BadInput(f"{Path(path)}, line {fault.line(toml)}, field {fault.field}: {fault}") from None
 
     @classmethod
-    def _build(cls, file: PackFile, built_in: str | None) -> Self:
+    def _build(cls, file: PackFile) -> Self:
         with at("source", "name"):
             # The rules come from a second source, whose name must fit too.
             source = _name(file.source.name, limits.NAME_BYTES - len("pack:"))
@@ -66,7 +77,9 @@ class Pack:
             extracts, tuple(map(fold, file.input.timestamp)), _clock(file.input), decimal=file.input.decimal
         )
         aliases = tuple((fold(name), tuple(map(fold, others))) for name, others in file.input.aliases.items())
-        extractor = replace(extractor, aliases=aliases, formats=_formats(file.input, extractor.clock, built_in))
+        extractor = replace(
+            extractor, aliases=aliases, formats=_formats(file.input, extractor.clock), year=file.input.year
+        )
         file_format = _format(file.input)
         with at("input", "entry"):
             entry = None if file.input.entry is None else Pattern.compile("input.entry", file.input.entry)
@@ -77,10 +90,18 @@ class Pack:
             encoding = None if file.input.encoding is None else codec(file.input.encoding)
         if file.input.header_row is not None and file_format not in (None, "csv"):
             raise Misdeclared(("input", "header_row"), f"only CSV has a header, and the format is {file_format}")
-        declarations = Declarations(source, file.source.kind, tuple(predicates.values()), rules, file.marks)
-        return cls(
-            declarations, file_format, entry, file.input.delimiter, extractor, redactor, encoding, file.input.header_row
+        name = storable(file.name or "")[:100]
+        redact = [
+            *SECRETS * file.redact_secrets,
+            *(table.match or list(map(fold, table.field)) for table in file.redact),
+        ]
+        edition = {key: getattr(file.input, key) for key in EDITION} | {"redact": redact, "encoding": encoding}
+        declared = Declarations(
+            source, file.source.kind, tuple(predicates.values()), rules, file.marks, name, storable_settings(edition)
         )
+        layout = Layout(*(getattr(file.input, key) for key in Layout._fields))
+        past = Past(Edition(redactor, extractor.clock, extractor.decimal, encoding))
+        return cls(declared, file_format, entry, layout, extractor, redactor, encoding, past)
 
 
 def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:
@@ -92,7 +113,7 @@ def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:
         raise BadInput(f"{path}: the pack cannot be read: {error.strerror}{hint}") from None
     if len(data) > limits.RECORD_BYTES:
         raise BadInput(f"{path}: the pack passes the limit of {limits.RECORD_BYTES} bytes")
-    toml = decode_document(data, str(path))
+    toml = unfenced(decode_text(io.BytesIO(data), str(path)))
     return toml, parse_toml(toml, str(path))
 
 
@@ -128,15 +149,9 @@ def _clock(table: InputTable) -> Clock:
         )
 
 
-def _formats(table: InputTable, clock: Clock, built_in: str | None) -> TimeFormats | None:
-    if not isinstance(table.time_format, list):
-        return None
-    has_years = all("%" not in one or "%y" in one.lower() for one in table.time_format)
-    year = "" if has_years else "input.year = YYYY, "
-    example = f'extends = "{built_in}", {year}input.timezone = "Area/City"'
-    advice = f" in a file of your own, and give that as the pack. Its lines: {example}" if built_in else ""
+def _formats(table: InputTable, clock: Clock) -> TimeFormats | None:
     with at("input", "time_format"):
-        return TimeFormats.of(table.time_format, clock, table.year, advice)
+        return TimeFormats.of(table.time_format, clock, table.year) if isinstance(table.time_format, list) else None
 
 
 def _redactor(file: PackFile, entry: Pattern, file_format: Format | None) -> Redactor:

@@ -15,7 +15,7 @@ Match = regex.Match[str]
 SECONDS = 2.0
 # `regex` compiles x{n} to n copies of x.
 _MOST_COPIES = 10_000
-_COPIES = regex.compile(r"(?<!\\)\{([0-9]+)(?:,[0-9]*)?\}")
+_TOKEN = regex.compile(r"\\.|\[\^?.(?:\\.|[^\]])*+\]|\{([0-9]+)(?:,[0-9]*)?\}|\S", regex.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Pattern:
 
     @classmethod
     def compile(cls, key: str, text: str) -> Self:
-        if any(float(count) > _MOST_COPIES for count in _COPIES.findall(text)):
+        if _copies(text) > _MOST_COPIES:
             raise ValueError(f"bad regular expression: it requires more than {_MOST_COPIES} repeats")
         try:
             compiled = regex.compile(nfc(text))
@@ -68,3 +68,14 @@ class Pattern:
     def _runaway(self, line: int) -> Unreadable:
         advice = "anchor it, and avoid repeats that can match the same text in many ways, such as (a|aa)+ or .*.*"
         return Unreadable(line, f"the pattern {self.key} timed out (the limit is {SECONDS:g} s); {advice}")
+
+
+def _copies(pattern: str) -> float:
+    """The most copies that any part needs. Repeats within repeats multiply."""
+    groups, last = [1.0], 1.0
+    for token in _TOKEN.finditer(pattern):
+        if token[0] == "(":
+            groups.append(1)
+        last = last * max(float(token[1]), 1) if token[1] else groups.pop() if token[0] == ")" and groups[1:] else 1
+        groups[-1] = max(groups[-1], last)
+    return max(groups)

@@ -11,17 +11,17 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from ledger import limits
-from ledger.ingest.encodings import text_of
+from ledger.ingest.encodings import Source, text_of
 from ledger.ingest.origin import Origins
 from ledger.ingest.pack import Pack
 from ledger.ingest.problems import Unreadable
-from ledger.ingest.reader import line_of, read
+from ledger.ingest.reader import Piece, line_of, read
 from ledger.ingest.readings import Reading
 from ledger.ingest.table import HEADER_LINES
 
 # More than this is past the limit for an excerpt in any encoding, so the rest need not be kept.
 _MOST_BYTES = 4 * limits.EXCERPT_BYTES + 64
-_TELLING_BYTES = 8  # Enough to know how wide a file's characters are.
+_TELLING_BYTES = 16  # Enough to know how wide a file's characters are.
 
 
 @dataclass(slots=True)
@@ -39,6 +39,7 @@ class Growing:
         self._pack = pack
         self._name = name
         self._origins = Origins()
+        self._timeline = pack.extractor.timeline(may_grow=True)
         self._line_pattern: re.Pattern[bytes] | None = None
         self._partial = b""
         self._head: list[bytes] = []
@@ -49,8 +50,8 @@ class Growing:
     def close(self) -> None:
         self._origins.close()
 
-    def feed(self, data: bytes, *, more_waiting: bool, is_last: bool) -> tuple[list[Reading], list[str]]:
-        """Return the readings that are new or have changed, and a message for each entry that cannot be read.
+    def feed(self, data: bytes, *, more_waiting: bool, is_last: bool) -> tuple[list[Reading], list[Unreadable]]:
+        """Return the readings that are new or have changed, and the fault of each entry that cannot be read.
 
         While there is `more_waiting` the last entry is held back, since it is likely to be cut short.
         """
@@ -77,11 +78,13 @@ class Growing:
         if is_last and self._partial.strip(b"\0\r\t "):
             reason = "the file was rotated before this line was finished, so it is left out"
             problems.append(Unreadable(self._first + len(self._open), reason))
-        return readings, [str(problem.in_file(self._name)) for problem in problems]
+        return readings, problems
 
     def _whole_lines(self, data: bytes) -> list[bytes]:
-        data = self._partial + data
-        if self._line_pattern is None and (len(data) >= _TELLING_BYTES or re.fullmatch(rb"[ -~]+\r?\n", data)):
+        data = re.sub(rb"(?:\0{4}){9,}", bytes(32), self._partial + data)  # A hole of any size reads the same.
+        if self._line_pattern is None and (
+            len(data.lstrip(b"\0")) >= _TELLING_BYTES or re.fullmatch(rb"[ -~]+\r?\n", data)
+        ):
             try:
                 self._line_pattern = _line_pattern(data, self._pack.encoding)
             except Unreadable as problem:
@@ -104,7 +107,8 @@ class Growing:
             problem.line += shift
             found.append((problem.line, problem))
 
-        for reading in read(self._pack, io.BytesIO(b"".join(self._head + self._open)), self._name, on_unreadable=note):
+        data, piece = io.BytesIO(b"".join(self._head + self._open)), Piece(len(self._head) + 1, self._timeline)
+        for reading in read(self._pack, data, self._name, on_unreadable=note, piece=piece):
             line = line_of(reading) + shift
             found.append((line, replace(reading, source_ref=f"{reading.source_ref.rpartition(':')[0]}:{line}")))
 
@@ -124,10 +128,22 @@ class Growing:
         """Give a reading its ordinal in the file, in place of that in the piece. An entry keeps its first origin."""
         if earlier is not None:
             # If it can no longer be read at all, what it gave before it grew must fall.
-            return replace(earlier, facts=()) if reading is None else replace(reading, origin=earlier.origin)
+            return (
+                replace(earlier, facts=())
+                if reading is None
+                else replace(reading, origin=earlier.origin, formers=earlier.formers, after=earlier.after)
+            )
         assert reading is not None
-        digest = reading.origin.rpartition("#")[0]
-        return replace(reading, origin=f"{digest}#{self._origins.next(digest).rpartition('#')[2]}")
+
+        def numbered(origin: str, is_former: bool) -> str:
+            digest = origin.rpartition("#")[0]
+            return f"{digest}#{self._origins.next(digest, is_former).rpartition('#')[2]}"
+
+        formers = (
+            each if each.kind == "half" else each._replace(origin=numbered(each.origin, True))
+            for each in reading.formers
+        )
+        return replace(reading, origin=numbered(reading.origin, False), formers=tuple(formers))
 
     def _forget_all_but_last(self, starts: list[int]) -> None:
         if not starts:
@@ -143,7 +159,7 @@ def _line_pattern(start: bytes, declared: str | None) -> re.Pattern[bytes]:
     """Matches a line with its end. A final CR is not one yet, since LF may follow."""
     if start.startswith(b"\x1f\x8b"):
         raise Unreadable(1, "a compressed file cannot be followed; ingest it without --follow")
-    encoding = text_of(io.BytesIO(start), declared, "replace").encoding
+    encoding = text_of(Source(io.BytesIO(start)), declared, "replace").encoding
     cr, lf = (re.escape(end.encode(encoding)) for end in "\r\n")
     unit = b"." * len(" ".encode(encoding))
     return re.compile(b"(?:%b)*?(?:%b%b|%b|%b(?=%b))" % (unit, cr, lf, lf, cr, unit), re.DOTALL)

@@ -12,14 +12,18 @@ _LISTED_NAMES = 20
 class Unreadable(Exception):
     """A fault in a file. The code that finds it knows the line and the field; `in_file` adds the file's name.
 
-    It is `unfinished` if the file ends inside the entry, so that more of the file may cure it.
+    It is `unfinished` if the file ends inside the entry, so that more of the file may cure it. One that
+    `is_minor` is only a warning: it is about text that is no entry.
     """
 
-    def __init__(self, line: int, reason: str, field: str | None = None, *, unfinished: bool = False) -> None:
+    def __init__(
+        self, line: int, reason: str, field: str | None = None, *, unfinished: bool = False, is_minor: bool = False
+    ) -> None:
         super().__init__(reason)
         self.line = line
         self.field = field
         self.unfinished = unfinished
+        self.is_minor = is_minor
 
     def in_file(self, name: str) -> BadInput:
         field = "" if self.field is None else f", field {self.field}"
@@ -31,7 +35,8 @@ Report = Callable[[Unreadable], None]
 
 
 def stop(problem: Unreadable) -> None:
-    raise problem from None
+    if not problem.is_minor:
+        raise problem from None
 
 
 def quoted(text: str) -> str:

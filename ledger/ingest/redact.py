@@ -21,6 +21,7 @@ from ledger.redaction import MARK, Span, masked
 SECRET = "secret"
 
 _MOST_CLEAN = 4096
+_NAMING, _NAMED = ("name", "key", "header", "k"), ("value", "values", "val", "v")
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
@@ -35,6 +36,10 @@ class Redactor:
     start: Pattern
     # Short texts in which no pattern finds anything. Keys and many values recur on every row.
     _clean: set[str] = field(default_factory=set, compare=False, repr=False)
+
+    @property
+    def rules(self) -> set[str]:
+        return {*self.fields, *(pattern.compiled.pattern for pattern in self.patterns)}
 
     def entry(self, entry: Entry, file_format: Format) -> Entry:
         if not self.patterns and not self.fields:
@@ -113,7 +118,7 @@ class Redactor:
 
     def _object(self, entry: Entry) -> Entry:
         text, pieces, done = entry.excerpt, [], 0
-        for (start, end), replacement in self._json_edits(text, entry.line):
+        for (start, end), replacement in self._json_edits(text, entry.line, self._named_beside(entry)):
             pieces += [text[done:start], json.dumps(replacement, ensure_ascii=False)]
             done = end
         if not pieces:
@@ -122,7 +127,19 @@ class Redactor:
         data = ("".join(pieces) + text[done:]).encode(errors="backslashreplace")
         return next(json_entries([Line(entry.line, data.decode(), len(data))]))
 
-    def _json_edits(self, text: str, line: int) -> Iterator[tuple[Span, str]]:
+    def _named_beside(self, entry: Entry) -> set[str]:
+        """The paths of values that a value names, as in ["Cookie", "a"] and {"name": "PASSWORD", "value": "a"}."""
+        paths = set()
+        for path, value in entry.fields:
+            parent, dot, key = path.rpartition(".")
+            if (key.isdecimal() or key in _NAMING) and " " not in value and self._hides(fold(value)):
+                paths |= {
+                    parent + dot + other
+                    for other in ([str(int(key) + 1)] if key[:9].isdecimal() and not key[9:] else _NAMED)
+                }
+        return paths
+
+    def _json_edits(self, text: str, line: int, hidden: set[str]) -> Iterator[tuple[Span, str]]:
         """Yield the place of each key or value to replace, and its new text. `text` is known to be well formed."""
         tokens = _JSON_TOKEN.finditer(text)
         # The path of each open object or array, and for an array the number of its items so far.
@@ -141,7 +158,11 @@ class Redactor:
                 continue
             if opened and items is not None:
                 path, opened[-1] = f"{prefix}{items}", (prefix, items + 1)
-            if opened and token[0] != "null" and (self._hides(path) or self._announces(key, token, line)):
+            if (
+                opened
+                and token[0] != "null"
+                and (path in hidden or self._hides(path) or self._announces(key, token, line))
+            ):
                 yield (token.start(), _end_of_value(token, tokens)), MARK
             elif token[0] in ("{", "["):
                 opened.append((path + "." if opened else "", None if token[0] == "{" else 0))

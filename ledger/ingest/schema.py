@@ -53,6 +53,8 @@ class InputTable(_Table):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     header_row: int | None = Field(default=None, ge=1)
+    totals: bool | None = None
+    sheet: _Name | None = None
 
 
 class PredicateTable(_Table):
@@ -75,6 +77,7 @@ class RedactTable(_Table):
 
 class PackFile(_Table):
     extends: str | None = None
+    name: _Name | None = None
     marks: bool = True
     redact_secrets: bool = False
     source: SourceTable

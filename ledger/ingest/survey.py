@@ -4,7 +4,7 @@ import re
 
 from ledger.ingest.entry import nfc
 from ledger.ingest.pack import Pack
-from ledger.ingest.problems import Unreadable
+from ledger.ingest.problems import Unreadable, stop
 from ledger.ingest.reader import line_of
 from ledger.ingest.readings import Reading
 from ledger.redaction import MARK
@@ -27,6 +27,13 @@ class Survey:
         self._only_preamble = False
         self.entries = self.matched = self.continued = self.suspect = self.preamble = 0
         self.suspect_lines: list[int] = []
+        self._minor: dict[str, tuple[int, int]] = {}
+
+    def note(self, problem: Unreadable) -> None:
+        """Raises one that is not minor."""
+        stop(problem)
+        first, count = self._minor.get(str(problem), (problem.line, 0))
+        self._minor[str(problem)] = first, count + 1
 
     def see(self, reading: Reading) -> None:
         self.entries += 1
@@ -48,7 +55,10 @@ class Survey:
     def warnings(self) -> tuple[str, ...]:
         if self._only_preamble:
             return (f"input.entry matches no line ({self.preamble} read); is this the pack for the file?",)
-        warnings = []
+        warnings = [
+            f"line {first}{f' and {count - 1} more' * (count > 1)}: {text}"
+            for text, (first, count) in self._minor.items()
+        ]
         if self.preamble:
             warnings.append(f"input.entry does not match the first {_lines(self.preamble)}, which gave no fact")
         if self.suspect:

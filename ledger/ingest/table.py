@@ -10,8 +10,8 @@ from ledger import limits
 from ledger.ingest.entry import Entry, fold, nfc
 from ledger.ingest.extract import Need
 from ledger.ingest.lines import Line, too_long
-from ledger.ingest.numbers import plain_number
 from ledger.ingest.problems import Report, Unreadable, choices, stop
+from ledger.ingest.totals import Sums
 
 DELIMITERS = ",;\t"
 
@@ -20,7 +20,15 @@ HEADER_LINES = 32
 # Excel's way to name the delimiter. It pads the line like any other when it saves the file again.
 SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 
-_TOTAL = re.compile(r"(?:grand )?totals?:?", re.IGNORECASE)
+
+class Layout(NamedTuple):
+    """What a pack says of its tables."""
+
+    delimiter: str | None = None
+    header_row: int | None = None
+    totals: bool | None = None
+    sheet: str | None = None
+    decimal: str | None = None
 
 
 class Table(NamedTuple):
@@ -46,13 +54,11 @@ class _Header(NamedTuple):
         return sum(map(bool, self.names))
 
 
-def read_table(
-    lines: Iterable[Line], delimiter: str | None, header_row: int | None, needs: Sequence[Need], report: Report = stop
-) -> Table:
+def read_table(lines: Iterable[Line], layout: Layout, needs: Sequence[Need], report: Report = stop) -> Table:
     """Find the header, and return an entry for each row under it that is not empty."""
     # The module's own limit is for the whole process, and lower than ours. It is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.EXCERPT_BYTES))
-    rest = iter(lines)
+    delimiter, header_row, rest = layout.delimiter, layout.header_row, iter(lines)
     head = list(islice(rest, 1))
     if head and (named := SEP_LINE.fullmatch(head[0].text)) and named[1] != '"':
         delimiter, head = named[1], []
@@ -72,13 +78,14 @@ def read_table(
     next(_rows(head[header.start :], delimiter), None)  # A malformed header is a fault of the whole file.
     _check_header(line, header.names, needs)
     rows = islice(_rows(chain(head[header.start :], rest), delimiter, report), 1, None)
-    return Table(delimiter, _entries(rows, header.names, report))
+    kept = rows if layout.totals is False else _without_totals(rows, layout, report)
+    return Table(delimiter, _entries(kept, header.names, report))
 
 
 def _entries(rows: Iterator[_Row], names: list[str], report: Report) -> Iterator[Entry]:
     # A separator at the end of the header adds a column with no name, which rows may leave out.
     least = max((index + 1 for index, name in enumerate(names) if name), default=0)
-    for line, text, cells in _without_totals(rows, report):
+    for line, text, cells in rows:
         if not least <= len(cells) <= len(names):
             hint = "; quote any cell that holds the delimiter" if len(cells) > len(names) else ""
             report(Unreadable(line, f"the row has {len(cells)} fields, but the header has {len(names)}{hint}"))
@@ -87,23 +94,19 @@ def _entries(rows: Iterator[_Row], names: list[str], report: Report) -> Iterator
             yield Entry(line, text, list(zip(names, map(nfc, cells), strict=False)))
 
 
-def _without_totals(rows: Iterator[_Row], report: Report) -> Iterator[_Row]:
-    held = None
-    for count, row in enumerate(rows):
+def _without_totals(rows: Iterator[_Row], layout: Layout, report: Report) -> Iterator[_Row]:
+    sums, held = Sums(layout.decimal), None
+    for row in rows:
         if held is not None:
+            sums.add(held.cells)
             yield held
-        held = row if count > 1 and _is_totals(row.cells) else None
-        if held is None:
-            yield row
-    if held is not None:
-        report(Unreadable(held.line, "the last row looks like totals; delete it or, if it is data, move it up"))
-
-
-def _is_totals(cells: list[str]) -> bool:
-    label, *sums = filter(None, cells)
-    return bool(_TOTAL.fullmatch(label) and sums) and all(
-        plain_number(nfc(cell), ".") or plain_number(nfc(cell), ",") for cell in sums
-    )
+        held = row
+    if held is not None and not layout.totals:
+        if sums.are(held.cells):
+            advice = "set input.totals to true to leave it out, or to false if it is data"
+            report(Unreadable(held.line, f"the last row looks like totals; {advice}"))
+        else:
+            yield held
 
 
 def header_names(head: Sequence[Line], delimiter: str) -> list[str]:

@@ -17,6 +17,7 @@ from ledger.ingest.problems import Unreadable
 from ledger.ingest.reader import line_of, read
 from ledger.ingest.results import ExtractCount, NotedLine, PackCheck, PackWarning, SampleFact
 from ledger.ingest.survey import Survey
+from ledger.ingest.timeline import Timeline
 
 _SHOWN_CHARACTERS = 200
 
@@ -29,19 +30,21 @@ class _Counting(Extractor):
     counts: Counter[str] = field(default_factory=Counter)
     samples: defaultdict[str, list[SampleFact]] = field(default_factory=lambda: defaultdict(list))
 
-    def apply(self, entry: Entry, notation: Notation | None = None) -> tuple[tuple[Atom | Not, ...], datetime | None]:
-        facts, timestamp = Extractor.apply(self, entry, notation)
+    def apply(
+        self, entry: Entry, notation: Notation, timeline: Timeline
+    ) -> tuple[tuple[Atom | Not, ...], datetime | None]:
+        facts, timestamp = Extractor.apply(self, entry, notation, timeline)
         for extract in self.extracts if facts else ():
-            for fact in Extractor.apply(replace(self, extracts=(extract,)), entry, notation)[0]:
+            for fact in Extractor.apply(replace(self, extracts=(extract,)), entry, notation, timeline)[0]:
                 self.counts[extract.name] += 1
                 if self.counts[extract.name] <= self.most:
                     self.samples[extract.name].append(SampleFact(entry.line, show(fact)))
         return facts, timestamp
 
 
-def check_pack(pack_file: str | Path, file: str, sample: int) -> PackCheck:
+def check_pack(pack_file: str | Path, file: str, sample: int, **settings: object) -> PackCheck:
     """`sample` bounds the facts shown for each extract, and the unmatched lines."""
-    pack = Pack.load(pack_file)
+    pack = Pack.load(pack_file, **settings)
     counting = _Counting(**{part.name: getattr(pack.extractor, part.name) for part in fields(Extractor)}, most=sample)
     survey = Survey(pack)
     problems: list[NotedLine] = []
@@ -49,9 +52,12 @@ def check_pack(pack_file: str | Path, file: str, sample: int) -> PackCheck:
     unmatched: list[NotedLine] = []
 
     def note(problem: Unreadable) -> None:
+        if problem.is_minor:
+            return survey.note(problem)
         cause = str(problem) if problem.field is None else f"field {problem.field}: {problem}"
         problems.append(NotedLine(problem.line, cause))
         faulted[problem.line] += 1
+        return None
 
     with opened(file) as (stream, name):
         for reading in read(replace(pack, extractor=counting), stream, name, on_unreadable=note):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from itertools import count, islice, product
 from typing import Literal
 
@@ -28,6 +29,7 @@ from ledger.rules.premises import Bindings
 Pattern = Atom | Not
 Signature = tuple[type, str, int]
 
+_AGES = 10**18  # Microseconds: more than lie between any two times.
 MOST_CLAUSES = 256  # Each `or` among a rule's premises multiplies them.
 
 _Operator = Literal["=", "!=", "<", "<=", ">", ">="]
@@ -61,7 +63,8 @@ class Plan:
 class Clause:
     """No literal or window holds arithmetic: a variable of the engine's own stands there, and a condition defines it.
 
-    `joined` are the variables that literals and conditions bind. `at_least`, unless 0, counts the only literal.
+    `joined` are the variables that literals and conditions bind. `at_least`, unless 0, counts the only literal,
+    or its events `within` some time.
     Among the `windows`, aggregates come first, since an `absent` may use their results. The `anchor` of a clause
     with windows is the literal that says most about their times.
     """
@@ -72,6 +75,7 @@ class Clause:
     conditions: tuple[Comparison, ...]
     windows: tuple[Absent | Aggregate, ...]
     at_least: int
+    within: timedelta | None
     joined: frozenset[str]
     anchor: Pattern | None
     transform: Transform
@@ -240,7 +244,7 @@ def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern, transfor
         return None
     if not all(_is_fixed(window, joined, aggregated, closed) for window in windows):
         return None
-    at_least = counts[0].count if counts else 0
+    at_least, within = (counts[0].count, counts[0].within) if counts else (0, None)
     anchor = _anchor(literals, conditions, windows) if windows else None
     return Clause(
         rule_id,
@@ -249,6 +253,7 @@ def _clause(rule_id: int, premises: tuple[Formula, ...], head: Pattern, transfor
         tuple(conditions),
         tuple(windows),
         at_least,
+        timedelta(microseconds=min(int(within.seconds * 10**6), _AGES)) if within else None,
         frozenset(joined),
         anchor,
         Transform.AGGREGATION if counts else transform,

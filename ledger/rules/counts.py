@@ -1,8 +1,14 @@
 """Chooses the facts that meet an `at_least`: different claims, on evidence that shares no origin."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from itertools import combinations
+from typing import cast
 
+from ledger.core.formula import atom_of
+from ledger.core.formula.syntax import Atom, Formula, Not, Time, Wildcard
+from ledger.rules.clauses import Pattern
 from ledger.rules.premises import Premise
 
 # Choosing among facts that have several origins each is set packing, so the full search takes only this many.
@@ -53,3 +59,44 @@ def _packed(facts: Sequence[Premise], origins: Mapping[int, frozenset[bytes]]) -
     )
     clique, _ = nx.max_weight_clique(graph, weight=None)
     return list(clique)
+
+
+def untimed(pattern: Pattern) -> Pattern:
+    """The pattern, at any time."""
+    atom = Atom(atom_of(pattern).predicate, (*atom_of(pattern).args[:-1], Wildcard()))
+    return Not(atom) if isinstance(pattern, Not) else atom
+
+
+def time_of(literal: Formula) -> datetime | None:
+    last = atom_of(cast("Pattern", literal)).args[-1]
+    return last.value if isinstance(last, Time) else None
+
+
+class Events:
+    """Facts that may be counted, in the order of their times."""
+
+    def __init__(
+        self, facts: Sequence[Premise], origins: Mapping[int, frozenset[bytes]], needed: int, within: timedelta
+    ) -> None:
+        timed = [(time, fact) for fact in facts if fact.node_id in origins and (time := time_of(fact.formula))]
+        timed.sort(key=lambda each: (each[0], each[1].node_id))
+        self.times, self._facts = [time for time, _ in timed], [fact for _, fact in timed]
+        self._origins, self._needed, self._within = origins, needed, within
+
+    def until(self, end: datetime) -> list[Premise]:
+        """The latest first."""
+        last = bisect_right(self.times, end)
+        first = bisect_left(self.times, -self._within, hi=last, key=lambda time: time - end)
+        return self._facts[max(first, last - 20 * self._needed - MOST_SEARCHED) : last][::-1]
+
+    def burst(self, end: datetime, facts: Sequence[Premise]) -> list[Premise] | None:
+        """Enough of the facts, which are some of those `until` the end, if the first is at it."""
+        chosen: list[Premise] = []
+        taken: set[bytes] = set()
+        for fact in facts if facts and time_of(facts[0].formula) == end else ():
+            if taken.isdisjoint(self._origins[fact.node_id]):
+                chosen.append(fact)
+                taken |= self._origins[fact.node_id]
+            if len(chosen) == self._needed:
+                return chosen
+        return None

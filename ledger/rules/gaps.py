@@ -121,7 +121,7 @@ class Gaps:
         facts = self._facts[pattern]
         origins = queries.countable(self._session, clause.rule_id, [fact.node_id for fact in facts])
         self._established.extend(fact.formula for fact in facts[: min(clause.at_least, MOST_MATCHES)])
-        if independent(clause.at_least, facts, origins) is None:
+        if clause.within is not None or independent(clause.at_least, facts, origins) is None:
             self._lack(pattern)
 
     def _test(self, operation: Condition, partials: list[_Partial]) -> list[_Partial]:

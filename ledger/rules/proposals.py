@@ -1,20 +1,22 @@
 """From the ways in which rules' premises are met, to the steps that are worth writing."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from ledger import limits
 from ledger.core import beliefs
-from ledger.core.formula import atom_of, is_fact, negate, show, substitute
-from ledger.core.formula.syntax import Aggregate, Not
+from ledger.core.formula import atom_of, free_variables, is_fact, negate, show, substitute
+from ledger.core.formula.syntax import Aggregate, Not, Variable
 from ledger.core.vocabulary import Status
 from ledger.db.session import Session
 from ledger.rules import queries
-from ledger.rules.clauses import Clause, Pattern
-from ledger.rules.counts import independent
+from ledger.rules.clauses import Clause, Pattern, bind
+from ledger.rules.counts import Events, independent, time_of, untimed
 from ledger.rules.joins import Facts, Goal, solve
 from ledger.rules.premises import Bindings, Premise, Proposal
 from ledger.rules.strength import FOREVER, Worth, ceiling, is_calm, strongest_choice, worth_from, worth_of
@@ -78,6 +80,8 @@ class Proposer:
         """Spares the reading of counts and windows."""
         if not (nodes := self._beliefs[firing.claim]) or not (firing.clause.at_least or firing.clause.windows):
             return True
+        if firing.clause.within is not None and free_variables(atom_of(firing.clause.literals[0]).args[-1]):
+            return True  # Its fact may complete a later burst.
         keyed = self._is_keyed(firing)
         most = ceiling(firing.parents[:1] if firing.clause.at_least else firing.parents, keyed)
         return not any(present.covers(most) for present in self._standing(nodes, keyed))
@@ -89,19 +93,42 @@ class Proposer:
         return [worth_of(node, keyed) for node in belief if node.usable and (node.valid_until or FOREVER) > self._now]
 
     def _with_counts(self, firings: Sequence[Firing]) -> Iterator[Firing]:
-        groups = {}
+        groups: dict[tuple[Clause, Pattern], list[Firing]] = defaultdict(list)
         for firing in firings:
             if firing.clause.at_least:
-                groups[firing.clause, substitute(firing.clause.literals[0], firing.bindings)] = firing
+                pattern = substitute(firing.clause.literals[0], firing.bindings)
+                groups[firing.clause, pattern if firing.clause.within is None else untimed(pattern)].append(firing)
             else:
                 yield firing
         members = queries.matching(self._session, [pattern for _, pattern in groups], current=True)
-        for firing, facts in zip(groups.values(), members, strict=True):
+        for (firing, *others), facts in zip(groups.values(), members, strict=True):
             usable = [fact for fact in facts if fact.usable]
             sound = [fact for fact in usable if fact.direct and is_calm(fact)]
             for some in (usable, sound) if sound != usable else (usable,):
-                if counted := self._count(firing.clause, some):
+                if firing.clause.within is not None:
+                    yield from self._bursts([firing, *others], some, firing.clause.within)
+                elif counted := self._count(firing.clause, some):
                     yield firing._replace(parents=(firing.parents[0], *counted))
+
+    def _bursts(self, firings: Sequence[Firing], facts: Sequence[Premise], within: timedelta) -> Iterator[Firing]:
+        """Each that one of the firings' facts may be in."""
+        clause, bindings, (rule, *_), *_ = firings[0]
+        times = sorted(filter(None, (time_of(firing.parents[1].formula) for firing in firings)))
+        if len(facts) < clause.at_least:
+            return
+        events = Events(
+            facts,
+            queries.countable(self._session, rule.node_id, [each.node_id for each in facts]),
+            clause.at_least,
+            within,
+        )
+        last = atom_of(clause.literals[0]).args[-1]
+        for end in dict.fromkeys(events.times):
+            is_near = (place := bisect_right(times, end)) and end - times[place - 1] <= within
+            if is_near and (counted := strongest_choice(events.until(end), partial(events.burst, end))):
+                known = {name: value for name, value in bindings.items() if Variable(name) != last}
+                if (met := bind(clause.literals[0], counted[0].formula, known)) is not None:
+                    yield fire(clause, met, (rule, *counted))
 
     def _count(self, clause: Clause, facts: Sequence[Premise]) -> list[Premise] | None:
         if len(facts) < (needed := clause.at_least):

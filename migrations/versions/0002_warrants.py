@@ -59,13 +59,18 @@ COLUMNS: dict[str, Sequence[tuple[str, Any, str | None]]] = {
         ("resumed_at", Instant, "When it next gave an input."),
     ],
 }
-VECTORS: dict[str, Any] = {
-    "ledger_id": sa.Integer(),
-    "model": sa.Text(),
-    "shelf": sa.Text(),
-    "node_id": sa.BigInteger(),
-    "vector": sa.LargeBinary(),
-    "signs": BIT(1024),
+TABLES: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "vectors": (
+        "What a model makes of each node in prose. "
+        "Where there is pgvector, search/meaning/vectors.sql indexes the signs.",
+        "ledger_id model shelf node_id",
+        {"model": sa.Text, "shelf": sa.Text, "node_id": sa.BigInteger, "vector": sa.LargeBinary, "signs": BIT(1024)},
+    ),
+    "pack_notes": (
+        "Of a source: each 'pack', each 'edition' of their settings, and each open 'end' of a file.",
+        "source ledger_id kind name",
+        {"source": sa.Text, "kind": sa.Text, "name": sa.Text, "note": JSONB, "position": sa.BigInteger},
+    ),
 }
 
 KEY = "hashtextextended(encode(substr({}, 1, 8), 'hex'), {})"
@@ -117,14 +122,11 @@ def upgrade() -> None:
     for (table, name), test in CHECKS.items():
         op.execute(f"ALTER TABLE {SCHEMA}.{table} DROP CONSTRAINT {table}_{name}_check")
         op.execute(f"ALTER TABLE {SCHEMA}.{table} ADD CONSTRAINT {table}_{name}_check CHECK ({test})")
-    op.create_table(
-        "vectors",
-        *(sa.Column(name, kind, nullable=False) for name, kind in VECTORS.items()),
-        sa.PrimaryKeyConstraint("ledger_id", "model", "shelf", "node_id", name="vectors_pkey"),
-        schema=SCHEMA,
-        comment="What a model makes of each node in prose. "
-        "Where there is pgvector, search/meaning/vectors.sql indexes the signs.",
-    )
+    for table, (comment, key, kinds) in TABLES.items():
+        own = [sa.Column(name, kind, nullable=False) for name, kind in ({"ledger_id": sa.Integer} | kinds).items()]
+        op.create_table(
+            table, *own, sa.PrimaryKeyConstraint(*key.split(), name=f"{table}_pkey"), schema=SCHEMA, comment=comment
+        )
     op.execute(f"DROP TABLE {SCHEMA}.vouchers CASCADE")
     op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers, {SCHEMA}.search_terms")
     op.execute(f"DELETE FROM {SCHEMA}.progress WHERE name = 'indexed'")

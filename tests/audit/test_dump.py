@@ -28,7 +28,7 @@ REBUILT = {"states", "edges", "lookups", "series", "watchers"}
 REBUILT |= {"sources", "predicates", "verifiers", "declared_conflicts", "barred_keys"}
 LEFT_BEHIND = {"ledgers", "ledger_grants", "source_grants", "principals"}
 LEFT_BEHIND |= {"bookmarks", "abstentions", "jobs", "progress", "search_terms", "vectors", "questions"}
-LEFT_BEHIND |= {"timetable"}
+LEFT_BEHIND |= {"timetable", "pack_notes"}
 TRAVELLING = TABLES.keys() - REBUILT - LEFT_BEHIND
 _names = count()
 

@@ -26,7 +26,7 @@ SEALED = {
 }
 # They say nothing about what is believed.
 UNCHECKED = {"bookmarks", "abstentions", "jobs", "routes", "solver_calls"}
-UNCHECKED |= {"timetable", "model_calls", "progress", "questions", "search_terms", "vectors"}
+UNCHECKED |= {"timetable", "model_calls", "progress", "questions", "search_terms", "vectors", "pack_notes"}
 UNCHECKED |= {"samples", "sample_items", "labels", "dismissals"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)
 

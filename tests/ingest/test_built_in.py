@@ -68,7 +68,7 @@ def test_syslog_takes_an_event_only_from_the_program_that_reports_it(event, expe
 
 def test_classic_syslog_asks_for_what_it_lacks(own):
     line = f"Mar  1 03:03:00 web1 sshd[7]: {FAILED}"
-    with pytest.raises(BadInput, match=r'line 1.*set input\.year and input\.timezone.*extends = "syslog"'):
+    with pytest.raises(BadInput, match=r"line 1.*give --year and --timezone"):
         facts("syslog", line)
     with pytest.raises(BadInput, match=r"set input\.timezone$"):
         facts(own("input.year = 2026"), line)
@@ -136,11 +136,11 @@ def test_the_rules_fire_at_their_thresholds_and_not_below(ledger, tmp_path):
     def times(count, line):
         return [line.replace("§", str(second)) for second in range(count)]
 
-    at, request = "2026-03-01T02:03:0§Z", REQUEST.replace(":00 ", ":0§ ")
+    at, later, request = "2026-03-01T02:03:0§Z", "2026-03-01T02:04:00Z", REQUEST.replace(":00 ", ":0§ ")
     logs = {
         "syslog": times(5, f"{at} a sshd: {FAILED}")
         + times(4, f"{at} b sshd: {FAILED}")
-        + [f"{AT} {host} sshd: Accepted password for ann from 203.0.113.9 port 1 ssh2" for host in "ab"]
+        + [f"{later} {host} sshd: Accepted password for ann from 203.0.113.9 port 1 ssh2" for host in "ab"]
         + times(2, f"{at} a kernel: Killed process 1§ (java)")
         + times(3, f"{at} a systemd[1]: db: Failed with result 'timeout'."),
         "access-log": times(5, request.format("GET /a", "50§")) + times(5, request.format("GET /b", 403)),
@@ -152,7 +152,7 @@ def test_the_rules_fire_at_their_thresholds_and_not_below(ledger, tmp_path):
         ledger.ingest(tmp_path / "log", pack=pack)
     ledger.reason()
     for pattern, claim in {
-        "login_from_failing_address(_, _, _, _)": f"login_from_failing_address(a, ann, '203.0.113.9', {AT})",
+        "login_from_failing_address(_, _, _, _)": f"login_from_failing_address(a, ann, '203.0.113.9', {later})",
         "repeated_oom_kills(_, _)": "repeated_oom_kills(a, java)",
         "repeated_unit_failures(_, _)": "repeated_unit_failures(a, db)",
         "repeated_server_errors(_)": "repeated_server_errors('/a')",
@@ -197,8 +197,8 @@ def test_a_token_in_a_url_inside_a_query_is_redacted():
 
 
 def test_a_user_may_have_spaces_but_a_list_of_proxies_is_not_taken_for_one():
-    line = REQUEST.format("GET /a HTTP/1.1", 401)
-    expected = [f"http_request('203.0.113.9', GET, '/a', 401, {AT})"]
+    line = REQUEST.format("GET /a HTTP/1.1", 200)
+    expected = [f"http_request('203.0.113.9', GET, '/a', 200, {AT})"]
     assert facts("access-log", line.replace("ann", "ann lee")) == expected
     assert facts("access-log", "198.51.100.1, " + line) == []
 
@@ -209,7 +209,28 @@ def test_an_empty_message_gives_way_to_the_error_beside_it():
 
 
 def test_a_year_is_asked_for_only_where_times_can_lack_one():
-    with pytest.raises(BadInput, match=r'extends = "json-log", input.timezone'):
+    with pytest.raises(BadInput, match=r"give --timezone,"):
         facts("json-log", '{"asctime": "2026-03-01 02:03:00,123", "levelname": "ERROR", "message": "boom"}')
-    with pytest.raises(BadInput, match=r'extends = "syslog", input.year = YYYY, input.timezone'):
+    with pytest.raises(BadInput, match=r"give --year and --timezone,"):
         facts("syslog", f"Mar  1 03:03:00 web1 sshd[7]: {FAILED}")
+
+
+def test_json_log_takes_gos_times_and_leap_seconds_and_no_credential():
+    others = {"pass": "zz", "headers": [["Authorization", "Basic zz"]], "env": [{"value": "zz", "name": "DB_PASSWORD"}]}
+    times = "2026-03-01 03:03:00 +0100 CET m=+0.5", "2016-12-31T23:59:60Z"
+    lines = "\n".join(json.dumps({"time": time, "level": "error", "msg": "a", **others}) for time in times)
+    readings = list(read(Pack.load("json-log"), io.BytesIO(lines.encode()), "in"))
+    assert [str(each.timestamp)[:26] for each in readings] == [
+        "2026-03-01 02:03:00+00:00",
+        "2016-12-31 23:59:59.999999",
+    ]
+    assert ("zz" in readings[0].excerpt, "DB_PASSWORD" in readings[0].excerpt) == (False, True)
+
+
+def test_a_connection_that_ends_after_a_wrong_password_is_not_a_second_failure(ledger, tmp_path):
+    closed = "Connection closed by authenticating user ann 203.0.113.9 port 1 [preauth]"
+    lines = [f"2026-03-01T02:03:0{n}Z a sshd: {said}" for n in range(3) for said in (FAILED, closed)]
+    (tmp_path / "log").write_text("\n".join(lines + [f"{AT} b sshd: {closed}"] * 5))
+    ledger.ingest(tmp_path / "log", pack="syslog")
+    ledger.reason()
+    assert believed(ledger, "repeated_ssh_failures(_, _)") == ["repeated_ssh_failures(b, '203.0.113.9')"]

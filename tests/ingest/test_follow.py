@@ -197,7 +197,7 @@ def test_a_line_past_the_limit_is_reported_and_later_lines_keep_their_numbers(pa
     with closing(Growing(Pack.load(pack), "f")) as file:
         pieces = [b"INFO a took 1\nINFO ", *[b"x" * limits.EXCERPT_BYTES] * 5, b"\n", b"INFO b took 2\n"]
         results = [file.feed(piece, more_waiting=False, is_last=False) for piece in pieces]
-    assert ["passes the limit" in problem for _, problems in results for problem in problems] == [True]
+    assert ["passes the limit" in str(problem) for _, problems in results for problem in problems] == [True]
     assert [reading.source_ref for reading in results[-1][0] if reading.facts] == ["f:3"]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from ledger import BadInput, NotAllowed
 from ledger.ingest import store
+from ledger.ingest.pack import Pack
 from records import believed, derive, fact, node
 
 PACK = r"""
@@ -79,13 +80,15 @@ def test_a_file_larger_than_one_write_is_stored_whole(ledger, ingest):
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "_FACTS_AT_ONCE", 100)
     (tmp_path / "pack.toml").write_text(PACK)
-    nowhere = SimpleNamespace(call=lambda *_: [(0, 0, 0)])
+    nowhere = SimpleNamespace(
+        call=lambda _, name, *__: [([], [], 0) if "past" in name else (None,) if "pack" in name else (0, 0, 0)]
+    )
 
     def peak(lines):
         (tmp_path / "log").write_text("".join(f"2026-03-01T02:00:00Z j{n} took 1 s\n" for n in range(lines)))
         tracemalloc.start()
         try:
-            store.ingest(nowhere, [tmp_path / "log"], tmp_path / "pack.toml", lambda *_: None)
+            store.ingest(nowhere, [tmp_path / "log"], Pack.load(tmp_path / "pack.toml"), lambda *_: None)
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

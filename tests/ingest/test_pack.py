@@ -95,3 +95,9 @@ def test_a_missing_pack_is_bad_input(tmp_path):
 def test_a_pack_saved_on_windows_loads(tmp_path):
     (tmp_path / "pack.toml").write_bytes(b"\xef\xbb\xbf[source]\r\nname = 'a'\r\nkind = 'person'\r\n")
     assert Pack.load(tmp_path / "pack.toml").declarations.kind is SourceKind.PERSON
+
+
+def test_repeats_within_repeats_are_refused(load):
+    with pytest.raises(BadInput, match="more than 10000 repeats"):
+        load("[input]\nentry = '((a{1000})x{2}){1000}'")
+    assert load(r"[input]" + "\nentry = 'a{9000}[(]{9000}(b{90}){90}'").entry

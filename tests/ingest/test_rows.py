@@ -76,7 +76,7 @@ def test_what_json_cannot_store_stays_visible(reader):
     [
         ('{"job": "a"', ": malformed JSON"),
         ('{"job": "a"} x', ": malformed JSON"),
-        ('["a"]', ": malformed JSON: each entry must be an object"),
+        ('[{"job": "a"}, "a"]', ": malformed JSON: each entry must be an object"),
         ('{"a":' * 100_000, ": the JSON is nested too deeply"),
         ('{"' + "k" * 100_000 + '": [' + "0," * 1000 + "0]}", ": the paths"),
         ("{}", ", field job: .* missing or null"),

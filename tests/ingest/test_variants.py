@@ -4,7 +4,9 @@ import gzip
 import io
 import itertools
 import json
+from datetime import date
 
+import openpyxl
 import pytest
 
 from ledger import limits
@@ -24,6 +26,17 @@ OBJECTS = [
     {"job": "c", "status": 429.0, "cost": -7, "day": "2026-11-05"},
 ]
 LINES = "".join(json.dumps(each) + "\n" for each in OBJECTS)
+ROWS = [list(OBJECTS[0]), *([*list(each.values())[:3], date.fromisoformat(each["day"])] for each in OBJECTS)]
+
+
+def workbook(*sheets):
+    book, saved = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
 
 
 @pytest.fixture
@@ -45,8 +58,8 @@ SAME = {
     "utf-16-le, no mark": ("", CLEAN.encode("utf-16-le")),
     "utf-16-be, no mark": ("", CLEAN.encode("utf-16-be")),
     "utf-32, no mark": ("", CLEAN.encode("utf-32-le")),
-    "windows-1252": ("", CLEAN.replace("\n", "\r\n").encode("cp1252")),
-    "gzip": ("", gzip.compress(CLEAN.encode("cp1252"), mtime=0)),
+    "windows-1252": ("encoding = 'cp1252'", CLEAN.replace("\n", "\r\n").encode("cp1252")),
+    "gzip": ("", gzip.compress(CLEAN.encode(), mtime=0)),
     "named encoding": ("encoding = 'mac-roman'", CLEAN.encode("mac-roman")),
     "mark over named encoding": ("encoding = 'mac-roman'", CLEAN.encode("utf-8-sig")),
     "sep line": ("", "sep=|\n" + CLEAN.replace(",", "|")),
@@ -73,6 +86,22 @@ SAME = {
     "json array": ("", json.dumps(OBJECTS)),
     "pretty array": ("", json.dumps(OBJECTS, indent=2).encode("utf-16")),
     "pretty objects": ("", "\n".join(json.dumps(each, indent=0) for each in OBJECTS)),
+    "wrapped": ("", json.dumps({"count": 3, "data": {"tags": [{"a": 1}], "items": OBJECTS}}, indent=1)),
+    "wrapped pages": ("", json.dumps({"items": OBJECTS[:2]}) + "\n" + json.dumps({"items": OBJECTS[2:]})),
+    "one long line": ("", json.dumps(OBJECTS).replace("}, ", "}," + " " * 600_000)),
+    "a trace among objects": (
+        "format = 'jsonl'",
+        "starting\n" + LINES.replace("\n", "\nError: {a}\n  at [0] {\n}\n", 1),
+    ),
+    "workbook": ("", workbook([["Notes"]], [["Costs"], [], *ROWS])),
+    "named sheet": ("sheet = 'sheet1'", workbook([ROWS[0]], ROWS)),
+    "totals left out": ("totals = true", CLEAN + "Summe,,1227.75,\n"),
+    "a hole at the top": ("", "\0" * 3_000_001 + CLEAN),
+    "a hole between rows": ("", CLEAN.replace("\nb", "\nb,429,12" + "\0" * 3_000_001 + "b")),
+    "utf-16 after utf-8": (
+        "",
+        CLEAN[: CLEAN.index("c,429")].encode() + CLEAN[CLEAN.index("c,429") :].encode("utf-16-le"),
+    ),
     "json under decimal commas": ("decimal = ','", LINES.replace("0.25", '"0,25"')),
 }
 
@@ -105,8 +134,16 @@ REFUSED = {
     "cut array": ("", json.dumps(OBJECTS)[:-1], "line 1: .*never closed"),
     "cut object": ("", LINES.replace("}", "", 1), "line 1: malformed JSON.*cut short"),
     "last comma": ("", json.dumps(OBJECTS, indent=1).replace('-15"', '-15",'), "line 8: .*remove the comma"),
-    "wrapper": ("", json.dumps({"items": OBJECTS}, indent=1), "line 1: .*save the array alone"),
-    "long array": ("", "[" + "{}," * limits.EXCERPT_BYTES, "line 1: .*jq"),
+    "two wrapped arrays": ("", json.dumps({"new": OBJECTS, "old": OBJECTS}), "line 1: .*'new' or 'old'"),
+    "cut wrapper": ("", json.dumps({"items": OBJECTS})[:-30], "line 3: malformed JSON, after 2 objects"),
+    "huge item": ("", '[{"a": "' + "x" * 8 * limits.EXCERPT_BYTES, "line 1: .*passes the limit"),
+    "czech": ("", CLEAN.replace("Zoë", "Lučan").encode("cp1250"), "line 2: .*not UTF-8.*--encoding"),
+    "point among tabs": ("", CLEAN.replace(",", "\t").replace("1234.5", "1.250"), "line 2, .*'1.250' .*tabs"),
+    "sums": ("", CLEAN + "Razem,,1227.75,\n", "line 5: .*input.totals"),
+    "sums and a mean": ("", SEMICOLONS + "Ø / Σ;352.67;1227.75;\n", "line 5: .*totals"),
+    "utf-8 after utf-16": ("", CLEAN.encode("utf-16") + b"d,429,1,2026-03-04T00:00:00\n", "line 5: .*UTF-16"),
+    "two sheets": ("", workbook(ROWS, ROWS), "line 1: .*input.sheet"),
+    "cut workbook": ("", workbook(ROWS)[:-99], "line 1: the workbook cannot be read"),
 }
 
 
@@ -141,13 +178,25 @@ def test_a_match_sees_through_a_spelling_but_not_an_identifier(reader, match, va
 
 def test_a_log_is_read_as_it_looks_and_keeps_its_repeats(reader):
     log = reader(settings="entry = 'WARN (?P<message>.*)'", extract=r"match = 'job (?P<job>\S+)'")
-    saved = log(b"WARN job \xc3\xa9\nWARN job \xe9 \n\x1b[33mWARN\x1b[0m job\xc2\xa0\xc3\xa9\n")
+    saved = log(b"WARN job \xc3\xa9\nWARN job e\xcc\x81 \n\x1b[33mWARN\x1b[0m job\xc2\xa0\xc3\xa9\n")
     assert [reading.facts for reading in saved] == [(parse("p(é)"),)] * 3
     assert [reading.origin for reading in saved] == [saved[0].origin[:-1] + ordinal for ordinal in "123"]
 
 
+def test_a_damaged_byte_is_kept_with_a_warning(reader):
+    problems, pack = [], reader(settings="format = 'log'", extract="match = '(?P<job>.+)'").pack
+    readings = read(pack, io.BytesIO(b"a\xffb\ncaf\xc3\n\xc3\xa9 \x80\n"), "in", None, problems.append)
+    assert [each.excerpt for each in readings] == ["a\\xffb", "caf\\xc3", "é \\x80"]
+    assert [each.is_minor for each in problems] == [True] * 3
+
+
+@pytest.mark.parametrize("numbers", ["1 2 3", "10 20 30", "0 5 5", "4 9 14"])
+def test_a_last_row_that_is_no_sum_or_only_one_by_chance_is_data(reader, numbers):
+    assert len(reader()("job,n\n" + "".join(f"a,{number}\n" for number in numbers.split()))) == 3
+
+
 def test_an_array_is_streamed(costs):
-    stream = io.BytesIO(json.dumps(OBJECTS * 2000, indent=1).encode())
+    stream = io.BytesIO(json.dumps(OBJECTS * 20, indent=1).encode()[:-1] + b"\n" * 30_000_000)
     readings = itertools.islice(read(costs().pack, stream, "in"), 3)
     assert [reading.source_ref for reading in readings] == ["in:2", "in:8", "in:14"]
     assert stream.tell() < len(stream.getvalue()) / 10
@@ -165,7 +214,7 @@ def test_reading_can_go_on_past_each_fault(reader, content, read_lines, faults):
     problems = []
     readings = read(reader("n = 'number'", "p(?n)").pack, io.BytesIO(content.encode()), "in", None, problems.append)
     assert [reading.source_ref for reading in readings if reading.facts] == [f"in:{line}" for line in read_lines]
-    assert [(problem.line, problem.unfinished) for problem in problems] == [(line, line == 7) for line in faults]
+    assert sorted((each.line, each.unfinished) for each in problems) == [(line, line == 7) for line in faults]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +222,7 @@ def test_reading_can_go_on_past_each_fault(reader, content, read_lines, faults):
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r").encode("utf-16-le"),
-        lambda text: gzip.compress(text.replace("\n", "\r\n").encode("cp1252")),
+        lambda text: gzip.compress(text.replace("\n", "\r\n").encode()),
         lambda text: f"```text\n{text}\n```\n".encode(),
     ],
 )
@@ -202,3 +251,18 @@ def test_a_fault_that_is_hard_to_see_is_named(tmp_path, data, cause):
     (tmp_path / "record.json").write_bytes(data)
     with pytest.raises(BadInput, match=f"record.json, {cause}"):
         read_items(str(tmp_path / "record.json"))
+
+
+def test_a_file_with_no_end_or_a_huge_line_is_refused(tmp_path):
+    (tmp_path / "line.json").write_text("x" * (limits.RECORD_BYTES + 1))
+    for file, cause in (("/dev/zero", "is a device"), (tmp_path / "line.json", "line 1: the line passes the limit")):
+        with pytest.raises(BadInput, match=cause):
+            read_items(str(file))
+
+
+def test_an_encoding_can_be_named_for_a_record(cli, tmp_path):
+    record = {"producer": "a", "evidence_nodes": [{"evidence_id": "E", "source": "log", "formula": "p('Dvořák')"}]}
+    (tmp_path / "a.json").write_bytes(json.dumps(record, ensure_ascii=False).encode("cp1250"))
+    assert "--encoding" in cli.run("derive", tmp_path / "a.json").stderr
+    cli("derive", tmp_path / "a.json", "--encoding", "windows-1250")
+    assert cli("beliefs")[0]["formula"] == "p('Dvořák')"

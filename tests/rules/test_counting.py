@@ -2,7 +2,7 @@
 
 import pytest
 
-from records import believed
+from records import believed, derive, step
 
 
 @pytest.fixture
@@ -86,3 +86,32 @@ def test_a_count_is_as_strong_as_the_best_that_suffice(ledger, tell, reason, two
     tell("report(db1, 4)")
     ledger.retract(first, reason="misread")
     assert (reason(), believed(ledger, "confirmed(_)")) == (1, ["confirmed(db1)"])
+
+
+def test_events_count_only_within_their_span_and_alike_ones_count_apart(ledger, tell, reason):
+    tell("at_least(3, denied(?who, _), 10m) -> flagged(?who)")
+    tell("at_least(3, denied(?who, ?t), 10m) -> burst(?who, ?t)")
+    for who, minutes in (("ann", (0, 0, 0)), ("bob", (0, 6, 11, 22)), ("cy", (0, 10, 12))):
+        for minute in minutes:
+            tell(f"denied({who}, 2026-03-01T02:{minute:02}Z)")
+    reason()
+    assert believed(ledger, "flagged(_)") == ["flagged(ann)"]
+    late = tell("denied(cy, 2026-03-01T02:05Z)")
+    reason()
+    bursts = [f"burst(cy, 2026-03-01T02:{minute}:00Z)" for minute in (10, 12)]
+    assert (sorted(believed(ledger, "burst(cy, _)")), believed(ledger, "flagged(cy)")) == (bursts, ["flagged(cy)"])
+    ledger.retract(late, reason="wrong")
+    reason()
+    assert (believed(ledger, "flagged(_)"), ledger.check().problems) == (["flagged(ann)"], ())
+
+
+@pytest.mark.parametrize(
+    ("minutes", "end", "passes"), [((0, 10), 10, True), ((0, 11), 11, False), ((0, 5), 9, False), ((0, 5), 0, False)]
+)
+def test_the_checker_holds_a_writer_to_the_span_and_its_end(ledger, tell, minutes, end, passes):
+    parents = [
+        tell("at_least(2, denied(?t), 10m) -> burst(?t)"),
+        *(tell(f"denied(2026-03-01T02:{m:02}Z)") for m in minutes),
+    ]
+    outcome = derive(ledger, step("D", f"burst(2026-03-01T02:{end:02}Z)", *parents))
+    assert (outcome.status == "supported") == passes

@@ -8,10 +8,10 @@ from ledger.audit.blind.samples import AuditLabel, Finding, SampleKind
 from ledger.core.vocabulary import Failure
 from ledger.ingest.entry import Entry
 from ledger.ingest.extract import Need
-from ledger.ingest.lines import read_lines
 from ledger.ingest.numbers import plain_number, read_number
+from ledger.ingest.opening import lines_of
 from ledger.ingest.problems import Unreadable, quoted
-from ledger.ingest.table import read_table
+from ledger.ingest.table import Layout, read_table
 
 _NEEDS = (Need("item", "a sheet", 0, "item"), Need("label", "a sheet", 0, "label"))
 # The reader advises a change to the pack, and a sheet has none.
@@ -47,7 +47,7 @@ def read_rows(stream: BinaryIO, kind: SampleKind) -> Iterator[Row]:
     """Raises `Unreadable`."""
     try:
         # All that is read is ASCII, so it does not matter in which code page the evidence was saved.
-        for entry in read_table(read_lines(stream, None, "utf-8"), None, None, _NEEDS).entries:
+        for entry in read_table(lines_of(stream, "utf-8", Layout(), _NEEDS)[0], Layout(totals=False), _NEEDS).entries:
             yield Row(entry.line, entry.value("sheet") or None, _label(entry, kind))
     except Unreadable as problem:
         raise Unreadable(problem.line, _PACK_ADVICE.sub("", str(problem)), problem.field) from None

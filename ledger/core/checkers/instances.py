@@ -72,7 +72,7 @@ def _opened(node: _Node) -> tuple[object, tuple[_Node, ...]]:
         case Quantified():
             return node.quantifier, (node.body,)
         case AtLeast():
-            return node.count, (node.pattern,)
+            return (node.count, node.within), (node.pattern,)
         case Not():
             return None, (node.operand,)
         case _:

@@ -131,6 +131,8 @@ class Parents:
         ]
 
     def _count(self, count: Count, pattern: Literal) -> Met | Unmet:
+        if isinstance(count.within, Quantity):
+            return self._events(count.least, pattern, count.within)
         # A parent takes up its claim as well as its origins, so disjoint sets are also different claims.
         takes: dict[frozenset[Hashable], int] = {
             frozenset([fact, *parent.root_origins]): parent.node_id
@@ -142,6 +144,26 @@ class Parents:
         return Unmet(
             f"fewer than {count.least} parents state {say(pattern, {})} in different claims, on evidence that shares "
             "no origin"
+        )
+
+    def _events(self, least: int, pattern: Literal, within: Quantity) -> Met | Unmet:
+        """One of them is at the pattern's time, so that the time rests on what is counted."""
+        *others, end = pattern.args
+        events = [
+            (time.amount == end.amount, parent.root_origins, parent.node_id)
+            for parent, fact in self._stating(Signed(pattern.positive, pattern.predicate, (*others, Var("#time"))))
+            if fact and parent.root_origins and _is_one_literal(parent) and isinstance(end, Quantity) and _is_time(end)
+            if _is_time(time := fact.args[-1]) and 0 <= end.amount - time.amount <= within.amount
+        ]
+        for _, origins, latest in (event for event in events if event[0]):
+            takes: dict[frozenset[Hashable], int] = {
+                each: node_id for _, each, node_id in events if each.isdisjoint(origins)
+            }
+            self._work.spend(len(events))
+            if len(chosen := _disjoint(least - 1, list(takes), self._work)) == least - 1:
+                return Met((latest, *(takes[each] for each in chosen)))
+        return Unmet(
+            f"fewer than {least} parents state {say(pattern, {})} or its like soon before, with no shared origin"
         )
 
     def _window(self, window: Window, pattern: Literal, fixed: Binding) -> Met | Unmet:

@@ -21,11 +21,15 @@ class Test:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Count:
-    """`at_least`. The rule instance fixes `inputs`; the pattern's other variables vary."""
+    """`at_least`. The rule instance fixes `inputs`; the pattern's other variables vary.
+
+    If it is `within` a duration, the instance fixes the pattern's last argument too, as the time of the latest event.
+    """
 
     least: int
     pattern: Literal
     inputs: tuple[Var, ...]
+    within: Term | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

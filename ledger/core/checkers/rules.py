@@ -149,12 +149,13 @@ class _Reader:
                 same = (sign == "<->") == positive
                 with_left = self._all(ways(left, True), ways(right, same))
                 return with_left + self._all(ways(left, False), ways(right, not same))
-            case syntax.AtLeast(least, written) if positive and premise and least > 0:
+            case syntax.AtLeast(least, written, within) if positive and premise and least > 0:
                 before = len(self._introduced)
                 pattern = self._literal(written, scope)
                 named = tuple(each for each in variables(*pattern.args) if each not in self._introduced[before:])
                 # The pattern is a premise too: what is counted holds, and matching it binds the named variables.
-                return [(pattern, Count(least, pattern, named))]
+                named += tuple(each for each in variables(*pattern.args[-1:]) if within and each not in named)
+                return [(pattern, Count(least, pattern, named, self._term(within, scope) if within else None))]
             case syntax.Absent(window) if positive and premise:
                 return [(self._window("absent", window, scope),)]
             case syntax.Aggregate(function, result, of, window) if positive and premise:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, cast
 
 from ledger import limits
 from ledger.core.formula import sugar, values
@@ -22,6 +22,7 @@ from ledger.core.formula.syntax import (
     Comparison,
     Connective,
     Domain,
+    Duration,
     Formula,
     Member,
     Not,
@@ -163,7 +164,8 @@ class Builder:
         if len(node.operands) < 1 + (node.text in _COUNTS):
             return False
         if node.text == "at_least":
-            return len(node.operands) > 2 or node.operands[1].kind is Kind.SET
+            is_timed = len(node.operands) == 3 and node.operands[2].kind is Kind.DURATION
+            return (len(node.operands) > 2 and not is_timed) or node.operands[1].kind is Kind.SET
         if self.names is None and all(map(_is_plain, node.operands)):
             # It looks like an atom, and is a constraint in a logic problem. Either guess could pass a wrong step.
             braced = f"{node.text}({'1, ' * (node.text in _COUNTS)}{{a, b}})"
@@ -226,10 +228,13 @@ class Builder:
         return self.formula(node)
 
     def _at_least(self, call: Expression) -> AtLeast:
-        count, pattern = _arguments(call, "count", "pattern")
+        count, written, *span = _arguments(call, "count", "pattern", *["duration"] * (len(call.operands) > 2))
+        pattern, within = self.pattern(written), cast("Duration", self.term(span[0])) if span else None
+        if within and (within.seconds < 0 or not atom_of(pattern).args):
+            raise expected("a pattern whose last argument is a time, and a duration of 0s or more", written)
         match self.term(count):
             case Number(value) if value >= 1 and value == int(value):
-                return AtLeast(int(value), self.pattern(pattern))
+                return AtLeast(int(value), pattern, within)
         raise expected("a whole count of 1 or more", count)
 
     def _aggregate(self, left: Expression, call: Expression) -> Aggregate:

@@ -72,8 +72,8 @@ def show(node: Formula | Term) -> str:
             return f"{word}(?{variable} in {show_domain(domain)}: {show(summand)})"
         case AllDifferent(terms):
             return f"all_different({_braced(terms)})"
-        case AtLeast(count, pattern):
-            return f"at_least({count}, {show(pattern)})"
+        case AtLeast(count, pattern, within):
+            return f"at_least({count}, {show(pattern)}{f', {show(within)}' if within else ''})"
         case Absent(window):
             return f"absent({_window(window)})"
         case Aggregate(function, result, of, window):

@@ -124,8 +124,8 @@ def substitute(node: Formula | Term, bindings: Mapping[str, Term]) -> Formula | 
         case Total(variable, domain, summand):
             variable, inner = _enter(variable, summand, bindings)
             return Total(variable, domain, substitute(summand, inner))
-        case AtLeast(least, pattern):
-            return AtLeast(least, substitute(pattern, bindings))
+        case AtLeast(least, pattern, within):
+            return AtLeast(least, substitute(pattern, bindings), within)
         case Absent(window):
             return Absent(_substitute_window(window, bindings, bindings))
         case Aggregate(function, result, of, window):

@@ -122,10 +122,15 @@ class Quantified:
 
 @dataclass(frozen=True, slots=True)
 class AtLeast:
-    """`at_least(count, pattern)`: that many different claims match, on evidence that shares no origin."""
+    """`at_least(count, pattern)`: that many different claims match, on evidence that shares no origin.
+
+    With a duration `within`, it counts events, whose claims may be alike. The pattern's last argument is the time of
+    the latest, and the others are no more than that long before.
+    """
 
     count: int
     pattern: Atom | Not
+    within: Duration | None = None
 
 
 @dataclass(frozen=True, slots=True)

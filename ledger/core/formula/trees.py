@@ -71,8 +71,8 @@ def to_tree(node: Formula | Term) -> Tree:
             return [tag, variable, _domain_to_tree(domain), to_tree(summand)]
         case AllDifferent(terms):
             return ["all_different", *map(to_tree, terms)]
-        case AtLeast(count, pattern):
-            return ["at_least", ["number", str(count)], to_tree(pattern)]
+        case AtLeast(count, pattern, within):
+            return ["at_least", ["number", str(count)], to_tree(pattern), *([to_tree(within)] if within else [])]
         case Absent(window):
             return ["absent", *_window_to_trees(window)]
         case Aggregate(function, result, of, window):
@@ -98,7 +98,9 @@ def from_tree(tree: Tree) -> Formula:
         case "all_different":
             return AllDifferent(tuple(map(term_from_tree, tree[1:])))
         case "at_least":
-            return AtLeast(int(tree[1][1]), _pattern(tree[2]))
+            return AtLeast(
+                int(tree[1][1]), _pattern(tree[2]), *(cast("Duration", term_from_tree(each)) for each in tree[3:])
+            )
         case "absent":
             return Absent(_window(*tree[1:]))
         case "sum" | "min" | "max":

@@ -118,6 +118,18 @@ BEGIN
              void (with_source);
 END $$;
 
+CREATE OR REPLACE FUNCTION bar_key(head ledgers, key bytea) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+BEGIN
+    IF key IS NULL OR is_barred(lid, key) THEN
+        RETURN head;
+    END IF;
+    INSERT INTO barred_keys VALUES (lid, key);
+    RETURN record_setting(head, 'barred key', hex(key));
+END $$;
+
 -- Bars the return of some nodes, and returns them with all that is barred thereby: an input with every other of its origin,
 -- and a step with every other to its claim from the same evidence.
 CREATE OR REPLACE FUNCTION bar_nodes(INOUT head ledgers, ids bigint[], OUT barred bigint[])
@@ -136,9 +148,7 @@ BEGIN
                                   SELECT o.node_id FROM claiming(lid, n.claim_key) o
                                   WHERE o.source IS NULL AND n.source IS NULL AND under IN (SELECT with_ancestors(lid, o.parent_ids)));
         FOREACH key IN ARRAY CASE WHEN n.source IS NULL THEN ARRAY[step_bar(n, 0), step_bar(n, under)] ELSE ARRAY[n.origin_key] END LOOP
-            CONTINUE WHEN key IS NULL OR is_barred(lid, key);
-            INSERT INTO barred_keys VALUES (lid, key);
-            head := record_setting(head, 'barred key', hex(key));
+            head := bar_key(head, key);
         END LOOP;
     END LOOP;
 END $$;
@@ -191,12 +201,13 @@ BEGIN
 END $$;
 
 -- Erases some nodes and all that rests on them and, `with_quotations`, whatever else quotes their words.
-CREATE OR REPLACE FUNCTION erase_nodes(head ledgers, targets bigint[], with_quotations boolean) RETURNS ledgers
+-- Unless that is `for_good`, they may be stored again.
+CREATE OR REPLACE FUNCTION erase_nodes(head ledgers, targets bigint[], with_quotations boolean, for_good boolean DEFAULT true) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    named constant record := bar_nodes(head, targets);
-    reached constant bigint[] := ARRAY(SELECT with_descendants(lid, named.barred));
+    named constant record := bar_nodes(head, CASE WHEN for_good THEN targets END);
+    reached constant bigint[] := ARRAY(SELECT with_descendants(lid, coalesce(named.barred, targets)));
     ids constant bigint[] := ARRAY(SELECT x FROM unnest(reached) x, node_at(lid, x) n WHERE n.erased_seal IS NULL ORDER BY 1);
     traces constant jsonb := (SELECT jsonb_object_agg(t.key, true)
                               FROM (SELECT unnest(reached)::text

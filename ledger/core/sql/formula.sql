@@ -213,12 +213,19 @@ BEGIN
     ELSIF tag IN ('forall', 'exists') AND parts = 2 THEN
         place := CASE WHEN tag = 'forall' AND place = 'claim' THEN 'claim' ELSE 'other' END;
         result := jsonb_build_array(tag, canonical_name(tree -> 1, field), canonical_formula(tree -> 2, field, depth + 1, place));
-    ELSIF tag = 'at_least' AND parts = 2 THEN
+    ELSIF tag = 'at_least' AND parts IN (2, 3) THEN
         part := canonical_term(tree -> 1, field, depth + 1);
         IF place <> 'premises' OR part ->> 0 <> 'number' OR part ->> 1 !~ '^[1-9][0-9]*$' THEN
             PERFORM bad_input(field, 'at_least takes a whole count of 1 or more, and is its rule''s only premise');
         END IF;
         result := jsonb_build_array(tag, part, canonical_pattern(tree -> 2, field, depth + 1));
+        IF parts = 3 THEN
+            part := canonical_term(tree -> 3, field, depth + 1);
+            IF part ->> 0 <> 'duration' OR starts_with(part ->> 1, '-') OR args_of(result -> 2) = '[]' THEN
+                PERFORM bad_input(field, 'at_least takes a duration last, and then its pattern''s last argument is a time');
+            END IF;
+            result := result || jsonb_build_array(part);
+        END IF;
     ELSIF (tag = 'absent' AND parts = 4 OR tag IN ('sum', 'min', 'max') AND parts = 6) AND place NOT IN ('premises', 'premise') THEN
         PERFORM bad_input(field, format('%s may only be one of a rule''s premises', tag));
     ELSIF tag = 'absent' AND parts = 4 THEN

@@ -67,7 +67,7 @@ GRANT EXECUTE ON FUNCTION step_figures, record_figures, share, wilson_low TO led
 
 GRANT EXECUTE ON FUNCTION
     ledger.submit, ledger.retract, ledger.record_use,
-    ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.ingest,
+    ledger_client.validate, ledger_client.submit_all, ledger_client.register_pack, ledger_client.pack_past, ledger_client.ingest,
     ledger_client.log_route, ledger_client.log_calls, ledger_client.log_model_call, ledger_client.enqueue_question,
     ledger_client.agent
 TO ledger_writer;

@@ -47,16 +47,15 @@ BEGIN
     END LOOP;
 END $$;
 
--- Stores what a pack gives for some origins, in place of what it gave before. The nodes hold all that was read, so the
+-- Stores what a pack gives for some entries, in place of their `earlier_ids`. The nodes hold all that was read, so the
 -- entry in the log has only the producer. An entry that marks an erased node is erased at once, so that it still fills its window.
-CREATE OR REPLACE FUNCTION store_readings(INOUT head ledgers, pack text, source_name text, inputs jsonb, origins text[],
+CREATE OR REPLACE FUNCTION store_readings(INOUT head ledgers, pack text, source_name text, inputs jsonb, earlier_ids bigint[],
                                           marks boolean, OUT stored bigint, OUT skipped integer)
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
     last_id constant bigint := head.last_node_id;
     known constant jsonb := known_to_write(lid, jsonb_build_array(source_name));
-    earlier_ids constant bigint[] := ARRAY(SELECT o.node_id FROM unnest(origins) x, of_origin(lid, origin_key_of(source_name, x)) o);
     read constant record := draft_readings(lid, source_name, inputs, marks, known);
     d derivations := log_entry(head, jsonb_build_object('producer', pack));
     result record;
@@ -89,7 +88,7 @@ CREATE OR REPLACE FUNCTION key_places(p predicates) RETURNS integer[]
 LANGUAGE sql IMMUTABLE
 RETURN (SELECT ARRAY(SELECT array_position(p.arg_names, k) FROM unnest(p.latest_by) k ORDER BY 1) WHERE p.latest_by IS NOT NULL);
 
-CREATE OR REPLACE FUNCTION declare_predicate(head ledgers, source_name text, declared predicates) RETURNS ledgers
+CREATE OR REPLACE FUNCTION declare_predicate(head ledgers, source_name text, declared predicates, is_shared boolean) RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
@@ -101,7 +100,7 @@ BEGIN
     declared.source := source_name;
     SELECT * INTO earlier FROM declaration_of(lid, any_fact);
     -- Packs may share a predicate, but none undoes what another has said of it.
-    IF earlier.source <> source_name THEN
+    IF earlier.source <> source_name OR is_shared THEN
         IF key_places(earlier) <> key_places(declared) THEN
             PERFORM bad_input(format('predicates.%s.latest_by', declared.name),
                               format('the pack for %L declares another key', earlier.source));
@@ -126,18 +125,42 @@ BEGIN
           AND jsonb_path_query_array(v.warrant, '$.lemmas[*].fact[1]') ? declared.name));
 END $$;
 
+-- A source's first pack writes as pack:SOURCE, and each other as pack:SOURCE/NAME. A dump keeps only those producers.
+CREATE OR REPLACE FUNCTION producer_of(lid integer, source_name text, pack_name text) RETURNS text
+LANGUAGE sql STABLE
+RETURN coalesce((SELECT n.note ->> 'producer' FROM notes_of(lid, source_name, 'pack') n WHERE n.name = pack_name), 'pack:' || source_name);
+
 -- `pack` is {source, kind, predicates, rules}. Anyone granted the source may use a pack that is registered as it is.
-CREATE OR REPLACE FUNCTION ledger_client.register_pack(ledger_name text, pack jsonb) RETURNS void
+-- A pack under a new name is one that was renamed if it declares the same, and else a second: then the others are returned.
+CREATE OR REPLACE FUNCTION ledger_client.register_pack(ledger_name text, pack jsonb, pack_name text, edition jsonb) RETURNS text[]
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head ledgers := begin_write(ledger_name);
     lid constant integer := head.ledger_id;
     source_name constant text := pack ->> 'source';
     rulebook constant text := 'pack:' || source_name;
+    second constant text := rulebook || '/' || pack_name;
+    digest constant text := hex(hash_of(pack));
+    packs constant pack_notes[] := ARRAY(SELECT n FROM notes_of(lid, source_name, 'pack') n);
+    last_digest constant text := (SELECT hex(s.pack_digest) FROM sources s WHERE s.name = source_name AND s.ledger_id = lid);
+    own jsonb := (SELECT p.note FROM unnest(packs) p WHERE p.name = pack_name OR p.note ->> 'digest' = digest ORDER BY p.name <> pack_name LIMIT 1);
+    others text[];
     declared predicates;
 BEGIN
-    IF EXISTS (SELECT FROM sources s WHERE s.name = source_name AND s.ledger_id = lid AND s.pack_digest = hash_of(pack)) THEN
-        RETURN;
+    IF own IS NULL THEN
+        others := ARRAY(SELECT p.name FROM unnest(packs) p);
+        own := jsonb_strip_nulls(jsonb_build_object(
+            'producer', CASE WHEN rulebook IN (SELECT p.note ->> 'producer' FROM unnest(packs) p) OR last_digest IS NOT NULL AND EXISTS (
+                                 SELECT FROM derivations d WHERE is_in(d.ledger_id, lid) AND d.producer = second) THEN second ELSE rulebook END,
+            'digest', CASE WHEN packs = '{}' THEN last_digest END, 'inherited', CASE WHEN packs = '{}' AND last_digest IS NOT NULL THEN true END));
+    END IF;
+    IF may_write_from(lid, source_name) THEN
+        PERFORM keep_note(head, source_name, 'edition', hex(hash_of(edition)), edition, 20),
+                keep_note(head, source_name, 'pack', n.name, own || jsonb_build_object('digest', digest, 'predicates', jsonb_path_query_array(pack, '$.predicates[*].name')), 1000)
+        FROM (SELECT pack_name UNION SELECT p.name FROM unnest(packs) p WHERE p.note -> 'producer' = own -> 'producer') n (name);
+    END IF;
+    IF own ->> 'digest' = digest THEN
+        RETURN NULL;
     ELSIF NOT is_admin() THEN
         PERFORM forbid(format('the pack for %L is new or has changed', source_name), 'An administrator must ingest with it first.');
     END IF;
@@ -146,28 +169,81 @@ BEGIN
     UPDATE sources s SET pack_digest = hash_of(pack) WHERE s.name = source_name AND s.ledger_id = lid;
     head := record_setting(record_setting(head, 'source', source_name), 'source', rulebook);
     FOR declared IN SELECT * FROM jsonb_populate_recordset(NULL::predicates, pack -> 'predicates') LOOP
-        head := declare_predicate(head, source_name, declared);
+        head := declare_predicate(head, source_name, declared, EXISTS (
+            SELECT FROM unnest(packs) p WHERE p.note -> 'producer' <> own -> 'producer' AND p.note -> 'predicates' ? declared.name));
     END LOOP;
-    head := (store_readings(head, rulebook, rulebook, pack -> 'rules',
-                            ARRAY(SELECT DISTINCT n.origin FROM all_nodes(head) n WHERE n.source = rulebook), true)).head;
+    head := (store_readings(head, own ->> 'producer', rulebook,
+                            (SELECT coalesce(jsonb_agg(r || jsonb_build_object('origin', 'rules' || substr(own ->> 'producer', length(rulebook) + 1))), '[]')
+                             FROM jsonb_array_elements(pack -> 'rules') r),
+                            ARRAY(SELECT n.node_id FROM all_nodes(head) n WHERE n.source = rulebook), true)).head;
     PERFORM end_write(head, 'register pack', format('the pack for %s was registered', source_name));
+    RETURN others;
 END $$;
 
--- `origins` lists every entry that was read, and `inputs` the facts that they gave.
+-- `origins` lists every entry that was read, and `inputs` the facts that they gave. `notes` has the name of the `log`, if
+-- it is one, the `rest` and the `formers` of some `entries`, and its open `ends`. An import has no `pack_name`.
 CREATE OR REPLACE FUNCTION ledger_client.ingest(ledger_name text, source_name text, inputs jsonb, origins text[], marks boolean,
-                                                OUT stored bigint, OUT erased integer, OUT superseded bigint)
+                                                pack_name text, notes jsonb, OUT stored bigint, OUT erased integer, OUT superseded bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    head constant ledgers := begin_write(ledger_name);
+    head ledgers := begin_write(ledger_name);
+    lid constant integer := head.ledger_id;
+    pack constant text := producer_of(lid, source_name, pack_name);
+    earlier bigint[];
+    unusual text[];
+    exposed bigint[];
+    moved jsonb := '{}';
+    withdrawn jsonb := '{}';
+    entry record;
     result record;
 BEGIN
-    IF NOT may_write_from(head.ledger_id, source_name) THEN
+    IF NOT may_write_from(lid, source_name) THEN
         PERFORM forbid(format('source %L is not granted to %s', source_name, actor()),
                        'An administrator can grant it with `ledger source grant`.');
     END IF;
-    result := store_readings(head, 'pack:' || source_name, source_name, inputs, origins, marks);
+    -- Most entries are new, or are on one line and stand where they were.
+    SELECT coalesce(array_agg(o.node_id), '{}'), array_agg(x) FILTER (WHERE pack_name IS NOT NULL AND (
+               notes ->> 'log' IS NOT NULL AND (strpos(o.excerpt, E'\n') > 0 OR notes -> 'entries' ? x)
+               OR EXISTS (SELECT FROM stored_state(lid, o.node_id) s WHERE s.retracted)))
+    INTO earlier, unusual FROM unnest(origins) x, of_origin(lid, origin_key_of(source_name, x)) o;
+    unusual := ARRAY(SELECT unnest(unusual) UNION SELECT e.key FROM jsonb_each(notes -> 'entries') e WHERE e.value -> 'formers' <> '[]');
+    earlier := ARRAY(SELECT unnest(earlier) EXCEPT SELECT o.node_id FROM unnest(unusual) x, of_origin(lid, origin_key_of(source_name, x)) o);
+    erased := 0;
+    FOR entry IN SELECT x AS wanted, p.* FROM unnest(unusual) x, place_entry(lid, source_name, x, notes, x = origins[cardinality(origins)]) p LOOP
+        earlier := earlier || entry.earlier || entry.halves;
+        exposed := exposed || entry.exposed;
+        erased := erased + (entry.barred IS TRUE)::integer;
+        IF entry.barred THEN  -- A dump keeps this, and not the editions.
+            head := bar_key(head, origin_key_of(source_name, entry.origin));
+        END IF;
+        IF entry.barred OR entry.origin IS DISTINCT FROM entry.wanted THEN
+            moved := moved || jsonb_build_object(entry.wanted, CASE WHEN entry.barred IS NOT TRUE THEN entry.origin END);
+        END IF;
+        withdrawn := withdrawn || coalesce((SELECT jsonb_build_object(entry.origin, w) FROM withdrawn_of(lid, entry.earlier) w WHERE w IS NOT NULL), '{}');
+    END LOOP;
+    IF moved <> '{}' THEN
+        SELECT coalesce(jsonb_agg(i.input || jsonb_build_object('origin', m.origin) ORDER BY i.place), '[]') INTO inputs
+        FROM jsonb_array_elements(inputs) WITH ORDINALITY i (input, place), coalesce(moved -> (i.input ->> 'origin'), i.input -> 'origin') m (origin)
+        WHERE m.origin <> 'null';
+    END IF;
+    exposed := ARRAY(SELECT n.node_id FROM unnest(exposed) id, node_at(lid, id) n, derivations d
+                     WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid AND d.producer = pack);
+    IF exposed <> '{}' THEN
+        PERFORM forbid(format('the pack for %L now redacts what is stored, which must be erased', source_name),
+                       'An administrator must ingest these files first.') WHERE NOT is_admin();
+        head := erase_nodes(set_retracted(head, exposed, true), exposed, false, for_good => false);
+    END IF;
+    result := store_readings(head, pack, source_name, inputs, earlier, marks);
+    head := result.head;
+    IF withdrawn <> '{}' THEN
+        head := set_retracted(head, ARRAY(SELECT o.node_id FROM jsonb_each(withdrawn) w, of_origin(lid, origin_key_of(source_name, w.key)) o
+                                          WHERE is_withdrawn(o, w.value)), true);
+    END IF;
+    DELETE FROM pack_notes n WHERE (n.source, n.ledger_id, n.kind) = (source_name, lid, 'end') AND n.name = ANY (ARRAY(
+        SELECT jsonb_path_query(notes, 'strict $.entries.*.formers[*] ? (@[1] == "half")[0]') #>> '{}' WHERE unusual <> '{}'));
+    PERFORM keep_note(head, source_name, 'end', e ->> 1, e, 1000) FROM jsonb_array_elements(notes -> 'ends') e;
     stored := result.stored;
-    erased := result.skipped;
-    superseded := (SELECT count(*) FROM end_with_changes(result.head, 'ingest') c, stored_state(head.ledger_id, c.node_id) s
+    erased := erased + result.skipped;
+    superseded := (SELECT count(*) FROM end_with_changes(head, 'ingest') c, stored_state(lid, c.node_id) s
                    WHERE c.status = 'superseded' AND s.replaced);
 END $$;

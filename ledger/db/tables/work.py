@@ -81,6 +81,17 @@ table(
 )
 
 table(
+    "pack_notes",
+    "Of a source: each 'pack', each 'edition' of their settings, and each open 'end' of a file.",
+    "source ledger_id kind name",
+    required("source", Text),
+    required("kind", Text),
+    required("name", Text),
+    required("note", JSONB),
+    required("position", BigInteger),
+)
+
+table(
     "vectors",
     "What a model makes of each node in prose. Where there is pgvector, search/meaning/vectors.sql indexes the signs.",
     "ledger_id model shelf node_id",
