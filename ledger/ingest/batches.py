@@ -13,7 +13,7 @@ from ledger.core.record import Input
 from ledger.core.submissions import fields_of
 from ledger.db.connection import to_json
 from ledger.db.session import Session
-from ledger.ingest.past import open_end
+from ledger.ingest.past import open_end, storable_settings
 from ledger.ingest.readings import Declarations, Reading
 
 
@@ -83,7 +83,12 @@ def register_pack(session: Session, pack: Declarations) -> list[str]:
     ]
     declared = {"source": pack.source, "kind": pack.kind, "predicates": predicates, "rules": rules}
     ((others,),) = session.call(
-        "writer", "ledger_client.register_pack", to_json(declared), pack.name, to_json(pack.edition)
+        "writer",
+        "ledger_client.register_pack",
+        to_json(declared),
+        pack.name,
+        pack.folder,
+        to_json(storable_settings(pack.edition)),
     )
     return [
         f"the source {pack.source!r} also has the pack {other!r}, whose rules and readings stand. "

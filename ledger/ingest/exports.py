@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -39,8 +40,11 @@ def items_path(head: str, needs: Sequence[Need]) -> str | None:
             array, is_within, name = path.partition(".item.")
             if event in ("string", "number", "boolean"):
                 fields[f"{array}.item" if is_within else ""].add(fold(name or path))
+                if is_within and name.count(".") == 1:  # As in hits.hits[]._source.
+                    fields[path.rpartition(".")[0]].add(fold(name.partition(".")[2]))
     merits = {path: sum(need.met_by(list(names)) for need in needs) for path, names in fields.items()}
     best = [path for path in merits if merits[path] == max(merits.values()) > merits.get("", 0)]
+    best = [path for path in best if path.rpartition(".")[0] not in best]
     if len(best) > 1:
         arrays = " or ".join(quoted(path.removesuffix(".item")) for path in best[:2])
         raise Unreadable(1, f"the entries may be in {arrays}; save one array alone, as jq .KEY does")
@@ -56,7 +60,7 @@ def items(head: str, rest: io.TextIOWrapper, wanted: str) -> Iterator[Line]:
     has_array = False
     try:
         for path, event, value in ijson.parse(feed, multiple_values=True):
-            has_array = has_array or path == wanted.removesuffix("item").removesuffix(".")
+            has_array = has_array or path == re.sub(r"(^|\.)item(\.[^.]*)?$", "", wanted)
             if (path, event) == ("", "end_map"):
                 if not has_array or wanted == "item":
                     raise Unreadable(number, "the entries were in an array, but an object here has no such array")

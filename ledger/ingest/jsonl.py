@@ -12,7 +12,7 @@ from ledger.text import storable
 
 JSON_START = re.compile(r"\s*(?:\{|\[\s*(?:\{|\]?\s*$))")
 
-_JSON_LINE = re.compile(r'\{|\s*(?:$|[,[]?\s*\{\s*(?:"|$))|[,[]\s*]?\s*$')
+_JSON_LINE = re.compile(r'\{(?![\'\d])|\s*(?:$|[,[]?\s*\{\s*(?:"|$))|[,[]\s*]?\s*$')
 _ESCAPE = re.compile(r"\\(?:x[0-9a-fA-F]{2}|.)")
 # A string, which may be left open, or else one character.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|\S')

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from ledger import limits
@@ -13,12 +14,14 @@ from ledger.text import storable
 # Room for the longest line allowed, a byte-order mark and a line end. A line cut short is too long.
 LONGEST = limits.EXCERPT_BYTES + 2
 
-_HOLE = re.compile("\0{8,}")
-_WIDE_ASCII = re.compile("(?:\udcff\udcfe)?\0?(?:[\t -~]\0){2,}[\t -~]?")
+_HOLE = re.compile('\0{2,}+(?![,;\t"| \n])')  # Before a separator, NULs only pad a value.
+_WIDE_ASCII = re.compile("(?:\udcff\udcfe)?\0?(?:[\t -~]\0){2,}[\t -~]?\n?")
 _WIDE = re.compile("(?:[^\0]\0){4}")
 _NARROW = re.compile(rb"[ -~]{24}\r?\n")
-# Bytes that no code page has much use for, and characters of UTF-8 that were cut short.
-_DAMAGE = re.compile("(?<![\udc80-\udcff])(?:[\udcfe\udcff]+|[\udcc2\udcc3]|\udce2\udc80|\udcf0\udc9f[\udc80-\udcbf]?)")
+# A byte that no code page has much use for, and characters of UTF-8 that were cut short.
+_DAMAGE = re.compile(
+    "(?<![\udc80-\udcff])(?:\udcff+\udcfe?|(?<![A-Z])[\udcc2\udcc3](?![A-Z])|[\udce2-\udce9\udcf0][\udc80-\udc9f][\udc80-\udcbf]?)"
+)
 _DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
@@ -42,7 +45,8 @@ class Line(NamedTuple):
 
 def read_lines(decoded: io.TextIOWrapper, report: Report = stop, head: str = "") -> Iterator[Line]:
     """`head` has already been read from it."""
-    number, begun, is_utf8 = 1, io.StringIO(head), False
+    number, begun, surplus = 1, io.StringIO(head), 0
+    is_utf8 = cache(lambda: _surplus(head) >= 0)
 
     def readline() -> str:
         text = begun.readline(LONGEST)
@@ -56,8 +60,9 @@ def read_lines(decoded: io.TextIOWrapper, report: Report = stop, head: str = "")
             if text.isascii() and "\0" not in text:
                 line = Line(number, text := text.removesuffix("\n"), len(text))
             else:
-                is_utf8 = is_utf8 or bool(_DECODED.search(text))
-                text = storable(_mended(number, text, decoded.encoding, is_utf8, report))
+                surplus += _surplus(text) if UNDECODED.search(text) else not text.isascii()
+                is_damaged = surplus >= 0 or (begun.tell() < len(head) and is_utf8())
+                text = storable(_mended(number, text, decoded.encoding, is_damaged, report))
                 line = Line(number, text, len(text.encode()))
             if line.is_lost:
                 report(too_long(number))
@@ -71,20 +76,26 @@ def read_lines(decoded: io.TextIOWrapper, report: Report = stop, head: str = "")
         raise Unreadable(number, f"cannot be read: {error}") from None
 
 
+def _surplus(text: str) -> int:
+    """How many more characters beyond ASCII are valid UTF-8 than bytes are not."""
+    return len(_DECODED.findall(text)) - len(UNDECODED.findall(_DAMAGE.sub("", text)))
+
+
 def _mended(number: int, text: str, encoding: str, is_utf8: bool, report: Report) -> str:
-    """A file `is_utf8` once it has had a character beyond ASCII. One invalid byte in a line is then damage."""
+    """If the file `is_utf8` in the main, any other byte is damage."""
     # Files that were concatenated carry their marks into the middle of the stream.
-    text = text.removeprefix("\ufeff").removesuffix("\n")
+    text = text.removeprefix("\ufeff")
     if _WIDE_ASCII.fullmatch(text):  # Windows PowerShell appends UTF-16 to any file.
-        return re.sub("[\0\udcff\udcfe]", "", text)
+        return re.sub("[\0\n\udcff\udcfe]", "", text)
     *cut, text = _HOLE.split(text.lstrip("\0"))
+    text = text.removesuffix("\n")
     if cut:
         report(Unreadable(number, "NULs cut this line short, so its start is left out", is_minor=True))
     if _WIDE.search(text) or (encoding.startswith("utf-16") and _NARROW.search(text.encode(encoding, "ignore"))):
         report(Unreadable(number, "the file changes between UTF-8 and UTF-16 here; split it at this line"))
-    if not (invalid := UNDECODED.findall(text)):
+    if not UNDECODED.search(text):
         return text
-    if UNDECODED.search(_DAMAGE.sub("", text)) and not (_DECODED.search(text) or (is_utf8 and len(invalid) == 1)):
+    if UNDECODED.search(_DAMAGE.sub("", text)) and not is_utf8:
         report(not_unicode(number, text))
     else:
         report(Unreadable(number, "a byte is not UTF-8, and is kept as an escape such as \\xff", is_minor=True))

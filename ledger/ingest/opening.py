@@ -28,7 +28,7 @@ def lines_of(
 
             return sheet_lines(source, needs, layout.sheet, layout.decimal), "csv"
         decoded = text_of(source, encoding, "backslashreplace")
-        head = "" if needs is None else decoded.read(2 * LONGEST)
+        head = decoded.read(1 << 16 if needs is None else 2 * LONGEST)
     except (*BROKEN_STREAM, UnicodeError) as error:
         raise Unreadable(1, f"cannot be read: {error}") from None
     if needs is not None and (path := exports.items_path(head, needs)):

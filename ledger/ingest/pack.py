@@ -1,5 +1,6 @@
 """A pack: how to read one kind of file, and what follows from it."""
 
+import hashlib
 import io
 import os
 import re
@@ -19,7 +20,7 @@ from ledger.ingest.entry import fold, nfc
 from ledger.ingest.extract import PLACEHOLDER, Extract, Extractor
 from ledger.ingest.formats import ISO, TimeFormats
 from ledger.ingest.log import EVERY_LINE
-from ledger.ingest.past import EDITION, Edition, Past, storable_settings
+from ledger.ingest.past import EDITION, Edition, Past
 from ledger.ingest.patterns import Pattern
 from ledger.ingest.problems import choices, quoted
 from ledger.ingest.readings import Declarations, Predicate
@@ -59,14 +60,14 @@ class Pack:
             document = {"name": Path(path).stem.strip() or "pack"} | extended(document)
             if given and isinstance(document.setdefault("input", {}), dict):
                 document["input"] |= given
-            return cls._build(validate(document))
+            return cls._build(validate(document), Path(path).absolute().parent)
         except Misdeclared as fault:
             if fault.location[0] == "input" and fault.location[-1] in given:
                 raise BadInput(f"{fault.location[-1]}: {fault}") from None
             raise BadInput(f"{Path(path)}, line {fault.line(toml)}, field {fault.field}: {fault}") from None
 
     @classmethod
-    def _build(cls, file: PackFile) -> Self:
+    def _build(cls, file: PackFile, folder: Path) -> Self:
         with at("source", "name"):
             # The rules come from a second source, whose name must fit too.
             source = _name(file.source.name, limits.NAME_BYTES - len("pack:"))
@@ -97,7 +98,14 @@ class Pack:
         ]
         edition = {key: getattr(file.input, key) for key in EDITION} | {"redact": redact, "encoding": encoding}
         declared = Declarations(
-            source, file.source.kind, tuple(predicates.values()), rules, file.marks, name, storable_settings(edition)
+            source,
+            file.source.kind,
+            tuple(predicates.values()),
+            rules,
+            file.marks,
+            name,
+            edition,
+            hashlib.sha256(bytes(folder)).hexdigest()[:16],
         )
         layout = Layout(*(getattr(file.input, key) for key in Layout._fields))
         past = Past(Edition(redactor, extractor.clock, extractor.decimal, encoding))

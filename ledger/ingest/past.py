@@ -49,8 +49,23 @@ class Edition:
 
 def storable_settings(settings: Settings) -> Settings:
     """A pattern that matches only fixed text may be the secret itself."""
-    kept = [each for each in settings["redact"] if isinstance(each, list) or re.search(r"[\[+*{]|\\[dsw]", each, re.I)]
-    return {**settings, "redact": kept}
+    return {**settings, "redact": [each for each in settings["redact"] if not _is_fixed(each)]}
+
+
+def with_fixed(stored: Settings, now: Settings) -> Iterator[Settings]:
+    """What an edition may have been, as it had some of the first fixed texts that are redacted `now`."""
+    fixed = [
+        text
+        for each in filter(_is_fixed, now["redact"])
+        for text in re.split(r"(?<!\\)\|" if "(" not in each else "$^", each)
+    ]
+    return ({**stored, "redact": stored["redact"] + fixed[:count]} for count in range(len(fixed) + 1))
+
+
+def _is_fixed(redaction: str | list[str]) -> bool:
+    return isinstance(redaction, str) and not re.search(
+        r"[+*{.]|\\[dswDSW]|\[\^|\w-\w\]", re.sub(r"\\[^dswDSW]", "", redaction)
+    )
 
 
 def guesses(settings: Settings) -> Iterator[Settings]:
@@ -92,7 +107,9 @@ class Past:
                     ]
                     origin = origins.next(identity, is_former=True)
                     yield Former(
-                        origin, "exposed" if is_exposed else "same", spelt[0] if spelt and file_format == "csv" else ""
+                        origin,
+                        "exposed" if is_exposed else "same",
+                        next((each for each in spelt if each in then.excerpt), "") if file_format != "log" else "",
                     )
 
     def halves(self, before: str, *texts: str) -> Iterator[Former]:

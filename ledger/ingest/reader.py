@@ -79,7 +79,9 @@ def line_of(reading: Reading) -> int:
 def _readings(
     pack: Pack, file_format: Format, lines: Iterator[Line], name: str, report: Report, piece: Piece | None
 ) -> Iterator[Reading]:
-    extractor, past, after = pack.extractor, pack.past, name
+    # Rows of two files are often alike, so a row is finished only in a file with the same name, or that name rotated.
+    extractor, past, stem = pack.extractor, pack.past, "" if file_format == "log" else name.partition(".")[0]
+    after = stem
     unended: list[int] = []
     notation, timeline = Notation(extractor.decimal), extractor.timeline()
 
@@ -104,7 +106,7 @@ def _readings(
             yield Reading(
                 origin, f"{name}:{entry.line}", entry.excerpt, timestamp, facts, rest, formers, after, is_open
             )
-            after = origin.rpartition("#")[0]
+            after = stem + origin.rpartition("#")[0]
     timeline.finish(report)
 
 

@@ -33,6 +33,7 @@ class Declarations:
     marks: bool = True
     name: str = field(default="", compare=False)
     edition: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    folder: str = field(default="", compare=False)
 
 
 class Former(NamedTuple):

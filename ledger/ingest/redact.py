@@ -21,7 +21,7 @@ from ledger.redaction import MARK, Span, masked
 SECRET = "secret"
 
 _MOST_CLEAN = 4096
-_NAMING, _NAMED = ("name", "key", "header", "k"), ("value", "values", "val", "v")
+_NAMING = re.compile(r"(?P<place>[0-9]{1,9})|(?P<stem>.*)(?:name|key)|field|header|k")
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
@@ -132,11 +132,11 @@ class Redactor:
         paths = set()
         for path, value in entry.fields:
             parent, dot, key = path.rpartition(".")
-            if (key.isdecimal() or key in _NAMING) and " " not in value and self._hides(fold(value)):
-                paths |= {
-                    parent + dot + other
-                    for other in ([str(int(key) + 1)] if key[:9].isdecimal() and not key[9:] else _NAMED)
-                }
+            if (named := _NAMING.fullmatch(key)) and " " not in value and self._hides(fold(value)):
+                if named["place"] is None:
+                    paths |= {parent + dot + (named["stem"] or "") + other for other in ("value", "values", "val", "v")}
+                elif len(value) > 4:  # "auth" and "pass" are common tags.
+                    paths.add(f"{parent}{dot}{int(key) + 1}")
         return paths
 
     def _json_edits(self, text: str, line: int, hidden: set[str]) -> Iterator[tuple[Span, str]]:

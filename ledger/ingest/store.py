@@ -14,7 +14,7 @@ from ledger.db.session import Session
 from ledger.files import opened
 from ledger.ingest.batches import Batch, register_pack, store_batches
 from ledger.ingest.pack import Pack
-from ledger.ingest.past import Edition, Past, guesses
+from ledger.ingest.past import Edition, Past, guesses, storable_settings, with_fixed
 from ledger.ingest.reader import read
 from ledger.ingest.readings import Reading
 from ledger.ingest.results import Ingested
@@ -48,7 +48,8 @@ def ingest(session: Session, files: Sequence[str | Path], pack: Pack, progress: 
 def with_past(session: Session, pack: Pack) -> Pack:
     ((editions, ends, has_unrecorded),) = session.call("writer", "ledger_client.pack_past", pack.declarations.source)
     own = pack.declarations.edition
-    editions += guesses(editions[-1] if editions else own) if has_unrecorded else ()
+    editions += guesses(editions[-1] if editions else storable_settings(own)) if has_unrecorded else ()
+    editions = [each for stored in editions for each in with_fixed(stored, own)]
     others = [each for place, each in enumerate(editions) if each != own and each not in editions[:place]]
     by_entry = defaultdict(list)
     for after, *end in ends:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from typing import NamedTuple
@@ -17,6 +18,7 @@ DELIMITERS = ",;\t"
 
 # How far down a header is looked for.
 HEADER_LINES = 32
+_FOOTER_ROWS = 3
 # Excel's way to name the delimiter. It pads the line like any other when it saves the file again.
 SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 
@@ -95,18 +97,25 @@ def _entries(rows: Iterator[_Row], names: list[str], report: Report) -> Iterator
 
 
 def _without_totals(rows: Iterator[_Row], layout: Layout, report: Report) -> Iterator[_Row]:
-    sums, held = Sums(layout.decimal), None
+    """The totals may have a mean or a note under them."""
+    sums, held = Sums(layout.decimal), deque[_Row]()
     for row in rows:
-        if held is not None:
-            sums.add(held.cells)
-            yield held
-        held = row
-    if held is not None and not layout.totals:
-        if sums.are(held.cells):
-            advice = "set input.totals to true to leave it out, or to false if it is data"
-            report(Unreadable(held.line, f"the last row looks like totals; {advice}"))
-        else:
-            yield held
+        held.append(row)
+        if len(held) > _FOOTER_ROWS:
+            sums.add(held[0].cells)
+            yield held.popleft()
+    for row in held:
+        if sums.are(row.cells, is_last=row is held[-1]) or (layout.totals and row is held[-1]):
+            if not layout.totals:
+                report(
+                    Unreadable(
+                        row.line,
+                        "this row looks like totals; set input.totals to true if so, or to false if it is data",
+                    )
+                )
+            return
+        sums.add(row.cells)
+        yield row
 
 
 def header_names(head: Sequence[Line], delimiter: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What the order of a file's entries tells of their times: a new year, and the hour that the clocks repeat."""
 
+import calendar
 from datetime import UTC, datetime, timedelta
 
 from ledger.ingest.clock import Clock, Repeated
@@ -22,7 +23,7 @@ class Timeline:
         self.reader, self._year, self._may_grow = reader, year, may_grow
         self._last: datetime | None = None
         self._in_the_hour: Repeated | None = None
-        self._has_gone_back = self._is_disordered = False
+        self._has_gone_back = self._is_disordered = self._shows_its_order = False
         self._trusting: Unreadable | None = None
         self._broken: list[Unreadable] = []
 
@@ -32,16 +33,24 @@ class Timeline:
             time = self.reader.instant(text)
         except Repeated as repeated:
             time = self._repeated(repeated, line, is_used)
+        except ValueError:
+            if not (
+                self._year and self._last and self._last.month > 6 and calendar.isleap(self._year + 1) and "29" in text
+            ):
+                raise
+            time = self.reader.in_year(self._year + 1).instant(text)  # 29 February, if it is a time at all.
+            self.reader, self._year = self.reader.in_year(self._year + 1), self._year + 1
         else:
             if self._in_the_hour and abs(time - self._in_the_hour.first) > _JITTER * 2:
                 self._leave_the_hour(in_order=time > self._in_the_hour.first)
+            self._shows_its_order = True
             if self._year and self._last and abs(time - self._last) > 183 * _DAY:
                 time = self._across_new_year(text, time, self._year, self._last)
         self._last = time
         return time
 
     def finish(self, report: Report) -> None:
-        self._leave_the_hour(in_order=True)
+        self._leave_the_hour(in_order=self._shows_its_order)
         for problem in self._broken:
             report(problem)
 
@@ -50,7 +59,7 @@ class Timeline:
         if earlier and abs(time - earlier.first) > shift:
             self._leave_the_hour(in_order=True)
         elif earlier and time < earlier.first - _JITTER:
-            self._is_disordered |= self._has_gone_back
+            self._is_disordered |= self._has_gone_back or time > earlier.first - 10 * _JITTER
             self._has_gone_back = True
         elif not earlier and self._last and self._last > time + _JITTER:
             self._is_disordered = True
@@ -74,7 +83,7 @@ class Timeline:
         """A jump back of over half a year is into the next. Just after it, a line may still be of the year before."""
         year += 1 if time < last else -1
         reader = self.reader.in_year(year)
-        if (other := reader.instant(text)) == time or other < last - 31 * _DAY:
+        if (other := reader.instant(text)) == time or other < last - 10 * _DAY:
             return time
         if other < last - _DAY:
             raise ValueError(

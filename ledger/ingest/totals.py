@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from ledger.ingest.numbers import plain_number
 
 _LABEL = re.compile(r"(?:grand )?totals?:?", re.IGNORECASE)
+# Only where the numbers leave a doubt.
+_HINT = re.compile(
+    r"(?i)\b(?:tota+l|su+m+|som+|gesamt|insgesamt|razem|celkem|итог|всего|toplam)[aeiosm]{0,3}\b|[Σ合总總계]"
+)
 _AMOUNT = re.compile(r"[^\w\s+\u2212-]?\s?([+\u2212-]?\d[\d\s.,'\u2019]{0,30}?)\s?(?:[^\w\s]|[A-Z]{3})?")
 _DATE = re.compile(r"\d+([-/.:])\d+\1\d")
 
@@ -35,24 +39,25 @@ class Sums:
                 column.total += amount
                 column.least, column.most = min(column.least, amount), max(column.most, amount)
 
-    def are(self, cells: list[str]) -> bool:
-        """Half of its numbers must be sums. The rest may be means or extremes."""
-        label = next(filter(None, cells))
+    def are(self, cells: list[str], is_last: bool = True) -> bool:
+        """Half of its numbers must be sums, and the rest means or extremes. With a hint, one sum is enough."""
+        is_hinted = any(map(_HINT.search, cells))
         for mark, columns in self._columns.items():
             amounts = _amounts(cells, mark)
-            if amounts and self._rows > 1 and _LABEL.fullmatch(label):
-                return True
-            numbered = {place for place, *_ in amounts}
-            if len(numbered) == len(cells) or any(
-                _DATE.match(cell) for place, cell in enumerate(cells) if place not in numbered
-            ):
-                continue
             others = [
-                (columns[place], amount) for place, amount, slack in amounts if not _sums(columns[place], amount, slack)
+                (columns[place], amount)
+                for place, amount, slack in amounts
+                if not _sums(columns[place], amount, slack, is_hinted)
             ]
-            if len(amounts) >= max(1, 2 * len(others)) and all(
-                each.least <= amount <= each.most for each, amount in others
-            ):
+            if is_hinted and len(others) < len(amounts):
+                return True
+            if not (amounts and is_last):
+                continue
+            if self._rows and _LABEL.fullmatch(next(filter(None, cells))):
+                return True
+            words = [cell for place, cell in enumerate(cells) if place not in {each[0] for each in amounts}]
+            is_summary = len(amounts) >= 2 * len(others) and all(each.least <= n <= each.most for each, n in others)
+            if is_summary and words and not any(map(_DATE.match, words)):
                 return True
         return False
 
@@ -70,7 +75,11 @@ def _amounts(cells: list[str], mark: str) -> list[tuple[int, float, float]]:
     return found
 
 
-def _sums(column: _Column, amount: float, slack: float) -> bool:
+def _sums(column: _Column, amount: float, slack: float, is_hinted: bool) -> bool:
     """Under only two rows, small numbers and runs such as 10, 20, 30 add up by chance."""
     is_chance = column.count == 2 and ((amount < 10 and amount.is_integer()) or column.most == 2 * column.least)
-    return column.count > 1 and not is_chance and abs(column.total - amount) <= slack
+    return (
+        column.count > 1
+        and (is_hinted or not is_chance)
+        and abs(column.total - amount) <= max(slack, abs(amount) / 1e11)
+    )

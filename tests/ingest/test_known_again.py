@@ -76,8 +76,41 @@ def test_only_an_administrator_erases_by_redacting(ledger, ingest, login):
 
 
 def test_a_secret_that_is_its_own_pattern_is_not_noted(ledger, ingest, owner):
-    ingest(LOG + "redact = [{ match = 'hunter2' }]", f"{AT} ann paid 40 hunter2\n")
+    for fixed in ("hunter2", "hunter2|let\\+me"):
+        ingest(LOG + f"redact = [{{ match = '{fixed}' }}]", f"{AT} ann paid 40 hunter2 let+me\n")
     assert "hunter2" not in str(owner.execute("SELECT note FROM ledger_private.pack_notes").fetchall())
+    assert (witnesses(ledger), "let+me" in str(ledger.sql("SELECT * FROM audit.nodes"))) == (
+        {"paid(ann, 40)": 1},
+        False,
+    )
+
+
+def test_packs_that_redact_differently_make_one_witness(ledger, ingest):
+    ingest(LOG, CARDS["line"][1])
+    ingest(LOG.replace("customer", "buyer") + REDACT, CARDS["line"][1], name="second")
+    assert "card=411" not in str(ledger.sql("SELECT * FROM audit.nodes"))
+    ingest(LOG, CARDS["line"][1])
+    assert set(witnesses(ledger).values()) == {1}
+
+
+@pytest.mark.parametrize("withdraw", ["erase", "retract"])
+def test_twins_keep_their_own_fates_when_day_and_month_are_swapped(ledger, ingest, withdraw):
+    pack = 'source = { name = "pay", kind = "system" }\npredicates.due.args = { at = "time" }\n'
+    pack += 'extract = [{ formula = "due(?day)" }]\ninput.timezone = "UTC"\ninput.day_first = '
+    ingest(pack + "false", rows := "day\n04/03/2026\n03/04/2026\n")
+    getattr(ledger, withdraw)(node(ledger, "due(2026-04-03T00:00Z)"), reason="a test")
+    for _ in range(2):
+        ingest(pack + "true", rows)
+        assert witnesses(ledger, "due(_)") == {"due(2026-04-03T00:00:00Z)": 1}
+
+
+def test_a_complete_row_of_another_file_and_a_shorter_entry_of_another_host_replace_nothing(ledger, ingest):
+    ingest(ROWS, "who,amount\nbob,1\nann,12", "jan.csv")
+    ingest(ROWS, "who,amount\nbob,1\nann,120", "feb.csv")
+    other = LOG.replace('"pay"', '"hosts"')
+    ingest(other, f"{AT} error\n cy paid 1\n{AT} x\n")
+    ingest(other, f"{AT} error\n{AT} y\n")
+    assert set(witnesses(ledger)) == {"paid(bob, 1)", "paid(ann, 12)", "paid(ann, 120)", "paid(cy, 1)"}
 
 
 @pytest.mark.parametrize(
@@ -107,8 +140,9 @@ def test_a_corrected_encoding_replaces_the_misread_name(ledger, ingest):
 def test_a_finished_entry_replaces_its_half_but_not_a_whole_one_like_it(ledger, ingest, pack, start):
     ingest(pack, start)
     ingest(pack, f"{start.replace('bob', 'cy')}9\n", "other")
-    assert ingest(pack, f"{start}500\n", "rotated").superseded == 1
-    ingest(pack, f"{start}5001\n", "another")
+    assert ingest(pack, f"{start}500\n", "data.1").superseded == 1
+    ingest(pack, f"{start}5001\n", "data.2")
+    ingest(pack, start, "data.old")
     assert sorted(witnesses(ledger, "paid(ann, _)")) == ["paid(ann, 12500)", "paid(ann, 125001)", "paid(ann, 129)"]
 
 

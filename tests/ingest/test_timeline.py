@@ -50,12 +50,18 @@ def test_the_order_settles_the_year_and_the_repeated_hour(log, lines, expected):
         "Oct 27 03:01?, Oct 27 02:50, Oct 27 02:10",
         "Oct 27 02:50, Oct 27 02:10, Oct 27 01:59",
         "Oct 27 02:50, Oct 27 02:30, Oct 27 02:10",
+        "Oct 27 02:10, Oct 27 02:30, Oct 27 02:28, Oct 27 03:28",
+        "Oct 27 02:50, Oct 27 02:10",
         "Jan 03 09:00, Dec 28 09:00",
     ],
 )
 def test_an_order_that_settles_nothing_is_refused(log, lines):
     with pytest.raises(BadInput, match=r"is ambiguous|may be of 2023 or 2024"):
         log()(text(lines))
+
+
+def test_the_new_year_may_begin_on_a_leap_day(log):
+    assert times(log(2023)(text("Dec 31 09:00, Feb 29 09:00"))) == "23-12-31 08:00, 24-02-29 08:00"
 
 
 def test_a_year_that_is_the_last_lines_is_noticed(log):

@@ -88,6 +88,7 @@ SAME = {
     "pretty objects": ("", "\n".join(json.dumps(each, indent=0) for each in OBJECTS)),
     "wrapped": ("", json.dumps({"count": 3, "data": {"tags": [{"a": 1}], "items": OBJECTS}}, indent=1)),
     "wrapped pages": ("", json.dumps({"items": OBJECTS[:2]}) + "\n" + json.dumps({"items": OBJECTS[2:]})),
+    "hits": ("", json.dumps({"hits": {"hits": [{"_id": 1, "_source": each} for each in OBJECTS]}})),
     "one long line": ("", json.dumps(OBJECTS).replace("}, ", "}," + " " * 600_000)),
     "a trace among objects": (
         "format = 'jsonl'",
@@ -137,6 +138,9 @@ REFUSED = {
     "two wrapped arrays": ("", json.dumps({"new": OBJECTS, "old": OBJECTS}), "line 1: .*'new' or 'old'"),
     "cut wrapper": ("", json.dumps({"items": OBJECTS})[:-30], "line 3: malformed JSON, after 2 objects"),
     "huge item": ("", '[{"a": "' + "x" * 8 * limits.EXCERPT_BYTES, "line 1: .*passes the limit"),
+    "capitals": ("", CLEAN.replace("Zoë €", "JOÃO").encode("cp1252"), "line 2: .*not UTF-8"),
+    "chinese": ("", CLEAN.replace("Zoë €", "王伟").encode("gbk"), "line 2: .*not UTF-8"),
+    "a mean under the sums": ("", CLEAN + "Summe,,1227.75,2026-12-01\nMittel,,409.25,\n", "line 5: .*totals"),
     "czech": ("", CLEAN.replace("Zoë", "Lučan").encode("cp1250"), "line 2: .*not UTF-8.*--encoding"),
     "point among tabs": ("", CLEAN.replace(",", "\t").replace("1234.5", "1.250"), "line 2, .*'1.250' .*tabs"),
     "sums": ("", CLEAN + "Razem,,1227.75,\n", "line 5: .*input.totals"),
@@ -185,8 +189,8 @@ def test_a_log_is_read_as_it_looks_and_keeps_its_repeats(reader):
 
 def test_a_damaged_byte_is_kept_with_a_warning(reader):
     problems, pack = [], reader(settings="format = 'log'", extract="match = '(?P<job>.+)'").pack
-    readings = read(pack, io.BytesIO(b"a\xffb\ncaf\xc3\n\xc3\xa9 \x80\n"), "in", None, problems.append)
-    assert [each.excerpt for each in readings] == ["a\\xffb", "caf\\xc3", "é \\x80"]
+    readings = read(pack, io.BytesIO(b"a\xffb\ncaf\xc3\n\x80\n\xc3\xa9\n"), "in", None, problems.append)
+    assert [each.excerpt for each in readings] == ["a\\xffb", "caf\\xc3", "\\x80", "é"]
     assert [each.is_minor for each in problems] == [True] * 3
 
 

@@ -51,7 +51,7 @@ END $$;
 
 -- Entries of logs that share only their first line have the origins X, X.2, X.3 and so on. Returns the one that is this
 -- entry's, or else the first that is free. One that is `shorter` than it was is an old copy if it is the `last` of its
--- file. If not, it is the same entry only if that is the file that it was read from, or all that it lacks is a scrap of the next.
+-- file. If not, it is the same entry only if all that it lacks is a scrap of the next, or if the same file is now cut by another pattern.
 CREATE OR REPLACE FUNCTION slot_of(lid integer, source_name text, wanted text, rest text, file text, is_last boolean,
                                    OUT origin text, OUT relation text)
 LANGUAGE plpgsql STABLE AS $$
@@ -64,40 +64,62 @@ BEGIN
         ORDER BY length(o.excerpt) DESC LIMIT 1;
         relation := CASE WHEN FOUND THEN compare_rests(stored.excerpt, rest) ELSE 'same' END;
         IF relation = 'shorter' AND NOT is_last THEN
-            relation := CASE WHEN starts_with(stored.source_ref, file || ':') OR stored.excerpt ~ '\n[0-9<[][^\n]{0,30}$' THEN 'same' ELSE 'other' END;
+            relation := CASE WHEN stored.excerpt ~ '\n[0-9<[][^\n]{0,30}$' OR starts_with(stored.source_ref, file || ':')
+                                  AND (SELECT count(DISTINCT n.note -> 'entry') > 1 FROM notes_of(lid, source_name, 'edition') n)
+                             THEN 'same' ELSE 'other' END;
         END IF;
         EXIT WHEN relation <> 'other';
     END LOOP;
 END $$;
 
+CREATE OR REPLACE FUNCTION readings_at(lid integer, source_name text, origin text)
+RETURNS TABLE (node_id bigint, excerpt text, replaced boolean, producer text)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT o.node_id, o.excerpt, s.replaced, (SELECT d.producer FROM derivations d WHERE d.derivation_id = o.derivation_id AND d.ledger_id = lid)
+    FROM of_origin(lid, origin_key_of(source_name, readings_at.origin)) o, state_at(lid, o.node_id) s;
+END;
+
 -- Where an entry is to be stored, or NULL to leave it be, with the nodes that it had: `exposed` ones hold what is now
 -- redacted, and `halves` were read before it was finished. It is `barred` if it was erased under a former origin.
-CREATE OR REPLACE FUNCTION place_entry(lid integer, source_name text, wanted text, notes jsonb, is_last boolean,
+CREATE OR REPLACE FUNCTION place_entry(lid integer, source_name text, pack text, wanted text, notes jsonb, is_last boolean,
                                        OUT origin text, OUT earlier bigint[], OUT exposed bigint[], OUT halves bigint[], OUT barred boolean)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     note constant jsonb := notes -> 'entries' -> wanted;
     rest constant text := coalesce(note ->> 'rest', '');
     slot record := slot_of(lid, source_name, wanted, rest, notes ->> 'log', is_last);
-    former jsonb;
+    former record;
     ids bigint[];
     stands boolean;
+    is_anothers boolean;
 BEGIN
     origin := CASE WHEN slot.relation <> 'shorter' THEN slot.origin END;
-    SELECT array_agg(o.node_id), bool_or(NOT s.replaced) INTO earlier, stands
-    FROM of_origin(lid, origin_key_of(source_name, origin)) o, state_at(lid, o.node_id) s WHERE o.erased_seal IS NULL;
+    -- With day and month swapped, its origin may be that of a twin, which is spelt otherwise.
+    IF EXISTS (SELECT FROM jsonb_array_elements(note -> 'formers') f
+               WHERE f ->> 2 <> '' AND (SELECT bool_and((strpos(r.excerpt, f ->> 2) > 0) IS NOT TRUE) FROM readings_at(lid, source_name, wanted) r)
+                 AND (is_barred(lid, origin_key_of(source_name, f ->> 0)) OR EXISTS (SELECT FROM readings_at(lid, source_name, wanted || '.2'))
+                      OR EXISTS (SELECT FROM readings_at(lid, source_name, f ->> 0) r WHERE strpos(r.excerpt, f ->> 2) > 0 AND NOT r.replaced))) THEN
+        origin := wanted || '.2';
+    END IF;
+    SELECT array_agg(r.node_id), bool_or(NOT r.replaced) INTO earlier, stands FROM readings_at(lid, source_name, origin) r
+    WHERE r.excerpt IS NOT NULL AND starts_with(r.producer, 'pack:');
     exposed := CASE WHEN slot.relation = 'exposed' THEN earlier END;
-    FOR former IN SELECT jsonb_array_elements(note -> 'formers') WHERE origin IS NOT NULL LOOP
-        CONTINUE WHEN former ->> 0 = wanted OR stands AND former ->> 1 = 'same';
-        slot := slot_of(lid, source_name, former ->> 0, rest, notes ->> 'log', false);
+    -- An old copy of a file may end in a half that has since been finished.
+    IF notes #>> '{ends,0,1}' = wanted AND NOT stands AND NOT EXISTS (SELECT FROM notes_of(lid, source_name, 'end') n WHERE n.name = wanted) THEN
+        origin := NULL;
+    END IF;
+    FOR former IN SELECT f ->> 0 AS origin, f ->> 1 AS kind, f ->> 2 AS sign FROM jsonb_array_elements(note -> 'formers') f LOOP
+        CONTINUE WHEN origin IS NULL OR former.origin = wanted OR stands AND former.kind = 'same';
+        slot := slot_of(lid, source_name, former.origin, rest, notes ->> 'log', false);
         barred := barred OR stands IS NOT TRUE AND is_barred(lid, origin_key_of(source_name, slot.origin));
-        ids := ARRAY(SELECT o.node_id FROM of_origin(lid, origin_key_of(source_name, slot.origin)) o WHERE strpos(o.excerpt, former ->> 2) > 0);
-        IF former ->> 1 = 'half' THEN
-            halves := halves || ids;
-        ELSE
-            earlier := earlier || ids;
-            exposed := exposed || CASE WHEN former ->> 1 = 'exposed' THEN ids END;
-        END IF;
+        SELECT array_agg(r.node_id), bool_or(r.producer <> pack AND NOT r.replaced) INTO ids, is_anothers
+        FROM readings_at(lid, source_name, slot.origin) r WHERE strpos(r.excerpt, former.sign) > 0 AND starts_with(r.producer, 'pack:');
+        CASE former.kind WHEN 'half' THEN halves := halves || ids;
+                         WHEN 'exposed' THEN exposed := exposed || ids;
+                         ELSE origin := CASE WHEN is_anothers THEN slot.origin ELSE origin END;  -- Two packs make one witness.
+        END CASE;
+        earlier := earlier || CASE WHEN former.kind <> 'half' THEN ids END;
     END LOOP;
 END $$;
 

@@ -132,7 +132,7 @@ RETURN coalesce((SELECT n.note ->> 'producer' FROM notes_of(lid, source_name, 'p
 
 -- `pack` is {source, kind, predicates, rules}. Anyone granted the source may use a pack that is registered as it is.
 -- A pack under a new name is one that was renamed if it declares the same, and else a second: then the others are returned.
-CREATE OR REPLACE FUNCTION ledger_client.register_pack(ledger_name text, pack jsonb, pack_name text, edition jsonb) RETURNS text[]
+CREATE OR REPLACE FUNCTION ledger_client.register_pack(ledger_name text, pack jsonb, pack_name text, folder text, edition jsonb) RETURNS text[]
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head ledgers := begin_write(ledger_name);
@@ -144,10 +144,14 @@ DECLARE
     packs constant pack_notes[] := ARRAY(SELECT n FROM notes_of(lid, source_name, 'pack') n);
     last_digest constant text := (SELECT hex(s.pack_digest) FROM sources s WHERE s.name = source_name AND s.ledger_id = lid);
     own jsonb := (SELECT p.note FROM unnest(packs) p WHERE p.name = pack_name OR p.note ->> 'digest' = digest ORDER BY p.name <> pack_name LIMIT 1);
+    names constant text[] := ARRAY(SELECT p ->> 'name' FROM jsonb_array_elements(pack -> 'predicates') p);
     others text[];
     declared predicates;
 BEGIN
-    IF own IS NULL THEN
+    IF own ->> 'folder' <> folder AND NOT own -> 'predicates' ?| names AND own ->> 'digest' <> digest THEN
+        PERFORM bad_input('name', format('the source %L has a pack called %L in another folder, with other predicates. Give this one a name of its own',
+                                         source_name, pack_name));
+    ELSIF own IS NULL THEN
         others := ARRAY(SELECT p.name FROM unnest(packs) p);
         own := jsonb_strip_nulls(jsonb_build_object(
             'producer', CASE WHEN rulebook IN (SELECT p.note ->> 'producer' FROM unnest(packs) p) OR last_digest IS NOT NULL AND EXISTS (
@@ -156,7 +160,7 @@ BEGIN
     END IF;
     IF may_write_from(lid, source_name) THEN
         PERFORM keep_note(head, source_name, 'edition', hex(hash_of(edition)), edition, 20),
-                keep_note(head, source_name, 'pack', n.name, own || jsonb_build_object('digest', digest, 'predicates', jsonb_path_query_array(pack, '$.predicates[*].name')), 1000)
+                keep_note(head, source_name, 'pack', n.name, own || jsonb_build_object('digest', digest, 'predicates', names, 'folder', folder), 1000)
         FROM (SELECT pack_name UNION SELECT p.name FROM unnest(packs) p WHERE p.note -> 'producer' = own -> 'producer') n (name);
     END IF;
     IF own ->> 'digest' = digest THEN
@@ -204,12 +208,12 @@ BEGIN
     -- Most entries are new, or are on one line and stand where they were.
     SELECT coalesce(array_agg(o.node_id), '{}'), array_agg(x) FILTER (WHERE pack_name IS NOT NULL AND (
                notes ->> 'log' IS NOT NULL AND (strpos(o.excerpt, E'\n') > 0 OR notes -> 'entries' ? x)
-               OR EXISTS (SELECT FROM stored_state(lid, o.node_id) s WHERE s.retracted)))
+               OR EXISTS (SELECT FROM stored_state(lid, o.node_id) s WHERE s.retracted) OR notes #>> '{ends,0,1}' = x))
     INTO earlier, unusual FROM unnest(origins) x, of_origin(lid, origin_key_of(source_name, x)) o;
     unusual := ARRAY(SELECT unnest(unusual) UNION SELECT e.key FROM jsonb_each(notes -> 'entries') e WHERE e.value -> 'formers' <> '[]');
     earlier := ARRAY(SELECT unnest(earlier) EXCEPT SELECT o.node_id FROM unnest(unusual) x, of_origin(lid, origin_key_of(source_name, x)) o);
     erased := 0;
-    FOR entry IN SELECT x AS wanted, p.* FROM unnest(unusual) x, place_entry(lid, source_name, x, notes, x = origins[cardinality(origins)]) p LOOP
+    FOR entry IN SELECT x AS wanted, p.* FROM unnest(unusual) x, place_entry(lid, source_name, pack, x, notes, x = origins[cardinality(origins)]) p LOOP
         earlier := earlier || entry.earlier || entry.halves;
         exposed := exposed || entry.exposed;
         erased := erased + (entry.barred IS TRUE)::integer;
@@ -226,8 +230,6 @@ BEGIN
         FROM jsonb_array_elements(inputs) WITH ORDINALITY i (input, place), coalesce(moved -> (i.input ->> 'origin'), i.input -> 'origin') m (origin)
         WHERE m.origin <> 'null';
     END IF;
-    exposed := ARRAY(SELECT n.node_id FROM unnest(exposed) id, node_at(lid, id) n, derivations d
-                     WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid AND d.producer = pack);
     IF exposed <> '{}' THEN
         PERFORM forbid(format('the pack for %L now redacts what is stored, which must be erased', source_name),
                        'An administrator must ingest these files first.') WHERE NOT is_admin();
@@ -236,12 +238,13 @@ BEGIN
     result := store_readings(head, pack, source_name, inputs, earlier, marks);
     head := result.head;
     IF withdrawn <> '{}' THEN
-        head := set_retracted(head, ARRAY(SELECT o.node_id FROM jsonb_each(withdrawn) w, of_origin(lid, origin_key_of(source_name, w.key)) o
-                                          WHERE is_withdrawn(o, w.value)), true);
+        head := set_retracted(head, ARRAY(SELECT o.node_id FROM jsonb_each(withdrawn) w, readings_at(lid, source_name, w.key) r, node_at(lid, r.node_id) o
+                                          WHERE r.producer = pack AND is_withdrawn(o, w.value)), true);
     END IF;
     DELETE FROM pack_notes n WHERE (n.source, n.ledger_id, n.kind) = (source_name, lid, 'end') AND n.name = ANY (ARRAY(
         SELECT jsonb_path_query(notes, 'strict $.entries.*.formers[*] ? (@[1] == "half")[0]') #>> '{}' WHERE unusual <> '{}'));
-    PERFORM keep_note(head, source_name, 'end', e ->> 1, e, 1000) FROM jsonb_array_elements(notes -> 'ends') e;
+    PERFORM keep_note(head, source_name, 'end', e ->> 1, e, 1000) FROM jsonb_array_elements(notes -> 'ends') e
+    WHERE moved -> (e ->> 1) IS DISTINCT FROM 'null';
     stored := result.stored;
     erased := erased + result.skipped;
     superseded := (SELECT count(*) FROM end_with_changes(head, 'ingest') c, stored_state(lid, c.node_id) s
