@@ -39,8 +39,11 @@ class Spool:
             file.write(json.dumps([ledger, fields], default=str).encode())
 
     def ledgers(self) -> list[str]:
-        firsts = {path.name.partition("-")[0]: path for path in self._folder.glob("[!.]*.json")}
-        return [ledger for path in firsts.values() for ledger, _ in _read(path)]
+        found: dict[str, list[str]] = {}
+        for path in self._folder.glob("[!.]*.json"):
+            key = path.name.partition("-")[0]
+            found[key] = found.get(key) or [ledger for ledger, _ in _read(path)]
+        return [ledger for each in found.values() for ledger in each]
 
     def take(self, ledger: str) -> Iterator[dict[str, object]]:
         """The oldest first. Each is let go when the next is asked for."""

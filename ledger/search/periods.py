@@ -10,6 +10,7 @@ _DAY = r"([0-3]?\d)(?:st|nd|rd|th)?\b"
 _NAMED = re.compile(rf"(?ia)(?:\b{_DAY} (?:of )?)?\b({'|'.join(_MONTHS)})\b(?: {_DAY})?(?:,? ((?:19|20)\d\d)\b)?")
 _ISO = re.compile(r"\b((?:19|20)\d\d)-([01]\d)(?:-([0-3]\d))?")
 _WHAT_THEN = re.compile(r"(?i)\b(?:say|said|tell|told|talk|discuss|mention|happen|ask|wr[io]te)|\bdid\b.*\bdo\b")
+_FILLER = re.compile(r"(?i)\b(?:what|was|were|there|about|the|from|anything|new)\b")
 _AFTER_A_PREPOSITION = re.compile(r"(?i)\b(?:in|of|last|this|since|until|during) $")
 
 
@@ -41,4 +42,4 @@ def periods(query: str) -> list[Period]:
 
 def is_about_a_time(query: str) -> bool:
     """Whether it asks what was said or done then, or is only a date."""
-    return bool(_WHAT_THEN.search(query)) or not re.search(r"[^\W\d]{3}", _NAMED.sub("", query))
+    return bool(_WHAT_THEN.search(query)) or not re.search(r"[^\W\d]{3}", _FILLER.sub("", _NAMED.sub("", query)))

@@ -171,7 +171,7 @@ def test_a_bad_row_names_its_line_and_nothing_is_recorded(ledger, ids, read):
     }.items():
         with pytest.raises(BadInput, match=f"sheet.csv, line 4[,:] {said}"):
             read(f"item,label,provenance,failure\n1,unsupported,,\n\n{row}\n")
-    for data, said in {"": "no rows", "item,claim\n1,x": "field label", b"PK\x03\x04": "a workbook"}.items():
+    for data, said in {"": "no rows", "item,claim\n1,x": "field label", b"PK\x03\x04": "the workbook"}.items():
         with pytest.raises(BadInput, match=said):
             read(data)
     assert labels(ledger) == []

@@ -174,10 +174,20 @@ class Memory:
         return self._read(PACK_SOURCE, {entry.origin for entry in entries}, facts)
 
     def _read(self, source, origins, nodes):
-        state, earlier = self.state, set(self.state.nodes)
+        state, earlier, was_retracted = self.state, set(self.state.nodes), set(self.state.retracted)
         allowed = {f"E{place}": node for place, node in enumerate(nodes) if node.record not in state.barred_origins}
         current = set(admit(state, allowed).values())
+        before = state.read - state.replaced - state.erased
         state.read |= current - earlier
+        for node_id in (
+            current & state.read if source == PACK_SOURCE else ()
+        ):  # What was retracted of an entry stays so.
+            node = state.nodes[node_id]
+            had = {it: state.nodes[it].claim for it in before if state.nodes[it].record == node.record}
+            kept = [claim for it, claim in had.items() if it not in was_retracted]
+            gone = {claim.predicate for it, claim in had.items() if it in was_retracted}
+            if gone and (not kept or (node.claim.predicate in gone and node.claim not in kept)):
+                state.retracted = state.retracted | {node_id}
         state.replaced |= {it for it in state.read if state.nodes[it].record in {(source, o) for o in origins}}
         state.replaced -= current
         self._commit()

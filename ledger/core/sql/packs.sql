@@ -239,7 +239,7 @@ BEGIN
     head := result.head;
     IF withdrawn <> '{}' THEN
         head := set_retracted(head, ARRAY(SELECT o.node_id FROM jsonb_each(withdrawn) w, readings_at(lid, source_name, w.key) r, node_at(lid, r.node_id) o
-                                          WHERE r.producer = pack AND is_withdrawn(o, w.value)), true);
+                                          WHERE r.producer = pack AND NOT r.replaced AND is_withdrawn(o, w.value)), true);
     END IF;
     DELETE FROM pack_notes n WHERE (n.source, n.ledger_id, n.kind) = (source_name, lid, 'end') AND n.name = ANY (ARRAY(
         SELECT jsonb_path_query(notes, 'strict $.entries.*.formers[*] ? (@[1] == "half")[0]') #>> '{}' WHERE unusual <> '{}'));

@@ -11,7 +11,7 @@ BEGIN ATOMIC
     FROM nodes n, LATERAL (SELECT coalesce(nullif(max(s.shelf), ''), (
                                SELECT CASE WHEN n.source IS NOT NULL AND t.condition_ids = '{}' THEN '' ELSE 'noted ' END
                                FROM state_at(lid, n.node_id) t))
-                           FROM shelves_of(n) s) f (shelf)
+                           FROM shelves_of(ROW(n.*)::nodes) s) f (shelf)
     WHERE n.node_id > after_id AND n.node_id <= last_id AND n.ledger_id = lid AND n.tree IS NULL AND n.claim IS NOT NULL
       AND NOT EXISTS (SELECT FROM vectors v
                       WHERE (v.ledger_id, v.model, v.shelf, v.node_id) = (lid, lacking_vectors.model, f.shelf, n.node_id) OFFSET 0);
@@ -109,7 +109,7 @@ END $$;
 -- 400 nodes of a shelf whose signs are most like some. None if there is no index, or the shelf is small, or the index
 -- gives up among the vectors of other shelves and ledgers.
 CREATE OR REPLACE FUNCTION nearest_by_signs(lid integer, model text, shelf text, signs bytea) RETURNS bigint[]
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     home regnamespace;
     ids bigint[];
