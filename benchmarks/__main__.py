@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import depth, growth, latency, meaning, ratios, shapes, talk
+from benchmarks import depth, growth, latency, meaning, ratios, shapes, talk, users
 from benchmarks.baselines import HAS_PEER
 from benchmarks.figures import HEADING, WrongResult
 from benchmarks.rig import WORDS_ALONE, Rig
@@ -29,6 +29,7 @@ PARTS = {
     "hook": talk.hook,
     "start-up": latency.start_up,
     "http": latency.http,
+    "users": users.users,
     "bystander": latency.bystander,
     "depth": depth.depth,
     "shapes": shapes.shapes,

@@ -1,15 +1,13 @@
 """How long a caller waits: for a command to start, for the HTTP service, and behind a bulk load."""
 
 import json
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from http.client import HTTPConnection
 from itertools import count
-from tempfile import TemporaryFile
 from urllib.parse import quote, urlsplit
 
 from benchmarks import workload
@@ -63,8 +61,8 @@ def http(rig: Rig) -> Iterator[Figure]:
         pass_over(rig, ledger, range(lines), Stopwatch())
         (made,) = place.command("token", "create", "--role", "writer", "--source", "gateway")
         with (
-            _running(place, LEDGER, "serve", "--port", "0") as server,
-            _running(place, LEDGER.with_name("reason-worker"), "--every", "1s"),
+            place.running(LEDGER, "serve", "--port", "0") as server,
+            place.running(LEDGER.with_name("reason-worker"), "--every", "1s"),
         ):
             traffic = _Traffic(urlsplit(server.stdout.readline().split()[-1]).netloc, made["token"], lines)
             traffic.run(_CLIENTS, seconds / 5)
@@ -117,19 +115,3 @@ class _Traffic:
                 outcome = request("`POST /derivations`", "/v1/derivations", {"producer": "b", "evidence_nodes": [fact]})
                 expect(outcome["status"], "recorded", "a new fact")
         return watches
-
-
-@contextmanager
-def _running(place: Place, *command: object) -> Iterator[subprocess.Popen[str]]:
-    """Its log is kept back unless it fails."""
-    with TemporaryFile("w+") as log:
-        process = subprocess.Popen(
-            list(map(str, command)), env=place.environment, stdout=subprocess.PIPE, stderr=log, text=True
-        )
-        try:
-            yield process
-        finally:
-            process.terminate()
-            process.communicate()
-            log.seek(0)
-            expect(process.returncode, 0, f"the exit status of {command[0]}, which logged:\n{log.read()}")

@@ -56,6 +56,20 @@ class Place:
         done = self._run(sys.executable, "-P", Path(__file__).with_name("peak.py"), *arguments)
         return _lines(done.stdout), float(done.stderr.splitlines()[-1])
 
+    @contextmanager
+    def running(self, *command: object) -> Iterator[subprocess.Popen[str]]:
+        """Its log is kept back unless it fails."""
+        with tempfile.TemporaryFile("w+") as log:
+            words = list(map(str, command))
+            process = subprocess.Popen(words, env=self.environment, stdout=subprocess.PIPE, stderr=log, text=True)
+            try:
+                yield process
+            finally:
+                process.terminate()
+                process.communicate()
+                log.seek(0)
+                expect(process.returncode, 0, f"the exit status of {command[0]}, which logged:\n{log.read()[-9000:]}")
+
     def _run(self, *words: object) -> subprocess.CompletedProcess[str]:
         command = [*map(str, words), "--json"]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ledger.errors import BadInput, BadRecord, LedgerError, NotAllowed, Unavailable
 
 if TYPE_CHECKING:
+    from ledger.access.principals import ListedLedger
     from ledger.agent.memory import AsyncMemory, Memory
     from ledger.api import Ledger
     from ledger.audit.blind.samples import AuditLabel, Finding, Labelled, ReviewPacket, Sample, SampleKind, SampleReport
@@ -63,6 +64,7 @@ __all__ = [
     "Ledger",
     "LedgerError",
     "Library",
+    "ListedLedger",
     "Match",
     "Memory",
     "Node",
@@ -105,6 +107,7 @@ __all__ = [
 _HOMES = (
     "core.vocabulary",
     "core.results",
+    "access.principals",
     "rules.results",
     "audit.results",
     "search.results",

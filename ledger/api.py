@@ -23,6 +23,7 @@ from ledger.db.session import Session
 from ledger.errors import BadInput
 
 if TYPE_CHECKING:
+    from ledger.access.principals import ListedLedger
     from ledger.audit.blind.samples import AuditLabel, Labelled, ReviewPacket, Sample, SampleKind, SampleReport
     from ledger.audit.exports.results import Export, ExportFormat
     from ledger.audit.results import CheckReport, Event, Use
@@ -202,7 +203,7 @@ class Ledger:
     def ask(self, query: str) -> Answer:
         """True, false, or unknown with what is missing. If this login may write, the rules are applied first."""
         from ledger.jobs import work
-        from ledger.rules import queries
+        from ledger.rules import passes, queries
         from ledger.rules.answers import answer
 
         formula = _read("query", parse_query, query)
@@ -211,7 +212,8 @@ class Ledger:
         caught_up = reasoned and "verifier" in self._session.roles
         with self._session.transaction("reader", snapshot=True):
             mark = queries.bookmark(self._session)
-            return replace(answer(self._session, formula), complete=caught_up or mark.change_id >= mark.last_change_id)
+            is_read = mark.change_id >= mark.last_change_id and not passes.set_aside(self._session, mark)
+            return replace(answer(self._session, formula), complete=caught_up or is_read)
 
     def ask_packets(self, packets: Iterable[Packet | Mapping[str, Any]]) -> Iterator[Answer]:
         """Answer each packet from its own evidence alone, in order. Nothing is stored."""
@@ -473,12 +475,24 @@ class Ledger:
         return work.status(self._session)
 
     def retry(self, job: str) -> None:
-        """Let the workers try a parked job again."""
+        """Let the workers try a parked job again, and what it had set aside."""
         from ledger.jobs import leases
 
         leases.retry(self._session, job)
 
     # Administration
+
+    def ledgers(self, prefix: str = "", *, after: str = "", limit: int | None = None) -> list[ListedLedger]:
+        """The ledgers that this login may see, by name. For the next page, give the last name seen as `after`."""
+        from ledger.access import ledgers
+
+        return ledgers.listed(self._session, prefix, after, None if limit is None else _read("limit", _id, limit))
+
+    def delete(self) -> int:
+        """Remove this ledger for good, and return how many nodes it had. Whoever has it open is then refused."""
+        from ledger.access import ledgers
+
+        return ledgers.delete(self._session)
 
     def add_source(self, name: str, kind: SourceKind | str, *, trusted: bool = False) -> None:
         changes.add_source(self._session, name, _word(SourceKind, kind), trusted)

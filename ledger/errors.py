@@ -27,3 +27,11 @@ class NotAllowed(LedgerError):
 
 class Unavailable(LedgerError):
     """The database cannot be reached or used. The message says what to do."""
+
+
+class Deleted(NotAllowed):
+    """The ledger was deleted while it was open."""
+
+
+class Busy(Unavailable):
+    """Another transaction held one ledger for too long. The database and the other ledgers are well."""

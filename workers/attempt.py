@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ledger.db.session import Session
@@ -10,8 +10,11 @@ from ledger.errors import LedgerError
 from ledger.jobs import leases
 from ledger.jobs.leases import Lease
 from ledger.llm import ModelError
+from workers.crew import Crew
 from workers.jobs import Done, Job, Turn
 
+TURN_SECONDS = 2.0
+_LOCK_SECONDS = 1  # A ledger that is held for longer is left for later.
 _GLANCE_SECONDS = 0.1
 _PARTING_SECONDS = 2  # How long a worker that is stopping waits for its job to notice.
 
@@ -35,7 +38,14 @@ class Postponed:
     error: ModelError
 
 
-Ending = Done | Failed | Interrupted | Postponed
+@dataclass(frozen=True, slots=True)
+class Yielded:
+    """It has had its turn, and goes on after the ledgers that wait."""
+
+    summary: str
+
+
+Ending = Done | Failed | Interrupted | Postponed | Yielded
 
 
 class Attempt:
@@ -44,34 +54,40 @@ class Attempt:
     So a worker that cannot reach the database stops before another can take over, whatever their clocks say.
     """
 
-    def __init__(self, job: Job, lease: Lease, asked_at: float, control: Session, stopping: threading.Event) -> None:
-        self._job = job
-        self._lease = lease
+    def __init__(self, job: Job, lease: Lease, asked_at: float, control: Session, crew: Crew) -> None:
+        self._job, self._lease, self._control, self._crew = job, lease, control, crew
         self._term = lease.term.total_seconds()
-        self._renewed_at = asked_at
-        self._control = control
-        self._stopping = stopping
+        self._began_at = self._renewed_at = asked_at
+        self._stopping = crew.stopping
         self._halted: Interrupted | None = None
+        self._yielded = False
         self._ending: Ending = Interrupted("it did not return")
 
     def run(self) -> Ending:
         # A connection of its own, or a long statement would hold up the renewals.
-        with closing(self._control.another(self._control.name)) as session:
-            interrupt = leases.interrupter(session)
-            thread = threading.Thread(target=self._work, args=[session], name=self._lease.job, daemon=True)
-            thread.start()
-            while thread.is_alive() and not self._should_stop():
-                self._renew_if_due()
-                thread.join(_GLANCE_SECONDS)
-            patient_until = time.monotonic() + _PARTING_SECONDS
-            while thread.is_alive() and not (self._stopping.is_set() and time.monotonic() > patient_until):
-                interrupt()
-                thread.join(_GLANCE_SECONDS)
+        link = self._crew.link("work")
+        session = Session.on(link, self._control.name, patience=_LOCK_SECONDS if self._crew.schedule else None)
+        session.uid = self._control.uid
+        thread = threading.Thread(target=self._work, args=[session], name=self._lease.job, daemon=True)
+        thread.start()
+        while thread.is_alive() and not self._should_stop():
+            self._renew_if_due()
+            thread.join(_GLANCE_SECONDS)
+        patient_until = time.monotonic() + _PARTING_SECONDS
+        while thread.is_alive() and not (self._stopping.is_set() and time.monotonic() > patient_until):
+            link.interrupt()
+            thread.join(_GLANCE_SECONDS)
+        if self._yielded and isinstance(self._ending, Done):
+            return self._halted or Yielded(self._ending.summary)
         return self._halted or self._ending
+
+    def _should_yield(self) -> bool:
+        self._yielded |= time.monotonic() > self._began_at + TURN_SECONDS and self._crew.others_wait()
+        return self._yielded or self._should_stop()
 
     def _work(self, session: Session) -> None:
         try:
-            self._ending = self._job(Turn(session, self._should_stop))
+            self._ending = self._job(Turn(session, self._should_stop, self._should_yield))
         except ModelError as error:
             self._ending = Postponed(error)
         except Exception as error:

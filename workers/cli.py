@@ -1,6 +1,7 @@
 """The `reason-worker` command."""
 
 import threading
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -8,7 +9,8 @@ import typer
 from ledger import limits
 from ledger.cli.app import run
 from ledger.errors import BadInput
-from workers.process import log_to_stderr, until_signalled
+from workers.health import serve as serve_health
+from workers.process import log, log_to_stderr, until_signalled
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -31,6 +33,12 @@ def reason_worker(
         list[str] | None,
         typer.Option("--ledger", metavar="NAME", help="A ledger to serve. Repeat it for more.  [default: LEDGER_NAME]"),
     ] = None,
+    every_ledger: Annotated[
+        bool, typer.Option("--all", help="Serve every ledger that the login may use, new ones too.")
+    ] = False,
+    health: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Answer GET /health there.  [default host: 127.0.0.1]")
+    ] = None,
     lease: Annotated[
         str, typer.Option(metavar="DURATION", help="How long a job waits for a worker that has fallen silent.")
     ] = "1m",
@@ -41,6 +49,10 @@ def reason_worker(
     """
     if (every is not None) + (cron is not None) + once > 1:
         raise BadInput("give only one of --every, --cron and --once")
+    if every_ledger and ledgers:
+        raise BadInput("give either --all or --ledger")
+    if once and health:
+        raise BadInput("--health is for a worker that stays, and not for --once")
     if not all(name.strip() and len(name.encode(errors="replace")) <= limits.NAME_BYTES for name in ledgers or ()):
         raise BadInput(f"--ledger: expected a name that is not blank, of at most {limits.NAME_BYTES} bytes")
 
@@ -48,14 +60,18 @@ def reason_worker(
         # These are slow to import. By now --help has been answered, and signals are being heard.
         from ledger.db.address import ledger_name
         from workers import service
+        from workers.crew import Crew
         from workers.schedule import Schedule, duration
 
-        names = list(dict.fromkeys(ledgers or [ledger_name()]))
-        term = duration("--lease", lease)
-        if once:
-            return service.run_once(names, term, stopping)
+        names = None if every_ledger else list(dict.fromkeys(ledgers or [ledger_name()]))
         schedule = Schedule.every("30m" if every is None else every) if cron is None else Schedule.cron(cron)
-        service.serve(names, schedule, term, stopping)
+        with closing(Crew(None if once else schedule, duration("--lease", lease), stopping)) as crew:
+            if once:
+                return service.run_once(names, crew)
+            running = service.Service(names, crew)
+            if health is not None:
+                log.info("/health is on port %s", serve_health(health, lambda: running.answered_at))
+            running.run()
         return True
 
     log_to_stderr()

@@ -9,6 +9,7 @@ from ledger.cli.output import count
 from ledger.db.session import Session
 from ledger.jobs import work
 from ledger.llm import Settings
+from ledger.prose import grades
 from ledger.rules import passes
 from ledger.search import queries
 from ledger.search.meaning import settings as meaning
@@ -19,59 +20,70 @@ _EMBEDDING_SECONDS = 300
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """What a job is given. It asks `should_stop` between writes, and must be safe to cut short and run again."""
+    """What a job is given. It must be safe to cut short and run again.
+
+    It asks `should_stop` between writes, and `should_yield` wherever stopping would waste nothing.
+    """
 
     session: Session
     should_stop: Callable[[], bool]
+    should_yield: Callable[[], bool]
 
 
 @dataclass(frozen=True, slots=True)
 class Done:
-    """`summary` is for the log. `bound` says what ended the run early; it is kept, so it quotes no stored words."""
+    """`summary` is for the log. `bound` says what ended the run early; it is kept, so it quotes no stored words.
+
+    With `more`, it has work left, even if the ledger does not change.
+    """
 
     summary: str
     bound: str | None = None
+    more: bool = False
 
 
 Job = Callable[[Turn], Done]
 
 
 def verify(turn: Turn) -> Done:
-    return Done(f"checked {count(work.verify_pending(turn.session, turn.should_stop), 'step')}")
+    checked = work.verify_pending(turn.session, turn.should_yield)
+    return Done(f"checked {count(checked, 'step')}", more=grades.any_await(turn.session))
 
 
 def reason(turn: Turn) -> Done:
-    done = passes.apply_rules(turn.session, turn.should_stop)
-    queries.index_words(turn.session, turn.should_stop)  # So that the next search need not.
-    return Done(f"derived {count(done.derived, 'step')}", done.reason)
+    done = passes.apply_rules(turn.session, turn.should_stop, turn.should_yield)
+    queries.index_words(turn.session, turn.should_yield)  # So that the next search need not.
+    return Done(f"derived {count(done.derived, 'step')}", None if done.set_aside else done.reason)
 
 
 def answer(turn: Turn) -> Done:
     from ledger.prose import ask  # A worker with no proposer should not wait for its imports.
 
-    return Done(f"answered {count(ask.answer_queued(turn.session, turn.should_stop), 'question')}")
+    return Done(f"answered {count(ask.answer_queued(turn.session, turn.should_stop, turn.should_yield), 'question')}")
 
 
 def propose(turn: Turn) -> Done:
-    from ledger.prose import ask
+    from ledger.prose import ask, evidence
 
-    return Done(f"drew {count(ask.derive_from_new_prose(turn.session, turn.should_stop), 'conclusion')}")
+    drawn = ask.derive_from_new_prose(turn.session, turn.should_stop, turn.should_yield)
+    return Done(f"drew {count(drawn, 'conclusion')}", more=bool(evidence.new_evidence(turn.session, 1)))
 
 
 def remember(turn: Turn) -> Done:
     from ledger.memory import worker
 
-    return Done(f"stored {count(worker.remember_new(turn.session, turn.should_stop), 'memory', 'memories')}")
+    stored = worker.remember_new(turn.session, turn.should_yield)
+    return Done(f"stored {count(stored, 'memory', 'memories')}", more=worker.any_unread(turn.session))
 
 
 def embed(turn: Turn) -> Done:
     """Recall works without it, so a model that is down is no failure. Nor may a backlog keep the other jobs waiting."""
     deadline = time.monotonic() + _EMBEDDING_SECONDS
     try:
-        done = steps.embed(turn.session, on_page=lambda _: turn.should_stop() or time.monotonic() > deadline)
+        done = steps.embed(turn.session, on_page=lambda _: turn.should_yield() or time.monotonic() > deadline)
     except meaning.ModelDown:
-        return Done("embedded nothing, as the model cannot be used")
-    return Done(f"embedded {count(done, 'text')}")
+        return Done("embedded nothing, as the model cannot be used", more=True)
+    return Done(f"embedded {count(done, 'text')}", more=time.monotonic() > deadline)
 
 
 def sample(turn: Turn) -> Done:

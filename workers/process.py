@@ -34,8 +34,6 @@ def log_to_stderr() -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    # It would warn of every look that it skips while a job runs.
-    logging.getLogger("apscheduler").setLevel(logging.CRITICAL)
 
 
 def until_signalled(work: Callable[[threading.Event], _T]) -> _T:

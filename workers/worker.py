@@ -3,23 +3,24 @@
 import logging
 import os
 import socket
-import threading
 import time
 import traceback
-from datetime import datetime, timedelta
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ledger.db.session import Session
-from ledger.errors import BadInput, LedgerError, Unavailable
-from ledger.jobs import leases
+from ledger.errors import Deleted, LedgerError, NotAllowed, Unavailable
+from ledger.jobs import agenda, leases
 from ledger.jobs.leases import Lease, Refusal
-from workers.attempt import Attempt, Ending, Failed, Interrupted, Postponed
-from workers.jobs import JOBS, Done, within_reach
-from workers.schedule import Schedule
+from workers.attempt import Attempt, Ending, Failed, Interrupted, Postponed, Yielded
+from workers.crew import Crew
+from workers.jobs import JOBS, Done
 
 log = logging.getLogger("workers")
 
-_LONGEST_PAUSE = timedelta(seconds=2)
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+_LATER = timedelta(seconds=2)  # For a ledger that another worker or writer holds.
 _EXCUSES = {
     Refusal.IDLE: "another worker has just run it",
     Refusal.HELD: "waiting for another worker",
@@ -32,61 +33,54 @@ def identity() -> str:
 
 
 class Worker:
-    """With no `schedule`, it owes each job one run and no more."""
+    """Unless it is `on_the_agenda`, each job runs at the start, whether or not the ledger has changed."""
 
-    def __init__(self, name: str, schedule: Schedule | None, term: timedelta, stopping: threading.Event) -> None:
-        self.name = name
-        self._schedule = schedule
-        self._term = term
-        self._stopping = stopping
-        self._session: Session | None = None
-        self._started_at: datetime | None = None
-        self._jobs = within_reach()
-        self._owed = set(self._jobs) if schedule is None or schedule.interval else set()
+    def __init__(self, name: str, crew: Crew, *, on_the_agenda: bool = False) -> None:
+        self.name, self._crew, self._schedule = name, crew, crew.schedule
+        self._on_the_agenda = on_the_agenda
+        self._started_at = _LONG_AGO if on_the_agenda else None
+        self._owed = set(crew.jobs) if crew.schedule is None or crew.schedule.interval else set()
         self._unsettled: tuple[Lease, Ending] | None = None
         self._last_said: dict[str | None, object] = {}
-        self._trouble = False
+        self._trouble = self._yielded = False
         self.postponed: set[str] = set()
 
     @property
-    def pause(self) -> timedelta:
-        """How long to leave between looks, so that a tick or the end of a lease is soon noticed."""
-        interval = self._schedule and self._schedule.interval
-        return min(_LONGEST_PAUSE, self._term / 4, (interval or self._term) / 4)
+    def owes_word(self) -> bool:
+        """Whether the database has yet to hear how a try ended."""
+        return self._unsettled is not None
 
-    def look(self) -> None:
+    def look(self, overlooked: bool = False) -> None:
         """Run what is due. Whatever ails the database is logged, and left for the next look."""
+        crew = self._crew
         try:
-            self._run_what_is_due()
-        except BadInput:
-            raise
+            session = Session.on(crew.link("control"), self.name)
+            if not self._on_the_agenda:
+                self._run_what_is_due(session)
+            elif agenda.begin_visit(session, crew.term, overlooked) or self._unsettled:
+                is_done = self._run_what_is_due(session)
+                agenda.end_visit(session, crew.jobs, crew.setup, timedelta(0) if is_done or self._yielded else _LATER)
+        except Deleted:
+            self._unsettled = None
         except LedgerError as error:
-            self.close()
+            if isinstance(error, NotAllowed):  # Its lease will run out.
+                self._unsettled = None
             if self._is_news(None, str(error)):
                 log.warning("%s: waiting: %s", self.name, str(error).partition("\n")[0])
 
     def run_once(self) -> bool:
         """Run each job, or wait for the worker that holds it. Returns whether all went well."""
-        self._run_what_is_due()
-        while self._owed and not self._stopping.wait(self.pause.total_seconds()):
-            self._run_what_is_due()
+        session = Session.on(self._crew.link("control"), self.name)
+        with suppress(Deleted):
+            self._run_what_is_due(session)
+            while self._owed and not self._crew.stopping.wait(self._crew.pause.total_seconds()):
+                self._run_what_is_due(session)
         return not self._trouble
 
-    def close(self) -> None:
-        if self._session:
-            self._session.close()
-        self._session = None
-
-    def _run_what_is_due(self) -> None:
-        if self._stopping.is_set():
-            return
-        session = self._session = self._session or Session(name=self.name)
-        session.require("writer")
-        self._started_at = self._started_at or leases.now(session)
+    def _run_what_is_due(self, session: Session) -> bool:
+        self._started_at, self._yielded = self._started_at or leases.now(session), False
         self._settle(session)
-        for job in self._jobs:
-            if self._stopping.is_set() or not self._offer(session, job):
-                break
+        return all(not self._crew.stopping.is_set() and self._offer(session, job) for job in self._crew.jobs)
 
     def _offer(self, session: Session, job: str) -> bool:
         """Returns whether to go on to the next job. It may build on this one, so it waits for this one to end."""
@@ -95,20 +89,27 @@ class Worker:
         tick_after = self._schedule.tick_after if self._schedule else None
         wanted_at = self._started_at if job in self._owed else None
         asked_at = time.monotonic()
-        answer = leases.claim(session, job, identity(), self._term, tick_after, wanted_at)
+        answer = leases.claim(session, job, identity(), self._crew.term, tick_after, wanted_at)
         if self._last_said.pop(None, None):
             log.info("%s: the database answers", self.name)
         if isinstance(answer, Refusal):
             return self._heed(job, answer)
         self._last_said.pop(job, None)
         self._unsettled = answer, Interrupted("it did not begin")
-        ending = Attempt(JOBS[job], answer, asked_at, session, self._stopping).run()
+        with ExitStack() as held:
+            if answer.failed_tries:
+                if not self._crew.trying_again.acquire(blocking=False):
+                    self._settle(session)
+                    return False
+                held.callback(self._crew.trying_again.release)
+            ending = Attempt(JOBS[job], answer, asked_at, session, self._crew).run()
         self._unsettled = answer, ending
         self._log(job, ending, time.monotonic() - asked_at)
         self._settle(session)
-        if isinstance(ending, Interrupted):
-            if self._schedule is None and not self._stopping.is_set():
-                raise Unavailable(f"{job} was cut short: {ending.why}\nCheck the database, and try again.")
+        if isinstance(ending, Interrupted) and self._schedule is None and not self._crew.stopping.is_set():
+            raise Unavailable(f"{self.name} {job} was cut short: {ending.why}")
+        if isinstance(ending, Interrupted | Yielded):
+            self._yielded = isinstance(ending, Yielded)
             return False
         self._owed.discard(job)
         self._trouble |= isinstance(ending, Failed)
@@ -119,7 +120,7 @@ class Worker:
     def _heed(self, job: str, refusal: Refusal) -> bool:
         if refusal is Refusal.PARKED:
             self._say_parked(job)
-        elif self._is_news(job, refusal) and job in self._owed:
+        elif self._is_news(job, refusal) and job in self._owed and not self._on_the_agenda:
             log.info("%s %s: %s", self.name, job, _EXCUSES[refusal])
         if refusal is Refusal.HELD:
             return False
@@ -130,14 +131,14 @@ class Worker:
     def _settle(self, session: Session) -> None:
         """Tell the database how the last try ended. If it is down, that is the first thing it hears when it is back."""
         match self._unsettled:
-            case lease, Done(bound=bound):
-                leases.finish(session, lease, bound)
+            case lease, Done(_, bound, more):
+                leases.finish(session, lease, bound, None if bound or more else self._crew.setup)
             case lease, Postponed(error):  # The message may quote the endpoint, which may quote stored words.
                 leases.finish(session, lease, f"a model gave no answer ({error.fault})")
             case lease, Failed(error):
                 if leases.fail(session, lease, _fault(error)):
                     self._say_parked(lease.job)
-            case lease, Interrupted():
+            case lease, Interrupted() | Yielded():
                 leases.release(session, lease)
         self._unsettled = None
 
@@ -148,6 +149,8 @@ class Worker:
             case Done(summary, bound):
                 # It waits for its next tick like any other: a rule without end must not have the database to itself.
                 log.warning("%s %s: %s in %.2fs and is not complete: %s", self.name, job, summary, seconds, bound)
+            case Yielded(summary):
+                log.info("%s %s: %s in %.2fs, and goes on after other ledgers", self.name, job, summary, seconds)
             case Interrupted(why):
                 log.warning("%s %s: stopped after %.2fs: %s", self.name, job, seconds, why)
             case Postponed(error):

@@ -19,13 +19,16 @@ class AccessRole(StrEnum):
 class Principal:
     """A token or an agent. `name` is what the chain records, and a source of its own comes first in `sources`.
 
-    This only describes it. PostgreSQL looks its rights up again at every call.
+    This only describes it. PostgreSQL looks its rights up again at every call. A service is for the ledgers whose
+    names have a `prefix`, and has no `uid` until it has been enlisted in the one that it asks for.
     """
 
     name: str
     ledger: str
     role: AccessRole
     sources: tuple[str, ...]
+    uid: str | None = None
+    prefix: str | None = None
 
     @property
     def own_source(self) -> str | None:
@@ -52,6 +55,7 @@ class KnownToken:
     created_at: datetime
     created_by: str
     revoked_at: datetime | None
+    ledgers: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,3 +68,10 @@ class NewLogin:
     role: AccessRole
     sources: tuple[str, ...]
     every_ledger: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ListedLedger:
+    ledger: str
+    nodes: int
+    written_at: datetime | None

@@ -1,5 +1,5 @@
 -- Tokens and agents: making them, finding them and ending them. access.sql decides what they may do.
--- Their names begin with token: or agent:, and no login so named can be granted a ledger, so none passes for another.
+-- Their names begin with token:, service: or agent:, and no login so named can be granted a ledger, so none passes for another.
 
 -- The token or agent that a grant names, or NULL if it names a login. The prefix may be left out where that is clear.
 CREATE OR REPLACE FUNCTION principal_called(lid integer, given text) RETURNS principals
@@ -8,9 +8,9 @@ DECLARE
     meant constant principals[] := ARRAY(
         SELECT ROW(p.*)::principals FROM principals p WHERE p.name IN (given, 'token:' || given, 'agent:' || given) AND p.ledger_id = lid);
 BEGIN
-    IF given ~ '^(token|agent):' THEN
+    IF given ~ '^(token|service|agent):' THEN
         IF meant = '{}' THEN
-            PERFORM bad_input(format('%L', given), 'this ledger has no such token or agent. An agent exists once it has connected');
+            PERFORM bad_input(format('%L', given), 'this ledger has no such token or agent. An agent or a service exists once it has connected');
         END IF;
     ELSIF is_login(given) OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = given AND g.ledger_id = lid) THEN
         RETURN NULL;
@@ -22,8 +22,17 @@ END $$;
 
 CREATE OR REPLACE FUNCTION sources_held(lid integer, holder text) RETURNS text[]
 LANGUAGE sql STABLE
-RETURN ARRAY(SELECT g.source FROM source_grants g WHERE g.ledger_id = lid AND g.login = holder
+RETURN ARRAY(SELECT g.source FROM source_grants g WHERE is_in(g.ledger_id, lid) AND g.login = holder
              ORDER BY g.source <> holder, g.source COLLATE "C");
+
+CREATE OR REPLACE FUNCTION checked_short_name(given text) RETURNS text
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF (given COLLATE "C" ~ '^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$') IS NOT TRUE THEN
+        PERFORM bad_input('name', 'expected 1 to 63 letters, digits, dots, dashes or underscores, beginning with a letter or digit');
+    END IF;
+    RETURN given;
+END $$;
 
 -- Whatever may write gets a model source of its own, under its own name, for what it says on its own authority.
 CREATE OR REPLACE FUNCTION add_principal(head ledgers, prefix text, short_name text, its_role text, digest bytea, source_names text[])
@@ -31,12 +40,10 @@ RETURNS ledgers
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
-    holder constant text := prefix || short_name;
+    holder constant text := prefix || checked_short_name(short_name);
     source_name text;
 BEGIN
-    IF (short_name COLLATE "C" ~ '^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$') IS NOT TRUE THEN
-        PERFORM bad_input('name', 'expected 1 to 63 letters, digits, dots, dashes or underscores, beginning with a letter or digit');
-    ELSIF its_role <> 'writer' AND source_names <> '{}' THEN
+    IF its_role <> 'writer' AND source_names <> '{}' THEN
         PERFORM bad_input('source', 'only a writer is granted sources. An admin writes from all of them, and the others from none');
     END IF;
     INSERT INTO principals VALUES (lid, holder, its_role, digest, false) ON CONFLICT (name, ledger_id) DO NOTHING;
@@ -46,7 +53,7 @@ BEGIN
     head := record_setting(head, 'principal', holder);
     IF role_includes(its_role, 'writer') THEN
         -- A host may have captured an agent's replies before the agent connected.
-        IF EXISTS (SELECT FROM sources s WHERE s.name = holder AND s.ledger_id = lid AND (prefix, s.kind) <> ('agent:', 'model')) THEN
+        IF EXISTS (SELECT FROM sources s WHERE s.name = holder AND s.ledger_id = lid AND (prefix = 'token:' OR s.kind <> 'model')) THEN
             PERFORM bad_input('name', format('there is already a source %L, which would not be its own. Choose another name', holder));
         END IF;
         PERFORM register_source(head, holder, 'model');
@@ -112,21 +119,34 @@ BEGIN
     ORDER BY min(c.position);
 END $$;
 
-CREATE OR REPLACE FUNCTION ledger_client.authenticate(digest bytea)
-RETURNS TABLE (holder text, ledger_name text, its_role text, held text[])
+-- A row for each digest that is a live token's. A service's is for the ledger that is `wanted`, and has no `uid` until it
+-- has been enlisted there.
+CREATE OR REPLACE FUNCTION ledger_client.authenticate(digests bytea[], wanted text[])
+RETURNS TABLE (place integer, holder text, ledger_name text, its_role text, held text[], uid text, prefix text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    p principals;
+    lid integer;
 BEGIN
-    SELECT * INTO p FROM principals x WHERE x.token_hash = digest AND NOT x.revoked;
-    IF FOUND THEN
-        RETURN QUERY SELECT p.name, l.name, p.role, sources_held(p.ledger_id, p.name) FROM granted_ledgers l WHERE l.ledger_id = p.ledger_id;
-    END IF;
+    PERFORM confined_login();
+    FOR i IN 1..cardinality(digests) LOOP
+        place := i;
+        SELECT p.name, l.name, p.role, l.uid, NULL, l.ledger_id INTO holder, ledger_name, its_role, uid, prefix, lid
+        FROM principals p JOIN ledgers l ON l.ledger_id = p.ledger_id WHERE p.token_hash = digests[i] AND NOT p.revoked;
+        IF NOT FOUND THEN
+            SELECT s.name, wanted[i], s.role, s.prefix INTO holder, ledger_name, its_role, prefix
+            FROM services s WHERE s.token_hash = digests[i] AND s.revoked_at IS NULL;
+            CONTINUE WHEN NOT FOUND;
+            SELECT l.uid, l.ledger_id INTO uid, lid FROM ledgers l JOIN principals p ON p.ledger_id = l.ledger_id
+            WHERE l.name = wanted[i] AND (p.name, p.role, p.revoked) = (holder, its_role, false);
+        END IF;
+        held := CASE WHEN lid IS NULL THEN '{}' ELSE sources_held(lid, holder) END;
+        RETURN NEXT;
+    END LOOP;
 END $$;
 
 -- An agent is made at its first call, and later calls give back nothing that was withdrawn.
 -- A login that is no administrator cannot narrow itself, and is its own agent.
-CREATE OR REPLACE FUNCTION ledger_client.agent(ledger_name text, short_name text, OUT holder text, OUT held text[])
+CREATE OR REPLACE FUNCTION ledger_client.agent(ledger_name text, short_name text, OUT holder text, OUT held text[], OUT uid text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid integer := granted_ledger(ledger_name);
@@ -142,6 +162,7 @@ BEGIN
         END IF;
     END IF;
     held := sources_held(lid, holder);
+    uid := (head_of(ledger_name)).uid;
 END $$;
 
 -- Whether a login of this name was ever granted a ledger, or wrote in one. A new one would pass for it.

@@ -1,16 +1,15 @@
 """Tokens, agents and logins, as the database keeps them."""
 
 from collections.abc import Sequence
-from datetime import UTC
+from dataclasses import replace
+from datetime import UTC, datetime
 
-import psycopg
 from psycopg import errors, sql
 
 from ledger.access.principals import AccessRole, KnownToken, Principal
 from ledger.core.changes import set_grant
-from ledger.db.connection import translate
-from ledger.db.link import Link
-from ledger.db.session import Session, checked_name
+from ledger.db.link import Link, lacking
+from ledger.db.session import Session
 from ledger.errors import BadInput, NotAllowed
 from ledger.text import storable
 
@@ -21,35 +20,54 @@ def create_token(session: Session, name: str, role: AccessRole, digest: bytes, s
     return Principal(holder, session.name, role, tuple(held))
 
 
+def create_service(session: Session, name: str, role: AccessRole, digest: bytes, prefix: str) -> str:
+    query = "SELECT ledger_client.create_service(%s, %s, %s, %s)"
+    return str(session.query("admin", query, (name, role.value, digest, prefix))[0][0])
+
+
 def revoke_token(session: Session, name: str) -> str:
     return str(session.call("admin", "ledger_client.revoke_token", name)[0][0])
 
 
+def revoke_service(session: Session, holder: str) -> bool:
+    return session.query("admin", "SELECT ledger_client.revoke_service(%s)", [holder]) != [(None,)]
+
+
 def tokens(session: Session) -> list[KnownToken]:
-    return [
-        KnownToken(name, AccessRole(role), tuple(held), created.astimezone(UTC), by, ended and ended.astimezone(UTC))
-        for name, role, held, created, by, ended in session.call("admin", "ledger_client.tokens")
-    ]
+    return [_known(*row) for row in session.call("admin", "ledger_client.tokens")]
 
 
-def authenticate(link: Link, digest: bytes) -> Principal | None:
+def services(session: Session) -> list[KnownToken]:
+    return [_known(*row) for row in session.query("admin", "SELECT * FROM ledger_client.services()")]
+
+
+def _known(
+    name: str, role: str, held: list[str], made: datetime, by: str, ended: datetime | None, ledgers: str | None = None
+) -> KnownToken:
+    ended = ended and ended.astimezone(UTC)
+    return KnownToken(name, AccessRole(role), tuple(held), made.astimezone(UTC), by, ended, ledgers)
+
+
+def authenticate(link: Link, asked: Sequence[tuple[bytes, str]]) -> list[Principal | None]:
+    """For each token's digest, and the ledger that is wanted if it is a service's."""
     if "admin" not in link.roles:
-        raise NotAllowed(f"{link.login} cannot act for tokens. That takes: GRANT ledger_admin TO {link.login}")
-    # Two statements sent together are one transaction, and one round trip.
-    query = sql.SQL("SET LOCAL ROLE ledger_admin; SELECT * FROM ledger_client.authenticate({})").format(digest)
-    try:
-        cursor = link.execute_first(query.as_bytes())
-        cursor.nextset()
-        row = cursor.fetchone()
-    except psycopg.Error as error:
-        raise translate(error) from error
-    return None if row is None else Principal(row[0], row[1], AccessRole(row[2]), tuple(row[3]))
+        raise lacking(link.login, "admin")
+    query, columns = "SELECT * FROM ledger_client.authenticate(%s, %s)", list(map(list, zip(*asked, strict=True)))
+    found = {
+        place: Principal(name, ledger, AccessRole(role), tuple(held), uid, prefix)
+        for place, name, ledger, role, held, uid, prefix in Session.on(link, "").query("admin", query, columns)
+    }
+    return [found.get(place + 1) for place in range(len(asked))]
 
 
-def agent(link: Link, ledger: str, name: str) -> Principal:
-    session = Session.on(link, checked_name(ledger))
-    ((holder, held),) = session.call("writer", "ledger_client.agent", name.removeprefix("agent:"))
-    return Principal(holder, session.name, AccessRole.WRITER, tuple(held))
+def enlist(session: Session, service: Principal) -> Principal:
+    ((held, uid),) = session.call("admin", "ledger_client.enlist", service.name)
+    return replace(service, sources=tuple(held), uid=uid)
+
+
+def agent(session: Session, name: str) -> Principal:
+    ((holder, held, uid),) = session.call("writer", "ledger_client.agent", name.removeprefix("agent:"))
+    return Principal(holder, session.name, AccessRole.WRITER, tuple(held), uid)
 
 
 def add_login(session: Session, name: str, password: str, role: AccessRole, sources: Sequence[str]) -> None:

@@ -33,7 +33,7 @@ class Narrowed(Session):
     def __init__(self, link: Link, principal: Principal, *, borrowed: bool = True) -> None:
         """Unless the link is `borrowed`, it has no deadline, and closes the link with itself."""
         self._attach(link, principal.ledger)
-        self._principal, self._borrowed = principal, borrowed
+        self._principal, self._borrowed, self.uid = principal, borrowed, principal.uid or ""
         self._deadline = time.monotonic() + CHECKING_SECONDS if borrowed else math.inf
         as_itself = principal.name == link.login and "admin" not in link.roles
         # An empty name would leave the session with all the login's rights.
@@ -54,11 +54,11 @@ class Narrowed(Session):
             self._closed = True
             self._land() if self._borrowed else self._connection.close()
 
-    def another(self, name: str) -> Session:
+    def scratch(self, purpose: str) -> Session:
         raise NotAllowed(f"{self._principal.name} is for the ledger {self.name} alone")
 
-    def out_of_time(self) -> bool:
-        return time.monotonic() > self._deadline
+    def time_left(self) -> float:
+        return self._deadline - time.monotonic()
 
     def require(self, role: DatabaseRole) -> None:
         if role not in _ROLES[self._principal.role]:
@@ -76,7 +76,7 @@ class Narrowed(Session):
 def open_as_agent(url: str | None, name: str | None, agent: str) -> Session:
     session = Session(url, name)
     try:
-        return Narrowed(session._link, queries.agent(session._link, session.name, agent), borrowed=False)
+        return Narrowed(session._link, queries.agent(session, agent), borrowed=False)
     except BaseException:
         session.close()
         raise
@@ -90,6 +90,6 @@ def as_agent(session: Session, agent: str) -> Iterator[tuple[Session, Principal]
         return
     with session._lock:
         session._require_open()
-        principal = queries.agent(session._link, session.name, agent)
+        principal = queries.agent(session, agent)
         with closing(Narrowed(session._link, principal)) as narrowed:
             yield narrowed, principal

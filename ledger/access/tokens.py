@@ -16,12 +16,24 @@ _LOGIN = re.compile("[A-Za-z_][A-Za-z0-9_.-]{0,62}")
 
 
 def create_token(
-    session: Session, role: AccessRole | str, sources: Iterable[str] = (), name: str | None = None
+    session: Session,
+    role: AccessRole | str,
+    sources: Iterable[str] = (),
+    name: str | None = None,
+    ledgers: str | None = None,
 ) -> Token:
-    """A token for this ledger. A writer or an admin also gets a `model` source of its own."""
+    """A token for this ledger or, as a service, for `ledgers` such as `user:*`. A writer has a `model` source."""
     role = _role(role)
     token = _MARK + secrets.token_urlsafe(32)
     short = f"{role}-{secrets.token_hex(4)}" if name is None else _short(name)
+    if ledgers is not None:
+        if not ledgers.endswith("*") or "*" in ledgers[:-1]:
+            raise BadInput("ledgers: expected the start of their names and then a star, such as 'user:*', or '*'")
+        if list(sources):
+            raise BadInput("source: a source is one ledger's. Grant it there, with `ledger source grant`")
+        return Token(
+            token, queries.create_service(session, short, role, digest(token), ledgers[:-1]), ledgers, role, ()
+        )
     made = queries.create_token(session, short, role, digest(token), list(sources))
     return Token(token, made.name, made.ledger, made.role, made.sources)
 
@@ -31,8 +43,16 @@ def tokens(session: Session) -> list[KnownToken]:
     return queries.tokens(session)
 
 
+def services(session: Session) -> list[KnownToken]:
+    return queries.services(session)
+
+
 def revoke_token(session: Session, name: str) -> str:
     """End a token for good, and return its full name. What it wrote stays."""
+    if name.startswith("service:"):
+        if not queries.revoke_service(session, name):
+            raise BadInput(f"{name}: there is no such service. `ledger token list` shows them")
+        return name
     return queries.revoke_token(session, _short(name))
 
 

@@ -1,9 +1,11 @@
 """A few connections of one login, lent in turn to many tokens and agents."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import psycopg
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
@@ -16,8 +18,9 @@ from ledger.api import Ledger
 from ledger.db.address import configured_url, database_url
 from ledger.db.connection import connection_options, libpq_url, translate
 from ledger.db.link import Link
-from ledger.db.session import Session
-from ledger.errors import BadInput, Unavailable
+from ledger.db.session import Session, checked_name
+from ledger.errors import BadInput, Busy, Unavailable
+from ledger.text import storable
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,8 @@ class Pool:
             raise BadInput("size: a pool needs at least one connection")
         self._url = url or configured_url()
         self._lent: set[_Connection] = set()
+        self._shares: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._sharing = threading.Lock()
         self._require_database()
         address = libpq_url(self._url or database_url())
         self._pool = ConnectionPool(
@@ -55,15 +60,25 @@ class Pool:
         )
         self._pool.wait()
 
-    def authenticate(self, token: str) -> Principal | None:
-        """None if the token is unknown or revoked."""
+    def authenticate(self, token: str, ledger_name: str = "") -> Principal | None:
+        """None if the token is unknown or revoked. A service's is for the ledger that is named."""
+        return self.authenticate_all([(token, ledger_name)])[0]
+
+    def authenticate_all(self, asked: Sequence[tuple[str, str]]) -> list[Principal | None]:
         with self._borrow() as link:
-            return queries.authenticate(link, tokens.digest(token))
+            return queries.authenticate(link, [(tokens.digest(token), storable(name)) for token, name in asked])
+
+    def enlist(self, service: Principal, *, create: bool) -> Principal:
+        """Make a service a principal of the ledger that it has asked for, which it may `create`."""
+        with self.as_login(service.ledger) as session:
+            if not (create or session.identify()):
+                raise BadInput(f"ledger {service.ledger!r}: there is no such ledger")
+            return queries.enlist(session, service)
 
     def agent(self, ledger_name: str, name: str) -> Principal:
         """A writer with a `model` source of its own, made on first use. A login that is only a writer is itself."""
-        with self._borrow() as link:
-            return queries.agent(link, ledger_name, name)
+        with self.as_login(checked_name(ledger_name)) as session:
+            return queries.agent(session, name)
 
     @contextmanager
     def ledger(self, principal: Principal) -> Iterator[Ledger]:
@@ -83,9 +98,16 @@ class Pool:
 
     @contextmanager
     def as_login(self, ledger_name: str) -> Iterator[Session]:
-        """With all the rights of the pool's login."""
-        with self._borrow() as link:
-            yield Session.on(link, ledger_name)
+        """With all the rights of the pool's login. A ledger has at most a third of the connections at once."""
+        with self._sharing:
+            share = self._shares.setdefault(ledger_name, threading.Semaphore(max(self._pool.max_size // 3, 1)))
+        if not share.acquire(timeout=self._pool.timeout):
+            raise Busy(f"the ledger's earlier calls were still at work after {self._pool.timeout:g} s")
+        try:
+            with self._borrow() as link:
+                yield Session.on(link, ledger_name)
+        finally:
+            share.release()
 
     def ping(self) -> None:
         """Raise `Unavailable` unless the database answers."""

@@ -21,7 +21,9 @@ _log = logging.getLogger("ledger.agent")
 
 
 def _unmarked(value: object) -> object:
-    """Agents pass an id as they saw it."""
+    """Agents pass an id as they saw it, and some have no whole numbers."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     found = isinstance(value, str) and re.fullmatch(r"\[?(?:ledger:)?([0-9]{1,18})\]?", value.strip())
     return int(found[1]) if found else value
 

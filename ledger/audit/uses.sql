@@ -16,6 +16,7 @@ BEGIN
     IF best.claim IS NULL THEN
         PERFORM bad_input(format('node %s', id), 'it was erased');
     END IF;
+    PERFORM charge(lid, '{"uses": 1}');
     head.last_use_id := head.last_use_id + 1;
     use_id := head.last_use_id;
     status := best.status;
@@ -44,7 +45,7 @@ DECLARE
     lid integer;
     change record;
 BEGIN
-    PERFORM ledger_client.tick(ledger_name);
+    PERFORM ledger_client.tick(ledger_name, false);
     head := head_of(ledger_name);
     lid := head.ledger_id;
     FOR change IN

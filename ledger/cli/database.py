@@ -1,6 +1,8 @@
 """Commands for the database as a whole."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +11,7 @@ import typer
 from ledger.cli.options import Json
 from ledger.cli.output import count, print_json, say, table
 from ledger.errors import BadInput
+from ledger.text import visible
 
 if TYPE_CHECKING:
     from ledger.db.backup import CopiedLedger
@@ -36,8 +39,12 @@ def upgrade(as_json: Json = False) -> None:
     from ledger.db import schema
     from ledger.db.address import database_url
     from ledger.db.connection import REVISION
+    from ledger.db.link import Link, lacking
 
     schema.upgrade(database_url())
+    with closing((link := Link(database_url())).connection):
+        if missing := [role for role in ("admin", "verifier") if role not in link.roles]:
+            print(visible(f"To use the ledger as {link.login}, {lacking(link.login, *missing)}"), file=sys.stderr)
     if as_json:
         print_json({"revision": REVISION})
     else:

@@ -28,7 +28,7 @@ def status(as_json: Json = False) -> None:
 def retry(
     job: Annotated[str, typer.Argument(metavar="JOB", help="A job that `ledger status` lists.")], as_json: Json = False
 ) -> None:
-    """Unpark a job, and make it due now."""
+    """Unpark a job, let it try what it had set aside, and make it due now."""
     with open_ledger() as ledger:
         ledger.retry(job)
     if as_json:
@@ -73,10 +73,7 @@ def _warnings(job: "JobReport") -> list[str]:
     if job.error and not job.parked:
         notes.append(f"{job.name} has had {count(job.failed_tries, 'failed try', 'failed tries')}: {job.error}.")
     if job.bound:
-        note = f"{job.name} ended early ({count(job.bounded_runs, 'run')} in a row): {job.bound.rstrip('.')}."
-        if job.name == "reason":  # The other jobs end early when a model fails.
-            note += " If this goes on, look for a rule that concludes without end or joins too much, and retract it."
-        notes.append(note)
+        notes.append(f"{job.name} ended early ({count(job.bounded_runs, 'run')} in a row): {job.bound.rstrip('.')}.")
     return notes
 
 

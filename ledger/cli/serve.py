@@ -16,7 +16,7 @@ _NEEDED = ("fastapi", "jinja2", "mcp", "prometheus_client", "python_multipart", 
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
-    worker: Annotated[bool, typer.Option("--worker", help="Also run a reason-worker for LEDGER_NAME.")] = False,
+    worker: Annotated[bool, typer.Option("--worker", help="Also run a reason-worker for every ledger.")] = False,
 ) -> None:
     """Serve the HTTP API, MCP and the pages, to holders of a token."""
     if not host.strip():  # To a socket, no address means every address.

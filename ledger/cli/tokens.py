@@ -32,13 +32,16 @@ def create_token(
     role: Role,
     sources: Sources = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Its name in the history.")] = None,
+    ledgers: Annotated[
+        str | None, typer.Option(metavar="'PREFIX*'", help="Make it a service's, for every ledger so named.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Create a token for this ledger, and print it once."""
+    """Create a token for this ledger, or for many, and print it once."""
     from ledger.access import tokens
 
     with _session() as session:
-        made = tokens.create_token(session, role, sources or (), name)
+        made = tokens.create_token(session, role, sources or (), name, ledgers)
     if as_json:
         print_json(made)
     else:
@@ -48,19 +51,27 @@ def create_token(
 
 @token.command("list")
 def list_tokens(as_json: Json = False) -> None:
-    """List this ledger's tokens, revoked ones too."""
+    """List this ledger's tokens and the services', revoked ones too."""
     from ledger.access import tokens
 
     with _session() as session:
-        found = tokens.tokens(session)
+        found = tokens.tokens(session) + tokens.services(session)
     if as_json:
         for known in found:
             print_json(known)
     else:
-        table(
-            ("name", "role", "sources", "created", "revoked"),
-            ((t.name, t.role, t.sources, t.created_at.date(), t.revoked_at and t.revoked_at.date()) for t in found),
+        rows = (
+            (
+                t.name,
+                t.role,
+                t.ledgers or session.name,
+                t.sources,
+                t.created_at.date(),
+                t.revoked_at and t.revoked_at.date(),
+            )
+            for t in found
         )
+        table(("name", "role", "ledgers", "sources", "created", "revoked"), rows)
 
 
 @token.command("revoke")

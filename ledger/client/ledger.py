@@ -8,8 +8,9 @@ from datetime import datetime
 from types import NoneType, TracebackType
 from typing import Any, Generic, Self, TypeVar
 
+from ledger.access.principals import ListedLedger
 from ledger.audit.results import CheckReport, Event, Use
-from ledger.client.wire import Wire, decode
+from ledger.client.wire import Wire, decode, escaped
 from ledger.core.record import Record
 from ledger.core.results import Belief, Change, Outcome, Proof, Source
 from ledger.core.verification import KnownVerifier
@@ -53,9 +54,9 @@ class AsyncLedger:
     Methods raise `BadInput`, `NotAllowed` or `Unavailable`. A record that is refused is an `Outcome`, not an error.
     """
 
-    def __init__(self, url: str, token: str, *, timeout: float | None = 120) -> None:
-        """`timeout` is how many seconds to wait for a reply."""
-        self._wire = Wire(url, token, timeout)
+    def __init__(self, url: str, token: str, *, timeout: float | None = 120, name: str | None = None) -> None:
+        """`timeout` is how many seconds to wait for a reply. A service's token needs the ledger's `name`."""
+        self._wire = Wire(url, token, timeout, name)
 
     async def close(self) -> None:
         await self._wire.close()
@@ -80,6 +81,14 @@ class AsyncLedger:
         """The supported beliefs, or `all`, by id. A page is fetched when it is needed, and is of that moment."""
         query = {"pattern": pattern, "all": all, "as_of": as_of, "valid_at": valid_at, "limit": page_size}
         return self._pages(_Page[Belief], "beliefs", query)
+
+    def ledgers(self, *, page_size: int = 500) -> AsyncIterator[ListedLedger]:
+        """Those that the token opens, by name."""
+        return self._pages(_Page[ListedLedger], "ledgers", {"limit": page_size})
+
+    async def delete(self, name: str) -> None:
+        """Remove a ledger for good."""
+        await self._wire.delete(f"ledgers/{escaped(name)}")
 
     async def search(self, query: str, *, all: bool = False, limit: int = 20) -> Found:
         return await self._wire.get(Found, "search", query=query, all=all, limit=limit)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from pydantic import TypeAdapter
 
@@ -27,13 +28,14 @@ _SILENCE_SECONDS = 45  # A quiet stream still speaks every 15, so a longer silen
 
 
 class Wire:
-    def __init__(self, url: str, token: str, timeout: float | None) -> None:
+    def __init__(self, url: str, token: str, timeout: float | None, ledger: str | None) -> None:
         if not isinstance(token, str) or not re.fullmatch("[!-~]+", token.strip()):
             raise BadInput("token: expected what `ledger token create` printed")
         self._url = _address(url)
         self._http = httpx.AsyncClient(
             base_url=self._url,
-            headers={"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"},
+            headers={"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"}
+            | ({} if ledger is None else {"Ledger-Name": escaped(ledger)}),
             timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
             # The token goes to this address alone: not where a redirect points, nor to a proxy in the environment.
             follow_redirects=False,
@@ -56,6 +58,10 @@ class Wire:
         """Never sent twice: a use, for one, would be recorded twice."""
         async with self._reply("POST", path, query, content=json.dumps(plain(body))) as reply:
             return decode(kind, await reply.aread() or b"null")
+
+    async def delete(self, path: str) -> None:
+        async with self._reply("DELETE", path, {}):
+            pass
 
     @asynccontextmanager
     async def events(self, path: str, **query: object) -> AsyncIterator[AsyncIterator[str]]:
@@ -91,6 +97,11 @@ class Wire:
             return _REFUSALS.get(reply.status_code, Unavailable)(reply.json()["detail"])
         except (ValueError, LookupError, TypeError):  # A proxy's page, or another program's.
             return Unavailable(f"{self._url} answered {reply.status_code}, and not as `ledger serve` would")
+
+
+def escaped(ledger: str) -> str:
+    """Dots too, or a name such as `..` would be taken for a part of the path."""
+    return quote(ledger, safe="", errors="backslashreplace").replace(".", "%2E")
 
 
 def decode(kind: type[_T], text: str | bytes) -> _T:

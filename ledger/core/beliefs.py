@@ -130,7 +130,9 @@ def run_query(session: Session, query: str) -> Iterator[dict[str, Any]]:
         raise BadInput("query: it is empty")
     with session.transaction("auditor", keep=False, snapshot=True) as connection:
         connection.execute(
-            "SELECT set_config('ledger.name', %s, true), set_config('TimeZone', 'UTC', true)", [session.name]
+            "SELECT set_config('ledger.name', %s, true), set_config('ledger.uid', '', true),"
+            " set_config('TimeZone', 'UTC', true)",
+            [session.name],
         )
         cursor = connection.cursor()
         try:

@@ -38,28 +38,35 @@ LANGUAGE sql STABLE
 RETURN caller() -> 'logins' ? given;
 
 -- The id that a ledger has, or will have. Citus cannot keep names unique across shards, so a new ledger's id follows from
--- its name: two that create it at once meet on the primary key. Ledgers are never removed, so the probing is stable.
+-- its name: two that create it at once meet on the primary key. One that is deleted leaves a gap, so all of the few
+-- places that a name may have are looked at.
 CREATE OR REPLACE FUNCTION place_of(ledger_name text) RETURNS integer
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     span constant integer := 1 << 29;
     lid integer;
+    home integer;
+    there text;
 BEGIN
     IF NOT citus_is_coordinator() THEN
         RETURN caller() ->> 'ledger_id';
     END IF;
     SELECT e.ledger_id INTO lid FROM ledger_citus.earlier_ledgers e WHERE e.name = ledger_name;
     IF NOT FOUND THEN
-        lid := span + (short_key(coalesce(ledger_name, '')) & (span - 1));
-        WHILE (SELECT l.name FROM ledgers l WHERE l.ledger_id = lid) <> ledger_name LOOP
-            lid := lid + 1;
+        home := span + (short_key(coalesce(ledger_name, '')) & (span - 1));
+        FOR place IN home..home + 3 LOOP
+            there := (SELECT l.name FROM ledgers l WHERE l.ledger_id = place);
+            IF there = ledger_name THEN
+                RETURN place;
+            END IF;
+            lid := coalesce(lid, CASE WHEN there IS NULL THEN place END);
         END LOOP;
     END IF;
     RETURN lid;
 END $$;
 
 CREATE OR REPLACE FUNCTION create_ledger(ledger_name text) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET lock_timeout = '@WAIT_SECONDS@s' AS $$
 DECLARE
     lid constant integer := place_of(ledger_name);
 BEGIN
@@ -99,21 +106,32 @@ BEGIN
     IF may_write AND NOT read_only THEN
         DELETE FROM ledgers l WHERE l.ledger_id = lid AND l.position < 0;
     END IF;
-    RETURN caller() || jsonb_build_object('ledger_id', lid, 'read_only', read_only,
-                                          'name', current_setting('ledger.name', true), 'principal', narrowed_to());
+    RETURN caller() || jsonb_build_object('ledger_id', lid, 'read_only', read_only, 'settings', (
+        SELECT jsonb_object_agg(s, coalesce(current_setting(s, true), ''))
+        FROM unnest('{ledger.name,ledger.principal,ledger.uid,ledger.scratch}'::text[]) s) || jsonb_build_object('ledger.wait', patience()));
 END $$;
 
 -- On the worker. It hands the name back, so that as the call's first argument it is sure to run before the call.
 CREATE OR REPLACE FUNCTION on_behalf_of(told jsonb, ledger_name text) RETURNS text
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM set_config('ledger.caller', told::text, true),
-            set_config('ledger.name', coalesce(told ->> 'name', ''), true),
-            set_config('ledger.principal', coalesce(told ->> 'principal', ''), true);
+    PERFORM set_config(s.key, s.value, true) FROM jsonb_each_text((told -> 'settings') || jsonb_build_object('ledger.caller', told)) s;
     IF (told -> 'read_only')::boolean THEN
         SET LOCAL transaction_read_only = on;
     END IF;
     RETURN ledger_name;
 END $$;
 
+-- After a deletion.
+CREATE OR REPLACE FUNCTION ledger_client.forget_place(deleted text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := place_of(deleted);
+BEGIN
+    IF NOT EXISTS (SELECT FROM ledgers l WHERE l.ledger_id = lid) THEN
+        DELETE FROM ledger_citus.earlier_ledgers e WHERE e.name = deleted;
+    END IF;
+END $$;
+
 GRANT EXECUTE ON FUNCTION caller, heads TO ledger_reader;
+GRANT EXECUTE ON FUNCTION ledger_client.forget_place TO ledger_admin;

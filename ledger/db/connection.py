@@ -11,7 +11,7 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
 from ledger.db.pipeline import Row as Row
-from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
+from ledger.errors import BadInput, Busy, Deleted, LedgerError, NotAllowed, Unavailable
 
 # The head of migrations/.
 REVISION = "0002"
@@ -20,6 +20,7 @@ INSTALLED_DIGEST = "SELECT obj_description(to_regnamespace('ledger_client'), 'pg
 Driver = psycopg.Connection[Any]
 
 _CONNECT_SECONDS = 10
+_KEEPALIVES = {"keepalives_idle": 15, "keepalives_interval": 10, "keepalives_count": 4}
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
@@ -35,6 +36,8 @@ def connection_options(url: str, autocommit: bool = True) -> dict[str, Any]:
         # The driver's message may quote the password.
         raise BadInput("LEDGER_URL is not a PostgreSQL URL, such as postgresql://user@host:5432/database") from None
     return {
+        # So that a server which vanishes is given up within a minute, and not after two hours.
+        **{name: given.get(name, usual) for name, usual in _KEEPALIVES.items()},
         "autocommit": autocommit,
         "prepare_threshold": None,  # Behind a pooler, the next transaction may be on another server connection.
         "connect_timeout": given.get("connect_timeout") or os.environ.get("PGCONNECT_TIMEOUT") or _CONNECT_SECONDS,
@@ -46,12 +49,21 @@ def connection_options(url: str, autocommit: bool = True) -> dict[str, Any]:
 def connect(url: str, *, autocommit: bool = True) -> psycopg.Connection[Any]:
     url = libpq_url(url)
     try:
-        return psycopg.connect(url, **connection_options(url, autocommit))
+        return with_usual_settings(psycopg.connect(url, **connection_options(url, autocommit)))
     except psycopg.Error as error:
         raise Unavailable(
             f"cannot connect to the database: {_first_line(error)}\n"
             "Start the server, or correct LEDGER_URL. With LEDGER_URL unset, the ledger runs a server of its own."
         ) from error
+
+
+def with_usual_settings(connection: Driver) -> Driver:
+    """The driver reads no other styles. PgBouncer keeps these settings for each of its clients."""
+    for name, usual in ("DateStyle", "ISO"), ("IntervalStyle", "postgres"), ("standard_conforming_strings", "on"):
+        if (connection.info.parameter_status(name) or usual).partition(",")[0] != usual:
+            connection.execute(f"SET {name} = {usual}".encode())
+            connection.commit()
+    return connection
 
 
 def refuse_newer(revision: str | None) -> None:
@@ -65,6 +77,10 @@ def translate(error: psycopg.Error) -> LedgerError:
     message = error.diag.message_primary or _first_line(error)
     if isinstance(error, errors.InsufficientPrivilege):
         return NotAllowed(f"{message}. {error.diag.message_hint or 'An administrator can grant the role it needs.'}")
+    if isinstance(error, errors.LockNotAvailable):
+        return Busy(f"{message}. Try again")
+    if error.sqlstate == "LD001":
+        return Deleted(message)
     if isinstance(error, psycopg.DataError | errors.ProgramLimitExceeded):
         return BadInput(message)
     if isinstance(error, errors.ReadOnlySqlTransaction):

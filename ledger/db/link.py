@@ -1,20 +1,32 @@
 """A connection to a database whose schema is this release's, and what its login may do there."""
 
+import re
 import time
+from contextlib import suppress
 from typing import Any
 
 import psycopg
-from psycopg import errors
+from psycopg import errors, sql
 from psycopg.adapt import Transformer
 
 from ledger.db import sources
-from ledger.db.connection import INSTALLED_DIGEST, REVISION, Driver, connect, refuse_newer, translate
+from ledger.db.connection import (
+    INSTALLED_DIGEST,
+    REVISION,
+    Driver,
+    connect,
+    refuse_newer,
+    translate,
+    with_usual_settings,
+)
 from ledger.db.embedded.server import EmbeddedServer
 from ledger.db.pipeline import is_ready
 from ledger.errors import NotAllowed, Unavailable
 
 # A firewall, or a host that restarts, drops a connection without a word. One that was just used is taken to be there.
 _TRUSTED_SECONDS = 1
+_IS_OPEN = """(SELECT coalesce(has_schema_privilege(to_regrole('ledger_reader'), oid, 'USAGE'), false)
+               FROM pg_namespace WHERE nspname = 'ledger_client')"""
 
 
 class Link:
@@ -53,15 +65,20 @@ class Link:
             self._connect()
             return self.connection.execute(statement)
 
+    def interrupt(self) -> None:
+        """For another thread: cancel the statement in flight, if the server can be reached."""
+        with suppress(psycopg.Error):
+            self.connection.cancel_safe(timeout=1)
+
     def _connect(self, connection: Driver | None = None) -> None:
         url = self.url or EmbeddedServer().start()
-        connection = connection or connect(url)
+        connection = with_usual_settings(connection) if connection else connect(url)
         try:
             revision, digest, roles, login = _introduce(connection)
             refuse_newer(revision)
             if (revision, digest) != (REVISION, sources.digest()):
                 if self.url:
-                    raise Unavailable(f"the database {_lack(revision)}. Run `ledger db upgrade` as its owner.")
+                    raise Unavailable(f"the database {_lack(revision, digest)}. Run `ledger db upgrade` as its owner.")
                 from ledger.db.schema import upgrade  # Alembic is slow to import, and seldom needed.
 
                 upgrade(url)
@@ -78,19 +95,33 @@ class Link:
         self.adapter = Transformer(connection)
 
 
-def _lack(revision: str | None) -> str:
+def lacking(login: str, *roles: str) -> NotAllowed:
+    wanted = ", ".join(f"ledger_{role}" for role in roles)
+    grant = f"GRANT {wanted} TO {login if re.fullmatch('[a-z_][a-z0-9_]*', login) else _quoted(login)}"
+    return NotAllowed(f"this needs the role{'s' * (len(roles) > 1)} {wanted}. A superuser can run: {grant}")
+
+
+def _quoted(name: str) -> str:
+    return sql.Identifier(name).as_string()
+
+
+def _lack(revision: str | None, digest: str | None) -> str:
+    if digest == "ungranted":
+        return "grants nothing to the ledger's roles, as after a pg_restore into a new cluster"
     if revision == REVISION:
         return "has functions and views that are not this release's"
     return "has no ledger schema" if revision is None else f"has an older schema ({revision})"
 
 
 def _introduce(connection: Driver) -> tuple[str | None, str | None, list[str], str]:
-    query = f"SELECT revision, ({INSTALLED_DIGEST}), roles, session_user FROM ledger_client.session()"
+    """PostgreSQL's own dumps hold no roles, and a restore of one goes on without the grants to them."""
+    ((digest, login, is_open),) = connection.execute(f"SELECT ({INSTALLED_DIGEST}), session_user, {_IS_OPEN}".encode())
+    if is_open is False:
+        return REVISION, "ungranted", [], login
     try:
-        ((revision, digest, roles, login),) = connection.execute(query)
+        ((revision, roles),) = connection.execute("SELECT * FROM ledger_client.session()")
     except (errors.InvalidSchemaName, errors.UndefinedFunction):
-        return None, None, [], connection.info.user
+        return None, None, [], login
     except errors.InsufficientPrivilege:
-        user = connection.info.user
-        raise NotAllowed(f"{user} has no ledger role. Grant one with: GRANT ledger_reader TO {user}") from None
+        raise lacking(login, "reader") from None
     return revision, digest, roles, login

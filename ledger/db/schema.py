@@ -19,7 +19,7 @@ from sqlalchemy.exc import DBAPIError
 from ledger.db import citus, sources
 from ledger.db.connection import INSTALLED_DIGEST, REVISION, Driver, connect, refuse_newer, translate
 from ledger.db.forwarders import forwarded
-from ledger.db.tables import SCHEMA
+from ledger.db.tables import SCHEMA, metadata
 from ledger.errors import Unavailable
 
 _HERE = Path(__file__).parent
@@ -65,6 +65,7 @@ def migrating(url: str) -> Iterator[Connection]:
             _require_suitable(driver)
             driver.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             driver.execute("SELECT pg_advisory_xact_lock(hashtext('belief-ledger migration'))")
+            driver.execute("SET LOCAL ledger.scratch = on")  # It checks steps while it holds the heads.
             citus.begin_migration(driver)
             driver.execute(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
             refuse_newer(revision_of(driver))
@@ -146,6 +147,11 @@ def _constants() -> dict[str, object]:
     return {
         **sources.LIMITS,
         "REVISION": REVISION,
+        "DELETE_FROM_EVERY_TABLE": "".join(
+            f"DELETE FROM {table.name} t WHERE is_in(t.ledger_id, lid); "
+            for table in reversed(metadata.sorted_tables)
+            if table.name != "ledgers" and "ledger_id" in table.columns
+        ),
         "LETTERS": "".join(f"\\U{ord(run[0]):08x}-\\U{ord(run[-1]):08x}" for run in letters),
         "CASE_FOLDS": json.dumps(folds),
     }

@@ -1,19 +1,21 @@
 """One connection to one ledger."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import psycopg
 
 from ledger.db.address import configured_url, ledger_name
 from ledger.db.connection import DatabaseRole, Driver, translate
-from ledger.db.link import Link
+from ledger.db.link import Link, lacking
 from ledger.db.pipeline import Flight, Statement
 from ledger.db.pipeline import Row as Row
-from ledger.errors import BadInput, NotAllowed, Unavailable
+from ledger.errors import BadInput, Unavailable
 from ledger.text import storable
 
 # Writers queue on the ledger's head, so READ COMMITTED loses nothing and never has to be retried.
@@ -56,6 +58,8 @@ class Session:
 
     # Where calls to models are logged, if not here: a ledger that is rolled back would forget what they cost.
     payer: "Session | None" = None
+    # Tells its ledger from a later one of the same name. None until the ledger is known to exist, and "" for no ledger.
+    uid: str | None = None
     # More statements to begin each transaction with.
     _scope: tuple[bytes, ...] = ()
 
@@ -63,16 +67,21 @@ class Session:
         name = checked_name(ledger_name() if name is None else name)
         self._attach(Link(url or configured_url()), name)
         try:
-            self._connection.execute("SELECT ledger_client.require_ledger(%s)", [name])
-        except psycopg.Error as error:
+            self.identify()
+        except BaseException:
             self.close()
-            raise translate(error) from error
+            raise
 
     @staticmethod
-    def on(link: Link, name: str) -> "Session":
-        """A session on a link that is already open."""
+    def on(link: Link, name: str, *, patience: float | None = None) -> "Session":
+        """A session on a link that is already open, which waits `patience` seconds for the ledger's lock.
+
+        With no `name`, it is for queries about the whole database.
+        """
         session = Session.__new__(Session)
         session._attach(link, name)
+        session.uid = None if name else ""
+        session._scope = (f"SET LOCAL ledger.wait = '{patience:g}s'".encode(),) if patience else ()
         return session
 
     @staticmethod
@@ -106,21 +115,36 @@ class Session:
         self._closed = True
         self._connection.close()
 
-    def another(self, name: str) -> "Session":
-        """A connection of its own to a ledger in the same database."""
-        return Session(self._link.url, name)
+    def scratch(self, purpose: str) -> "Session":
+        """A connection of its own to a new ledger, for transactions that are rolled back. They may idle."""
+        session = Session.on(Link(self._link.url), f"{purpose} {uuid4()}")
+        session.uid, session._scope = "", (b"SET LOCAL ledger.scratch = on",)
+        return session
+
+    def identify(self) -> str | None:
+        """The `uid`, which is asked for until the ledger exists. Raises unless the login may use the ledger."""
+        if self.uid is None:
+            try:
+                self._link.revive()
+                ((self.uid,),) = self._connection.execute("SELECT ledger_client.require_ledger(%s)", [self.name])
+            except psycopg.Error as error:
+                raise translate(error) from error
+        return self.uid
 
     @property
     def may_write(self) -> bool:
         return "writer" in self.roles and not self._link.read_only
 
+    def time_left(self) -> float:
+        return math.inf
+
     def out_of_time(self) -> bool:
         """Whether steps that are still unchecked should be left pending, for a worker."""
-        return False
+        return self.time_left() < 0
 
     def require(self, role: DatabaseRole) -> None:
         if role not in self.roles:
-            raise NotAllowed(f"this needs the role ledger_{role}. Grant it with: GRANT ledger_{role} TO <login>")
+            raise lacking(self.login, role)
 
     def require_login(self, what: str) -> None:
         """Refuse `what` to a token or an agent."""
@@ -154,9 +178,8 @@ class Session:
             self._land()
             try:
                 if not self._in_transaction:
-                    self._require_open()
+                    statements = [*map(Statement, (_BEGIN, *self._settings())), *statements, Statement(b"COMMIT")]
                     self._link.revive()
-                    statements = [*map(Statement, (_BEGIN, *self._scope)), *statements, Statement(b"COMMIT")]
                 reply = Reply(self._land)
                 self._in_flight = Flight(self._connection, self._link.adapter, statements), reply
             except psycopg.Error as error:
@@ -202,9 +225,9 @@ class Session:
 
     @contextmanager
     def _outermost(self, role: DatabaseRole, keep: bool, snapshot: bool) -> Iterator[None]:
-        self._require_open()
+        begin = b"; ".join((_SNAPSHOT if snapshot else _BEGIN, _set_role(role), *self._settings()))
         try:
-            self._link.execute_first(b"; ".join((_SNAPSHOT if snapshot else _BEGIN, _set_role(role), *self._scope)))
+            self._link.execute_first(begin)
             self._in_transaction = True
             yield
             if keep:
@@ -212,6 +235,11 @@ class Session:
         finally:
             self._in_transaction = False
             self._roll_back()
+
+    def _settings(self) -> tuple[bytes, ...]:
+        self._require_open()
+        uid = self.identify()
+        return (*self._scope, f"SET LOCAL ledger.uid = '{uid}'".encode()) if uid else self._scope
 
     def _roll_back(self) -> None:
         with suppress(psycopg.OperationalError):

@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 
 from ledger.agent.memory import Memory
 from ledger.db.session import Session
-from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
+from ledger.errors import BadInput, Busy, LedgerError, NotAllowed, Unavailable
 from ledger.integrations import runs
 from ledger.integrations.runs import Message, Run, digest, field_of
 from ledger.integrations.spool import Spool
@@ -80,7 +80,7 @@ class Host:
         self._pool: Pool | None = None
         self._opening, self._lock = threading.Lock(), threading.Lock()
         self._heard: dict[str, str] = {}
-        self._rests_until = 0.0
+        self._rests_until: dict[str | None, float] = {}  # By ledger, and under None for all.
         self._retrying, self._closed = threading.Lock(), threading.Event()
 
     def run(
@@ -152,8 +152,9 @@ class Host:
         def patient(tool: Callable[..., str], name: str) -> Callable[..., str]:
             @wraps(tool)
             def call(*args: Any, **options: Any) -> str:
+                run = runs.tool_caller()
                 try:
-                    return self._in_time(partial(tool, *args, **options))
+                    return self._in_time(partial(tool, *args, **options), run.ledger if run else None)
                 except Unavailable as error:
                     return tools.explained(tool.__name__, error)
 
@@ -194,7 +195,7 @@ class Host:
 
         try:
             if said or ask:
-                self._in_time(work)
+                self._in_time(work, ledger)
         except LedgerError as error:
             _log.warning("The agent goes on without its memory, and captures wait: %s", error)
             try:
@@ -205,9 +206,10 @@ class Host:
             self._retry_later()
         return answers[-1]
 
-    def _in_time(self, work: Callable[[], _T]) -> _T:
+    def _in_time(self, work: Callable[[], _T], ledger: str | None) -> _T:
         """Work that is given up may still finish. The first may have to start a server and fetch a model."""
-        if time.monotonic() < self._rests_until:
+        now, rests = time.monotonic(), self._rests_until
+        if now < max(rests.get(None, 0), rests.get(ledger, 0)):
             raise Unavailable("the database failed a moment ago")
         done: Future[_T] = Future()
 
@@ -222,7 +224,10 @@ class Host:
         try:
             return done.result(seconds)
         except (TimeoutError, Unavailable) as error:
-            self._rests_until = time.monotonic() + _REST_SECONDS
+            resting = ledger if isinstance(error, TimeoutError | Busy) else None
+            with self._lock:
+                rests = {name: until for name, until in self._rests_until.items() if until > now}
+                self._rests_until = rests | {resting: time.monotonic() + _REST_SECONDS}
             raise Unavailable(str(error) or f"the database gave no answer in {seconds:g} s") from error
 
     @contextmanager
@@ -249,7 +254,7 @@ class Host:
                 while not self._closed.wait(_REST_SECONDS) and (waiting := self._spool.ledgers()):
                     with suppress(Unavailable):
                         for ledger in waiting:
-                            with suppress(NotAllowed), self.memory(ledger):
+                            with suppress(NotAllowed, Busy), self.memory(ledger):
                                 pass
             finally:
                 self._retrying.release()

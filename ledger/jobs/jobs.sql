@@ -56,7 +56,8 @@ END $$;
 --
 -- `state` is granted, held, parked, idle, or no_ledger.
 CREATE OR REPLACE FUNCTION ledger_client.claim_job(ledger_name text, job text, worker text, term interval, next_tick timestamptz,
-                                                   wanted_at timestamptz, OUT state text, OUT token uuid)
+                                                   wanted_at timestamptz, OUT state text, OUT token uuid, OUT head_position bigint,
+                                                   OUT tries integer)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := open_job(ledger_name, job);
@@ -68,19 +69,24 @@ BEGIN
         state := 'no_ledger';
         RETURN;
     END IF;
-    INSERT INTO jobs (ledger_id, name) VALUES (lid, checked_text(to_jsonb(job), 'job', @NAME_BYTES@)) ON CONFLICT DO NOTHING;
+    IF NOT EXISTS (SELECT FROM jobs j WHERE j.name = job AND j.ledger_id = lid) THEN
+        job := checked_text(to_jsonb(job), 'job', @NAME_BYTES@);
+        PERFORM keep_ledger(lid);
+        INSERT INTO jobs (ledger_id, name) VALUES (lid, job) ON CONFLICT DO NOTHING;
+    END IF;
     UPDATE jobs j SET next_due_at = least(j.next_due_at, next_tick), grace = term
     WHERE j.name = job AND j.ledger_id = lid AND next_tick IS NOT NULL AND (j.grace IS NULL OR next_tick < j.next_due_at)
       AND (j.started_at >= next_tick) IS NOT TRUE;  -- The tick may have come, and been served, since the caller read the clock.
 
     -- The job stays due while it runs, so a try that is cut short is followed by another at once.
     UPDATE jobs j
-    SET lease = offered, leased_to = worker, leased_until = moment + term, started_at = began,
+    SET lease = offered, leased_to = worker, leased_until = moment + term, started_at = began, read_to = NULL,
         next_due_at = CASE WHEN next_tick IS NULL THEN j.next_due_at ELSE least(j.next_due_at, began) END,
         grace = CASE WHEN next_tick IS NULL THEN j.grace ELSE term END
     WHERE j.name = job AND j.ledger_id = lid AND j.lease IS NULL AND NOT is_parked(ROW(j.*)::jobs) AND (SELECT is_due(ROW(j.*)::jobs, next_tick, wanted_at))
-      AND NOT EXISTS (SELECT FROM jobs other WHERE other.ledger_id = lid AND is_held(ROW(other.*)::jobs))
-    RETURNING j.lease INTO token;
+      AND NOT EXISTS (SELECT FROM jobs other WHERE is_in(other.ledger_id, lid) AND is_held(ROW(other.*)::jobs))
+    RETURNING j.lease, cardinality(j.failed_tries) INTO token, tries;
+    head_position := (SELECT l.position FROM ledgers l WHERE l.ledger_id = lid);
 
     SELECT CASE WHEN token IS NOT NULL THEN 'granted' WHEN is_parked(ROW(j.*)::jobs) THEN 'parked'
                 WHEN is_due(ROW(j.*)::jobs, next_tick, wanted_at) THEN 'held' ELSE 'idle' END INTO state
@@ -111,16 +117,16 @@ BEGIN
 END $$;
 
 -- `bound` is the one that ended the run early, if any. A run on no schedule leaves the schedule of others as it is.
-CREATE OR REPLACE FUNCTION ledger_client.finish_job(ledger_name text, job text, token uuid, next_tick timestamptz, bound text)
-RETURNS void
+CREATE OR REPLACE FUNCTION ledger_client.finish_job(ledger_name text, job text, token uuid, next_tick timestamptz, bound text,
+                                                    done_to bigint, its_setup text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := open_job(ledger_name, job);
     moment constant timestamptz := clock_timestamp();
 BEGIN
     UPDATE jobs j
-    SET lease = NULL, failed_tries = '{}', last_error = NULL, last_success_at = moment, last_bound = bound,
-        bounded_runs = CASE WHEN bound IS NULL THEN 0 ELSE j.bounded_runs + 1 END,
+    SET lease = NULL, failed_tries = '{}', last_error = NULL, last_success_at = moment, last_bound = bound, read_to = done_to,
+        setup = its_setup, bounded_runs = CASE WHEN bound IS NULL THEN 0 ELSE j.bounded_runs + 1 END,
         next_due_at = coalesce(next_tick, CASE WHEN j.grace IS NOT NULL THEN j.next_due_at END)
     WHERE j.name = job AND j.ledger_id = lid AND j.lease = token;
     IF NOT FOUND THEN
@@ -142,34 +148,44 @@ BEGIN
     RETURN (SELECT is_parked(ROW(j.*)::jobs) FROM jobs j WHERE j.name = job AND j.ledger_id = lid);
 END $$;
 
+-- Also gives what the job had set aside another chance.
 CREATE OR REPLACE FUNCTION ledger_client.retry_job(ledger_name text, job text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    lid constant integer := open_job(ledger_name, job);
+    lid constant integer := keep_ledger(open_job(ledger_name, job));
+    renewed constant jsonb := (SELECT jsonb_object_agg(a.key, -1) FROM bookmarks b, jsonb_each(b.allowances) a
+                               WHERE b.ledger_id = lid AND job = 'reason' AND a.value >= '1');
+    known boolean;
 BEGIN
-    UPDATE jobs j SET failed_tries = '{}', last_error = NULL, next_due_at = now() WHERE j.name = job AND j.ledger_id = lid;
-    IF NOT FOUND THEN
+    UPDATE bookmarks b SET allowances = b.allowances || renewed WHERE b.ledger_id = lid AND renewed IS NOT NULL;
+    UPDATE setbacks s SET tries = 0 WHERE s.ledger_id = lid AND s.job = retry_job.job;
+    known := FOUND OR renewed IS NOT NULL;
+    UPDATE jobs j SET failed_tries = '{}', last_error = NULL, next_due_at = now(), read_to = NULL WHERE j.name = job AND j.ledger_id = lid;
+    IF NOT (FOUND OR known) THEN
         PERFORM bad_input(format('job %L', job), coalesce(
-            'this ledger has only ' || (SELECT string_agg(j.name, ', ' ORDER BY j.name) FROM jobs j WHERE j.ledger_id = lid),
+            'this ledger has only ' || (SELECT string_agg(j.name, ', ' ORDER BY j.name) FROM jobs j WHERE is_in(j.ledger_id, lid)),
             'no worker has run on this ledger'));
     END IF;
+    PERFORM wake(lid);
 END $$;
 
--- A ledger's jobs take turns, so none is overdue while another is held.
+-- A ledger's jobs take turns, so none is overdue while another is held. Nor is one before its ledger woke.
 CREATE OR REPLACE FUNCTION ledger_client.jobs(ledger_name text)
 RETURNS TABLE (name text, holder text, held_since timestamptz, last_success_at timestamptz, next_due_at timestamptz,
                overdue boolean, parked boolean, failed_tries integer, error text, bounded_runs integer, bound text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
+    woke_at constant timestamptz := coalesce((SELECT a.wake_at FROM agenda a WHERE a.ledger_id = lid), 'infinity');
 BEGIN
     RETURN QUERY
     SELECT j.name, CASE WHEN is_held(j) THEN j.leased_to END, CASE WHEN is_held(j) THEN j.started_at END, j.last_success_at,
            CASE WHEN j.grace IS NOT NULL AND NOT is_parked(j) THEN j.next_due_at END,
-           (j.next_due_at + j.grace < statement_timestamp()) IS TRUE AND NOT is_parked(j) AND NOT bool_or(is_held(j)) OVER (),
+           (greatest(j.next_due_at, woke_at) + j.grace < statement_timestamp()) IS TRUE AND NOT is_parked(j)
+               AND NOT bool_or(is_held(j)) OVER (),
            is_parked(j), cardinality(j.failed_tries), j.last_error, j.bounded_runs, j.last_bound
     FROM jobs stored, after_lapse(ROW(stored.*)::jobs) j
-    WHERE stored.ledger_id = lid
+    WHERE is_in(stored.ledger_id, lid)
     ORDER BY j.name;
 END $$;
 
@@ -191,4 +207,12 @@ BEGIN
     FROM (SELECT s.standing, next_verifier(n, names, versions) IS NOT NULL AS exact
           FROM states s, node_at(lid, s.node_id) n
           WHERE s.ledger_id = lid AND s.awaits_verdict OFFSET 0) step;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.head_holder(ledger_name text) RETURNS TABLE (pid integer, login text, since timestamptz)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY SELECT h.pid, h.login, h.since FROM head_holders h WHERE h.ledger_id = lid ORDER BY h.since LIMIT 1;
 END $$;

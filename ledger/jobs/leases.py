@@ -1,7 +1,6 @@
 """The workers' side of the store: leases on jobs, and how the work stands."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -10,19 +9,22 @@ from uuid import UUID
 import psycopg
 
 from ledger.core.verdicts import Chain, columns
-from ledger.db.connection import connect, translate
+from ledger.db.link import Link, lacking
 from ledger.db.session import Session
-from ledger.errors import NotAllowed, Unavailable
+from ledger.errors import Unavailable
 from ledger.jobs.reports import Backlog, FailingModel, JobReport, WorkReport
 from ledger.llm.calls import ModelFault
+from ledger.rules import passes, queries
 
-# SQLSTATEs: a lost connection, a server going down or coming up, no free connection, a full disk, a standby.
-_OUTAGES = ("08", "57P", "53300", "53100", "25006")
+# SQLSTATEs: a lost connection, a server going down or coming up, no free connection, a full disk, a standby,
+# a ledger that another holds, a worker that was suspended, and a ledger that is gone.
+_OUTAGES = ("08", "57P", "53300", "53100", "25006", "55P03", "25P03", "LD001")
 
 # As many failed calls in a row as there are failed tries before a job is parked.
 _FAILED_CALLS = 3
 # A model that is taken out of use never succeeds again, and must not keep work stuck for ever.
 _FAULTS_LAPSE = timedelta(hours=24)
+_LONG_HOLD = timedelta(seconds=5)
 _REMEDIES = {
     ModelFault.SPENDING_CAP: "Raise its cap, or wait for the last 24 hours' spending to fall.",
     ModelFault.RATE_LIMITED: "The endpoint is limiting its rate: wait, or raise that limit.",
@@ -44,6 +46,8 @@ class Lease:
     token: UUID
     term: timedelta
     next_tick: datetime | None
+    position: int
+    failed_tries: int
 
 
 def report(session: Session, verifier: str, version: str, later: Chain = ()) -> WorkReport:
@@ -53,7 +57,10 @@ def report(session: Session, verifier: str, version: str, later: Chain = ()) -> 
         backlog = Backlog(*session.call("reader", "ledger_client.backlog", *chain)[0])
         jobs = tuple(JobReport(*row) for row in session.call("reader", "ledger_client.jobs"))
         ((queued, to_review, ungraded),) = session.call("reader", "ledger_client.prose_backlog")
-        since = now(session) - _FAULTS_LAPSE
+        moment = now(session)
+        held = session.call("reader", "ledger_client.head_holder")
+        given_up = session.call("reader", "ledger_client.given_up")
+        aside = passes.set_aside(session, queries.bookmark(session))
         failing = tuple(
             FailingModel(role, provider, model, ModelFault(fault), *rest)
             for role, provider, model, fault, *rest in session.call("reader", "ledger_client.model_faults")
@@ -67,29 +74,34 @@ def report(session: Session, verifier: str, version: str, later: Chain = ()) -> 
     }
     # A job whose work is not counted is taken to have some.
     found = [_problem(job, waiting.get(job.name, True)) for job in jobs]
-    found += [_model_problem(model, queued, ungraded) for model in failing if model.failed_at > since]
+    found += [_model_problem(model, queued, ungraded) for model in failing if model.failed_at > moment - _FAULTS_LAPSE]
+    found += [
+        f"PostgreSQL process {pid} of {login} has held the ledger for {(moment - since).total_seconds():.0f} s, and "
+        f"other writers must wait. If it is not at work, end it with: SELECT pg_terminate_backend({pid})"
+        for pid, login, since in held
+        if moment - since > _LONG_HOLD
+    ]
+    found += [
+        f"the rule at node {rule_id} is set aside, as it concluded too much and may never end. "
+        f"Run `ledger retract {rule_id}`, or `ledger retry reason` to let it go on."
+        for rule_id in aside
+    ]
+    found += [
+        f"{job} has left node {ids[0]}{f' and {len(ids) - 1:,} more' * (len(ids) > 1)}, on which its model keeps "
+        f"failing. Change the model or its MAX_TOKENS, or run `ledger retry {job}`."
+        for job, ids in given_up
+    ]
     problems = tuple(filter(None, found))
-    return WorkReport(bool(problems), problems, backlog, jobs, queued, to_review, failing)
+    return WorkReport(bool(problems), problems, backlog, jobs, queued, to_review, failing, aside)
 
 
 def retry(session: Session, job: str) -> None:
     session.call(session.either("admin"), "ledger_client.retry_job", job)
 
 
-def require_worker_roles(url: str) -> None:
-    """This asks about no ledger, so it can be answered before the login has been granted one."""
-    lacking = """
-        SELECT session_user, string_agg(role, ', ') FROM unnest('{ledger_writer,ledger_verifier}'::text[]) role
-        WHERE NOT pg_has_role(session_user, to_regrole(role), 'MEMBER')"""
-    try:
-        with connect(url) as connection:
-            ((login, roles),) = connection.execute(lacking).fetchall()
-    except psycopg.Error as error:
-        raise translate(error) from error
-    if roles:
-        raise NotAllowed(
-            f"a worker needs the roles ledger_writer and ledger_verifier. Grant them with: GRANT {roles} TO {login}"
-        )
+def require_worker_roles(link: Link) -> None:
+    if missing := [role for role in ("writer", "verifier") if role not in link.roles]:
+        raise lacking(link.login, *missing)
 
 
 def now(session: Session) -> datetime:
@@ -109,8 +121,8 @@ def claim(
     with session.transaction("verifier"):
         next_tick = tick_after(now(session)) if tick_after else None
         rows = session.call("verifier", "ledger_client.claim_job", job, worker, term, next_tick, wanted_at)
-    ((state, token),) = rows
-    return Lease(job, token, term, next_tick) if token else Refusal(state)
+    ((state, token, position, tries),) = rows
+    return Lease(job, token, term, next_tick, position, tries) if token else Refusal(state)
 
 
 def renew(session: Session, lease: Lease) -> bool:
@@ -122,24 +134,15 @@ def release(session: Session, lease: Lease) -> None:
     session.call("verifier", "ledger_client.release_job", lease.job, lease.token)
 
 
-def finish(session: Session, lease: Lease, bound: str | None) -> None:
-    session.call("verifier", "ledger_client.finish_job", lease.job, lease.token, lease.next_tick, bound)
+def finish(session: Session, lease: Lease, bound: str | None, setup: str | None = None) -> None:
+    """Given the worker's `setup`, the job has nothing more to do until the ledger or that changes."""
+    done_to = lease.position if setup else None
+    session.call("verifier", "ledger_client.finish_job", lease.job, lease.token, lease.next_tick, bound, done_to, setup)
 
 
 def fail(session: Session, lease: Lease, fault: str) -> bool:
     """Count a failed try, and return whether that parks the job. The next comes after one term of the lease."""
     return bool(session.call("verifier", "ledger_client.fail_job", lease.job, lease.token, fault, lease.term)[0][0])
-
-
-def interrupter(session: Session) -> Callable[[], None]:
-    """A way for another thread to cancel the statement that the session is running, if it can be reached."""
-    with session.transaction("reader") as connection:
-
-        def interrupt() -> None:
-            with suppress(psycopg.Error):
-                connection.cancel_safe(timeout=1)
-
-    return interrupt
 
 
 def sqlstate(error: BaseException) -> str | None:

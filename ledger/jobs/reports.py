@@ -59,3 +59,16 @@ class WorkReport:
     queued_questions: int
     awaiting_review: int
     failing_models: tuple[FailingModel, ...]
+    rules_set_aside: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """Of a whole database. The backlog is of changes that reasoning has not read."""
+
+    backlog_ledgers: int
+    backlog_changes: float
+    overdue_ledgers: int
+    parked_jobs: int
+    lock_waits: int
+    longest_write_seconds: float

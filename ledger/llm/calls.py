@@ -37,6 +37,7 @@ class ModelCall:
     cost: Decimal | None
     latency_ms: float
     error: ModelFault | None = None
+    retry_after: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,14 +13,15 @@ BEGIN
     lid := ledger_to_log_in(ledger_name);
     call := checked_object(call, 'call', '{
         "role": ["proposer", "judge", "entailment"], "purpose": "text", "provider": "text", "model": "text",
-        "prompt_tokens": "count", "completion_tokens": "count", "cost": "amount", "latency_ms": "amount",
+        "prompt_tokens": "count", "completion_tokens": "count", "cost": "amount", "latency_ms": "amount", "retry_after": "amount",
         "error": ["outage", "timeout", "rate_limited", "cut_off", "refusal", "unreadable", "rejected", "spending_cap"]}',
         '{role,purpose,provider,model,latency_ms}');
     INSERT INTO model_calls (ledger_id, call_id, logged_at, login, role, purpose, provider, model, prompt_tokens,
-                             completion_tokens, cost, latency_ms, error)
+                             completion_tokens, cost, latency_ms, error, retry_after)
     SELECT lid, gen_random_uuid(), clock_timestamp(), actor(), c.role, left(c.purpose, @NAME_BYTES@),
            left(c.provider, @NAME_BYTES@), left(c.model, @NAME_BYTES@), c.prompt_tokens, c.completion_tokens, c.cost,
-           round(c.latency_ms, 3), c.error
+           round(c.latency_ms, 3), c.error,
+           CASE WHEN login_has('verifier') AND c.retry_after > 0 THEN least(c.retry_after, 86400) END  -- No proposer can silence the judge.
     FROM jsonb_populate_record(NULL::model_calls, call) c;
     RETURN true;
 END $$;
@@ -33,6 +34,18 @@ BEGIN
     SELECT coalesce(sum(c.prompt_tokens), 0) + coalesce(sum(c.completion_tokens), 0), coalesce(sum(c.cost), 0) INTO tokens, cost
     FROM model_calls c
     WHERE c.role = model_role AND c.ledger_id = lid AND c.logged_at > statement_timestamp() - interval '24 hours';
+END $$;
+
+-- The seconds for which the role's endpoint has asked to be left alone.
+CREATE OR REPLACE FUNCTION ledger_client.model_rest(ledger_name text, model_role text, its_provider text, its_model text)
+RETURNS double precision
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN greatest(0, (SELECT c.retry_after - extract(epoch FROM statement_timestamp() - c.logged_at)
+                        FROM (SELECT * FROM model_calls x WHERE x.role = model_role AND x.ledger_id = lid ORDER BY x.logged_at DESC LIMIT 1) c
+                        WHERE (c.provider, c.model) = (its_provider, its_model)));
 END $$;
 
 -- For each role whose last call failed: that call, and how many have failed since one succeeded.

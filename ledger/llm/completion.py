@@ -1,6 +1,7 @@
 """The parts of a chat completion that are read. Endpoints vary, so the shape of each reply is checked."""
 
-from typing import Annotated
+import json
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
@@ -19,6 +20,22 @@ def _or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:
 class Tokens(BaseModel, frozen=True):
     prompt_tokens: int = Field(gt=0, lt=10**9)
     completion_tokens: int = Field(ge=0, lt=10**9)
+
+
+class _Details(BaseModel, frozen=True):
+    reasoning_tokens: int | None = Field(None, lt=10**9)
+
+
+class _Usage(Tokens, _Details, frozen=True):
+    total_tokens: int | None = Field(None, lt=10**9)
+    completion_tokens_details: _Details | None = None
+
+    @property
+    def billed(self) -> Tokens:
+        """Some endpoints count thoughts within the completion, some only in the total, and some apart from both."""
+        thoughts = self.reasoning_tokens or (self.completion_tokens_details or self).reasoning_tokens or 0
+        written = max(self.completion_tokens, (self.total_tokens or 0) - self.prompt_tokens)
+        return Tokens(prompt_tokens=self.prompt_tokens, completion_tokens=written + thoughts * (thoughts > written))
 
 
 class _Alternative(BaseModel):
@@ -53,11 +70,11 @@ class _Choice(BaseModel):
 
 class Completion(BaseModel, frozen=True):
     choices: list[_Choice] = Field(min_length=1)
-    usage: Annotated[Tokens | None, WrapValidator(_or_none)] = None
+    usage: Annotated[_Usage | None, WrapValidator(_or_none)] = None
 
     @property
     def cut_off(self) -> bool:
-        return self.choices[0].finish_reason in ("length", "max_tokens", "model_length", "abort", "error")
+        return self.choices[0].finish_reason in ("length", "max_tokens", "model_length")
 
     @property
     def text(self) -> str:
@@ -87,3 +104,14 @@ class Completion(BaseModel, frozen=True):
                     break  # These tokens are the model's thoughts.
                 return [(each.token, each.logprob) for each in position.top_logprobs if each.logprob is not None]
         return []
+
+
+def error_within(body: bytearray) -> dict[str, Any] | None:
+    """A gateway that has already sent HTTP 200 reports a failure in the body, or in its choice."""
+    try:
+        reply = json.loads(body)
+        choice = (reply.get("choices") or [{}])[0]
+        error = reply.get("error") or choice.get("error") or choice.get("finish_reason") in ("error", "abort")
+    except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
+        return None
+    return (error if isinstance(error, dict) else {"message": error}) if error else None

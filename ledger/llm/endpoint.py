@@ -3,11 +3,13 @@
 import json
 import math
 import random
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any
 
@@ -15,11 +17,12 @@ import openai
 from pydantic import ValidationError
 
 from ledger.llm.calls import ModelFault
-from ledger.llm.completion import Completion
+from ledger.llm.completion import Completion, error_within
 from ledger.llm.errors import ModelError
 from ledger.llm.settings import Settings
 
 LONGEST_WAIT = 60
+_DENIAL_SECONDS = 30
 _REPLY_BYTES = 8 * 1024 * 1024
 _HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 # The package reads this one back from its own request.
@@ -30,11 +33,25 @@ class _Transient(ModelError):
     """A fault that the same request may not meet again."""
 
 
+@dataclass(slots=True)
+class _Learnt:
+    """What an endpoint has said, which holds for every call that this process makes to it."""
+
+    unsupported: set[str] = field(default_factory=set)
+    not_before: float = 0
+    denial: tuple[float, str] = (0, "")
+
+
+@cache
+def _learnt(url: str, model: str, key: str | None) -> _Learnt:
+    return _Learnt()
+
+
 class Endpoint:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._unsupported: set[str] = set()
-        self._not_before = 0.0
+        self._learnt = _learnt(settings.url, settings.model, settings.key)
+        self._unsupported = self._learnt.unsupported
         self._client = openai.OpenAI(
             base_url=settings.url,
             api_key="unused",
@@ -47,40 +64,55 @@ class Endpoint:
     def close(self) -> None:
         self._client.close()
 
-    def complete(self, system: str, user: str, *, temperature: float, max_tokens: int, logprobs: bool) -> Completion:
-        retries = 0
+    def rest(self, seconds: float) -> None:
+        self._learnt.not_before = max(self._learnt.not_before, time.monotonic() + seconds)
+
+    @property
+    def rest_left(self) -> float:
+        return max(self._learnt.not_before - time.monotonic(), 0)
+
+    def complete(
+        self, system: str, user: str, *, temperature: float, max_tokens: int, logprobs: bool, seconds: float
+    ) -> Completion:
+        """It ends within `seconds`, retries included."""
+        deadline, retries = time.monotonic() + seconds, 0
+        if time.monotonic() < self._learnt.denial[0]:
+            raise ModelError(ModelFault.REJECTED, self._learnt.denial[1], general=True)
         while True:
-            wait = self._not_before - time.monotonic()
-            if wait > LONGEST_WAIT:
+            if (wait := self.rest_left) > max(min(LONGEST_WAIT, deadline - time.monotonic()), 0):
                 raise ModelError(ModelFault.RATE_LIMITED, f"asked for no more calls in the next {wait:.0f} s")
-            time.sleep(max(wait, 0))
+            time.sleep(wait)
             options = self._options(temperature, max_tokens, logprobs)
             try:
-                return self._send(system, user, options)
+                return self._send(
+                    system, user, options, max(min(self._settings.timeout, deadline - time.monotonic()), 0.001)
+                )
             except openai.APIStatusError as error:
                 if self._learn_unsupported(error, options):
                     continue
-                failure, delay = self._explain(error), retry_after(error.response.headers, datetime.now(UTC))
-            except _Transient as error:
+                failure = self._explain(error.status_code, error.body)
+                delay = retry_after(error.response.headers, datetime.now(UTC))
+            except ModelError as error:
                 failure, delay = error, None
+            if failure.general and failure.fault is ModelFault.REJECTED:
+                self._learnt.denial = time.monotonic() + _DENIAL_SECONDS, str(failure)
             if not isinstance(failure, _Transient):
                 raise failure
-            if delay is not None:
-                self._not_before = time.monotonic() + delay
-            if retries == self._settings.retries:
+            self.rest(delay or 0)
+            pause = min(0.5 * 2**retries, 8) * random.uniform(0.75, 1) if delay is None else 0
+            if retries == self._settings.retries or time.monotonic() + pause >= deadline:
                 raise failure
-            if delay is None:
-                time.sleep(min(0.5 * 2**retries, 8) * random.uniform(0.75, 1))
+            time.sleep(pause)
             retries += 1
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """It is not tried again, as someone is waiting."""
         try:
             create = self._client.embeddings.with_streaming_response.create
-            body = self._body(partial(create, input=list(texts), encoding_format="float"))
+            body = self._body(partial(create, input=list(texts), encoding_format="float"), self._settings.timeout)
             return [item["embedding"] for item in sorted(json.loads(body)["data"], key=itemgetter("index"))]
         except openai.APIStatusError as error:
-            raise self._explain(error) from None
+            raise self._explain(error.status_code, error.body) from None
         except (ValueError, LookupError, TypeError):
             raise ModelError(ModelFault.UNREADABLE, "sent something that is not a list of embeddings") from None
 
@@ -106,24 +138,28 @@ class Endpoint:
         if error.status_code not in (400, 403, 422):
             return False
         signs = {"max_tokens": "max_completion_tokens", "temperature": "temperature", "logprobs": "logprobs"}
-        named = {option for option, sign in signs.items() if option in options and sign in error.message}
+        named = {option for option, sign in signs.items() if option in options and sign in error.message.lower()}
         self._unsupported |= named
         return bool(named)
 
-    def _send(self, system: str, user: str, options: Mapping[str, Any]) -> Completion:
+    def _send(self, system: str, user: str, options: Mapping[str, Any], timeout: float) -> Completion:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         create = self._client.chat.completions.with_streaming_response.create
+        body = self._body(partial(create, messages=messages, **options), timeout)
+        if error := error_within(body):
+            code = str(error.get("code"))
+            raise self._explain(int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502, error)
         try:
-            return Completion.model_validate_json(self._body(partial(create, messages=messages, **options)))
+            return Completion.model_validate_json(body)
         except ValidationError:
-            raise ModelError(ModelFault.UNREADABLE, "sent something that is not a chat completion") from None
+            problem = "sent something that is not a chat completion"
+            raise ModelError(ModelFault.UNREADABLE, problem, general=True) from None
 
-    def _body(self, create: Callable[..., Any]) -> bytearray:
-        timeout = self._settings.timeout
+    def _body(self, create: Callable[..., Any], timeout: float) -> bytearray:
         deadline = time.monotonic() + timeout
         body = bytearray()
         try:
-            with create(model=self._settings.model) as response:
+            with create(model=self._settings.model, timeout=timeout) as response:
                 # The package times each read, so a reply that trickles in would never time out.
                 for chunk in response.iter_bytes():
                     body += chunk
@@ -137,25 +173,30 @@ class Endpoint:
                 raise _Transient(ModelFault.OUTAGE, f"cannot be reached: {cause}") from None
             deadline = -math.inf
         if time.monotonic() > deadline:
-            raise _Transient(ModelFault.TIMEOUT, f"did not answer in {timeout:g} s")
+            raise _Transient(ModelFault.TIMEOUT, f"did not answer in {timeout:.3g} s")
         if len(body) > _REPLY_BYTES:
             raise ModelError(ModelFault.UNREADABLE, f"sent more than {_REPLY_BYTES:,} bytes")
         return body
 
-    def _explain(self, error: openai.APIStatusError) -> ModelError:
-        status, name = error.status_code, self._settings.variable
+    def _explain(self, status: int, body: object) -> ModelError:
+        name, code = self._settings.variable, body.get("code") if isinstance(body, dict) else None
+        said = body.get("message") if isinstance(body, dict) else body
+        if status == 403 and re.search("(?i)moderat|flagged", str(said)):
+            return ModelError(ModelFault.REFUSAL, "refused the text (HTTP 403)")
         if status in (401, 403):
             # Endpoints quote parts of a wrong key, so their words are left out.
-            return ModelError(ModelFault.REJECTED, f"denied access (HTTP {status}): check {name('KEY')}")
+            return ModelError(ModelFault.REJECTED, f"denied access (HTTP {status}): check {name('KEY')}", general=True)
         if status == 404 or status < 400:
-            return ModelError(ModelFault.REJECTED, f"answered HTTP {status}: check {name('URL')} and {name('MODEL')}")
-        said = error.body.get("message") if isinstance(error.body, dict) else error.body
+            problem = f"answered HTTP {status}: check {name('URL')} and {name('MODEL')}"
+            return ModelError(ModelFault.REJECTED, problem, general=True)
         detail = f"(HTTP {status}: {self._shown(said)})" if said and isinstance(said, str) else f"(HTTP {status})"
+        if status == 402 or code == "insufficient_quota":
+            return ModelError(ModelFault.REJECTED, f"wants payment {detail}", general=True)
         if status == 429:
             return _Transient(ModelFault.RATE_LIMITED, f"is rate limited {detail}")
         if status == 408 or status >= 500:
             return _Transient(ModelFault.OUTAGE, f"is unavailable {detail}")
-        fault = ModelFault.REFUSAL if error.code == "content_filter" else ModelFault.REJECTED
+        fault = ModelFault.REFUSAL if code == "content_filter" else ModelFault.REJECTED
         return ModelError(fault, f"rejected the request {detail}")
 
     def _shown(self, text: str) -> str:

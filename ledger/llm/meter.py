@@ -15,6 +15,9 @@ class Meter(Protocol):
     def spent(self, role: ModelRole) -> tuple[int, Decimal]:
         """The tokens and the cost of the role's calls in the last 24 hours."""
 
+    def rest(self, role: ModelRole, provider: str, model: str) -> float:
+        """The seconds for which an endpoint has asked other processes to leave it alone."""
+
     def record(self, call: ModelCall) -> None: ...
 
 
@@ -30,6 +33,9 @@ class MemoryMeter:
             self._calls.popleft()
         usage = Usage.of(call for _, call in self._calls if call.role == role)
         return (usage.prompt_tokens or 0) + (usage.completion_tokens or 0), usage.cost or Decimal(0)
+
+    def rest(self, role: ModelRole, provider: str, model: str) -> float:
+        return 0
 
     def record(self, call: ModelCall) -> None:
         self._calls.append((self._clock(), call))

@@ -1,5 +1,6 @@
 """A language model in one role. Every call is capped, counted, and ends in an answer or a `ModelError`."""
 
+import math
 import re
 import time
 import weakref
@@ -30,16 +31,24 @@ _ADVICE = {ModelFault.CUT_OFF: "MAX_TOKENS", ModelFault.TIMEOUT: "TIMEOUT"}
 class Model:
     """`calls` lists every call made through this object, failed ones too. Not for use by two threads at once."""
 
-    def __init__(self, settings: Settings, meter: Meter | None = None) -> None:
+    def __init__(
+        self, settings: Settings, meter: Meter | None = None, time_left: Callable[[], float] = lambda: math.inf
+    ) -> None:
         self.name = settings.model
         self.provider = settings.provider
         self.calls: list[ModelCall] = []
         self._settings = settings
         self._meter = MemoryMeter() if meter is None else meter
+        self._time_left = time_left
         self._gives_logprobs = True
 
     def __repr__(self) -> str:
         return f"<Model {self._settings.role}: {self.name} at {self.provider}>"
+
+    @property
+    def setup(self) -> str:
+        """Differs for settings under which a text that failed might not."""
+        return f"{self.name}@{self.provider} {self._settings.max_tokens}"
 
     def ask(
         self, system: str, user: str, *, purpose: str, temperature: float = 0, max_tokens: int = _MAX_TOKENS
@@ -72,7 +81,12 @@ class Model:
     def probability(self, system: str, user: str, *, purpose: str) -> float:
         """The probability of "yes" to a question: from log-probabilities, or else a score that the model states."""
         if self._gives_logprobs:
-            chance = self._call(f"{system}\n\n{_ONE_WORD}", user, purpose, self._first_word, 0, 16, logprobs=True)
+            try:
+                chance = self._call(f"{system}\n\n{_ONE_WORD}", user, purpose, self._first_word, 0, 16, logprobs=True)
+            except ModelError as error:
+                if error.general or error.fault is not ModelFault.REJECTED:
+                    raise
+                chance, self._gives_logprobs = None, False  # A model that thinks first may refuse so short a reply.
             if chance is not None:
                 return chance
         return self._call(f"{system}\n\n{_A_SCORE}", user, purpose, _stated_score, 0, _MAX_TOKENS)
@@ -104,18 +118,28 @@ class Model:
         tokens, started = None, time.perf_counter()
         try:
             self._check_cap()
-            reply = endpoint.complete(system, user, temperature=temperature, max_tokens=max_tokens, logprobs=logprobs)
-            tokens = reply.usage
+            endpoint.rest(self._meter.rest(settings.role, self.provider, self.name))
+            reply = endpoint.complete(
+                system,
+                user,
+                temperature=temperature,
+                max_tokens=max_tokens,
+                logprobs=logprobs,
+                seconds=self._time_left(),
+            )
+            tokens = reply.usage and reply.usage.billed
             if tokens is None and (cap := self._cap_variable):
                 # Counted at the most it could be (a token a byte), so that asking again cannot spend without end.
                 tokens = Tokens(prompt_tokens=len(f"{system}\n{user}".encode()), completion_tokens=max_tokens)
-                raise ModelError(ModelFault.REJECTED, f"reports no token counts, so {cap} cannot be enforced")
+                raise ModelError(
+                    ModelFault.REJECTED, f"reports no token counts, so {cap} cannot be enforced", general=True
+                )
             answer = read(reply)
         except ModelError as error:
             self._record(purpose, tokens, started, error.fault)
             advice = f" See {settings.variable(_ADVICE[error.fault])}." if error.fault in _ADVICE else ""
             message = f"The {settings.role} ({self.name} at {self.provider}) {error}.{advice}"
-            failure = ModelError(error.fault, message, bad_reply=error.bad_reply)
+            failure = ModelError(error.fault, message, bad_reply=error.bad_reply, general=error.general)
         else:
             self._record(purpose, tokens, started, None)
             return answer
@@ -151,6 +175,7 @@ class Model:
             cost=self._settings.cost(tokens.prompt_tokens, tokens.completion_tokens) if tokens else None,
             latency_ms=round((time.perf_counter() - started) * 1000, 3),
             error=fault,
+            retry_after=round(self._endpoint.rest_left, 3) or None if fault else None,
         )
         self.calls.append(call)
         self._meter.record(call)

@@ -16,7 +16,7 @@ _unlogged = MemoryMeter()
 def model_for(session: Session, role: ModelRole) -> Model | None:
     """None if no model is configured for the role."""
     settings = Settings.from_env(role)
-    return None if settings is None else Model(settings, _LedgerMeter(session.payer or session))
+    return None if settings is None else Model(settings, _LedgerMeter(session.payer or session), session.time_left)
 
 
 class _LedgerMeter:
@@ -27,6 +27,9 @@ class _LedgerMeter:
         tokens, cost = spent(self._session, role)
         own_tokens, own_cost = _unlogged.spent(role)
         return tokens + own_tokens, cost + own_cost
+
+    def rest(self, role: ModelRole, provider: str, model: str) -> float:
+        return float(self._session.call("reader", "ledger_client.model_rest", role, provider, model)[0][0])
 
     def record(self, call: ModelCall) -> None:
         if not log(self._session, call):

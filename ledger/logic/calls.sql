@@ -9,7 +9,7 @@ BEGIN
         PERFORM checked_text(to_jsonb(ledger_name), 'ledger', @NAME_BYTES@);
         PERFORM create_ledger(ledger_name);
     END IF;
-    RETURN granted_ledger(ledger_name);
+    RETURN keep_ledger(granted_ledger(ledger_name));
 END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.log_route(ledger_name text, task_id text, task_class text, reasons text[],

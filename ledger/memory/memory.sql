@@ -71,12 +71,12 @@ END $$;
 
 -- The next few passages of one capture that the worker has not read, with the turn before them and some of the keys in use.
 -- It reads what people say, and what is supported. With none, the bookmark may move to the `last_id` of all.
-CREATE OR REPLACE FUNCTION ledger_client.unread_passages(ledger_name text, most integer, OUT ids bigint[], OUT last_id bigint,
-                                                         OUT turn_before bigint, OUT keys text[])
+CREATE OR REPLACE FUNCTION ledger_client.unread_passages(ledger_name text, most integer, from_id bigint, OUT ids bigint[],
+                                                         OUT last_id bigint, OUT turn_before bigint, OUT keys text[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
-    read_id constant bigint := counter_at(lid, 'remembered');
+    read_id constant bigint := coalesce(from_id - 1, counter_at(lid, 'remembered'));
     first_read nodes;
     n nodes;
 BEGIN

@@ -1,12 +1,13 @@
 """The worker's part: the proposer model reads each new capture once, and says what to remember of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ledger import llm
 from ledger.db.session import Session
 from ledger.errors import BadInput
+from ledger.llm import setbacks
 from ledger.llm.calls import ModelFault
 from ledger.llm.spending import model_for
 from ledger.memory import memories, quotes
@@ -34,6 +35,7 @@ Reply with one JSON object and nothing else:
 
 @dataclass(frozen=True, slots=True)
 class _Unread:
+    first_id: int
     last_id: int
     passages: list[Match]
     turn_before: str | None
@@ -46,26 +48,38 @@ def remember_new(session: Session, should_stop: Callable[[], bool] = lambda: Fal
     if model is None:
         return 0
 
-    def failed(unread: _Unread, _: ModelFault) -> None:
+    again = setbacks.to_try_again(session, "remember", model.setup)
+
+    def failed(unread: _Unread, fault: ModelFault) -> None:
+        setbacks.note(session, "remember", unread.first_id, unread.last_id, model.setup, fault)
         _mark_read(session, unread.last_id)
 
     def read(unread: _Unread) -> int:
         return _read(session, model, unread)
 
-    return work_through(session, model, _unread(session), read, failed, should_stop, tries=2)
+    return work_through(session, model, _unread(session, again), read, failed, should_stop)
 
 
-def _unread(session: Session) -> Iterator[_Unread]:
-    for _ in range(_CALLS_A_RUN):
-        ((ids, last_id, before_id, keys),) = session.call("reader", "ledger_client.unread_passages", _PASSAGES_A_CALL)
-        if not ids:
+def any_unread(session: Session) -> bool:
+    return bool(session.call("reader", "ledger_client.unread_passages", 1, None)[0][0])
+
+
+def _unread(session: Session, again: Sequence[tuple[int, int]]) -> Iterator[_Unread]:
+    """Those that have had a setback come first, as they were said first."""
+    for first_id, through in [*again, *[(None, None)] * _CALLS_A_RUN]:
+        ((ids, last_id, before_id, keys),) = session.call(
+            "reader", "ledger_client.unread_passages", _PASSAGES_A_CALL, first_id
+        )
+        if not ids and not through:
             if last_id:
                 _mark_read(session, last_id)
             return
+        ids = [node_id for node_id in ids if node_id <= (through or last_id)]
         known = passages.read(session, filter(None, [*ids, before_id]))
         before = known.pop(before_id, None)
         if known:
-            yield _Unread(last_id, list(known.values()), f"{before.source}: {before.claim}" if before else None, keys)
+            said_before = f"{before.source}: {before.claim}" if before else None
+            yield _Unread(first_id or ids[0], through or last_id, list(known.values()), said_before, keys)
 
 
 def _read(session: Session, model: llm.Model, unread: _Unread) -> int:
@@ -91,6 +105,7 @@ def _read(session: Session, model: llm.Model, unread: _Unread) -> int:
             cited = sorted(set(found)) if all(found) else []
             stored += not memories.store(session, memory, cited, writer, lambda *_: []).refused
         _mark_read(session, unread.last_id)
+        setbacks.clear(session, "remember", unread.first_id)
     return stored
 
 

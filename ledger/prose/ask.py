@@ -14,6 +14,7 @@ from ledger.core.results import Outcome, Proof
 from ledger.core.vocabulary import Status
 from ledger.db.session import Session
 from ledger.errors import BadInput, Unavailable
+from ledger.llm import setbacks
 from ledger.llm.calls import ModelFault
 from ledger.llm.spending import model_for
 from ledger.prose import grades, queue
@@ -30,6 +31,8 @@ from ledger.prose.ladder.rungs import climb
 from ledger.prose.questions import Known, Question
 from ledger.rules import passes
 from ledger.text import storable
+
+_Signal = Callable[[], bool]
 
 NEW_EVIDENCE_PER_RUN = 10
 _QUEUE_PAGE = 50
@@ -91,7 +94,7 @@ def queued_answer(session: Session, question_id: int) -> ProseAnswer | None:
     return answer if answer.node_id is None else as_it_stands(answer, beliefs.proof(session, answer.node_id))
 
 
-def answer_queued(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
+def answer_queued(session: Session, should_stop: _Signal = lambda: False, should_yield: _Signal | None = None) -> int:
     """Returns how many were answered. The error of one that fails is raised after the rest are tried."""
     model = model_for(session, "proposer")
     if model is None:
@@ -101,27 +104,38 @@ def answer_queued(session: Session, should_stop: Callable[[], bool] = lambda: Fa
         queue.fail(session, question.question_id, fault)
 
     answer = partial(_answer, session, model, should_stop)
-    return work_through(session, model, _waiting(session), answer, failed, should_stop)
+    return work_through(session, model, _waiting(session), answer, failed, should_yield or should_stop)
 
 
-def derive_from_new_prose(session: Session, should_stop: Callable[[], bool] = lambda: False) -> int:
+def derive_from_new_prose(
+    session: Session, should_stop: _Signal = lambda: False, should_yield: _Signal | None = None
+) -> int:
     """Proposes from the oldest unread prose evidence, and returns how many conclusions were stored and not refused.
 
-    Only inputs are ever new evidence, so nothing that this derives can set it off again. Evidence that fails twice
-    while the models are up is passed over.
+    Only inputs are ever new evidence, so nothing that this derives can set it off again. Evidence that has had a
+    setback comes last.
     """
     model = model_for(session, "proposer")
     if model is None:
         return 0
 
-    derive = partial(_derive_from, session, model, should_stop)
+    again = [first for first, _ in setbacks.to_try_again(session, "propose", model.setup)]
 
-    def failed(known: Known, _: ModelFault) -> None:
+    def unread() -> Iterator[Known]:
+        yield from new_evidence(session, NEW_EVIDENCE_PER_RUN)
+        yield from (known for first in again for known in new_evidence(session, 1, first) if known.node_id == first)
+
+    def derive(known: Known) -> bool:
+        stored = _derive_from(session, model, should_stop, known)
+        if known.node_id in again:
+            setbacks.clear(session, "propose", known.node_id)
+        return stored
+
+    def failed(known: Known, fault: ModelFault) -> None:
+        setbacks.note(session, "propose", known.node_id, known.node_id, model.setup, fault)
         mark_read(session, known.node_id)
 
-    return work_through(
-        session, model, new_evidence(session, NEW_EVIDENCE_PER_RUN), derive, failed, should_stop, tries=2
-    )
+    return work_through(session, model, unread(), derive, failed, should_yield or should_stop)
 
 
 def _waiting(session: Session) -> Iterator[Question]:

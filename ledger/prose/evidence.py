@@ -14,9 +14,9 @@ def relevant(session: Session, text: str, limit: int) -> list[Known]:
     return [_known(row) for row in session.call("reader", "ledger_client.relevant", text, limit)]
 
 
-def new_evidence(session: Session, limit: int) -> list[Known]:
-    """Observed or stated prose evidence past the bookmark, oldest first."""
-    return [_known(row) for row in session.call("reader", "ledger_client.new_evidence", limit)]
+def new_evidence(session: Session, limit: int, from_id: int | None = None) -> list[Known]:
+    """Observed or stated prose evidence past the bookmark, or else from a node on, oldest first."""
+    return [_known(row) for row in session.call("reader", "ledger_client.new_evidence", limit, from_id)]
 
 
 def mark_read(session: Session, node_id: int) -> None:

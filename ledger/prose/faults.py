@@ -22,7 +22,6 @@ def work_through(
     do: Callable[[_Item], int],
     failed: Callable[[_Item, ModelFault], None],
     should_stop: Callable[[], bool],
-    tries: int = 1,
 ) -> int:
     """A fault that any item would meet ends the run, and is held against none."""
     done = 0
@@ -32,18 +31,15 @@ def work_through(
             break
         if not place:
             _raise_if_the_judge_is_still_down(session)
-        for left in reversed(range(tries)):
-            try:
-                done += do(item)
-                break
-            except llm.ModelError as error:
-                if _affects_all(session, model, error):
-                    raise
-                if not left:
-                    failed(item, error.fault)
-                    failure = error
-            except Stopped:
-                break
+        try:
+            done += do(item)
+        except llm.ModelError as error:
+            if _affects_all(session, model, error):
+                raise
+            failed(item, error.fault)
+            failure = error
+        except Stopped:
+            break
     if failure:
         raise failure
     return done
@@ -58,10 +54,10 @@ def _raise_if_the_judge_is_still_down(session: Session) -> None:
 
 def _affects_all(session: Session, proposer: llm.Model, error: llm.ModelError) -> bool:
     """An endpoint may fail on one text alone, and in any way. A call that holds no text of ours tells which it is."""
+    if error.general or error.fault in (ModelFault.SPENDING_CAP, ModelFault.RATE_LIMITED):
+        return True
     if error.fault in _OF_ONE_TEXT:
         return False
-    if error.fault in (ModelFault.SPENDING_CAP, ModelFault.RATE_LIMITED):
-        return True
     try:
         _probe(proposer if proposer.calls and proposer.calls[-1].error else model_for(session, "judge") or proposer)
     except llm.ModelError:
@@ -74,5 +70,5 @@ def _probe(model: llm.Model) -> None:
     try:
         model.ask(prompts.PROBE, "ready?", purpose="probe")
     except llm.ModelError as error:
-        if error.fault not in _OF_ONE_TEXT:
+        if error.general or error.fault not in _OF_ONE_TEXT:
             raise

@@ -11,7 +11,7 @@ from ledger.core.results import Outcome
 from ledger.core.verification import Parent, StepToCheck, Verdict
 from ledger.db.session import Session
 from ledger.errors import LedgerError
-from ledger.llm import Settings, spending
+from ledger.llm import ModelError, Settings, setbacks, spending
 from ledger.llm.calls import ModelCall, ModelFault
 from ledger.llm.spending import model_for
 from ledger.prose.graders import entailment, guards
@@ -36,6 +36,11 @@ def grade_pending(session: Session, should_stop: Callable[[], bool]) -> Iterator
     """Grade every step that awaits it. After each batch, yield how many got a verdict."""
     for batch in _batches(session, None, should_stop):
         yield _record(session, batch)[0]
+
+
+def any_await(session: Session) -> bool:
+    """Whether these graders have yet to decide some step, or to give it up."""
+    return bool(verdicts.steps_to_grade(session, _signature(_panel(session))))
 
 
 def would_pass(session: Session, claim: str, parents: Sequence[str]) -> bool | None:
@@ -68,7 +73,13 @@ def _panel(session: Session) -> Panel:
 def _signature(panel: Panel) -> str:
     """Differs for graders that might decide a step which these could not. To read it loads no model."""
     local = panel.entailment and (panel.entailment.source, entailment.RULE)
-    graders = (QUOTATION.version(), guards.VERSION, local, panel.judge and panel.judge.version, sorted(panel.revoked))
+    graders = (
+        QUOTATION.version(),
+        guards.VERSION,
+        local,
+        panel.judge and (panel.judge.version, panel.judge.model.setup),
+        sorted(panel.revoked),
+    )
     return hashlib.sha256(repr(graders).encode()).hexdigest()[:16]
 
 
@@ -86,8 +97,10 @@ def _batches(session: Session, among: Sequence[int] | None, should_stop: Callabl
                 batch.append(graded.verdict)
             elif not graded.fault:
                 undecided.append(graded.node_id)
-            elif not warned:
-                _log.warning("Steps in prose stay pending, and will be tried again. %s", graded.fault)
+            elif isinstance(graded.fault, ModelError) and graded.fault is not panel.outage:
+                setbacks.note(session, "verify", graded.node_id, graded.node_id, graders, graded.fault.fault)
+            if graded.fault and not warned:
+                _log.warning("Steps in prose stay pending. %s", graded.fault)
                 warned = True
             if should_stop():
                 break

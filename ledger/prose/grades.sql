@@ -17,7 +17,8 @@ CREATE OR REPLACE FUNCTION awaits_graders(n nodes, s states, graders text) RETUR
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN awaits_grade(n, s) AND NOT EXISTS (
-        SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier) = (n.node_id, n.ledger_id, graders));
+        SELECT FROM abstentions a WHERE (a.node_id, a.ledger_id, a.verifier) = (n.node_id, n.ledger_id, graders)) AND NOT EXISTS (
+        SELECT FROM setbacks b WHERE (b.ledger_id, b.job, b.node_id) = (n.ledger_id, 'verify', n.node_id) AND is_given_up(ROW(b.*)::setbacks, graders));
 END $$;
 
 -- Those `among` some ids, or else the next page. `graders` names a whole chain, so another chain is asked afresh.

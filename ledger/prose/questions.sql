@@ -32,6 +32,7 @@ BEGIN
                            '{"question": "text", "tier": [0, 1, 2, 3, 4], "options": "object"}', '{question,tier,options}');
     PERFORM checked_text(to_jsonb(options::text), 'options', @CLAIM_BYTES@);
     id := take_counter(lid, 'asked') + 1;
+    PERFORM charge(lid, '{"questions": 1}'), wake(lid);
     UPDATE progress p SET last_id = id WHERE p.name = 'asked' AND p.ledger_id = lid;
     INSERT INTO questions (ledger_id, question_id, asked_at, login, tier, options, text)
     VALUES (lid, id, statement_timestamp(), actor(), tier, options, words);

@@ -13,6 +13,7 @@ A firing is found when the last of its premises to change is read, so only chang
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -64,6 +65,31 @@ class Rulebook:
                 self._needing[signature_of(literal)].append((clause, place))
             for premise in clause.windows:
                 self._watching[signature_of(premise.window.pattern)].append((clause, premise))
+
+    def rule(self, rule_id: int) -> Premise | None:
+        return self._rules.get(rule_id)
+
+    @cached_property
+    def growing(self) -> dict[bool, set[int]]:
+        """The rules that compute values which may come back to them: among the supported (False), and among all."""
+        supported = {clause for clause in self.clauses if self._rules[clause.rule_id].standing is Status.SUPPORTED}
+        return {
+            conditional: {clause.rule_id for clause in among if clause.computes and self._feeds_itself(clause, among)}
+            for conditional, among in ((False, supported), (True, set(self.clauses)))
+        }
+
+    @cached_property
+    def metered(self) -> bool:
+        return bool(self.growing[True]) or any(rule.unvouched for rule in self._rules.values())
+
+    def _feeds_itself(self, clause: Clause, among: set[Clause]) -> bool:
+        seen: set[Clause] = set()
+        waiting = [clause]
+        while waiting and clause not in seen:
+            found = {each for need in waiting.pop().needs for each in self.concluding(need) if each in among} - seen
+            seen |= found
+            waiting += found
+        return clause in seen
 
     def concluding(self, literal: Pattern) -> list[Clause]:
         return self._concluding.get(signature_of(literal), [])

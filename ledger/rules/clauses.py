@@ -86,6 +86,11 @@ class Clause:
         """The patterns of the facts that a step by it may cite, if they are concluded."""
         return (*self.literals, *[Atom("covered", (Wildcard(),) * 3)] * bool(self.windows))
 
+    @property
+    def computes(self) -> bool:
+        """Whether it can conclude something of a value that no premise has."""
+        return not set(free_variables(self.head)) <= {name for each in self.literals for name in free_variables(each)}
+
     def plan(
         self, known: Collection[str] = (), *, without: int | None = None, also: tuple[Comparison, ...] = ()
     ) -> Plan:

@@ -10,10 +10,12 @@ from itertools import islice
 
 from ledger.core import submissions
 from ledger.core.formula import atom_of
+from ledger.core.vocabulary import Status
 from ledger.db.session import Session
 from ledger.rules import queries
 from ledger.rules.agenda import Rulebook, Subset, Task
-from ledger.rules.joins import Facts, Solution, solve
+from ledger.rules.allowances import Allowances
+from ledger.rules.joins import Facts, Goal, Solution, solve
 from ledger.rules.outbox import Batch, Outbox, Wait, Write
 from ledger.rules.premises import Bookmark, Changes
 from ledger.rules.proposals import Firing, Proposer, fire
@@ -21,7 +23,7 @@ from ledger.rules.results import Pass
 from ledger.rules.strength import FOREVER
 from ledger.rules.timetable import Timetable
 
-# Rules can conclude without end, as `n(?x) -> n(?x + 1)` does. A pass stops at these, and the next goes on.
+# A pass stops at these, and the next goes on.
 MOST_ROUNDS = 1000
 MOST_STEPS = 250_000
 MOST_SECONDS = 600
@@ -41,25 +43,31 @@ class _BoundReached(Exception):
 
 
 class Engine:
-    """`should_stop` is asked between writes.
+    """`should_stop` is asked between writes, and `should_yield` only where the next pass will not have to go back.
 
     Only a session that verifies moves the shared bookmark: what any other writes stays pending, and the worker must
     still come to it.
     """
 
     def __init__(
-        self, session: Session, write: Write, should_stop: Callable[[], bool], subset: Subset | None = None
+        self,
+        session: Session,
+        write: Write,
+        should_stop: Callable[[], bool],
+        subset: Subset | None = None,
+        should_yield: Callable[[], bool] = lambda: False,
     ) -> None:
         self._subset = subset
         self._bookmark = subset.name if subset else None
         self._session = session
         self._outbox = Outbox(write)
-        self._should_stop = should_stop
+        self._should_stop, self._should_yield = should_stop, should_yield
+        self._allowances = Allowances({})
         self._started = time.monotonic()
         self._rulebook: Rulebook | None = None
         self._timetable = Timetable(session)
         self._revisit_at: datetime | None = None
-        self._set_aside: set[int] = set()
+        self._too_wide: set[int] = set()
         self._concluded: set[str] = set()  # The predicates of this round.
         self._cuts_joins = False
         self._stopped: str | None = None
@@ -68,13 +76,20 @@ class Engine:
         """A rule with a wide join could take all of every pass, so it waits until the others have had their turn."""
         queries.tick(self._session)
         self._outbox.store(self._sweep())
-        if self._set_aside:
-            self._set_aside, self._cuts_joins, self._stopped = set(), True, None
+        if self._too_wide:
+            self._too_wide, self._cuts_joins, self._stopped = set(), True, None
             self._outbox.store(self._sweep())
-        if self._set_aside:
-            widest = min(self._set_aside)
+        if self._too_wide:
+            widest = min(self._too_wide)
             self._stopped = f"the rule at node {widest} joins more than {MOST_JOIN_ROWS:,} rows for one fact"
-        return Pass(self._outbox.added, complete=self._stopped is None, reason=self._stopped)
+        if self._stopped:
+            return Pass(self._outbox.added, complete=False, reason=self._stopped)
+        self._allowances.caught_up()
+        if self._allowances.unsaved:
+            self._save(0)
+        aside = tuple(rule_id for rule_id in self._allowances.set_aside() if self._rules().rule(rule_id))
+        reason = f"the rule at node {aside[0]} concluded too much, and is set aside" if aside else None
+        return Pass(self._outbox.added, complete=not aside, reason=reason, set_aside=aside)
 
     def _sweep(self) -> _Work:
         """Read from the bookmark to the end of the history, or to a bound."""
@@ -82,20 +97,31 @@ class Engine:
             yield from self._catch_up()
         except _BoundReached as reached:
             self._stopped = str(reached)
+            if self._allowances.unsaved:
+                self._save(0)
 
     def _catch_up(self) -> _Work:
         mark = queries.bookmark(self._session, self._bookmark)
-        read = mark.change_id
+        read, self._allowances = mark.change_id, Allowances(mark.allowances)
+        if not self._subset and (renewed := self._allowances.renewed()):
+            whole = [Task(each, Goal(each.plan(), {})) for each in self._rules().clauses if each.rule_id in renewed]
+            yield from self._work(whole, Facts(), mark)
+            yield Wait()
+            self._allowances.applied_again()
+            mark = queries.bookmark(self._session, self._bookmark)
         if mark.revisit_at and mark.revisit_at < mark.now and not self._subset:
             waiting = self._rules().touching([(mark.revisit_at, FOREVER)], self._timetable)
             yield from self._work(list(waiting), Facts(), mark)
             yield Wait()
             self._save(read, revisited=mark.revisit_at)
             mark = queries.bookmark(self._session, self._bookmark)
-        for _ in range(MOST_ROUNDS):
+        for turn in range(MOST_ROUNDS):
             if read >= mark.last_change_id:
                 return
+            if turn:
+                self._let_others_in()
             self._concluded.clear()
+            self._allowances.begin_round()
             own_last_id = mark.last_node_id - self._outbox.added
             yield from self._round(read, mark)
             yield Wait()
@@ -118,9 +144,15 @@ class Engine:
                     upcoming = self._ask(read, mark)
                 yield from self._work(tasks, facts, mark)
                 self._outbox.once_stored(partial(self._save, read))
+                if read < mark.last_change_id:
+                    self._let_others_in()
         except _BoundReached:
             upcoming.reply.rows()
             raise
+
+    def _let_others_in(self) -> None:
+        if not self._too_wide and self._should_yield():
+            raise _BoundReached("other ledgers are waiting")
 
     def _ask(self, after: int, mark: Bookmark) -> queries.Asked:
         """Facts that no rule mentions, as most conclusions are, stay in the database."""
@@ -145,17 +177,19 @@ class Engine:
         return self._rulebook
 
     def _save(self, through: int, revisited: datetime | None = None) -> None:
-        # Past a rule that was set aside, the bookmark stays, so that no later pass claims to be complete without it.
-        if "verifier" in self._session.roles and not self._set_aside:
-            queries.move_bookmark(
-                self._session, self._bookmark, through, revisited, self._revisit_at, self._timetable.unsaved
-            )
-            self._timetable.unsaved.clear()
+        if "verifier" not in self._session.roles:
+            return
+        # Past a rule that is too wide, the bookmark stays, so that no later pass claims to be complete without it.
+        through, revisited = (0, None) if self._too_wide else (through, revisited)
+        spans, spent = self._timetable.unsaved, self._allowances.unsaved
+        queries.move_bookmark(self._session, self._bookmark, through, revisited, self._revisit_at, spans, spent)
+        spans.clear()
+        spent.clear()
 
     def _work(self, tasks: Sequence[Task], facts: Facts, mark: Bookmark) -> _Work:
         """Join and propose, in lots that fit in memory."""
         self._respect_bounds()
-        if not (tasks := [task for task in tasks if task.clause.rule_id not in self._set_aside]):
+        if not (tasks := [task for task in tasks if self._applies(task.clause.rule_id)]):
             return
         pieces = _cut(tasks, mark)
         most = min(len(tasks) + _MATCHES_AT_ONCE, MOST_JOIN_ROWS) if pieces else MOST_JOIN_ROWS
@@ -164,8 +198,14 @@ class Engine:
         elif len(lots := _by_rule(tasks)) > 1 or (self._cuts_joins and pieces):
             for lot in lots if len(lots) > 1 else pieces:
                 yield from self._work(lot, facts, mark)
+        elif self._cuts_joins and (rule := self._rules().rule(tasks[0].clause.rule_id)) and rule.unvouched:
+            self._allowances.exhaust(rule.node_id)
         else:
-            self._set_aside.add(tasks[0].clause.rule_id)
+            self._too_wide.add(tasks[0].clause.rule_id)
+
+    def _applies(self, rule_id: int) -> bool:
+        conditional = (rule := self._rules().rule(rule_id)) is None or rule.standing is not Status.SUPPORTED
+        return rule_id not in self._too_wide and not self._allowances.is_spent(rule_id, conditional)
 
     def _propose(self, firings: Sequence[Firing], now: datetime) -> _Work:
         self._timetable.note(firings)
@@ -175,7 +215,7 @@ class Engine:
         if self._outbox.holds_any(claims) or any(each.clause.windows or each.clause.at_least for each in firings):
             yield Wait()
         proposer = Proposer(self._session, now, self._keyed)
-        proposals = proposer.propose(firings)
+        proposals = self._allowances.granted(proposer.propose(firings), firings, self._rules())
         self._revisit_at = min(filter(None, (self._revisit_at, proposer.revisit_at)), default=None)
         while batch := list(islice(proposals, _RECORDS_AT_ONCE)):
             self._respect_bounds()
@@ -192,7 +232,7 @@ class Engine:
         ]
 
     def _respect_bounds(self) -> None:
-        share = 0.5 if self._set_aside and not self._cuts_joins else 1  # Half is kept for the rules that wait.
+        share = 0.5 if self._too_wide and not self._cuts_joins else 1  # Half is kept for the rules that wait.
         if self._should_stop():
             raise _BoundReached("it was asked to stop")
         if self._outbox.expected >= MOST_STEPS * share:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from uuid import uuid4
 
 from ledger.core import beliefs, changes
 from ledger.core.formula import parse_query
@@ -34,7 +33,7 @@ def ask_packets(session: Session, packets: Sequence[Packet]) -> Iterator[Answer]
 
     def ask(packet: Packet) -> Answer:
         if not hasattr(local, "session"):
-            local.session = stack.enter_context(closing(session.another(f"packet {uuid4()}")))
+            local.session = stack.enter_context(closing(session.scratch("packet")))
         return _ask(local.session, packet, known)
 
     with ExitStack() as stack, ThreadPoolExecutor(min(_MOST_CONNECTIONS, (os.cpu_count() or 1) + 1)) as pool:

@@ -11,9 +11,11 @@ from ledger.core.submissions import Submission
 from ledger.core.submitter import Grade, Submitter
 from ledger.core.vocabulary import Status
 from ledger.db.session import Session
+from ledger.rules import queries
+from ledger.rules.allowances import Allowances
 from ledger.rules.contests import contested
 from ledger.rules.engine import Engine
-from ledger.rules.premises import Proposal
+from ledger.rules.premises import Bookmark, Proposal
 from ledger.rules.proposals import PRODUCER, PRODUCER_VERSION
 from ledger.rules.results import Pass
 
@@ -45,7 +47,7 @@ def write_proposals(session: Session, batches: Iterable[Sequence[Proposal]]) -> 
     submitter, sent = Submitter(session, whole=False), deque[Sequence[Proposal]]()
 
     def as_record(batch: Sequence[Proposal]) -> Submission:
-        return submissions.steps(PRODUCER, PRODUCER_VERSION, batch)
+        return submissions.steps(PRODUCER, PRODUCER_VERSION, [proposal[:3] for proposal in batch])
 
     def records() -> Iterator[list[Submission]]:
         for batch in batches:
@@ -60,5 +62,14 @@ def write_proposals(session: Session, batches: Iterable[Sequence[Proposal]]) -> 
         submitter.added = 0
 
 
-def apply_rules(session: Session, should_stop: Callable[[], bool] = lambda: False) -> Pass:
-    return Engine(session, partial(write_proposals, session), should_stop).run()
+def apply_rules(
+    session: Session, should_stop: Callable[[], bool] = lambda: False, should_yield: Callable[[], bool] = lambda: False
+) -> Pass:
+    return Engine(session, partial(write_proposals, session), should_stop, should_yield=should_yield).run()
+
+
+def set_aside(session: Session, mark: Bookmark) -> tuple[int, ...]:
+    """Those that still stand."""
+    return tuple(
+        rule.node_id for rule in queries.by_id(session, Allowances(mark.allowances).set_aside()) if rule.usable
+    )

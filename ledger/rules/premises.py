@@ -18,6 +18,7 @@ class Premise(NamedTuple):
     `standing` is its status with conflicts and the clock ignored. It is `usable` if rules may be applied to it now.
     It is `direct` if each step to it needs just its parents, and `calm` if nothing under it is contradicted.
     Documents bind it to events from `events_from` until `events_until`.
+    A conditional step or speculative input is `unvouched`.
     """
 
     node_id: int
@@ -39,6 +40,7 @@ class Premise(NamedTuple):
     calm: bool
     events_from: datetime | None
     events_until: datetime | None
+    unvouched: bool = False
 
 
 class Lookup(NamedTuple):
@@ -55,6 +57,7 @@ class Proposal(NamedTuple):
     formula: Atom | Not
     parent_ids: tuple[int, ...]
     transform: Transform
+    rule_id: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +84,4 @@ class Bookmark:
     last_change_id: int
     last_node_id: int
     now: datetime
+    allowances: Mapping[str, float]

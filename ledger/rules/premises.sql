@@ -14,7 +14,8 @@ RETURN json_build_array(
     is_usable(n, s, statement_timestamp()), s.assurance, s.confidence, show_time(greatest(n.valid_from, s.valid_from)),
     show_time(expires_at(n, s)), n.has_period, show_time(event_time(n, s)), show_time(n.stamped_at), n.origin,
     CASE WHEN n.source IS NULL THEN n.parent_ids ELSE '{}' END, s.indirect IS NULL,
-    (s.undermined_from <= statement_timestamp()) IS NOT TRUE, show_time(s.events_from), show_time(s.events_until));
+    (s.undermined_from <= statement_timestamp()) IS NOT TRUE, show_time(s.events_from), show_time(s.events_until),
+    s.standing = 'conditional' AND (n.source IS NULL OR n.label = 'speculative'));
 
 -- The nodes that may match a pattern. `known` binds some of its variables or, where that makes it a fact, is its text.
 -- Of a latest_by key's past values, those that have surely been replaced are left out if only `current` ones are wanted.
@@ -159,12 +160,13 @@ END $$;
 
 -- A `subset` names some of the rules, which may have been applied further than the rest.
 CREATE OR REPLACE FUNCTION ledger_client.bookmark(ledger_name text, subset text, OUT change_id bigint, OUT revisit_at timestamptz,
-                                                  OUT last_change_id bigint, OUT last_node_id bigint, OUT now timestamptz)
+                                                  OUT last_change_id bigint, OUT last_node_id bigint, OUT now timestamptz, OUT allowances jsonb)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
 BEGIN
-    SELECT b.change_id, b.revisit_at INTO change_id, revisit_at FROM bookmarks b WHERE b.ledger_id = head.ledger_id;
+    SELECT b.change_id, b.revisit_at, b.allowances INTO change_id, revisit_at, allowances FROM bookmarks b WHERE b.ledger_id = head.ledger_id;
+    allowances := coalesce(allowances, '{}');
     change_id := greatest(change_id, counter_at(head.ledger_id, 'rules ' || subset));
     last_change_id := coalesce(head.last_change_id, 0);
     last_node_id := coalesce(head.last_node_id, 0);
@@ -173,15 +175,17 @@ END $$;
 
 -- A verifier's function: a writer that could move the bookmark could make every worker skip new evidence.
 -- `revisited` is the revisit_at that the caller has dealt with, if any. `spans` are those of the windows that it has met.
+-- `spent` has the allowances that have changed.
 CREATE OR REPLACE FUNCTION ledger_client.move_bookmark(ledger_name text, subset text, through_id bigint, revisited timestamptz,
-                                                       revisit timestamptz, spans jsonb) RETURNS void
+                                                       revisit timestamptz, spans jsonb, spent jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    lid constant integer := granted_ledger(ledger_name);
+    lid constant integer := keep_ledger(granted_ledger(ledger_name));
 BEGIN
-    INSERT INTO bookmarks AS b VALUES (lid, CASE WHEN subset IS NULL THEN through_id ELSE 0 END, revisit)
+    INSERT INTO bookmarks AS b VALUES (lid, CASE WHEN subset IS NULL THEN through_id ELSE 0 END, revisit, jsonb_strip_nulls(spent))
     ON CONFLICT (ledger_id) DO UPDATE
-    SET change_id = greatest(b.change_id, excluded.change_id), revisit_at = least(nullif(b.revisit_at, revisited), revisit);
+    SET change_id = greatest(b.change_id, excluded.change_id), revisit_at = least(nullif(b.revisit_at, revisited), revisit),
+        allowances = jsonb_strip_nulls(coalesce(b.allowances, '{}') || spent);
     IF subset IS NOT NULL THEN
         INSERT INTO progress AS p VALUES (lid, 'rules ' || subset, through_id)
         ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, through_id);

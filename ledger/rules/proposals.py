@@ -181,7 +181,9 @@ class Proposer:
                 continue
             if _can_pass(firing) and not self._is_circular(firing, belief, keyed):
                 present.append(worth)
-                yield Proposal(firing.conclusion, worth.newest_parents[::-1], firing.clause.transform)
+                yield Proposal(
+                    firing.conclusion, worth.newest_parents[::-1], firing.clause.transform, firing.clause.rule_id
+                )
 
     def _is_circular(self, firing: Firing, belief: Sequence[Premise], keyed: bool) -> bool:
         """What rests on a node is worth no more than it, except in time. So only that calls for a walk."""

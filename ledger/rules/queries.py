@@ -97,7 +97,7 @@ def ask_for_changes(session: Session, after: int, through: int, predicates: Set[
 
 
 def tick(session: Session) -> None:
-    session.call("reader", "ledger_client.tick")
+    session.call("reader", "ledger_client.tick", True)
 
 
 def stored_predicates(session: Session, literals: Sequence[Atom | Not]) -> frozenset[int] | None:
@@ -117,10 +117,13 @@ def move_bookmark(
     revisited: datetime | None,
     revisit: datetime | None,
     spans: Mapping[int, Span],
+    spent: Mapping[str, float | None],
 ) -> None:
     """`spans` are the times of windows, by block. They widen what is stored."""
     sent = [{"block": block, "starts_at": write_time(a), "ends_at": write_time(b)} for block, (a, b) in spans.items()]
-    session.call("verifier", "ledger_client.move_bookmark", subset, through, revisited, revisit, to_json(sent))
+    session.call(
+        "verifier", "ledger_client.move_bookmark", subset, through, revisited, revisit, to_json(sent), to_json(spent)
+    )
 
 
 def blocks_touching(session: Session, span: Span) -> list[int]:
@@ -161,7 +164,7 @@ def _by_place(rows: list[Any], places: int) -> list[list[Premise]]:
 def _premise(row: list[Any]) -> Premise:
     node_id, tree, change_id, standing, status, is_usable, assurance, confidence = row[:8]
     valid_from, valid_until, has_period, observed_at, timestamp, origin, parent_ids = row[8:15]
-    direct, calm, events_from, events_until = row[15:]
+    direct, calm, events_from, events_until, unvouched = row[15:]
     return Premise(
         node_id,
         from_tree(tree),
@@ -182,4 +185,5 @@ def _premise(row: list[Any]) -> Premise:
         calm,
         instant(events_from),
         instant(events_until),
+        unvouched,
     )

@@ -30,10 +30,11 @@ class Answer:
 class Pass:
     """One pass of the reason-worker: steps written, and pending steps of others checked.
 
-    If it is not `complete`, `reason` says what stopped it.
+    If it is not `complete`, `reason` says what stopped it. If that was rules which are `set_aside`, the rest are done.
     """
 
     derived: int
     complete: bool
     verified: int = 0
     reason: str | None = None
+    set_aside: tuple[int, ...] = ()

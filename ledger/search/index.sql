@@ -5,11 +5,15 @@
 
 -- Takes one of a ledger's counters in `progress` until the transaction ends, and returns it.
 CREATE OR REPLACE FUNCTION take_counter(lid integer, counter text) RETURNS bigint
-LANGUAGE sql
-BEGIN ATOMIC
+LANGUAGE plpgsql AS $$
+DECLARE
+    counted bigint;
+BEGIN
+    PERFORM keep_ledger(lid);
     INSERT INTO progress AS p VALUES (lid, counter, 0) ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = p.last_id
-    RETURNING p.last_id;
-END;
+    RETURNING p.last_id INTO counted;
+    RETURN counted;
+END $$;
 
 CREATE OR REPLACE FUNCTION counter_at(lid integer, counter text) RETURNS bigint
 LANGUAGE sql STABLE
@@ -91,7 +95,7 @@ BEGIN
     IF current_setting('transaction_read_only')::boolean OR NOT (may_wait OR pg_try_advisory_xact_lock(hashtext('belief-ledger index'), lid)) THEN
         RETURN false;
     END IF;
-    PERFORM pg_advisory_xact_lock(hashtext('belief-ledger index'), lid);
+    PERFORM pg_advisory_xact_lock(hashtext('belief-ledger index'), keep_ledger(lid));
     RETURN take_counter(lid, 'indexed') IS NOT NULL;
 END $$;
 

@@ -68,13 +68,13 @@ BEGIN
 END $$;
 
 -- A summary or an echo is always speculative, so the worker never reasons from what a model has written.
-CREATE OR REPLACE FUNCTION ledger_client.new_evidence(ledger_name text, most integer)
+CREATE OR REPLACE FUNCTION ledger_client.new_evidence(ledger_name text, most integer, from_id bigint)
 RETURNS TABLE (node_id bigint, claim text, excerpt text, label text, status text, source text, stamped_at timestamptz,
                formula text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
-    read_id constant bigint := counter_at(lid, 'read');
+    read_id constant bigint := coalesce(from_id - 1, counter_at(lid, 'read'));
 BEGIN
     RETURN QUERY
     SELECT k.* FROM nodes n, known_node(lid, n.node_id) k
@@ -87,7 +87,7 @@ END $$;
 CREATE OR REPLACE FUNCTION ledger_client.mark_read(ledger_name text, bookmark text, id bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    lid constant integer := granted_ledger(ledger_name);
+    lid constant integer := keep_ledger(granted_ledger(ledger_name));
 BEGIN
     PERFORM existing_node(lid, id), checked_object(jsonb_build_object('bookmark', bookmark), NULL, '{"bookmark": ["read", "remembered"]}', '{}');
     INSERT INTO progress AS p VALUES (lid, bookmark, id) ON CONFLICT (name, ledger_id) DO UPDATE SET last_id = greatest(p.last_id, id);

@@ -3,6 +3,7 @@
 from fastapi import Response
 
 from ledger.core.results import Change, Source
+from ledger.errors import BadInput
 from ledger.server.guard import Calling, ForAdmins, v1
 from ledger.server.replies import Page, Reply
 from ledger.server.shapes import (
@@ -98,3 +99,13 @@ def revoke_verifier(caller: Calling, body: VerifierVersion) -> Reply:
     """Void every verdict of one version of a verifier, for good."""
     with caller.ledger() as ledger:
         return Reply(Page(ledger.revoke_verifier(body.name, body.version)))
+
+
+@router.delete("/ledgers/{ledger:path}", status_code=204)
+def delete(caller: Calling, ledger: str) -> Response:
+    """Remove a ledger, and all that it holds, for good. Its own tokens go with it."""
+    if ledger != caller.principal.ledger:
+        raise BadInput("ledger: expected its name")
+    with caller.ledger() as opened:
+        opened.delete()
+    return Response(status_code=204)

@@ -1,6 +1,7 @@
 """Assembles the HTTP service. To add to it, list a router here whose routes have a guard from `guard.py`."""
 
 import threading
+from collections import Counter
 from functools import cache
 from importlib.metadata import version
 
@@ -19,6 +20,7 @@ from ledger.server import (
     reader_routes,
     writer_routes,
 )
+from ledger.server.callers import Tokens
 from ledger.server.pages import site
 from ledger.server.turns import Turns
 
@@ -30,14 +32,17 @@ def create_app(pool: Pool) -> FastAPI:
     app = FastAPI(
         title="belief-ledger",
         version=version("belief-ledger"),
-        description="A token opens one ledger. Each operation's `x-roles` lists the roles that may call it.",
+        description="A token opens one ledger, and a service's the one in the header `Ledger-Name`. "
+        "Each operation's `x-roles` lists the roles that may call it.",
         docs_url=None,  # FastAPI's pages load their scripts from another site.
         redoc_url=None,
         redirect_slashes=False,
         separate_input_output_schemas=False,
         lifespan=lambda built: built.state.mcp,
     )
-    app.state.pool, app.state.turns, app.state.stopping = pool, Turns(), threading.Event()
+    app.state.pool, app.state.tokens, app.state.stopping = pool, Tokens(pool), threading.Event()
+    # Of the pool's ten connections, four are kept from work that may wait for a ledger's lock.
+    app.state.slow_turns, app.state.quick_turns, app.state.streams = Turns(6, spare=2), Turns(8, spare=2), Counter()
     problems.install(app)
     health.install(app)
     for router in (*_ROUTERS, *memory_routes.routers):

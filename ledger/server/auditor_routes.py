@@ -6,7 +6,6 @@ from ledger.core.verification import KnownVerifier
 from ledger.server.guard import Calling, ForAuditors, v1
 from ledger.server.replies import Page, Reply
 from ledger.server.shapes import ChainHead, Checked, KeptHead
-from ledger.server.turns import IN_TURN
 
 router = v1(ForAuditors, "auditing")
 
@@ -22,7 +21,7 @@ def head(caller: Calling) -> Reply:
     return Reply(ChainHead(end, int(position), digest))
 
 
-@router.post("/check", response_model=Checked, dependencies=IN_TURN)
+@router.post("/check", response_model=Checked)
 def check(caller: Calling, body: KeptHead = _NO_HEAD) -> Reply:
     """Verify the chain, compute every status again, and replay the exact verdicts."""
     with caller.ledger() as ledger:

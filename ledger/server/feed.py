@@ -16,7 +16,8 @@ from fastapi.responses import StreamingResponse
 from ledger.audit.results import Event
 from ledger.errors import NotAllowed, Unavailable
 from ledger.plain import plain
-from ledger.server.guard import Caller, Calling, ForReaders, v1
+from ledger.server.callers import Caller
+from ledger.server.guard import Calling, ForReaders, v1
 from ledger.server.replies import Cursor, Page, PageSize, Reply, page
 from ledger.server.shapes import MOST_ID
 
@@ -46,7 +47,7 @@ async def feed(
     events = await run_in_threadpool(_read, caller, after, limit + 1)
     if _EVENTS not in request.headers.get("accept", "").lower():
         return Reply(page(events, limit, lambda event: event.event_id))
-    if request.app.state.turns.streams[caller.principal.ledger] >= STREAMS_OF_A_LEDGER:
+    if request.app.state.streams[caller.principal.ledger] >= STREAMS_OF_A_LEDGER:
         raise HTTPException(429, f"this ledger has {STREAMS_OF_A_LEDGER} streams open already", {"Retry-After": "5"})
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(_stream(request, caller, after, events), headers=headers, media_type=_EVENTS)
@@ -54,7 +55,7 @@ async def feed(
 
 async def _stream(request: Request, caller: Caller, after: int, events: list[Event] | None) -> AsyncIterator[str]:
     state, spoke_at = request.app.state, time.monotonic()
-    state.turns.streams[caller.principal.ledger] += 1
+    state.streams[caller.principal.ledger] += 1
     try:
         yield "retry: 1000\n\n"
         while events is not None and not state.stopping.is_set() and not await request.is_disconnected():
@@ -68,7 +69,7 @@ async def _stream(request: Request, caller: Caller, after: int, events: list[Eve
                 await asyncio.sleep(_POLL_SECONDS)
             events = await run_in_threadpool(_poll, caller, after)
     finally:
-        state.turns.streams[caller.principal.ledger] -= 1
+        state.streams[caller.principal.ledger] -= 1
 
 
 def _poll(caller: Caller, after: int) -> list[Event] | None:

@@ -1,59 +1,24 @@
-"""Who is calling. A guarded route settles that before it reads a byte of the body.
+"""A guarded route settles who is calling before it reads a byte of the body, and then waits for its turn.
 
 PostgreSQL decides what a principal may do. The roles here only refuse sooner, and say so in the OpenAPI document.
 """
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
 from ledger import limits
-from ledger.access.principals import Principal
-from ledger.agent.memory import Memory
-from ledger.agent.pool import Pool
-from ledger.api import Ledger
 from ledger.core.record import Record
 from ledger.errors import BadInput, NotAllowed
 from ledger.memory.captures import Capture
 from ledger.server import bodies
+from ledger.server.callers import Caller, authenticate, enlisted
 
 BODY_BYTES = 4 * 1024 * 1024
 """For all but a record and a capture, which may be as large as a record."""
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    pool: Pool
-    principal: Principal
-    token: str = field(repr=False)
-
-    def ledger(self) -> AbstractContextManager[Ledger]:
-        """It holds a pooled connection, so keep the block short."""
-        return self.pool.ledger(self.principal)
-
-    def memory(self) -> AbstractContextManager[Memory]:
-        return self.pool.memory(self.principal)
-
-
-async def authenticate(request: Request) -> Caller:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    token = token.strip()
-    if scheme.lower() != "bearer" or not token:
-        missing = "send the header Authorization: Bearer TOKEN. `ledger token create` makes a token"
-        raise HTTPException(401, missing, {"WWW-Authenticate": "Bearer"})
-    pool: Pool = request.app.state.pool
-    principal = await run_in_threadpool(pool.authenticate, token)
-    if principal is None:
-        raise HTTPException(
-            401, "the token is unknown or revoked", {"WWW-Authenticate": 'Bearer error="invalid_token"'}
-        )
-    return Caller(pool, principal, token)
 
 
 async def _caller(request: Request) -> Caller:
@@ -65,7 +30,7 @@ Calling = Annotated[Caller, Depends(_caller)]
 
 
 class ForReaders(APIRoute):
-    """A subclass may narrow `roles`."""
+    """A subclass may narrow `roles`. Any route but a GET is taken to be slow, and to need the ledger's lock."""
 
     roles: ClassVar[tuple[str, ...]] = ("reader", "writer", "host", "auditor", "admin")
 
@@ -79,15 +44,20 @@ class ForReaders(APIRoute):
         model: Any = self.body_field.field_info.annotation if self.body_field else None
         most_bytes = limits.RECORD_BYTES if model in (Record, Capture) else BODY_BYTES
 
+        is_quick = "GET" in (self.methods or ()) or self.name == "context"
+
         async def guarded(request: Request) -> Response:
-            caller = request.state.caller = await authenticate(request)
+            caller, state = await authenticate(request), request.app.state
             if caller.principal.role not in self.roles:
                 raise NotAllowed(
                     f"this needs the role {' or '.join(self.roles)}; the token's is {caller.principal.role}"
                 )
             _require_known(request, parameters)
             try:
-                return await handle(await bodies.parsed(request, model, most_bytes))
+                parsed = await bodies.parsed(request, model, most_bytes)
+                request.state.caller = caller if self.name == "ledgers" else await enlisted(request, caller)
+                async with (state.quick_turns if is_quick else state.slow_turns).take(caller.principal.ledger):
+                    return await handle(parsed)
             except asyncio.CancelledError:
                 if not request.app.state.stopping.is_set():
                     raise

@@ -15,8 +15,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.access.principals import Principal
 from ledger.agent.pool import Pool
-from ledger.errors import Unavailable
+from ledger.errors import Busy
 from ledger.server import bodies, guard
+from ledger.server.callers import authenticate, enlisted
 from ledger.server.mcp_server import CALL, Call, Server
 from ledger.server.mcp_tools import create_server
 
@@ -32,12 +33,12 @@ def mount(app: FastAPI, pool: Pool) -> AbstractAsyncContextManager[None]:
     """Add /mcp to an app, and /mcp/memory with fewer tools. They answer while the returned context is entered."""
 
     @asynccontextmanager
-    async def turn(call: Call) -> AsyncIterator[None]:
+    async def turn(call: Call, is_quick: bool) -> AsyncIterator[None]:
         try:
-            async with app.state.turns.take(_caller(call).ledger):
+            async with (app.state.quick_turns if is_quick else app.state.slow_turns).take(_caller(call).ledger):
                 yield
         except HTTPException as busy:
-            raise Unavailable(busy.detail) from None
+            raise Busy(busy.detail) from None
 
     def add(path: str, memory_only: bool) -> Server:
         server = create_server(pool, lambda: _caller(CALL.get()), turn, memory_only=memory_only)
@@ -70,7 +71,7 @@ class _Guarded:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        caller = await guard.authenticate(request)
+        caller = await enlisted(request, await authenticate(request))
         unread: list[Message] = [{"type": "http.request", "body": await bodies.read(request, guard.BODY_BYTES)}]
 
         async def replay() -> Message:

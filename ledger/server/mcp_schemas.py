@@ -5,6 +5,7 @@ describes: `Record` and `Contract` validate, and take their other fields too.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import WithJsonSchema
@@ -34,9 +35,21 @@ def _citations(description: str) -> _Schema:
 
 
 def _domains(description: str) -> _Schema:
+    """As a list, since not every provider takes an object whose fields are not named."""
     listed = {"type": "array", "items": {"anyOf": [{"type": "string"}, {"type": "number"}]}}
-    values = {"anyOf": [{"type": "string"}, listed]}
-    return {"type": "object", "description": description, "additionalProperties": values}
+    return _list(
+        description, _object("name", "values", name={"type": "string"}, values={"anyOf": [{"type": "string"}, listed]})
+    )
+
+
+def with_named_domains(problem: dict[str, Any]) -> dict[str, Any]:
+    """A contract has objects for those lists. Whatever is malformed is left as it is, for `Contract` to name."""
+    named = dict(problem)
+    for field in ("entities", "variables"):
+        with suppress(KeyError, TypeError):
+            if len(domains := {each["name"]: each["values"] for each in problem[field]}) == len(problem[field]):
+                named[field] = domains
+    return named
 
 
 _CONFIDENCE = {"type": "number", "minimum": 0, "maximum": 1}
@@ -87,8 +100,8 @@ _CONSTRAINT = _object(
 
 PROBLEM = _object(
     "constraints",
-    entities=_domains('Named sets, such as {"Services": ["auth", "billing"]}.'),
-    variables=_domains('Unknowns and the values they may take, such as {"rack(Services)": "1..3"}.'),
+    entities=_domains('Named sets, such as {"name": "Services", "values": ["auth", "billing"]}.'),
+    variables=_domains('Unknowns and the values they may take, such as {"name": "rack(Services)", "values": "1..3"}.'),
     constraints=_list("What must hold.", _CONSTRAINT),
     query=_text("A formula to judge over every solution. Without one, a solution is looked for."),
     objectives=_list("In order of priority.", _object(minimize=_text("A term."), maximize=_text("A term."))),

@@ -16,13 +16,13 @@ from ledger.agent.tools import explained, misused
 from ledger.errors import LedgerError
 
 Call = Context[Any, Any]
-Turn = Callable[[Call], AbstractAsyncContextManager[None]]
+Turn = Callable[[Call, bool], AbstractAsyncContextManager[None]]
 # The call that a tool is answering. Its worker thread inherits it.
 CALL: ContextVar[Call | None] = ContextVar("call")
 
 
 class Server(MCPServer[Any]):
-    """A tool that is not read-only may be slow, and first waits for its `turn`."""
+    """A tool first waits for its `turn`, which is told whether it only reads."""
 
     def __init__(self, instructions: str, turn: Turn | None) -> None:
         super().__init__("belief-ledger", instructions=instructions, version=version("belief-ledger"), log_level=None)
@@ -47,11 +47,11 @@ class Server(MCPServer[Any]):
         # The SDK drops unknown arguments, and a misspelt `dry_run` must not retract.
         if unknown := [key for key in arguments if key not in takes]:
             return _error(text.refusal(text.sentence(f"{unknown[0][:100]}: there is no such argument"), call_again))
-        quick = hints and hints.read_only_hint
+        quick = bool(hints and hints.read_only_hint)
         try:
-            async with self._turn(context) if self._turn and context and not quick else nullcontext():
+            async with self._turn(context, quick) if self._turn and context else nullcontext():
                 CALL.set(context)
-                return await super().call_tool(name, arguments, context)
+                return await super().call_tool(name, _as_meant(arguments), context)
         except (ToolError, LedgerError) as error:
             match cause := error.__cause__ if isinstance(error, ToolError) else error:
                 case ValidationError():
@@ -63,3 +63,12 @@ class Server(MCPServer[Any]):
 
 def _error(words: str) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=words)], is_error=True)
+
+
+def _as_meant(value: Any) -> Any:
+    """OpenAI's strict mode sends null for what it leaves out, and Gemini has no whole numbers."""
+    if isinstance(value, dict):
+        return {key: _as_meant(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return list(map(_as_meant, value))
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value

@@ -19,7 +19,7 @@ from ledger.errors import BadInput
 from ledger.limits import SERVED_SOLVE_MS
 from ledger.logic.problems import Contract
 from ledger.logic.solutions import SolverStatus
-from ledger.server.mcp_schemas import ProblemJson, RecordJson
+from ledger.server.mcp_schemas import ProblemJson, RecordJson, with_named_domains
 from ledger.server.mcp_server import Server, Turn
 
 _INPUTS_TOLD = 20
@@ -91,7 +91,7 @@ class _Tools(Tools):
     ) -> str:
         """Give a scheduling, allocation or logic problem to an exact solver, rather than working it out yourself.
         Returns a solution, the constraints that conflict, or whether `query` follows. It sees only what you pass."""
-        contract = Contract.of(problem)
+        contract = Contract.of(with_named_domains(problem))
         if contract.timeout_ms > SERVED_SOLVE_MS:
             raise BadInput(f"timeout_ms: expected at most {SERVED_SOLVE_MS}")
         with self._ledger() as ledger:

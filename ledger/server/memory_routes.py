@@ -11,19 +11,18 @@ from ledger.memory.results import Observed, Served
 from ledger.server.guard import Calling, ForHosts, ForReaders, ForWriters, v1
 from ledger.server.replies import Reply
 from ledger.server.shapes import Message, PathId
-from ledger.server.turns import IN_TURN
 
 for_hosts, for_writers, for_readers = routers = [v1(guard, "memory") for guard in (ForHosts, ForWriters, ForReaders)]
 
 
-@for_hosts.post("/captures", response_model=Observed, dependencies=IN_TURN)
+@for_hosts.post("/captures", response_model=Observed)
 def observe(caller: Calling, body: Capture) -> Reply:
     """Capture what was said. Secrets are redacted."""
     with caller.memory() as memory:
         return Reply(memory.observe_all([body])[0])
 
 
-@for_writers.post("/memories", response_model=Outcome, dependencies=IN_TURN)
+@for_writers.post("/memories", response_model=Outcome)
 def remember(caller: Calling, body: Remembered) -> Reply:
     """Store a claim on the passages that hold its quotes. One that is refused is answered with 200 too."""
     with caller.memory() as memory:

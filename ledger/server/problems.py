@@ -11,14 +11,14 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ledger.errors import BadInput, LedgerError, NotAllowed, Unavailable
+from ledger.errors import BadInput, Busy, LedgerError, NotAllowed, Unavailable
 from ledger.server.replies import Reply
 
 MEDIA_TYPE = "application/problem+json"
 
 log = logging.getLogger("ledger.server")
 
-_ABSENT = re.compile(r"\w+ \d+: there is no such \w+ in this ledger")
+_ABSENT = re.compile(r"\w+ \d+: there is no such \w+ in this ledger|ledger .*: there is no such ledger")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +54,12 @@ async def _answer(request: Request, error: Exception) -> Response:
         case ClientDisconnect():
             return problem(400, "the body was cut short")
         case BadInput():
-            return problem(404 if request.path_params and _ABSENT.match(str(error)) else 422, str(error))
+            is_named = request.path_params or str(error).startswith("ledger ")
+            return problem(404 if is_named and _ABSENT.match(str(error)) else 422, str(error))
         case NotAllowed():
             return problem(403, str(error))
+        case Busy():
+            return problem(503, str(error), {"Retry-After": "1"})
         case Unavailable():
             # Its message may name the database's address, which is for the operator alone.
             log.warning("unavailable: %r", str(error))

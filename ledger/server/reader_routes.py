@@ -4,6 +4,8 @@ from typing import Annotated
 
 from fastapi import Query
 
+from ledger.access.principals import ListedLedger
+from ledger.api import Ledger
 from ledger.core.results import Belief, Proof, Source
 from ledger.errors import BadInput
 from ledger.jobs.reports import WorkReport
@@ -16,7 +18,6 @@ from ledger.search.results import Found, Recall
 from ledger.server.guard import Calling, ForReaders, v1
 from ledger.server.replies import Cursor, Page, PageSize, Reply, page
 from ledger.server.shapes import FormalQuestion, PathId, Solved, Task
-from ledger.server.turns import IN_TURN
 
 MOST_MATCHES = 200
 
@@ -78,6 +79,19 @@ def sources(caller: Calling) -> Reply:
         return Reply(Page(ledger.sources()))
 
 
+@router.get("/ledgers", response_model=Page[ListedLedger])
+def ledgers(
+    caller: Calling,
+    limit: PageSize = 100,
+    cursor: Annotated[str, Query(description="The `next_cursor` of the page before.")] = "",
+) -> Reply:
+    """The ledgers that the token opens, by name."""
+    prefix = caller.principal.prefix
+    with caller.pool.session(caller.principal) if prefix is None else caller.pool.as_login("") as session:
+        found = Ledger(session).ledgers(prefix or "", after=cursor, limit=limit + 1)
+    return Reply(page(found, limit, lambda listed: listed.ledger))
+
+
 @router.get("/status", response_model=WorkReport)
 def status(caller: Calling) -> Reply:
     """The backlog, and how each scheduled job stands."""
@@ -92,21 +106,21 @@ def question(caller: Calling, question_id: PathId) -> Reply:
         return Reply(ledger.questions(question_id)[0])
 
 
-@router.post("/ask", response_model=Answer, dependencies=IN_TURN)
+@router.post("/ask", response_model=Answer)
 def ask(caller: Calling, body: FormalQuestion) -> Reply:
     """True, false, or unknown with what is missing. For a writer, the rules are applied first."""
     with caller.ledger() as ledger:
         return Reply(ledger.ask(body.query))
 
 
-@router.post("/route", response_model=Route, dependencies=IN_TURN)
+@router.post("/route", response_model=Route)
 def route(caller: Calling, body: Task) -> Reply:
     """Which tool a task needs, and why."""
     with caller.ledger() as ledger:
         return Reply(ledger.route(body.text, tier=body.tier, keep_text=body.keep_text))
 
 
-@router.post("/solve", response_model=Solved, dependencies=IN_TURN)
+@router.post("/solve", response_model=Solved)
 def solve(
     caller: Calling,
     problem: Contract,

@@ -32,6 +32,6 @@ class Page(Generic[_T]):
     next_cursor: str | None = None
 
 
-def page(found: Sequence[_T], limit: int, place: Callable[[_T], int]) -> Page[_T]:
+def page(found: Sequence[_T], limit: int, place: Callable[[_T], int | str]) -> Page[_T]:
     """Ask for one more than `limit`: it shows whether there is another page."""
     return Page(found[:limit], str(place(found[limit - 1])) if len(found) > limit else None)

@@ -21,7 +21,7 @@ class Worker:
     def _start(self) -> None:
         self._started_at = time.monotonic()
         # In a session of its own, since Ctrl-C is for the server to handle.
-        command = [sys.executable, "-P", "-m", __name__]
+        command = [sys.executable, "-P", "-m", __name__, "--all"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
     @property

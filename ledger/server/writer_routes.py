@@ -7,19 +7,18 @@ from ledger.rules.results import Pass
 from ledger.server.guard import Calling, ForWriters, v1
 from ledger.server.replies import Page, Reply
 from ledger.server.shapes import NewUse, PathId, ProseQuestion, Queued, Retraction
-from ledger.server.turns import IN_TURN
 
 router = v1(ForWriters, "writing")
 
 
-@router.post("/derivations", response_model=Outcome, dependencies=IN_TURN)
+@router.post("/derivations", response_model=Outcome)
 def derive(caller: Calling, record: Record) -> Reply:
     """Submit a record. One that is rejected or fails its check is answered with 200 too: read the `status`."""
     with caller.ledger() as ledger:
         return Reply(ledger.derive(record))
 
 
-@router.post("/reason", response_model=Pass, dependencies=IN_TURN)
+@router.post("/reason", response_model=Pass)
 def reason(caller: Calling) -> Reply:
     """Check pending steps, then apply the rules until nothing is new or a bound is reached."""
     with caller.ledger() as ledger:

@@ -1,4 +1,4 @@
-"""What each step really stands on, smaller nodes, and passages"""
+"""What each step really stands on, smaller nodes, passages, and many ledgers"""
 
 import logging
 from collections.abc import Sequence
@@ -58,6 +58,12 @@ COLUMNS: dict[str, Sequence[tuple[str, Any, str | None]]] = {
         ("retracted_at", Instant, "When it was retracted as a whole, while it stands so."),
         ("resumed_at", Instant, "When it next gave an input."),
     ],
+    "bookmarks": [("allowances", JSONB(), "What part each rule that may not end has used. At 1 it is set aside.")],
+    "jobs": [
+        ("read_to", sa.BigInteger(), "The position up to which its last run left nothing to do."),
+        ("setup", sa.Text(), "Stands for the release and the models of that run."),
+    ],
+    "model_calls": [("retry_after", sa.Numeric(), "The seconds for which the endpoint asked to be left alone.")],
 }
 TABLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "vectors": (
@@ -71,6 +77,17 @@ TABLES: dict[str, tuple[str, str, dict[str, Any]]] = {
         "source ledger_id kind name",
         {"source": sa.Text, "kind": sa.Text, "name": sa.Text, "note": JSONB, "position": sa.BigInteger},
     ),
+    "agenda": ("When each ledger that may have work is next to be visited.", "ledger_id", {"wake_at": Instant}),
+    "setbacks": (
+        "Nodes on which a job's model failed, though it was up.",
+        "ledger_id job node_id",
+        {"job": sa.Text, "node_id": sa.BigInteger, "last_id": sa.BigInteger, "setup": sa.Text, "tries": sa.Integer},
+    ),
+    "quotas": (
+        "What each proposer has used on its last day of writing.",
+        "ledger_id login kind",
+        {"login": sa.Text, "kind": sa.Text, "day": sa.Date, "used": sa.BigInteger},
+    ),
 }
 
 KEY = "hashtextextended(encode(substr({}, 1, 8), 'hex'), {})"
@@ -81,9 +98,10 @@ SPACE = " || ' ' || "
 PREDICATE = "split_part(formula, '(', 1)"
 ARGUMENT = "coalesce(tree #>> '{{{0},1}}', tree #>> '{{1,{0},1}}')"
 DOUBTS = "record #> '{contradictions,0}', record #> '{alternative_conclusions,0}', record #> '{missing_evidence,0}'"
-WHOLE_LEDGERS = (
-    "chain nodes derivations verdicts outcomes history uses acts states edges lookups series declared_conflicts sources"
-)
+WHOLE_LEDGERS = """
+    abstentions acts chain declared_conflicts derivations dismissals edges history jobs labels ledger_grants lookups
+    model_calls nodes outcomes pack_notes principals progress questions routes sample_items samples search_terms series
+    solver_calls source_grants sources states timetable uses verdicts verifiers"""
 INDEXES = {
     "nodes_by_claim": f"nodes ({KEY.format('claim_key', 'ledger_id')})",
     "nodes_by_text": f"nodes ({KEY.format('text_key', 'ledger_id')})",
@@ -105,6 +123,7 @@ INDEXES = {
     "derivations_by_origin": f"derivations ({KEY.format('origin_key', 'ledger_id')}, captured_at, derivation_id) "
     "WHERE origin_key IS NOT NULL",
     "derivations_doubting": f"derivations (conclusion_id, ledger_id) WHERE coalesce({DOUBTS}) IS NOT NULL",
+    "agenda_by_time": "agenda (wake_at)",
     **{f"{table}_of_ledger": f"{table} ((-ledger_id))" for table in WHOLE_LEDGERS.split()},
 }
 CHECKS = {
@@ -127,6 +146,17 @@ def upgrade() -> None:
         op.create_table(
             table, *own, sa.PrimaryKeyConstraint(*key.split(), name=f"{table}_pkey"), schema=SCHEMA, comment=comment
         )
+    op.execute(f"""
+        ALTER TABLE {SCHEMA}.ledgers ADD uid uuid NOT NULL DEFAULT gen_random_uuid(),
+                                     ADD asleep boolean NOT NULL DEFAULT true;
+        COMMENT ON COLUMN {SCHEMA}.ledgers.uid IS 'Tells it from a deleted namesake.';
+        COMMENT ON COLUMN {SCHEMA}.ledgers.asleep IS 'Its next write must put it on the agenda.';
+        INSERT INTO {SCHEMA}.agenda SELECT ledger_id, '2000-01-01Z' FROM {SCHEMA}.ledgers;
+        CREATE TABLE {SCHEMA}.services (
+            name text PRIMARY KEY, role text NOT NULL, prefix text NOT NULL, token_hash bytea NOT NULL,
+            created_at timestamptz NOT NULL, created_by text NOT NULL, revoked_at timestamptz);
+        COMMENT ON TABLE {SCHEMA}.services IS
+            'Tokens for every ledger whose name has a prefix. Each is a principal of the ledgers that it has used.'""")
     op.execute(f"DROP TABLE {SCHEMA}.vouchers CASCADE")
     op.execute(f"TRUNCATE {SCHEMA}.edges, {SCHEMA}.lookups, {SCHEMA}.watchers, {SCHEMA}.search_terms")
     op.execute(f"DELETE FROM {SCHEMA}.progress WHERE name = 'indexed'")

@@ -7,11 +7,11 @@ import networkx as nx
 import pytest
 from prov.model import ProvActivity, ProvAgent, ProvDerivation, ProvDocument, ProvEntity
 
-from ledger import BadInput
+from ledger import BadInput, Ledger
 from ledger.audit.exports.export import export
 from ledger.cli import output
 from ledger.text import visible
-from records import derive, fact, prose, prose_step, step
+from records import add_sources, derive, fact, prose, prose_step, step
 
 HOSTILE = [
     '<script>alert("x")</script> &lt; ]]> <img src=x>',
@@ -93,3 +93,17 @@ def test_erased_nodes_show_no_words_in_any_format(ledger):
         assert b"hunter2" not in content
     with pytest.raises(BadInput, match="format: expected one of"):
         export(ledger._session, 2, "png")
+
+
+def test_a_prov_identifier_means_one_thing_in_every_export(url, ledger):
+    def named(opened, source):
+        (node_id,) = derive(opened, fact("E", f"seen({source})", source=source)).nodes.values()
+        document = ProvDocument.deserialize(content=opened.export(node_id, "prov").content.decode(), format="json")
+        return {(each.identifier.uri, str(each.label)) for each in document.get_records((ProvAgent, ProvEntity))}
+
+    found = named(ledger, "log") | named(ledger, "runbook")
+    ledger.delete()
+    with Ledger.open(url, name=ledger.name) as namesake:
+        add_sources(namesake)
+        found |= named(namesake, "runbook")
+    assert len({uri for uri, _ in found}) == len(found) == 6

@@ -32,7 +32,7 @@ def functions_with(owner, pattern):
 )
 def test_few_functions_write_what_is_believed_and_all_are_the_cores(owner, table, writers):
     writes = rf"\b(INSERT\s+INTO|UPDATE|DELETE\s+FROM|MERGE\s+INTO|TRUNCATE|COPY)\s+(\w+\.)?{table}\b"
-    assert functions_with(owner, writes) == writers <= CORE
+    assert functions_with(owner, writes) == writers | {"delete_ledger"} <= CORE
 
 
 def test_nothing_outside_the_core_calls_those_or_makes_up_a_statement(owner):

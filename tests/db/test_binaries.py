@@ -1,15 +1,25 @@
 import os
 import shutil
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from ledger import Ledger
+from ledger.db import schema
 from ledger.db.embedded import binaries
 from ledger.db.embedded.account import Account
 from ledger.db.embedded.server import EmbeddedServer
 from ledger.errors import Unavailable
+
+SYSTEMS = sorted(program.parent for program in Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+
+
+def upgraded(url):
+    schema.upgrade(url)
+    return url
 
 
 def value(url, query):
@@ -55,9 +65,27 @@ def test_the_bundled_server_serves_where_none_is_installed(server):
 
 
 @pytest.mark.parametrize(("version", "is_used"), [("14.9", False), ("15.2 (Debian)", True), ("19beta1", True)])
-def test_an_installed_server_comes_first_unless_it_is_too_old(open_folder, version, is_used):
+def test_an_installed_server_serves_where_none_is_bundled_unless_it_is_too_old(
+    open_folder, monkeypatch, version, is_used
+):
     install(open_folder, version)
-    assert (binaries.find_server(Account.current()) == open_folder) == is_used
+    assert binaries.find_server(Account.current()) != open_folder
+    monkeypatch.setattr(binaries, "_WHEEL", "no_such_wheel")
+    with nullcontext() if is_used else pytest.raises(Unavailable, match="15 or later"):
+        assert binaries.find_server(Account.current()) == open_folder
+
+
+@pytest.mark.skipif(not SYSTEMS, reason="needs a PostgreSQL of the system's")
+def test_data_that_the_systems_server_wrote_opens_after_that_has_gone(server, monkeypatch):
+    monkeypatch.setattr(binaries, "_WHEEL", "no_such_wheel")
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(SYSTEMS[0]))
+        with Ledger.open(upgraded(server.start())) as ledger:
+            ledger.add_source("log", "system")
+    server.stop()
+    with Ledger.open(server.start()) as ledger:
+        assert [source.name for source in ledger.sources()] == ["log"]
+        assert not value(server.url, "SELECT setting FROM pg_config WHERE name = 'BINDIR'").startswith("/usr")
 
 
 def test_the_setting_can_ask_for_the_bundled_server(open_folder, monkeypatch):

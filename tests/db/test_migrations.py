@@ -7,9 +7,10 @@ import psycopg
 import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
+from psycopg.types.json import Jsonb
 from sqlalchemy import create_engine
 
-from harness import BIN, ROOT, Command, not_on_citus, with_settings
+from harness import BIN, ROOT, Command, not_on_citus, postgres_program, with_settings
 from ledger import BadInput, Failure, Grader, Ledger, Status, Transform, Unavailable
 from ledger.db import schema, sources, tables
 from ledger.db.connection import REVISION
@@ -122,3 +123,45 @@ def test_a_database_that_is_not_utf8_is_refused(server):
     server.execute("CREATE DATABASE ascii TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")
     with pytest.raises(Unavailable, match="UTF8"):
         schema.upgrade(with_settings(server.url, dbname="ascii"))
+
+
+def test_the_clients_styles_of_dates_and_strings_do_not_matter(url, ledger, cli, tmp_path):
+    odd = with_settings(url, options="-c DateStyle=German -c IntervalStyle=iso_8601 -c standard_conforming_strings=off")
+    (log := tmp_path / "auth.log").write_text(
+        "2026-03-01T02:00:00Z web sshd[7]: Failed password for root from 10.0.0.7 port 22 ssh2\n"
+    )
+    assert cli.run("ingest", log, "--pack", "syslog", LEDGER_URL=odd).returncode == 0
+    said = {"evidence_id": "E", "source": "log", "claim": "a  b\\c [ledger:1]", "timestamp": "2026-03-01T02:00:00Z"}
+    with psycopg.connect(odd) as raw:
+        raw.execute(
+            "SELECT ledger.submit(%s, %s)", [ledger.name, Jsonb({"producer": "psql", "evidence_nodes": [said]})]
+        )
+        claims = raw.execute("SELECT claim FROM audit.nodes WHERE ledger = %s AND source = 'log'", [ledger.name])
+        assert claims.fetchall() == [("a  b\\c [ledger:1]",)]
+    with Ledger.open(odd, name=ledger.name) as opened:
+        assert opened.check().ok
+        assert opened.search("10.0.0.7").matches
+        assert not opened.status().stuck
+    assert ledger.check().ok
+
+
+@not_on_citus("its owner is a superuser")
+def test_an_owner_that_cannot_give_itself_the_roles_is_told_the_grant_that_works(server, empty_url):
+    name = f"Owner-{uuid4().hex}"
+    server.execute(f'CREATE ROLE "{name}" LOGIN')
+    server.execute(f'ALTER DATABASE {psycopg.conninfo.conninfo_to_dict(empty_url)["dbname"]} OWNER TO "{name}"')
+    done = Command({**os.environ, "LEDGER_URL": with_settings(empty_url, user=name)}).run("db", "upgrade")
+    assert done.returncode == 0
+    server.execute(done.stderr.partition("A superuser can run: ")[2])
+    assert works(with_settings(empty_url, user=name))
+
+
+@not_on_citus("it is not restored so")
+def test_a_restore_that_lost_the_grants_says_to_upgrade_and_that_mends_it(own_url, empty_url):
+    assert works(own_url)
+    dumped = subprocess.run([postgres_program("pg_dump"), "-Fc", "--no-acl", own_url], capture_output=True, check=True)
+    subprocess.run([postgres_program("pg_restore"), "-d", empty_url], input=dumped.stdout, check=True)
+    with pytest.raises(Unavailable, match=r"pg_restore.*ledger db upgrade"):
+        Ledger.open(empty_url)
+    schema.upgrade(empty_url)
+    assert works(empty_url)

@@ -1,13 +1,14 @@
 import importlib.util
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
 from ledger.core.vocabulary import Failure
 from ledger.errors import Unavailable
 from ledger.prose.graders.entailment import Entailment, configured, decide
-from ledger.prose.graders.entailment_model import Scores
+from ledger.prose.graders.entailment_model import Classifier, Scores
 from ledger.prose.graders.entailment_words import new_words
 
 MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -148,3 +149,12 @@ def test_the_real_model_passes_what_follows_and_prints_nothing(real_model, capfd
         (None, None),
     ]
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_revision_can_be_pinned(real_model):
+    from huggingface_hub import try_to_load_from_cache
+
+    commit = Path(try_to_load_from_cache(MODEL, "config.json")).parent.name
+    assert Classifier(f"{MODEL}@{commit}").window == 512
+    with pytest.raises(Unavailable, match="cannot load"):
+        Classifier(f"{MODEL}@{'0' * 40}")

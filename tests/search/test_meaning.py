@@ -121,7 +121,7 @@ def test_a_backlog_is_told_of_and_the_newest_of_it_is_found(endpoint, ledger, ow
     assert ([match.claim for match in recalled.matches], recalled.notice) == (["A puppy"], steps.BACKLOG)
     assert "embed" in within_reach()
     waiting = 201 - len(stored(owner, ledger))
-    assert JOBS["embed"](Turn(session, lambda: False)).summary == f"embedded {waiting} texts"
+    assert JOBS["embed"](Turn(session, lambda: False, lambda: False)).summary == f"embedded {waiting} texts"
     assert ledger.recall("pet").notice is None
 
 

@@ -310,3 +310,28 @@ def test_the_schemas_describe_the_fields_that_are_validated(pool):
         required = {name for name, field in model.model_fields.items() if field.is_required()}
         assert set(schema["properties"]) <= set(model.model_fields)
         assert set(schema.get("required", ())) == required - {"producer", "source"}
+
+
+def objects_in(schema):
+    if isinstance(schema, dict):
+        yield from [schema] * (schema.get("type") == "object")
+    for inner in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        yield from objects_in(inner)
+
+
+def test_every_provider_can_take_the_schemas_and_what_it_then_sends_is_understood(connect, ledger):
+    from agents.strict_schema import ensure_strict_json_schema
+
+    agent = connect("strict")
+    for tool in agent.tools():
+        assert all(each.get("properties") for each in objects_in(tool.input_schema))
+        assert ensure_strict_json_schema(tool.input_schema)["additionalProperties"] is False
+    nodes = derive(ledger, fact("E", "p(a)"), rule("R", "p(?x) -> q(?x)")).nodes
+    sent = step("D", "q(a)", *map(float, nodes.values())) | {"claim": None, "confidence": None}
+    assert "supported" in agent(
+        "derive", record={"derived_nodes": [sent], "consequence_tier": 2.0, "evidence_nodes": None}
+    )
+    assert "q(a)" in agent("why", node_id=3.0)
+    constraint = {"id": "C", "source_span": "above two", "formula": "n > 2", "weight": None}
+    problem = {"entities": [], "variables": [{"name": "n", "values": [1.0, 3.0]}], "constraints": [constraint]}
+    assert "n = 3" in agent("solve", problem=problem)

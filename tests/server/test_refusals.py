@@ -127,17 +127,19 @@ def test_a_bad_body_is_named_and_stores_nothing(http, ledger):
     assert ledger.beliefs(all=True) == []
 
 
-def test_one_ledger_cannot_take_every_turn(monkeypatch):
+def test_ledgers_that_are_stalled_leave_turns_for_the_rest(monkeypatch):
     monkeypatch.setattr(turns, "WAIT_SECONDS", 0)
 
     async def crowd():
-        queue = turns.Turns()
+        queue = turns.Turns(5, spare=2)
         async with AsyncExitStack() as held:
-            for busy, waiting in (("first", "first"), ("second", "third")):
-                for _ in range(turns.SLOW_CALLS_OF_A_LEDGER):
-                    await held.enter_async_context(queue.take(busy))
+            for name in ("first", "first", "first", "second"):
+                await held.enter_async_context(queue.take(name))
+            for name in ("first", "second"):
                 with pytest.raises(HTTPException, match="429"):
-                    await held.enter_async_context(queue.take(waiting))
+                    await held.enter_async_context(queue.take(name))
+            async with queue.take("third"):
+                pass
         async with queue.take("first"):
             pass
 

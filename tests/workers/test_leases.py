@@ -15,6 +15,7 @@ from ledger.jobs.leases import Lease, Refusal
 from ledger.jobs.reports import Backlog
 from ledger.rules import engine
 from records import believed, derive, fact, prose, prose_step, rule
+from workers.crew import Crew
 from workers.jobs import JOBS
 from workers.schedule import Schedule
 from workers.worker import Worker
@@ -33,13 +34,14 @@ def lapse(site):
 
 def let_pass(site, time):
     site.owner.execute(f"UPDATE ledger_private.jobs SET next_due_at = {earlier('next_due_at')}", [time])
+    site.owner.execute(f"UPDATE ledger_private.agenda SET wake_at = {earlier('wake_at')}", [time])
 
 
 @pytest.fixture
 def worker(site, monkeypatch):
     monkeypatch.setenv("LEDGER_URL", site.url)
-    with closing(Worker("default", Schedule.every("30m"), MINUTE, threading.Event())) as made:
-        yield made
+    with closing(Crew(Schedule.every("30m"), MINUTE, threading.Event())) as crew:
+        yield Worker("default", crew)
 
 
 def test_a_job_has_one_holder_and_then_rests_until_its_tick(site):

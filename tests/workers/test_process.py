@@ -164,7 +164,7 @@ def test_a_worker_outlives_a_database_that_is_down_at_its_start_and_again_in_mid
         server.start()
         until(lambda: (job := site.job("reason")) and job.holder)
         server.stop()
-        worker.says("default: waiting: ")
+        worker.says("waiting: cannot connect", times=2)
         server.start()
         site = open_site(url)
         assert site.job("reason").failed_tries == 0

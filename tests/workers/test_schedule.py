@@ -27,10 +27,16 @@ def test_an_interval_counts_from_the_start_of_a_run():
         ("0 3 * * sat-sun", ["07 03:00", "08 03:00", "14 03:00"]),
         ("0 3 * * */3", ["04 03:00", "07 03:00", "08 03:00"]),
         ("0 3 4 mar mon", ["02 03:00", "04 03:00", "09 03:00"]),
+        ("0 3 * * fri-mon", ["02 03:00", "06 03:00", "07 03:00", "08 03:00"]),
     ],
 )
 def test_cron_fields_mean_what_they_do_in_cron(fields, expected):
     assert ticks(Schedule.cron(fields), len(expected)) == expected
+
+
+def test_a_step_applies_to_months_by_name():
+    assert Schedule.cron("0 0 1 jan-dec/3 *").tick_after(SUNDAY).month == 4
+    assert Schedule.cron("0 0 1 jan-dec/3 *").tick_after(SUNDAY.replace(month=4)).month == 7
 
 
 def test_cron_is_in_utc_whatever_the_zone_of_the_database():

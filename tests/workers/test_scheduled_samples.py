@@ -10,6 +10,7 @@ import pytest
 from harness import earlier
 from ledger.db.session import Session
 from records import derive, fact, rule
+from workers.crew import Crew
 from workers.jobs import Turn, sample
 from workers.worker import Worker
 
@@ -24,8 +25,8 @@ def account(login, monkeypatch):
 
 
 def start_a_worker(ledger):
-    with closing(Worker(ledger.name, None, timedelta(minutes=1), threading.Event())) as worker:
-        assert worker.run_once()
+    with closing(Crew(None, timedelta(minutes=1), threading.Event())) as crew:
+        assert Worker(ledger.name, crew).run_once()
 
 
 def drawn(ledger, after=0):
@@ -63,7 +64,7 @@ def test_workers_that_draw_at_the_same_moment_draw_once_between_them(ledger, acc
     def draw(_):
         with closing(Session(account.url, ledger.name)) as session:
             together.wait(60)
-            return sample(Turn(session, lambda: False)).summary
+            return sample(Turn(session, lambda: False, lambda: False)).summary
 
     with ThreadPoolExecutor(4) as pool:
         assert sorted(pool.map(draw, range(4))).count("drew no sample") == 3

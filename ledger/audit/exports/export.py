@@ -20,13 +20,13 @@ def export(
         raise BadInput(f"format: expected one of {', '.join(ExportFormat)}")
     if not 0 <= node_id < 2**63:
         raise BadInput(f"node {node_id}: there is no such node in this ledger")
-    write = _writer(ExportFormat(format))
+    write = _writer(ExportFormat(format), session.identify())
     proof = certificate(session, node_id, node)
     content = write(proof)
     return Export(content, file.digest_of(content), proof.node_id, proof.nodes[-1].status, len(proof.nodes))
 
 
-def _writer(format: ExportFormat) -> Callable[[Certificate], bytes]:
+def _writer(format: ExportFormat, uid: str | None) -> Callable[[Certificate], bytes]:
     match format:
         case ExportFormat.CERTIFICATE:
             return lambda proof: file.write(with_used_wordings(proof))
@@ -43,7 +43,7 @@ def _writer(format: ExportFormat) -> Callable[[Certificate], bytes]:
                 from ledger.audit.exports.provenance import prov_json
             except ModuleNotFoundError:
                 raise Unavailable("PROV-JSON needs an extra: pip install 'belief-ledger[prov]'") from None
-            return lambda proof: prov_json(proof).encode()
+            return lambda proof: prov_json(proof, uid).encode()
 
 
 def certificate(session: Session, node_id: int, this_node: bool) -> Certificate:

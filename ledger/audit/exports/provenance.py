@@ -1,5 +1,7 @@
 """W3C PROV-JSON. Nodes are entities, the making of a step is an activity, and sources and verifiers are agents."""
 
+import hashlib
+import json
 from urllib.parse import quote
 
 from prov.model import PROV, ProvDocument
@@ -16,13 +18,13 @@ _AGENTS = {
 }
 
 
-def prov_json(certificate: Certificate) -> str:
+def prov_json(certificate: Certificate, uid: str | None) -> str:
+    """The `uid` tells the ledger from others of its name, in other databases or after a deletion."""
     document = ProvDocument()
     terms = document.add_namespace("ledger", "urn:belief-ledger:terms:")
-    names = document.add_namespace("this", f"urn:belief-ledger:ledger:{quote(certificate.ledger, safe='')}:")
-    # Agents are numbered, since a name may hold anything and an identifier may not.
-    sources = {source.name: names[f"source-{n}"] for n, source in enumerate(certificate.sources, 1)}
-    verifiers: dict[tuple[str, str], str] = {}
+    names = document.add_namespace("this", f"urn:belief-ledger:ledger:{quote(certificate.ledger, safe='')}:{uid}:")
+    sources = {source.name: names[_named("source", source.name, source.kind)] for source in certificate.sources}
+    verifiers: set[str] = set()
     for source in certificate.sources:
         about = {"prov:label": source.name, "ledger:kind": source.kind.value, "ledger:trusted": source.trusted}
         agent = document.agent(sources[source.name], about)
@@ -30,12 +32,12 @@ def prov_json(certificate: Certificate) -> str:
             agent.add_asserted_type(PROV[_AGENTS[source.kind]])
 
     def verifier(verdict: CertifiedVerdict) -> str:
-        key = verdict.verifier, verdict.version
-        if key not in verifiers:
-            verifiers[key] = f"this:verifier-{len(verifiers) + 1}"
+        name = f"this:{_named('verifier', verdict.verifier, verdict.version)}"
+        if name not in verifiers:
+            verifiers.add(name)
             kind = PROV["Person" if verdict.grader_tier is Grader.HUMAN else "SoftwareAgent"]
-            document.agent(verifiers[key], {"prov:label": " ".join(key), "prov:type": kind})
-        return verifiers[key]
+            document.agent(name, {"prov:label": f"{verdict.verifier} {verdict.version}", "prov:type": kind})
+        return name
 
     for node in certificate.nodes:
         entity, activity = names[f"node-{node.node_id}"], None
@@ -54,3 +56,8 @@ def prov_json(certificate: Certificate) -> str:
             if activity:
                 document.used(activity, names[f"node-{parent}"])
     return f"{document.serialize(format='json', indent=1)}\n"
+
+
+def _named(kind: str, *parts: str) -> str:
+    """The same in every export. A name may hold anything, and an identifier may not."""
+    return f"{kind}-{hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]}"

@@ -121,7 +121,7 @@ COMMENT ON COLUMN audit.conflicts.kind IS 'negation, two values (for one latest_
 COMMENT ON VIEW audit.chain IS 'One row for each write, in commit order.';
 COMMENT ON COLUMN audit.chain.position IS '1, 2, 3 and so on, with no gaps.';
 COMMENT ON COLUMN audit.chain.written_at IS 'When it was made.';
-COMMENT ON COLUMN audit.chain.login IS 'Who made it: a login, token:NAME or agent:NAME.';
+COMMENT ON COLUMN audit.chain.login IS 'Who made it: a login, token:NAME, service:NAME or agent:NAME.';
 COMMENT ON COLUMN audit.chain.action IS 'What kind of write it was.';
 COMMENT ON COLUMN audit.chain.reason IS 'The reason given for it.';
 COMMENT ON COLUMN audit.chain.hash IS 'SHA-256 over the hash before it, this row and every row that it added.';

@@ -22,6 +22,9 @@ BEGIN
             EXECUTE format('CREATE ROLE %I NOLOGIN', role_name);
         EXCEPTION WHEN duplicate_object OR unique_violation THEN
             NULL;
+        WHEN insufficient_privilege THEN
+            RAISE insufficient_privilege USING MESSAGE = format('the cluster lacks the role %s, and %s may not create it', role_name, session_user),
+                HINT = format('A superuser can run: ALTER ROLE %I CREATEROLE', session_user);
         END;
     END LOOP;
 END $$;
@@ -47,7 +50,7 @@ RETURN EXISTS (SELECT FROM pg_roles r WHERE r.rolname::text = given AND r.rolcan
 CREATE OR REPLACE VIEW all_ledgers AS SELECT * FROM ledgers;
 
 CREATE OR REPLACE FUNCTION create_ledger(ledger_name text) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET lock_timeout = '@WAIT_SECONDS@s' AS $$
 BEGIN
     INSERT INTO ledgers (name) VALUES (ledger_name) ON CONFLICT (name) DO NOTHING;
 END $$;
@@ -56,6 +59,12 @@ END $$;
 CREATE OR REPLACE FUNCTION narrowed_to() RETURNS text
 LANGUAGE sql STABLE
 RETURN nullif(current_setting('ledger.principal', true), '');
+
+-- A client says which ledger it has been reading by setting ledger.uid. What it knows of one that was deleted, such as a
+-- step's parents, must not be taken to hold of the next that has the name.
+CREATE OR REPLACE FUNCTION is_expected(uid uuid) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN coalesce(current_setting('ledger.uid', true), '') IN ('', coalesce(uid::text, ''));
 
 CREATE OR REPLACE FUNCTION role_includes(held text, wanted text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
@@ -71,13 +80,18 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     who constant text := narrowed_to();
     in_force constant text := role_in_force();
-    lid constant integer := (SELECT l.ledger_id FROM all_ledgers l WHERE l.name = current_setting('ledger.name', true));
+    its_ledger constant text := current_setting('ledger.name', true);
+    lid constant integer := (SELECT l.ledger_id FROM all_ledgers l WHERE l.name = its_ledger AND is_expected(l.uid));
     p principals;
 BEGIN
     IF NOT login_has('admin') THEN
         PERFORM forbid(format('%s may not act for a token or an agent', login()), 'That takes the role ledger_admin.');
     END IF;
     SELECT * INTO p FROM principals x WHERE x.name = who AND x.ledger_id = lid;
+    IF starts_with(who, 'service:') THEN
+        p.revoked := p.revoked OR NOT EXISTS (
+            SELECT FROM services s WHERE (s.name, s.role) = (who, p.role) AND starts_with(its_ledger, s.prefix) AND s.revoked_at IS NULL);
+    END IF;
     IF p.revoked IS NOT FALSE THEN
         PERFORM forbid(format('%s is unknown in this ledger, or was revoked', narrowed_to()),
                        'An administrator can run `ledger token create`.');
@@ -139,20 +153,30 @@ BEGIN
     RAISE invalid_parameter_value USING MESSAGE = field || ': ' || problem;
 END $$;
 
+CREATE OR REPLACE FUNCTION refuse_deleted() RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE SQLSTATE 'LD001' USING MESSAGE = 'this ledger was deleted while it was open';
+END $$;
+
 -- NULL for an administrator whose ledger has had no write yet. Others do not learn whether a name is taken.
 CREATE OR REPLACE FUNCTION granted_ledger(ledger_name text) RETURNS integer
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    lid integer := (SELECT l.ledger_id FROM granted_ledgers l WHERE l.name = ledger_name);
+    lid integer := (SELECT l.ledger_id FROM granted_ledgers l WHERE l.name = ledger_name AND is_expected(l.uid));
 BEGIN
-    IF lid IS NULL AND narrowed_to() IS NOT NULL THEN
+    IF lid IS NOT NULL THEN
+        RETURN lid;
+    ELSIF narrowed_to() IS NOT NULL THEN
         PERFORM forbid(format('ledger %L does not exist, or is not open to %s', ledger_name, actor()),
                        'A token or an agent is for one ledger.');
-    ELSIF lid IS NULL AND NOT is_admin() THEN
+    ELSIF NOT is_expected((SELECT l.uid FROM all_ledgers l WHERE l.name = ledger_name)) THEN
+        PERFORM refuse_deleted();
+    ELSIF NOT is_admin() THEN
         PERFORM forbid(format('ledger %L does not exist, or is not granted to %s', ledger_name, login()),
                        format('An administrator can run `ledger grant %s` in that ledger.', login()));
     END IF;
-    RETURN lid;
+    RETURN NULL;
 END $$;
 
 CREATE OR REPLACE FUNCTION may_write_from(lid integer, source_name text) RETURNS boolean
@@ -163,16 +187,14 @@ BEGIN
 END $$;
 
 -- What a client asks first. Its name and its columns never change, so that old code can tell a newer schema.
+-- From PostgreSQL 16, whoever makes a role is a member of it that may not take it up.
 CREATE OR REPLACE FUNCTION ledger_client.session(OUT revision text, OUT roles text[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
-    roles := ARRAY(SELECT r FROM unnest('{reader,writer,host,verifier,auditor,admin}'::text[]) r WHERE login_has(r));
+    roles := ARRAY(SELECT r FROM unnest('{reader,writer,host,verifier,auditor,admin}'::text[]) r
+                   WHERE pg_has_role(session_user, 'ledger_' || r, CASE WHEN current_setting('server_version_num')::integer < 160000 THEN 'MEMBER' ELSE 'SET' END));
     revision := (SELECT v.version_num FROM alembic_version v);
 END $$;
-
-CREATE OR REPLACE FUNCTION ledger_client.require_ledger(ledger_name text) RETURNS boolean
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp
-RETURN granted_ledger(ledger_name) IS NOT NULL;
 
 -- For reading. Every field is NULL where granted_ledger() is.
 CREATE OR REPLACE FUNCTION head_of(ledger_name text) RETURNS ledgers
@@ -181,4 +203,10 @@ DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN (SELECT ROW(l.*)::ledgers FROM ledgers l WHERE l.ledger_id = lid);
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.require_ledger(ledger_name text) RETURNS text
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+BEGIN
+    RETURN (head_of(ledger_name)).uid;
 END $$;

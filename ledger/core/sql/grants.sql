@@ -26,7 +26,8 @@ BEGIN
             NULL;
         WHEN insufficient_privilege THEN
             IF edge.member <> session_user THEN
-                RAISE;
+                RAISE insufficient_privilege USING MESSAGE = format('%s may not grant %s', session_user, edge.role),
+                    HINT = format('A superuser can run: GRANT %s TO %s', edge.role, edge.member);
             END IF;
         END;
     END LOOP;
@@ -53,7 +54,8 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.outline, ledger_client.node_details, ledger_client.other_derivations, ledger_client.conflicts_of,
     ledger_client.dependants, ledger_client.find_passages, ledger_client.passages, ledger_client.keyed_passages,
     ledger_client.passages_around, ledger_client.quotable_passages, ledger_client.fallen_beliefs, ledger_client.unread_passages,
-    ledger_client.unembedded, ledger_client.vectors_near, ledger_client.speakers
+    ledger_client.unembedded, ledger_client.vectors_near, ledger_client.speakers, ledger_client.ledgers,
+    ledger_client.head_holder, ledger_client.given_up, ledger_client.model_rest
 TO ledger_reader;
 
 -- A view calls functions with its reader's rights. Readers cannot name these, having no USAGE on their schema.
@@ -82,7 +84,9 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.fail_job, ledger_client.retry_job, ledger_client.log_calls, ledger_client.log_model_call,
     ledger_client.steps_to_grade, ledger_client.revoked_verifiers, ledger_client.known_verifiers,
     ledger_client.waiting_questions, ledger_client.finish_question, ledger_client.fail_question, ledger_client.mark_read,
-    ledger_client.dismiss_labels, ledger_client.draw_due_samples, ledger_client.cited_formulas
+    ledger_client.dismiss_labels, ledger_client.draw_due_samples, ledger_client.cited_formulas, ledger_client.due_ledgers,
+    ledger_client.overlooked_ledgers, ledger_client.begin_visit, ledger_client.end_visit, ledger_client.note_setback,
+    ledger_client.to_try_again
 TO ledger_verifier;
 
 GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses,
@@ -104,7 +108,8 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.contradict, ledger_client.retract_source, ledger_client.restore_source, ledger_client.restore, ledger_client.erase,
     ledger_client.erase_derivation, ledger_client.erase_route_text, ledger_client.erase_question, ledger_client.retry_job,
     ledger_client.trust_verifier, ledger_client.create_token, ledger_client.revoke_token, ledger_client.tokens,
-    ledger_client.authenticate, ledger_client.login_is_known,
+    ledger_client.authenticate, ledger_client.login_is_known, ledger_client.delete_ledger, ledger_client.workload,
+    ledger_client.create_service, ledger_client.revoke_service, ledger_client.services, ledger_client.enlist,
     ledger_client.dump_types, ledger_client.dump_lines, ledger_client.begin_load, ledger_client.load_lines,
     ledger_client.load_settings, ledger_client.finish_load, ledger_client.broken_rules, ledger_client.exact_verifiers,
     ledger_client.begin_judging_again, ledger_client.steps_to_judge_again, ledger_client.judge_again, ledger_client.drop_other_vectors
@@ -112,7 +117,7 @@ TO ledger_admin;
 
 -- Every statement behind these functions is a few index probes, whatever the statistics say. A plan made while a ledger
 -- was small must still be right when one long write has made it large, so the planner gets no other choice.
--- Citus alone must see a statement's values, to find its shard.
+-- Citus alone must see a statement's values, to find its shard. Nor may a client's settings change what their text means.
 DO $$
 DECLARE
     entry regprocedure;
@@ -123,6 +128,7 @@ BEGIN
           AND p.proconfig @> '{"search_path=ledger_private, pg_temp"}'
     LOOP
         EXECUTE format('ALTER FUNCTION %s SET plan_cache_mode = @PLAN_CACHE_MODE@ SET enable_seqscan = off '
-                       'SET enable_bitmapscan = off SET enable_memoize = off SET jit = off', entry);
+                       'SET enable_bitmapscan = off SET enable_memoize = off SET jit = off '
+                       'SET standard_conforming_strings = on SET DateStyle = ''ISO, MDY''', entry);
     END LOOP;
 END $$;

@@ -61,6 +61,7 @@ BEGIN
         PERFORM forbid(format('%s may not load a ledger, since that records verdicts', actor()),
                        'It takes a login with both ledger_admin and ledger_verifier, such as the database''s owner.');
     END IF;
+    SET LOCAL ledger.scratch = on;  -- Its file may be slow to come.
     head := begin_write(ledger_name);
     IF head.position > 1 THEN
         PERFORM bad_input(format('ledger %L', ledger_name),

@@ -203,6 +203,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     head ledgers := begin_write(ledger_name);
     known constant jsonb := known_to_write(head.ledger_id, jsonb_path_query_array(records, '$[*].evidence_nodes[*].source'));
+    last_id constant bigint := head.last_node_id;
     entries derivations[];
     outcomes jsonb[];
     notes jsonb;
@@ -224,6 +225,12 @@ BEGIN
         entries[i + 1] := stored.d;
         outcomes[i + 1] := stored.outcome;
     END LOOP;
+    -- What the rule engine concludes is charged to its rules, and not to whoever asked.
+    IF (whole OR checker IS NULL) AND has_quota(head.ledger_id) THEN
+        PERFORM charge(head.ledger_id, jsonb_build_object(
+            'nodes', head.last_node_id - last_id, 'bytes', pg_column_size(records),
+            'rules', (SELECT count(*) FROM lookups x WHERE x.key = short_key('rules') AND x.ledger_id = head.ledger_id AND x.node_id > last_id)));
+    END IF;
     notes := jsonb_build_object('negations', has_negations(head.ledger_id), 'checked', passes IS NOT NULL);
     FOR i IN 1..jsonb_array_length(records) LOOP
         RETURN NEXT outcomes[i] || notes;

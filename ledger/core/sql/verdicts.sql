@@ -61,7 +61,7 @@ CREATE OR REPLACE FUNCTION ledger_client.abstain(ledger_name text, verifier_name
 RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
-    lid constant integer := granted_ledger(ledger_name);
+    lid constant integer := keep_ledger(granted_ledger(ledger_name));
 BEGIN
     INSERT INTO abstentions SELECT lid, unnest(ids), verifier_name, verifier_version ON CONFLICT DO NOTHING;
 END $$;

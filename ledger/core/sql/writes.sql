@@ -1,6 +1,6 @@
 -- How every write begins and ends.
 --
--- begin_write updates the ledger's head row, so writers take turns. Under READ COMMITTED the next one waits and then
+-- begin_write takes the ledger's head row, so writers take turns. Under READ COMMITTED the next one waits and then
 -- sees all that came before; at stricter levels it gets a serialization failure rather than a stale snapshot.
 -- In between, the head travels as a value that hands out gapless ids. end_write stores it.
 
@@ -63,7 +63,7 @@ BEGIN
         PERFORM create_ledger(ledger_name);
         lid := granted_ledger(ledger_name);
     END IF;
-    UPDATE ledgers l SET position = l.position WHERE l.ledger_id = lid RETURNING * INTO STRICT head;
+    head := take_head(lid);
     IF narrowed_to() IS NOT NULL THEN
         PERFORM principal();  -- It may have been revoked while this write waited for its turn.
     END IF;
@@ -80,14 +80,16 @@ BEGIN
     RETURN head;
 END $$;
 
--- Enters what the clock has changed, if anything, without waiting for the next write.
-CREATE OR REPLACE FUNCTION ledger_client.tick(ledger_name text) RETURNS void
+-- Enters what the clock has changed, if anything, ahead of the next write.
+CREATE OR REPLACE FUNCTION ledger_client.tick(ledger_name text, may_wait boolean) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    IF NOT current_setting('transaction_read_only')::boolean
-       AND EXISTS (SELECT FROM states s WHERE s.ledger_id = lid AND s.due_at <= statement_timestamp()) THEN
+    IF current_setting('transaction_read_only')::boolean
+       OR NOT EXISTS (SELECT FROM states s WHERE s.ledger_id = lid AND s.due_at <= statement_timestamp()) THEN
+        RETURN;
+    ELSIF may_wait OR try_head(lid) THEN
         PERFORM begin_write(ledger_name);
     END IF;
 END $$;

@@ -81,7 +81,7 @@ class Cluster:
 
     def launch(self, account: Account, socket: ServerSocket) -> None:
         """Start the postmaster, and return without waiting for it."""
-        programs = binaries.find_server(account, self._major())
+        programs = binaries.find_and_keep(account, self._major(), self.home)
         account.take(self.data)
         settings = (*_SETTINGS, f"unix_socket_directories={socket.folder}", f"cluster_name={self.name}")
         options = [word for setting in settings for word in ("-c", setting)]

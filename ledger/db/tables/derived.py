@@ -25,7 +25,6 @@ table(
         # Were it `due_at IS NOT NULL`, the planner could read all of this index for what is due, at every write.
         postgresql_where=text("status <> 'supported' OR num_nonnulls(due_at) = 1 OR assurance <> 'exact'"),
     ),
-    scanned=True,
 )
 
 table(
@@ -34,7 +33,6 @@ table(
     "parent_id ledger_id node_id",
     required("parent_id", BigInteger),
     required("node_id", BigInteger),
-    scanned=True,
 )
 
 table(
@@ -43,7 +41,6 @@ table(
     "key ledger_id node_id",
     required("key", BigInteger),
     required("node_id", BigInteger),
-    scanned=True,
 )
 
 table(
@@ -55,7 +52,6 @@ table(
     required("node_id", BigInteger),
     required("value_key", LargeBinary),
     Index("series_by_node", "node_id", "ledger_id", unique=True),
-    scanned=True,
 )
 
 table(

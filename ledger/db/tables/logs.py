@@ -84,5 +84,6 @@ table(
     Column("cost", Numeric),
     required("latency_ms", Numeric),
     Column("error", Text),
+    Column("retry_after", Numeric, comment="The seconds for which the endpoint asked to be left alone."),
     Index("model_calls_by_role", "role", "ledger_id", "logged_at"),
 )

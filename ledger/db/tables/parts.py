@@ -50,8 +50,8 @@ def partial_index(name: str, column: str, *rest: str, unique: bool = False) -> I
     return Index(name, column, "ledger_id", *rest, unique=unique, postgresql_where=text(f"{column} IS NOT NULL"))
 
 
-def table(name: str, comment: str, key: str, *items: SchemaItem, scanned: bool = False) -> Table:
-    """A table that is `scanned` has an index for `is_in`, of core/sql/nodes.sql. No other query can take it."""
-    whole = [Index(f"{name}_of_ledger", text("(-ledger_id)"))] if scanned else []
+def table(name: str, comment: str, key: str, *items: SchemaItem) -> Table:
+    """Unless its key begins with the ledger, it has an index for `is_in`, of core/sql/nodes.sql, and no other query."""
+    whole = [] if key.startswith("ledger_id") else [Index(f"{name}_of_ledger", text("(-ledger_id)"))]
     primary = PrimaryKeyConstraint(*key.split())
     return Table(name, metadata, required("ledger_id", Integer), *items, *whole, primary, comment=comment)

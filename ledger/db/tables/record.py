@@ -113,7 +113,6 @@ table(
     required("spans", JSONB, comment="For each kind of row that the write added, the first and last id."),
     required("seals", LargeBinary, comment="16 bytes of each such row's hash, by kind and then id."),
     required("hash", LargeBinary),
-    scanned=True,
 )
 
 table(
@@ -201,7 +200,6 @@ table(
         "node_id",
         postgresql_where=text("tree IS NULL AND role = 'evidence' AND label <> 'speculative'"),
     ),
-    scanned=True,
 )
 
 table(
@@ -229,7 +227,6 @@ table(
     Index("derivations_weighty", "ledger_id", postgresql_where=text("consequence_tier > 1")),
     Index("derivations_doubting", "conclusion_id", "ledger_id", postgresql_where=text(_HAS_DOUBTS)),
     Index("derivations_refused", "ledger_id", "derivation_id", postgresql_where=text("status = 'rejected'")),
-    scanned=True,
 )
 
 table(
@@ -253,7 +250,6 @@ table(
     one_of("grader", "exact human model"),
     Index("verdicts_by_node", "node_id", "ledger_id"),
     Index("verdicts_by_models", "ledger_id", "node_id", postgresql_where=text("grader = 'model'")),
-    scanned=True,
 )
 
 table(
@@ -266,7 +262,6 @@ table(
     Column("verdict_id", BigInteger, comment="The verdict that failed it."),
     Index("outcomes_by_derivation", "derivation_id", "ledger_id", unique=True),
     Index("outcomes_failed", "ledger_id", "derivation_id", postgresql_where=text("status = 'verification_failed'")),
-    scanned=True,
 )
 
 table(
@@ -275,7 +270,6 @@ table(
     "change_id ledger_id",
     *state_columns(),
     Index("history_by_node", "node_id", "ledger_id", "change_id"),
-    scanned=True,
 )
 
 table(
@@ -293,7 +287,6 @@ table(
     *_erasable(),
     one_of("kind", "answer alert dispatch project experiment"),
     Index("uses_by_belief", "belief_id", "ledger_id"),
-    scanned=True,
 )
 
 table(
@@ -305,5 +298,4 @@ table(
     required("kind", Text),
     required("subject", Text),
     Column("state", JSONB, comment="NULL where the setting was removed."),
-    scanned=True,
 )

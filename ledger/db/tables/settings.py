@@ -11,6 +11,8 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    Uuid,
+    text,
 )
 
 from ledger.db.tables.parts import Instant, metadata, one_of, refers, required, table
@@ -27,7 +29,22 @@ Table(
         required(f"last_{row}_id", BigInteger, server_default="0")
         for row in ("node", "derivation", "verdict", "outcome", "change", "use", "act")
     ),
+    required("uid", Uuid, server_default=text("gen_random_uuid()"), comment="Tells it from a deleted namesake."),
+    required("asleep", Boolean, server_default="true", comment="Its next write must put it on the agenda."),
     comment="The head of each ledger. Every write begins by updating it, so a ledger has one writer at a time.",
+)
+
+Table(
+    "services",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("role", Text),
+    required("prefix", Text),
+    required("token_hash", LargeBinary),
+    required("created_at", Instant),
+    required("created_by", Text),
+    Column("revoked_at", Instant),
+    comment="Tokens for every ledger whose name has a prefix. Each is a principal of the ledgers that it has used.",
 )
 
 table("ledger_grants", "Who may use a ledger.", "login ledger_id", required("login", Text))
@@ -55,7 +72,6 @@ table(
     Column("resumed_at", Instant, comment="When it next gave an input."),
     one_of("kind", "system document person tool model"),
     CheckConstraint("kind IN ('person', 'tool') OR NOT trusted", name="trusted"),
-    scanned=True,
 )
 
 table(
@@ -95,7 +111,6 @@ table(
     "belief_id ledger_id rival_id",
     required("belief_id", BigInteger),
     required("rival_id", BigInteger),
-    scanned=True,
 )
 
 table("barred_keys", "Origins and steps that were erased.", "ledger_id key", required("key", LargeBinary))

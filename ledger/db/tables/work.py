@@ -4,6 +4,7 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     Column,
+    Date,
     Index,
     Integer,
     Interval,
@@ -23,6 +24,7 @@ table(
     "ledger_id",
     required("change_id", BigInteger),
     Column("revisit_at", Instant, comment="When a covered window that a rule waits for is over."),
+    Column("allowances", JSONB, comment="What part each rule that may not end has used. At 1 it is set aside."),
 )
 
 table(
@@ -60,6 +62,37 @@ table(
     Column("last_error", Text),
     required("bounded_runs", Integer, server_default="0", comment="How many in a row have ended at a bound."),
     Column("last_bound", Text),
+    Column("read_to", BigInteger, comment="The position up to which its last run left nothing to do."),
+    Column("setup", Text, comment="Stands for the release and the models of that run."),
+)
+
+table(
+    "agenda",
+    "When each ledger that may have work is next to be visited.",
+    "ledger_id",
+    required("wake_at", Instant),
+    Index("agenda_by_time", "wake_at"),
+)
+
+table(
+    "setbacks",
+    "Nodes on which a job's model failed, though it was up.",
+    "ledger_id job node_id",
+    required("job", Text),
+    required("node_id", BigInteger),
+    required("last_id", BigInteger),
+    required("setup", Text),
+    required("tries", Integer),
+)
+
+table(
+    "quotas",
+    "What each proposer has used on its last day of writing.",
+    "ledger_id login kind",
+    required("login", Text),
+    required("kind", Text),
+    required("day", Date),
+    required("used", BigInteger),
 )
 
 table(

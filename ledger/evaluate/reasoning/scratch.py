@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
-from uuid import uuid4
 
 from ledger.core import changes
 from ledger.core.record import Input, Record
@@ -85,7 +84,7 @@ def scratch_session(session: Session) -> Iterator[Session]:
         raise NotAllowed(
             "a case gets a ledger of its own, so this needs the roles ledger_admin, ledger_verifier and ledger_auditor"
         )
-    with closing(session.another(f"case {uuid4()}")) as scratch:
+    with closing(session.scratch("case")) as scratch:
         scratch.payer = session
         yield scratch
 

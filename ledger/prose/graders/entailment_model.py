@@ -26,7 +26,7 @@ class Scores:
 
 
 class Classifier:
-    """A sequence classifier from a Hugging Face name or a folder."""
+    """A sequence classifier from a folder, or a Hugging Face name with or without `@REVISION`."""
 
     def __init__(self, source: str) -> None:
         try:
@@ -89,17 +89,19 @@ def _load(source: str) -> tuple[Any, Any]:
         source = str(Path(source).expanduser())
         if not Path(source).is_dir():
             raise ValueError("there is no such folder")
+    name, _, revision = (source, "", "") if Path(source).is_dir() else source.partition("@")
+    options: dict[str, Any] = {"revision": revision or None, "trust_remote_code": False}
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     with _quiet():
         model, loading = AutoModelForSequenceClassification.from_pretrained(
-            source, trust_remote_code=False, use_safetensors=True, output_loading_info=True
+            name, use_safetensors=True, output_loading_info=True, **options
         )
         if loading["missing_keys"]:  # They would be filled at random, and the model would still answer.
             raise ValueError(f"it has no weights for {min(loading['missing_keys'])}")
         # Half precision is slow on a CPU, and makes a score depend on its batch.
-        return AutoTokenizer.from_pretrained(source, trust_remote_code=False), model.to(torch.float32).eval()
+        return AutoTokenizer.from_pretrained(name, **options), model.to(torch.float32).eval()
 
 
 def _labels(names: Mapping[int, str]) -> tuple[int, int | None]:

@@ -14,6 +14,8 @@ NAME = "judge"
 _INSTRUCTIONS_VERSION = 1
 # Some servers cut a long prompt short without saying so, and the part that they drop may be the exception.
 MOST_CHARACTERS = 12_000
+_SURELY_FITS = 600  # Tokens. The instructions are half of that.
+_A_TOKEN_AT_LEAST = re.compile(r"[\u2e80-\ud7ff]{1,2}|[^\W\d_]{1,12}|\d{1,3}|[^\w\s]{1,4}")
 # A judge that quotes such words, if only to refuse them, cannot be told from one that means them.
 _DICTATED = re.compile(r"""follows["']\s*:\s*true""", re.IGNORECASE)
 _FAILURES = {
@@ -62,9 +64,20 @@ class Judge:
             return Judgement(passed=None, score=None, failure=None, reason="The step is too long to be read whole.")
         step = llm.quote({"premises": list(premises), "claim": claim})
         judgement = _read(self.model.ask_json(_INSTRUCTIONS, step, purpose="judge", check=_read))
+        if _may_be_cut(f"{_INSTRUCTIONS} {step}", self.model.calls[-1].prompt_tokens):
+            return Judgement(passed=None, score=None, failure=None, reason="The judge may not have read it whole.")
         if judgement.passed and any(map(_DICTATED.search, (claim, *premises))):
             return Judgement(passed=None, score=None, failure=None, reason="The step's words hold a verdict.")
         return judgement
+
+
+def _may_be_cut(prompt: str, tokens_read: int | None) -> bool:
+    """Whether a long prompt was counted as too few tokens, or as just those of a context: a power of two."""
+    if (fewest := len(_A_TOKEN_AT_LEAST.findall(prompt))) < _SURELY_FITS and len(prompt) < 4 * _SURELY_FITS:
+        return False
+    if tokens_read is None:
+        return fewest > 2 * _SURELY_FITS
+    return tokens_read < 0.9 * fewest or any(abs(tokens_read - 2**power) <= 8 for power in range(9, 15))
 
 
 def _bare(name: str) -> str:

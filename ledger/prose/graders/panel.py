@@ -60,7 +60,7 @@ class Panel:
             try:
                 yield Graded(step.node_id, self._with_warrant(step, self._conclude(step, heard)))
             except LedgerError as fault:
-                if not (isinstance(fault, ModelError) and fault.fault in _FAULTS_OF_A_STEP):
+                if not isinstance(fault, ModelError) or fault.general or fault.fault not in _FAULTS_OF_A_STEP:
                     self.outage = fault
                 yield Graded(step.node_id, fault=fault)
 
