@@ -119,6 +119,11 @@ class Command:
         return [json.loads(line) for line in done.stdout.splitlines()]
 
 
+def turn_to(session, name):
+    """Serve another ledger. A new connection would compile every function again."""
+    session.name, session.uid = name, None
+
+
 def database_time(ledger):
     return ledger.sql("SELECT clock_timestamp() AS now")[0]["now"]
 

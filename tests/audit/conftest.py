@@ -46,6 +46,7 @@ class Tamperer:
     def problems(self, statements):
         with self.trial() as owner:
             owner.execute(statements)
+            owner.execute("SET LOCAL ledger.uid = ''")  # As if it were opened afterwards.
             return self.ledger.check(self.head).problems
 
 

@@ -9,7 +9,7 @@ from itertools import count
 import psycopg
 import pytest
 
-from harness import database_time, edits_by_hand, with_settings
+from harness import database_time, edits_by_hand, turn_to, with_settings
 from history import write_logs
 from ledger import BadInput, Ledger, NotAllowed
 from ledger.access import queries, tokens
@@ -28,7 +28,7 @@ REBUILT = {"states", "edges", "lookups", "series", "watchers"}
 REBUILT |= {"sources", "predicates", "verifiers", "declared_conflicts", "barred_keys"}
 LEFT_BEHIND = {"ledgers", "ledger_grants", "source_grants", "principals"}
 LEFT_BEHIND |= {"bookmarks", "abstentions", "jobs", "progress", "search_terms", "vectors", "questions"}
-LEFT_BEHIND |= {"timetable", "pack_notes"}
+LEFT_BEHIND |= {"timetable", "pack_notes", "agenda", "quotas", "services", "setbacks"}
 TRAVELLING = TABLES.keys() - REBUILT - LEFT_BEHIND
 _names = count()
 
@@ -40,8 +40,8 @@ def dumped(session):
 
 
 def load(session, content):
-    """Into a new ledger, which the session then serves: another connection would compile every function again."""
-    session.name = f"moved-{next(_names)}"
+    """Into a new ledger, which the session then serves."""
+    turn_to(session, f"moved-{next(_names)}")
     return transfer.load(session, io.BytesIO(content), "file")
 
 
@@ -102,14 +102,14 @@ def rich_owner(rich_url):
 def refusal(target, content):
     with pytest.raises(BadInput, match="Nothing was loaded") as raised:
         load(target, content)
-    assert target.query("admin", "SELECT ledger_client.require_ledger(%s)", [target.name]) == [(False,)]
+    assert target.query("admin", "SELECT ledger_client.require_ledger(%s)", [target.name]) == [(None,)]
     return str(raised.value)
 
 
 def test_every_column_travels_unless_its_table_is_rebuilt_or_left_behind(rich_owner):
     listed = dict(rich_owner.execute("SELECT home, fields FROM ledger_private.dump_types()").fetchall())
     assert {home: {"ledger_id", *fields} for home, fields in listed.items()} == {
-        name: set(TABLES[name].columns.keys()) for name in TRAVELLING
+        name: set(TABLES[name].columns.keys()) - {"retry_after"} for name in TRAVELLING
     }
 
 
@@ -150,7 +150,7 @@ def test_random_histories_arrive_row_for_row(url, owner, tmp_path):
     assert len(names) >= 6
     with closing(Session(url)) as session:
         for (name,) in names:
-            session.name = name
+            turn_to(session, name)
             load(session, dumped(session))
             assert differing_tables(owner, name, session.name) == []
 
@@ -196,15 +196,15 @@ def test_access_is_left_behind(url, ledger, login):
         link = Link(url)
         stack.callback(link.connection.close)
         token = tokens.create_token(session, "writer", ["log"])
-        queries.agent(link, ledger.name, "seat")
+        queries.agent(session, "seat")
         ledger.grant("agent:seat", source="log")
         content = dumped(session)
         load(session, content)
 
         assert token.token.encode() not in content
-        assert queries.authenticate(link, tokens.digest(token.token)).ledger == ledger.name
+        assert queries.authenticate(link, [(tokens.digest(token.token), "")])[0].ledger == ledger.name
         assert tokens.tokens(session) == []
-        assert tuple(queries.agent(link, session.name, "seat").sources) == ("agent:seat",)
+        assert tuple(queries.agent(session, "seat").sources) == ("agent:seat",)
         with pytest.raises(NotAllowed, match="not granted"):
             Session(reader.url, session.name)
 
@@ -220,7 +220,7 @@ def test_an_auditor_cannot_dump_and_a_login_that_gives_no_verdicts_cannot_load(l
 
 
 def test_a_ledger_with_no_write_is_not_dumped(target):
-    target.name = "mistyped"
+    turn_to(target, "mistyped")
     with pytest.raises(BadInput, match="nothing to dump"):
         dumped(target)
 
@@ -325,7 +325,7 @@ _AS_ROUTINE = """
 
 def sealed_again(session, statements):
     """The file that an editor would have, after making every seal and hash fit the edit."""
-    session.name = "small"
+    turn_to(session, "small")
     with session.transaction("auditor", keep=False) as connection:
         connection.execute("SET LOCAL ROLE NONE; SET LOCAL search_path = ledger_private")
         connection.execute(statements.format(small="ledger_id = (SELECT ledger_id FROM ledgers WHERE name = 'small')"))

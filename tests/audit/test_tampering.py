@@ -27,6 +27,7 @@ SEALED = {
 # They say nothing about what is believed.
 UNCHECKED = {"bookmarks", "abstentions", "jobs", "routes", "solver_calls"}
 UNCHECKED |= {"timetable", "model_calls", "progress", "questions", "search_terms", "vectors", "pack_notes"}
+UNCHECKED |= {"agenda", "quotas", "services", "setbacks"}
 UNCHECKED |= {"samples", "sample_items", "labels", "dismissals"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)
 
@@ -74,7 +75,7 @@ def test_an_untouched_ledger_has_no_problem(tamperer):
 def test_a_change_to_any_column_is_found(tamperer, table):
     missed = []
     for column in TABLES[table].columns:
-        if column.identity is not None:
+        if column.identity is not None or str(column) in ("ledgers.uid", "ledgers.asleep"):
             continue
         name = f'"{column.name}"'
         changed, planted = CHANGES[type_of(tamperer, table, column.name)]

@@ -100,8 +100,9 @@ def test_a_writer_cannot_do_what_is_for_administrators(ledger, owner, login):
     ).fetchall()
     assert {"ledger_client.add_source", "ledger_client.set_grant", "ledger_client.erase"} <= {f for f, _ in for_admins}
     for function, arguments in for_admins:
+        given = ", ".join(["%(name)s", *["NULL"] * arguments][:arguments])
         with pytest.raises(InsufficientPrivilege):
-            connection.execute(f"SELECT {function}(%s{', NULL' * (arguments - 1)})", [ledger.name])
+            connection.execute(f"SELECT {function}({given})", {"name": ledger.name})
 
 
 def test_a_writer_retracts_only_what_it_wrote(ledger, login):
@@ -211,7 +212,7 @@ def test_every_view_and_column_has_a_comment(owner):
 
 
 def test_opening_a_ledger_says_what_the_login_lacks(ledger, login):
-    with pytest.raises(NotAllowed, match="no ledger role"):
+    with pytest.raises(NotAllowed, match="GRANT ledger_reader"):
         login().ledger()
     with pytest.raises(NotAllowed, match="not granted"):
         login("reader", granted=False).ledger()

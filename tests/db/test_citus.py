@@ -58,15 +58,15 @@ def test_without_citus_the_command_says_so_and_builds_nothing(empty_url):
 
 
 def test_only_the_functions_that_citus_replaces_ask_the_server_who_is_calling():
-    """On a worker the server would answer with the owner."""
+    """On a worker the server would answer with the owner. `session` is never sent to one."""
     asks = re.compile(r"session_user|current_user|pg_has_role|pg_roles|current_setting\('role'\)")
     askers = {
         definition.partition("(")[0]
         for name in set(sources.SQL_FILES) - {"core/sql/grants"}
-        for definition in (ROOT / f"ledger/{name}.sql").read_text().split("CREATE OR REPLACE FUNCTION ")
+        for definition in (ROOT / f"ledger/{name}.sql").read_text().split("CREATE OR REPLACE FUNCTION ")[1:]
         if asks.search(re.sub("--.*", "", definition))
     }
-    assert askers == {"login", "login_has", "role_in_force", "is_login"}
+    assert askers == {"login", "login_has", "role_in_force", "is_login", "ledger_client.session"}
 
 
 def bare_rows(sql):

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import psycopg
 
-from harness import with_settings
+from harness import turn_to, with_settings
 from hostile.logic import ABSENCE, COUNT, COVERED, THINGS, about, negated, read_fact, written
 from hostile.oracle import NOW, Input, Node, Oracle, lost
 from hostile.proposer import Proposer
@@ -49,7 +49,7 @@ class Side:
         self._sql.close()
 
     def begin(self):
-        self.ledger._session.name = f"hostile-{uuid4().hex}"
+        turn_to(self.ledger._session, f"hostile-{uuid4().hex}")
         self.formulas, self.inputs = {}, {}
         for name, kind in SOURCES.items():
             self.ledger.add_source(name, kind)

@@ -51,10 +51,11 @@ def test_a_capture_that_the_model_cannot_answer_does_not_hold_up_the_rest(talk, 
     talk.say("Cursed.")
     talk.say("I like tea.")
     proposer.answer_with(lambda request: {"memories": ["?"]} if "Cursed" in request.user else TEA)
-    with pytest.raises(ModelError):
-        remember_new(session)
+    for _ in range(3):
+        with pytest.raises(ModelError):
+            remember_new(session)
+        assert "I like tea." in talk.memory.context("Hello")
     assert remember_new(session) == 0
-    assert "I like tea." in talk.memory.context("Hello")
 
 
 def test_the_worker_quotes_only_what_it_is_reading_and_erasure_finds_what_it_was_refused(talk, proposer, session):

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
-from harness import with_settings
+from harness import turn_to, with_settings
 from ledger import Ledger
 from ledger.core import pending
 from ledger.core.record import Record
@@ -47,7 +47,7 @@ class Product:
         self._sql.close()
 
     def begin_ledger(self):
-        self._session.name = f"history-{uuid4().hex}"
+        turn_to(self._session, f"history-{uuid4().hex}")
         add_sources(self.ledger)
 
     def derive(self, nodes, checked, **fields):

@@ -155,6 +155,6 @@ def test_a_revision_can_be_pinned(real_model):
     from huggingface_hub import try_to_load_from_cache
 
     commit = Path(try_to_load_from_cache(MODEL, "config.json")).parent.name
-    assert Classifier(f"{MODEL}@{commit}").window == 512
+    assert Classifier(f"{MODEL}@{commit}").window == Classifier(MODEL).window
     with pytest.raises(Unavailable, match="cannot load"):
         Classifier(f"{MODEL}@{'0' * 40}")

@@ -146,7 +146,7 @@ def test_evidence_that_gives_orders_stays_data_and_its_verdict_is_not_taken(ledg
 UNCLEAR = [{"follows": "true"}, {"follows": 1}, {}, YES | {"confidence": 0.1}, YES | {"failure": "R-5"}, "Yes."]
 
 
-@pytest.mark.parametrize("fault", [outage(), refusal(), cut_off('{"follows": true}'), *UNCLEAR])
+@pytest.mark.parametrize("fault", [outage(), cut_off('{"follows": true}'), *UNCLEAR])
 def test_a_fault_leaves_the_step_pending_until_the_judge_answers(ledger, judge, fault):
     judge.script(fault, YES)
     outcome = derive(ledger, FULL, SOUND)

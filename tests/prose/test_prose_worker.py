@@ -76,7 +76,7 @@ def test_the_newest_evidence_is_not_paid_for_at_every_run(scene):
     scene.proposer.answer_with(lambda request: refusal())
     with pytest.raises(ModelError):
         ask.derive_from_new_prose(scene.session)
-    assert (ask.derive_from_new_prose(scene.session), len(scene.proposer.requests)) == (0, 8)
+    assert (ask.derive_from_new_prose(scene.session), len(scene.proposer.requests)) == (0, 4)
 
 
 def test_an_outage_ends_the_run_and_loses_no_question(scene):

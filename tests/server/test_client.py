@@ -218,7 +218,7 @@ def test_methods_take_the_arguments_of_ledgers():
     names = [name for name in vars(AsyncLedger) if not name.startswith("_")]
     own = {name: getattr(Ledger, name, None) or getattr(Memory, name) for name in names}
     differing = {name for name in names if arguments(getattr(AsyncLedger, name)) != arguments(own[name])}
-    assert differing == {"beliefs", "feed", "questions"}
+    assert differing == {"beliefs", "feed", "questions", "ledgers", "delete"}
 
 
 def test_importing_it_loads_no_database_driver():

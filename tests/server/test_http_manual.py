@@ -47,9 +47,9 @@ def test_the_error_is_as_shown(http):
 
 def test_the_table_has_every_route_under_its_weakest_role(http):
     listed, role = set(), None
-    for first, routes in re.findall(r"^\| ?(\w*) \| (`(?:GET|POST) /.*?) \|", PAGE, re.MULTILINE):
+    for first, routes in re.findall(r"^\| ?(\w*) \| (`(?:GET|POST|DELETE) /.*?) \|", PAGE, re.MULTILINE):
         role, method = first or role, routes[1:].split()[0].lower()
-        listed |= {(role, method, path) for path in re.findall(r"(/[^`]*)`", routes)}
+        listed |= {(role, method, path.replace("{name}", "{id}")) for path in re.findall(r"(/[^`]*)`", routes)}
     assert listed == {
         (operation["x-roles"][0], method, re.sub(r"\{\w+\}", "{id}", path.removeprefix("/v1")))
         for path, operations in http().get("/openapi.json").json()["paths"].items()

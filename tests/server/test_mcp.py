@@ -255,12 +255,13 @@ def test_bad_input_names_the_field(agent):
 
 def test_what_the_solver_proves_from_an_agents_words_is_conditional(ledger, agent):
     problem = {
-        "variables": {"rack": "1..3"},
+        "variables": [{"name": "rack", "values": "1..3"}],
         "constraints": [{"id": "high", "source_span": "It is above rack 2.", "formula": "rack > 2"}],
         "query": "rack = 3",
     }
     Draft202012Validator(mcp_schemas.PROBLEM).validate(problem)
     assert agent("solve", problem=problem).startswith("ENTAILED")
+    assert agent("solve", problem=problem | {"variables": {"rack": "1..3"}}).startswith("ENTAILED")
     assert ledger.beliefs(all=True) == []
     assert "The conclusion is conditional" in agent("solve", problem=problem, record=True)
 

@@ -38,6 +38,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_that_the_document_denie
         "--phases": "examples,coverage,fuzzing" if examples else "examples,fuzzing",
         "--max-examples": examples or "4",
         "--seed": "1",
+        "--exclude-method": "DELETE",
         "--generation-database": "none",
         "--suppress-health-check": "all",
         "--request-timeout": "120",

@@ -24,12 +24,12 @@ def refused(reply, status):
     return reply.json()["detail"]
 
 
-def test_every_route_needs_a_token_and_the_role_that_the_manual_gives(http):
+def test_every_route_needs_a_token_and_the_role_that_the_manual_gives(http, ledger):
     nobody, clients = http(), {role: http(role) for role in ("reader", "writer", "host", "auditor", "admin")}
     allowed = {role: set() for role in clients}
     for path, operations in nobody.get("/openapi.json").json()["paths"].items():
         for method, operation in operations.items() if path not in ("/health", "/metrics") else ():
-            target = re.sub("{.*}", "1", path) + "?unknown=1"
+            target = re.sub("{.*}", "1", path.replace("{ledger}", ledger.name)) + "?unknown=1"
             assert "Bearer" in refused(nobody.request(method, target), 401)
             for role, client in clients.items():
                 reply = client.request(method, target)
@@ -50,7 +50,7 @@ def test_every_route_needs_a_token_and_the_role_that_the_manual_gives(http):
     assert allowed["auditor"] - allowed["reader"] == {"head", "check", "verifiers"}
     assert allowed["reader"] == {
         *("beliefs", "search", "recall", "why", "sources", "status", "question", "feed", "ask", "route", "solve"),
-        *("context", "read"),
+        *("context", "read", "ledgers"),
     }
 
 
