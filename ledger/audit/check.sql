@@ -72,7 +72,7 @@ DECLARE
     head constant ledgers := head_of(ledger_name);
     lid constant integer := head.ledger_id;
     lasts constant jsonb := last_ids(head);
-    registered constant text[] := ARRAY(SELECT s.name FROM sources s WHERE s.ledger_id = lid);
+    registered constant text[] := ARRAY(SELECT s.name FROM sources s WHERE is_in(s.ledger_id, lid));
 BEGIN
     RETURN QUERY
     SELECT r.kind, r.id::text, format('it refers to %s %s, which no write added', r.target, cited)

@@ -50,7 +50,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    RETURN QUERY SELECT r.name, r.version FROM verifiers r WHERE r.ledger_id = lid AND r.revoked;
+    RETURN QUERY SELECT r.name, r.version FROM verifiers r WHERE is_in(r.ledger_id, lid) AND r.revoked;
 END $$;
 
 -- Every version that has judged, or that an administrator has named.
@@ -67,7 +67,7 @@ BEGIN
                  count(*) FILTER (WHERE NOT v.passed) AS fails
           FROM all_verdicts v WHERE is_in(v.ledger_id, head.ledger_id)
           GROUP BY 1, 2, 3) given
-    FULL JOIN (SELECT * FROM verifiers x WHERE x.ledger_id = head.ledger_id) r ON (r.name, r.version) = (given.verifier, given.version)
+    FULL JOIN (SELECT * FROM verifiers x WHERE is_in(x.ledger_id, head.ledger_id)) r ON (r.name, r.version) = (given.verifier, given.version)
     ORDER BY 1, 2, 3;
 END $$;
 

@@ -203,5 +203,5 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
-    RETURN QUERY SELECT t.block FROM timetable t WHERE t.ledger_id = lid AND t.ends_at >= starts AND t.starts_at <= ends;
+    RETURN QUERY SELECT t.block FROM timetable t WHERE is_in(t.ledger_id, lid) AND t.ends_at >= starts AND t.starts_at <= ends;
 END $$;

@@ -100,9 +100,9 @@ def test_a_writer_cannot_do_what_is_for_administrators(ledger, owner, login):
     ).fetchall()
     assert {"ledger_client.add_source", "ledger_client.set_grant", "ledger_client.erase"} <= {f for f, _ in for_admins}
     for function, arguments in for_admins:
-        given = ", ".join(["%(name)s", *["NULL"] * arguments][:arguments])
+        given = ", ".join(["NULL"] * arguments)
         with pytest.raises(InsufficientPrivilege):
-            connection.execute(f"SELECT {function}({given})", {"name": ledger.name})
+            connection.execute(f"SELECT {function}({given})")
 
 
 def test_a_writer_retracts_only_what_it_wrote(ledger, login):

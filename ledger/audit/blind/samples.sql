@@ -47,7 +47,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     lid constant integer := s.ledger_id;
     start constant bigint := start_of(s);
-    kinds constant jsonb := (SELECT jsonb_object_agg(o.name, o.kind) FROM sources o WHERE o.ledger_id = lid);
+    kinds constant jsonb := (SELECT jsonb_object_agg(o.name, o.kind) FROM sources o WHERE is_in(o.ledger_id, lid));
 BEGIN
     RETURN QUERY
     SELECT line.belief_id, line.members

@@ -4,23 +4,23 @@
 CREATE OR REPLACE FUNCTION settings_of(lid integer) RETURNS TABLE (kind text, subject text, state jsonb)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT 'ledger grant', g.login, 'true'::jsonb FROM ledger_grants g WHERE g.ledger_id = lid
+    SELECT 'ledger grant', g.login, 'true'::jsonb FROM ledger_grants g WHERE is_in(g.ledger_id, lid)
     UNION ALL
     SELECT 'principal', p.name, jsonb_build_object('role', p.role, 'token', hex(p.token_hash), 'revoked', p.revoked)
-    FROM principals p WHERE p.ledger_id = lid
+    FROM principals p WHERE is_in(p.ledger_id, lid)
     UNION ALL
     SELECT 'source', s.name, jsonb_build_object('kind', s.kind, 'trusted', s.trusted, 'pack', hex(s.pack_digest))
                              || jsonb_strip_nulls(jsonb_build_object('retracted_at', instant(s.retracted_at), 'resumed_at', instant(s.resumed_at)))
-    FROM sources s WHERE s.ledger_id = lid
+    FROM sources s WHERE is_in(s.ledger_id, lid)
     UNION ALL
-    SELECT 'source grant', jsonb_build_array(g.source, g.login)::text, 'true' FROM source_grants g WHERE g.ledger_id = lid
+    SELECT 'source grant', jsonb_build_array(g.source, g.login)::text, 'true' FROM source_grants g WHERE is_in(g.ledger_id, lid)
     UNION ALL
     SELECT 'predicate', format('%s/%s', p.name, p.arity),
            jsonb_build_object('args', p.arg_names, 'says', p.says, 'latest_by', p.latest_by, 'source', p.source)
     FROM predicates p WHERE p.ledger_id = lid
     UNION ALL
     SELECT 'verifier', jsonb_build_array(r.name, r.version)::text, jsonb_build_object('revoked', r.revoked, 'trusted', r.trusted)
-    FROM verifiers r WHERE r.ledger_id = lid
+    FROM verifiers r WHERE is_in(r.ledger_id, lid)
     UNION ALL
     SELECT 'conflict', jsonb_build_array(c.belief_id, c.rival_id)::text, 'true' FROM declared_conflicts c WHERE is_in(c.ledger_id, lid)
     UNION ALL

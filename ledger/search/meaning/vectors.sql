@@ -77,7 +77,7 @@ DECLARE
     dropped bigint;
 BEGIN
     PERFORM take_index(lid, true);
-    DELETE FROM progress p WHERE p.name LIKE 'embedded %' AND p.name <> 'embedded ' || kept AND p.ledger_id = lid;
+    DELETE FROM progress p WHERE p.name LIKE 'embedded %' AND p.name <> 'embedded ' || kept AND is_in(p.ledger_id, lid);
     DELETE FROM vectors v WHERE v.ledger_id = lid AND v.model <> kept;
     GET DIAGNOSTICS dropped = ROW_COUNT;
     RETURN dropped;
