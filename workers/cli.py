@@ -16,7 +16,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 
 
 @app.command(
-    epilog="Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. Exit status: 0 stopped "
+    epilog="Example: reason-worker --all --every 1m\n\n"
+    "Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. Exit status: 0 stopped "
     "or done, 1 the login lacks a role, 2 bad usage. With --once also: 1 a job failed or is parked, 3 the database "
     "or a model is unavailable.",
     context_settings={"max_content_width": 110},

@@ -4,10 +4,11 @@ import atexit
 import gc
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from ledger import progress
 from ledger.cli import (
     abduce,
     admin,
@@ -22,6 +23,7 @@ from ledger.cli import (
     evaluate,
     export,
     formalize,
+    guide,
     hook,
     imports,
     jobs,
@@ -43,8 +45,10 @@ from ledger.errors import BadInput, LedgerError, NotAllowed
 from ledger.text import visible
 
 app = typer.Typer(
+    cls=guide.ByJob,
     help="A ledger of evidence and derivations that serves a belief only while its checked proof stands.",
-    epilog="Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. "
+    epilog="`ledger COMMAND --help` has its options and an example.\n\n"
+    "Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. "
     "Exit status: 0 done, 1 rejected or failed a check, 2 bad input, 3 the database or a model is unavailable.",
     no_args_is_help=True,
     add_completion=False,
@@ -95,9 +99,11 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    pass
+    if sys.stderr.isatty() and context.invoked_subcommand not in ("serve", "ui", "mcp", "hook"):
+        progress.show()
 
 
 def run(command: Callable[[], object]) -> None:
@@ -118,15 +124,8 @@ def run(command: Callable[[], object]) -> None:
         sys.exit(141)  # As if by SIGPIPE.
 
 
-def _summarised(command: Any) -> Any:
-    """A list of commands gives the first sentence of each whole, where it would be cut to fit one line."""
-    for inner in getattr(command, "commands", {}).values():
-        _summarised(inner).short_help = inner.get_short_help_str(limit=200)
-    return command
-
-
 def main() -> None:
     # Most of what a command allocates, its modules above all, lives until it exits. Collecting finds little in that.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    run(_summarised(typer.main.get_command(app)))
+    run(guide.explained(typer.main.get_command(app)))

@@ -4,12 +4,13 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ledger import progress
 from ledger.cli import render
 from ledger.cli.options import Encoding, Json, NodeId, Timezone, Year, open_ledger
 from ledger.cli.output import count, discard_output, print_json, say, status
@@ -46,8 +47,8 @@ def ingest(
         if len(files) > 1 or files == ["-"]:
             raise BadInput("--follow takes one file, by its name. Run a command for each file.")
         raise typer.Exit(_follow(files[0], pack, settings, as_json))
-    with open_ledger() as ledger, _progress_bar() as progress:
-        results = ledger.ingest(*files, pack=pack, progress=progress, **settings)
+    with open_ledger() as ledger, progress.bar("starting") as report:
+        results = ledger.ingest(*files, pack=pack, progress=report, **settings)
     for result in results:
         (print_json if as_json else render.ingested)(result)
         _warn(result, pack)
@@ -147,17 +148,3 @@ def use(
         print_json(recorded)
     else:
         say(f"use {recorded.use_id}: belief {recorded.belief_id} is ", status(recorded.status))
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int | None], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("starting", total=None)
-        yield lambda doing, done, total: bar.update(task, description=visible(doing), completed=done, total=total)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ledger import progress
 from ledger.cli import eval_output
 from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, UseModel
 from ledger.cli.options import Encoding
@@ -42,12 +43,14 @@ def folio(
     if model:
         with eval_output.configured_model() as proposer:
             saved = runs.Journal(journal, suite="folio", seed=None, system=proposer.name)
-            result = folio.result([folio.by_model(row, proposer, saved) for row in rows], proposer.name)
+            result = folio.result(
+                [folio.by_model(row, proposer, saved) for row in progress.each("asking the model", rows)], proposer.name
+            )
         eval_output.warn_of_errors(saved)
     elif answers is not None:
         known = {case.id for case in folio.cases(rows)}
         given = eval_output.read_answers(answers, known, lambda fields: read_label(fields.get("answer"), "answer"))
         result = folio.result([folio.by_answers(row, given) for row in rows], f"the answers in {answers}")
     else:
-        result = folio.result([folio.by_solver(row) for row in rows], folio.SOLVER)
+        result = folio.result([folio.by_solver(row) for row in progress.each("solving", rows)], folio.SOLVER)
     eval_output.show(result, as_json)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ledger import progress
 from ledger.cli import eval_output
 from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, Seed, UseModel
 from ledger.cli.options import Encoding
@@ -24,6 +25,12 @@ def two_sat(
     answers: AnswersFile = None,
     write_cases: CasesFile = None,
     journal: JournalFile = None,
+    write_answers: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also save this run's answers, for another's --against.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Compare with these answers, in pairs. May be repeated.")
+    ] = None,
     encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
@@ -39,22 +46,36 @@ def two_sat(
     if write_cases is not None:
         say(f"Wrote {count(runs.write_cases(write_cases, shown.values()), 'case')} to {write_cases}.")
         return
-    responses: score.Responses
+
+    def read(file: str) -> systems.Responses:
+        given = eval_output.read_answers(file, shown, systems.read_answer)
+        # A system may take one form only. Within a form, leaving out the hard cases must not raise its score.
+        forms = {shown[name].form for name in given}
+        return {name: given.get(name, systems.Response()) for name in shown if shown[name].form in forms}
+
+    others = {file: read(file) for file in against or ()}
+    responses: systems.Responses
     if model:
         with eval_output.configured_model() as proposer:
             system = proposer.name
             saved = runs.Journal(journal, suite="two-sat", seed=seed, system=system)
             certify(cases)
-            responses = {name: systems.ask_model(each, proposer, saved) for name, each in shown.items()}
+            responses = {
+                name: systems.ask_model(each, proposer, saved)
+                for name, each in progress.each("asking the model", shown.items())
+            }
         eval_output.warn_of_errors(saved)
     elif answers is not None:
-        system, given = f"answers in {answers}", eval_output.read_answers(answers, shown, systems.read_answer)
+        system, responses = f"answers in {answers}", read(answers)
         certify(cases)
-        # A system may take one form only. Within a form, leaving out the hard cases must not raise its score.
-        forms = {shown[name].form for name in given}
-        responses = {name: given.get(name, systems.Response()) for name in shown if shown[name].form in forms}
     else:
         certify(cases)
         system = "Logic Gate"
-        responses = {name: systems.ask_gate(each) for name, each in shown.items() if each.form is Form.FORMULAS}
-    eval_output.show(score.score(seed, system, cases, responses), as_json)
+        responses = {
+            name: systems.ask_gate(each)
+            for name, each in progress.each("solving", shown.items())
+            if each.form is Form.FORMULAS
+        }
+    eval_output.show(score.score(seed, system, cases, responses, others), as_json)
+    if write_answers is not None:
+        runs.write_cases(write_answers, (systems.as_answer(*each) for each in responses.items()))

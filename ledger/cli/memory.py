@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ledger import progress
 from ledger.cli import render
 from ledger.cli.options import Encoding, Json, NodeId
 from ledger.cli.output import count, print_json, say
@@ -68,7 +69,8 @@ def observe(
         given = [item.value for item in items]
     with _open(redact=redact) as memory:
         try:
-            results = memory.observe_all(given)
+            with progress.bar("capturing"):
+                results = memory.observe_all(given)
         except BadRecord as error:
             with items[error.place].located():
                 raise BadInput(error.problem) from None

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ledger import progress
 from ledger.cli.options import Json, open_ledger
 from ledger.cli.output import count, print_json, say, table
 
@@ -52,16 +53,14 @@ def index(
     import logging
     from contextlib import closing
 
-    from rich.console import Console
-
     from ledger.db.session import Session
     from ledger.search import queries
     from ledger.search.meaning import steps
 
     logging.getLogger("ledger.meaning").disabled = True  # A model that fails is this command's error.
-    with closing(Session()) as session, Console(stderr=True).status("Indexing words") as status:
+    with closing(Session()) as session, progress.bar("indexing words") as report:
         indexed = queries.index_words(session)
-        embedded = steps.embed(session, on_page=lambda done: status.update(f"Embedded {done:,}"))
+        embedded = steps.embed(session, on_page=lambda done: report("embedding", done, None))
         dropped = steps.drop_others(session) if prune else 0
     if as_json:
         print_json({"indexed": indexed, "embedded": embedded, "dropped": dropped})

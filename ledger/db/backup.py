@@ -21,6 +21,7 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from psycopg import errors, sql
 
+from ledger import progress
 from ledger.db.citus import is_distributed
 from ledger.db.connection import REVISION, Driver, connect, refuse_newer, translate
 from ledger.db.schema import alembic_config, driver_of, migrating, revision_of
@@ -120,7 +121,7 @@ def _copy(statement: LiteralString, table: str, columns: list[str]) -> sql.Compo
 
 
 def _dump(driver: Driver, target: gzip.GzipFile) -> None:
-    for table, columns in _tables(driver).items():
+    for table, columns in progress.each("copying tables", _tables(driver).items()):
         piece = bytearray(f"COPY {SCHEMA}.{table} ({', '.join(columns)}) FROM stdin;\n".encode())
         # A query, since Citus copies a table's shards outside the transaction, each at a moment of its own.
         with driver.cursor().copy(_copy("COPY (SELECT {columns} FROM {table}) TO STDOUT", table, columns)) as rows:
@@ -174,7 +175,7 @@ class _Backup:
 
 def _load(driver: Driver, backup: _Backup) -> None:
     awaited = _empty_tables(driver)
-    for table, columns in backup.tables():
+    for table, columns in progress.each("restoring tables", backup.tables(), len(awaited)):
         if sorted(columns) != awaited.pop(table, None):
             raise backup.fault(f"its table {table} is not the schema's")
         try:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ledger import progress
 from ledger.audit.blind.rates import Rate
 from ledger.core.formula.syntax import Formula, Not
 from ledger.core.solver import Answer
@@ -98,7 +99,7 @@ def contract_of(story: Story) -> Contract:
 def measure(
     run: str, problems: Sequence[Problem], relations: Sequence[Relation], searcher: Searcher, *, simulated: bool = False
 ) -> Measurement:
-    found = [_answer(problem.story, relations, searcher) for problem in problems]
+    found = [_answer(problem.story, relations, searcher) for problem in progress.each("searching", problems)]
     marks = [(each.label in got.answers, len(got.answers)) for each, got in zip(problems, found, strict=True)]
     return Measurement(
         run,

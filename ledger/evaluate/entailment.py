@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ledger import progress
 from ledger.audit.blind.rates import Rate
 from ledger.evaluate.entailment_steps import Kind, Step
 from ledger.evaluate.results import Basis, Plot, Result, Table
@@ -10,6 +11,7 @@ from ledger.prose.graders import guards, premises
 from ledger.prose.graders.entailment import Entailment, Judgement
 from ledger.prose.graders.judge import Judge
 
+_STEPS_AT_ONCE = 64
 ALL_CORRUPT = "all_corrupt"
 _BARE_THRESHOLD = 0.5
 
@@ -35,10 +37,13 @@ class _Outcome:
 
 def measure(steps: Sequence[Step], grader: Entailment | Judge) -> list[Passes]:
     """A row for each kind that is present, and one for the corruptions together."""
-    if isinstance(grader, Entailment):
-        judgements = grader.judge([premises.as_words(step.to_check()) for step in steps])
-    else:
-        judgements = grader.judge([premises.for_the_judge(step.to_check()) for step in steps])
+    judgements = []
+    for start in progress.each("grading", range(0, len(steps), _STEPS_AT_ONCE)):
+        some = [step.to_check() for step in steps[start : start + _STEPS_AT_ONCE]]
+        if isinstance(grader, Entailment):
+            judgements += grader.judge(list(map(premises.as_words, some)))
+        else:
+            judgements += grader.judge(list(map(premises.for_the_judge, some)))
     outcomes = [
         _Outcome(step.kind, _bare(found, grader), premises.objection(step.to_check()) is not None, found.passed)
         for step, found in zip(steps, judgements, strict=True)

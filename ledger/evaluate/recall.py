@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 
+from ledger import progress
 from ledger.agent.memory import Memory
 from ledger.core.record import Text, _Strict
 from ledger.db.session import Session
@@ -100,7 +101,7 @@ def _ask(scratch: Session, conversation: Conversation, limit: int) -> Iterator[_
     with scratch.transaction("admin", keep=False):
         memory = Memory(scratch)
         passages = [set(observed.node_ids) for observed in memory.observe_all(conversation.turns)]
-        for question in conversation.questions:
+        for question in progress.each("asking", conversation.questions):
             started = time.perf_counter()
             recalled = memory.recall(question.question, limit=limit, budget=BUDGETS[-1])
             seconds, found = time.perf_counter() - started, {match.node_id for match in recalled.matches[:limit]}

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 
+from ledger import progress
 from ledger.core import beliefs, changes, submissions
 from ledger.core.record import Input, Record
 from ledger.core.vocabulary import SourceKind
@@ -45,11 +46,12 @@ def import_beliefs(
         raise BadInput(f"source: {source!r} is a {kind} source. Beliefs of unknown lineage need a model source")
     with spooling() as spool:
         with opened(str(file)) as (stream, name):
-            for rows in _validated(session, table.rows(stream, name), name):
+            for rows in _validated(session, progress.each("reading rows", table.rows(stream, name)), name):
                 spool.add(Batch.of_rows(rows))
         if kind is None and spool:
             changes.add_source(session, source, SourceKind.MODEL, False)
-        stored, erased, superseded = store_batches(session, source, spool.take(len(spool)))
+        with progress.bar("storing"):
+            stored, erased, superseded = store_batches(session, source, spool.take(len(spool)))
     used, unread = MappingProxyType(table.used), tuple(table.unread)
     return Imported(str(file), source, table.count, stored, table.skipped, erased, superseded, used, unread)
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+from ledger import progress
 from ledger.core import submissions, verdicts
 from ledger.core.record import Record
 from ledger.core.results import Outcome
@@ -65,7 +66,16 @@ def write_proposals(session: Session, batches: Iterable[Sequence[Proposal]]) -> 
 def apply_rules(
     session: Session, should_stop: Callable[[], bool] = lambda: False, should_yield: Callable[[], bool] = lambda: False
 ) -> Pass:
-    return Engine(session, partial(write_proposals, session), should_stop, should_yield=should_yield).run()
+    derived = 0
+
+    def write(batches: Iterable[Sequence[Proposal]]) -> Iterator[int]:
+        nonlocal derived
+        for added in write_proposals(session, batches):
+            report("applying the rules", derived := derived + added, None)
+            yield added
+
+    with progress.bar("applying the rules") as report:
+        return Engine(session, write, should_stop, should_yield=should_yield).run()
 
 
 def set_aside(session: Session, mark: Bookmark) -> tuple[int, ...]:

@@ -14,9 +14,10 @@ from ledger.cli.eval_logic import app
 from ledger.evaluate.logic import arms
 from ledger.evaluate.logic.arms import Arm
 from ledger.evaluate.logic.equivalence import Fidelity, fidelity
+from ledger.evaluate.logic.failures import faults
 from ledger.evaluate.logic.items import Item, Problem, Response, Statement, Track, Unknown, Verdict, space_of
 from ledger.evaluate.logic.report import report
-from ledger.evaluate.logic.score import Marks
+from ledger.evaluate.logic.score import Mark, Marks
 from ledger.evaluate.logic.suite import suite
 from ledger.evaluate.results import Basis
 from ledger.evaluate.runs import Journal
@@ -226,3 +227,47 @@ def test_a_file_of_wordings_counts_misses_and_shows_them_only_if_asked(command, 
     file.write_text('{"text": "Hello", "task_class": []}')
     with pytest.raises(BadInput, match="task_class: expected one of"):
         command("--wordings", file)
+
+
+def ordered(*formulas):
+    """Of three people, Ann is before Bob, and Cy is not first."""
+    return {
+        "variables": {"slot({ann, bob, cy})": "1..3"},
+        "constraints": [{"id": f"c{n}", "source_span": "s", "formula": formula} for n, formula in enumerate(formulas)],
+        "query": "slot(bob) > 1",
+    }
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"answer": "ENTAILED"}, ""),
+        ({"route": "SEMANTIC_OPEN"}, "L1"),
+        ({"route": "QUANT_EXACT"}, "L2"),
+        ({"contract": ordered("slot(ann) < slot(cy)", "slot(cy) > 1")}, "L3"),
+        ({"contract": ordered("slot(cy) != 1")}, "L4"),
+        ({"contract": ordered("slot(ann) > slot(bob)", "slot(cy) > 1")}, "L5"),
+        ({"contract": ordered("slot(ann) <= slot(bob)", "slot(cy) > 1"), "verified": True}, "L5 L11"),
+        ({"contract": ordered("slot(ann) < slot(bob)", "forall p in {ann, bob, cy} (slot(p) > 1)")}, "L6"),
+        ({"contract": ordered("slot(ann) < slot(bob)", "slot(cy) > 1", "slot(bob) = 1")}, "L7"),
+        ({"answer": "ABSTAIN", "timed_out": True}, "L9"),
+        ({"verified": True}, "L10"),
+        ({"contract": ordered("slot(ann) <")}, "L12"),
+        ({"contract": None}, "unknown"),
+    ],
+)
+def test_a_failure_is_put_down_to_its_cause(changes, expected):
+    space = space_of(slot := Unknown("slot", (("Ann", "Bob", "Cy"),), (1, 2, 3), ""))
+    truths = space.where(lambda a, b: a < b, "slot(Ann)", "slot(Bob)"), space.where(lambda c: c > 1, "slot(Cy)")
+    query = Statement("", "", space.where(lambda b: b > 1, "slot(Bob)"))
+    item = Item.of(Track.TRAPS, "", Problem("", (slot,), space, tuple(Statement("", "", t) for t in truths), "", query))
+    usual = {"route": "FORMAL_EXACT", "answer": "UNSAT", "contract": ordered("slot(bob) > slot(ann)", "slot(cy) > 1")}
+    assert [fault.split()[0] for fault in faults(Mark(item, Response(**usual | changes)))] == expected.split()
+
+
+def test_a_definite_answer_to_an_ambiguous_rule_is_l8_and_right_answers_have_no_fault(items):
+    def respond(item):
+        return altered(answer=Verdict.UNSAT, verified=False)(item) if item.verdict == "AMBIGUOUS" else perfect(item)
+
+    result = report(0, "a system", items, {Arm.ANSWERS: {item.id: respond(item) for item in items}})
+    assert result.headline["failures"] == {"L8": sum(item.verdict == "AMBIGUOUS" for item in items)}

@@ -1,6 +1,9 @@
+import math
+
 import pytest
 
 from ledger.audit.blind.rates import Rate
+from ledger.evaluate import paired
 
 
 # Wilson's bounds are the roots of this quadratic.
@@ -25,3 +28,11 @@ def test_no_cases_give_no_value():
 def test_more_hits_than_cases_is_refused():
     with pytest.raises(ValueError, match="3 of 2"):
         Rate(3, 2)
+
+
+def test_with_one_case_a_group_the_paired_test_is_mcnemars():
+    found = paired.difference([[1]] * 9 + [[-1]] * 2 + [[0]] * 39)
+    assert found.p == pytest.approx(2 * sum(math.comb(11, k) for k in range(3)) / 2**11)
+    spread = 1.96 * math.sqrt(12 - 7**2 / 52) / 52
+    assert (found.value, found.low, found.high) == pytest.approx((0.14, 7 / 52 - spread, 7 / 52 + spread), abs=1e-4)
+    assert paired.adjusted([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.16 / 3, 0.04, 0.16 / 3, 0.5])

@@ -171,3 +171,15 @@ def test_written_cases_hold_no_label_and_a_case_left_out_counts_as_wrong(tmp_pat
 def test_a_malformed_answer_is_refused_with_its_file_and_field(tmp_path, fields, cause):
     with pytest.raises(BadInput, match=f"answers.jsonl.*{cause}"):
         run("--answers", answers_file(tmp_path, [{"id": SAT.shown.id} | fields]))
+
+
+def test_two_systems_are_compared_by_pairs_of_twins_and_not_by_their_variants(tmp_path):
+    solver, credulous = tmp_path / "solver", tmp_path / "credulous"
+    run("--write-answers", solver)
+    credulous.write_text("".join(json.dumps({"id": case.shown.id, "decision": "SAT"}) + "\n" for case in CASES))
+    rows = json.loads(run("--answers", credulous, "--against", solver).stdout)["tables"][-1]["rows"]
+    name, twins, points, low, high, p, _ = rows[0]
+    assert (name, twins, points, p) == (f"this less {solver}, formulas", 4, -50, 2 / 2**4)
+    assert low < -50 < high
+    assert {tuple(row[index] for index in (2, 5)) for row in rows[1:]} == {(0, 1)}
+    assert len(rows) == 8

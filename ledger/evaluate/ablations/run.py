@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ledger import progress
 from ledger.core.vocabulary import Failure, Status
 from ledger.db.session import Session
 from ledger.evaluate.ablations.arms import PATHS, Played, Proposal, play
@@ -43,7 +44,10 @@ def run(
 ) -> list[CaseRun]:
     left = Counter(dict.fromkeys(Failure, trials_a_fault))
     with scratch_session(session) as scratch:
-        return [_run(Bench(scratch, case), Proposer(case, seed), fault_rate, left, seat) for case in cases]
+        return [
+            _run(Bench(scratch, case), Proposer(case, seed), fault_rate, left, seat)
+            for case in progress.each("trying", cases)
+        ]
 
 
 def _run(bench: Bench, proposer: Proposer, fault_rate: float, left: Counter[Failure], seat: Seat | None) -> CaseRun:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from pydantic import ValidationError
 
+from ledger import progress
 from ledger.core.verification import SolverCall
 from ledger.errors import BadInput
 from ledger.evaluate.logic.items import Item, Response, Shown, Verdict
@@ -56,7 +57,7 @@ Responses = Mapping[str, Response | None]
 
 def without_model(items: Sequence[Item]) -> Mapping[Arm, Responses]:
     routed, ceiling = {}, {}
-    for item in items:
+    for item in progress.each("solving", items):
         solved = _solve(item.problem.contract) if item.problem else Response()
         routed[item.id] = _routed(item, classify(item.text).task_class, solved)
         ceiling[item.id] = _routed(item, item.route, solved)
@@ -67,7 +68,7 @@ def with_model(items: Sequence[Item], model: Model, journal: Journal) -> Mapping
     """Each item is formalized once and answered once, and every arm is scored on the same items."""
     arms: dict[Arm, dict[str, Response | None]] = {}
     replay_withheld = False
-    for item in items:
+    for item in progress.each("asking the model", items):
         text = item.shown.whole
         saved = journal.answer(f"formalize/{item.id}", partial(_formalize, model, text), seen=text)
         said = journal.answer(f"alone/{item.id}", partial(_alone, model, item.shown), seen=[ALONE, text])

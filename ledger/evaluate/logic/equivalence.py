@@ -61,8 +61,18 @@ def fidelity(problem: Problem, fields: Mapping[str, Any] | None) -> Fidelity:
         return Fidelity.NOTATION
 
 
+def rule_tables(problem: Problem, fields: Mapping[str, Any]) -> list[Table]:
+    """Where each hard rule holds, of a contract that is in the problem's notation."""
+    reader = _Reader(problem.space, _things(problem))
+    return [reader.closed(formula) for _, formula in compile(Contract.of(fields)).hard]
+
+
+def _things(problem: Problem) -> set[Any]:
+    return {key(v) if isinstance(v, str) else v for each in problem.unknowns for args in each.arguments for v in args}
+
+
 def _compare(problem: Problem, compiled: Compiled) -> Fidelity:
-    things = {key(v) if isinstance(v, str) else v for each in problem.unknowns for args in each.arguments for v in args}
+    things = _things(problem)
     reader = _Reader(problem.space, things)
     declared = _declared(compiled, problem.space)
     solutions = reader.solutions(compiled, declared)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ledger.audit.blind.rates import Rate
 from ledger.evaluate.logic.arms import Arm, Responses
 from ledger.evaluate.logic.equivalence import Fidelity
+from ledger.evaluate.logic.failures import Fault, faults
 from ledger.evaluate.logic.items import WITH_WITNESS, Item, Response, Verdict
 from ledger.evaluate.logic.score import CAP, Marks, accuracy, faithfulness
 from ledger.evaluate.results import Basis, Cell, Figure, Plot, Result, Table
@@ -36,6 +37,7 @@ def report(seed: int, system: str, items: Sequence[Item], arms: Mapping[Arm, Res
         "final_correctness": whole.correctness.value if whole else None,
         "formalization_fidelity": whole.fidelity.value if whole else None,
         "verified_wrong_rate": whole.verified_wrong.value if whole else None,
+        "failures": dict(Counter(fault.split()[0] for mark in (whole or routed).all for fault in faults(mark))),
         "route_recall": routed.recall.value,
         "route_precision": routed.precision.value,
         "oracle_correctness": ceiling.correctness.value if ceiling else None,
@@ -101,6 +103,9 @@ def _breakdowns(whole: Marks | None, marks: Mapping[Arm, Marks]) -> Iterator[Tab
     columns = [dict(_diagnostics(each, arm)) for arm, each in shown.items()]
     rows = tuple((name, *(column[name] for column in columns)) for name in columns[0])
     yield Table("Diagnostics", Basis.MEASURED, ("measure", *shown), rows)
+    tallies = [Counter(fault for mark in each.all for fault in faults(mark)) for each in shown.values()]
+    by_fault: tuple[tuple[Cell, ...], ...] = tuple((fault, *(tally[fault] for tally in tallies)) for fault in Fault)
+    yield Table("Failures", Basis.MEASURED, ("cause", *shown), by_fault)
 
     first = next(iter(shown.values()))
     kinds = sorted({(mark.item.track, mark.item.kind) for mark in first.all if mark.item.problem})

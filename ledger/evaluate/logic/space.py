@@ -37,6 +37,14 @@ class Space:
     def both(self, tables: Iterable[Table]) -> Table:
         return reduce(and_, tables, self.everything)
 
+    def cells_in(self, tables: Iterable[Table]) -> set[str]:
+        """Those on which any of the tables depends."""
+        return {
+            cell
+            for table, (cell, column) in product(tables, self._columns.items())
+            if len({(table & there) >> (there & -there).bit_length() - 1 for there in column.values()}) > 1
+        }
+
     def allows(self, table: Table, witness: Mapping[str, Value]) -> bool:
         """Whether the witness gives every cell a value, and is among the table's assignments."""
         given = {key(cell): key(value) if isinstance(value, str) else value for cell, value in witness.items()}

@@ -40,7 +40,7 @@ def suite(seed: int, *, every: int = 1) -> list[Item]:
 
 
 def _wordings(rng: Random) -> Iterator[Item]:
-    wordings = held_out()
+    wordings = held_out(None)
     for route in TaskClass:
         verdict = Verdict.ABSTAIN if route is TaskClass.SEMANTIC_OPEN else None
         for wording in rng.sample([each for each in wordings if each.task_class is route], _WORDINGS_OF_A_CLASS):

@@ -30,9 +30,10 @@ class Wording:
         return cls(text, TaskClass(value["task_class"]))
 
 
-def held_out() -> list[Wording]:
+def held_out(*kinds: str | None) -> list[Wording]:
+    """All, or those of some kinds. Only a request that was made to lie next to logic has a kind."""
     lines = files(__package__).joinpath("held_out_wordings.jsonl").read_text(encoding="utf-8").splitlines()
-    return [Wording.of(json.loads(line)) for line in lines]
+    return [Wording.of(each) for each in map(json.loads, lines) if not kinds or each.get("kind") in kinds]
 
 
 def score_router(wordings: Sequence[Wording], *, show_misses: bool = False) -> Result:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
+from ledger import progress
 from ledger.audit.blind.rates import Rate
 from ledger.db.session import Session
 from ledger.evaluate.reasoning.cases import Case, Perturbation, Response
@@ -68,7 +69,7 @@ def of_rule_worker(session: Session, some: Sequence[Trial]) -> Run:
         return score(case, worked.response), [not step.firm for step in judge(case, worked.supported)]
 
     with ExitStack() as stack, ThreadPoolExecutor(min(_MOST_CONNECTIONS, os.cpu_count() or 1)) as pool:
-        done = list(pool.map(work, packets(some)))
+        done = list(progress.each("answering", pool.map(work, packets(some)), 2 * len(some)))
     marks, perturbed = _paired(some, [each for each, _ in done])
     return Run(marks, perturbed, wrongly_supported=Rate.of(wrong for _, steps in done for wrong in steps))
 
@@ -76,7 +77,7 @@ def of_rule_worker(session: Session, some: Sequence[Trial]) -> Run:
 def of_model(session: Session, some: Sequence[Trial], model: Model, journal: Journal) -> Run:
     marked = []
     with scratch_session(session) as scratch:
-        for case in packets(some):
+        for case in progress.each("asking the model", packets(some), 2 * len(some)):
             rendered = render(case, prose=True)
             saved = journal.answer(case.id, partial(ask_model, scratch, rendered, model), seen=as_shown(rendered))
             if saved is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from random import Random
 
+from ledger import progress
 from ledger.core import solver
 from ledger.errors import LedgerError, Unavailable
 from ledger.evaluate.two_sat.families import SWEEPS, Clauses, Family, build, variables_of
@@ -45,7 +46,7 @@ def suite(seed: int, pairs: int, families: Iterable[Family] = Family) -> list[Ca
 
 def certify(cases: Iterable[Case]) -> None:
     """Has the solver confirm the label that each formula was built to have. No run goes on without that."""
-    for clauses, case in {case.clauses: case for case in cases}.items():
+    for clauses, case in progress.each("certifying", {case.clauses: case for case in cases}.items()):
         lines = [f"p cnf {variables_of(clauses)[-1]} {len(clauses)}", *(f"{a} {b} 0" for a, b in clauses)]
         found = check_dimacs("\n".join(lines))
         built = solver.Answer.SAT if case.origin.satisfiable else solver.Answer.UNSAT

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from ledger.audit.blind.rates import Rate
 from ledger.evaluate.results import Basis, Cell, Figure, Plot, Result, Table
+from ledger.evaluate.two_sat import comparisons
 from ledger.evaluate.two_sat.cases import Case, Origin
 from ledger.evaluate.two_sat.families import SWEEPS, Family, variables_of
-from ledger.evaluate.two_sat.systems import Response
+from ledger.evaluate.two_sat.systems import Responses
 from ledger.evaluate.two_sat.texts import Form
 from ledger.evaluate.two_sat.variants import Variant
-
-Responses = Mapping[str, Response | None]
-"""By the case's id. None stands for a provider's error. A case that is absent was not put to the system."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +33,9 @@ def satisfies(case: Case, witness: Mapping[str, object] | None) -> bool:
     return all(first in true or second in true for first, second in case.clauses)
 
 
-def score(seed: int, system: str, cases: Sequence[Case], responses: Responses) -> Result:
+def score(
+    seed: int, system: str, cases: Sequence[Case], responses: Responses, others: Mapping[str, Responses] | None = None
+) -> Result:
     asked = [case for case in cases if case.shown.id in responses]
     marks = [
         _Mark(case, response.satisfiable, response.satisfiable is True and satisfies(case, response.witness))
@@ -56,8 +56,11 @@ def score(seed: int, system: str, cases: Sequence[Case], responses: Responses) -
         "decision_accuracy": {form.value: _decisions(each).value for form, each in by_form.items()},
         "witness_validity": {form.value: _witnesses(each).value for form, each in by_form.items()},
     }
-    tables = _tables({form: each for form, each in by_form.items() if each}) if marks else ()
-    return Result("two-sat", seed, system, headline, tuple(figures), tuple(tables))
+    tables = (
+        *_tables({form: each for form, each in by_form.items() if each}),
+        comparisons.table(cases, responses, others or {}),
+    )
+    return Result("two-sat", seed, system, headline, tuple(figures), tables if marks else ())
 
 
 def _decisions(marks: Iterable[_Mark]) -> Rate:

@@ -25,6 +25,18 @@ class Response:
     witness: Mapping[str, object] | None = None
 
 
+Responses = Mapping[str, Response | None]
+"""By the case's id. None stands for a provider's error. A case that is absent was not put to the system."""
+
+
+def as_answer(case: str, response: Response | None) -> dict[str, object]:
+    """As `read_answer` reads it."""
+    if response is None:
+        return {"id": case, "error": "no reply"}
+    decision = next(word for word, said in _DECISIONS.items() if said is response.satisfiable)
+    return {"id": case, "decision": decision, "witness": response.witness}
+
+
 def ask_gate(shown: Rendered) -> Response:
     rules = (Constraint(id=f"rule-{n}", source_span=rule, formula=rule) for n, rule in enumerate(shown.rules, 1))
     solution = solve(Contract(id=shown.id, constraints=tuple(rules))).solution

@@ -2,16 +2,16 @@
 
 from ledger.logic.router import cues
 from ledger.logic.router.arithmetic import is_expression
+from ledger.logic.router.evidence import SEARCHES, evidence
 from ledger.logic.router.routes import Decision, TaskClass
 from ledger.logic.router.routes import RouteReason as Reason
 from ledger.logic.router.shape import Shape, shape_of
 
 # Logged with each decision. Raise it when a change to the policy or its cues can change a class.
-VERSION = "1"
+VERSION = "2"
 CONSEQUENTIAL_TIER = 3
 
-_ENOUGH = 5
-_SEARCHES = frozenset({Reason.ASKS_FEASIBILITY, Reason.ASKS_CONSISTENCY, Reason.ASKS_ARRANGEMENT, Reason.ASKS_OPTIMUM})
+_JUST_SHORT = -2.5
 
 
 def classify(text: str, tier: int = 1) -> Decision:
@@ -34,7 +34,7 @@ def _code(text: str, shape: Shape) -> tuple[TaskClass, set[Reason]] | None:
         return None
     if cues.SYNTAX.search(shape.words):
         # "Is the code valid, if its digits must all differ?" names a language only by chance.
-        quotes_some = names_language and not shape.asks & {Reason.ASKS_JUDGEMENT, *_SEARCHES} and shape.constraints < 2
+        quotes_some = names_language and not shape.asks & {Reason.ASKS_JUDGEMENT, *SEARCHES} and shape.constraints < 2
         looks_like_code = names_language and any(sign in text for sign in "{}[]=") and shape.constraints < 3
         if has_code or quotes_some or looks_like_code:
             return TaskClass.CODE_CHECK, {Reason.ASKS_SYNTAX, *([Reason.CONTAINS_CODE] if has_code else [])}
@@ -54,7 +54,7 @@ def _quantity(shape: Shape) -> tuple[TaskClass, set[Reason]] | None:
         return TaskClass.QUANT_EXACT, {Reason.STATISTICS}
     # A sum has numbers and a few words like "each" and "after". A search has things that are ruled out.
     restricts = shape.kinds & {Reason.EXCLUSION, Reason.FORMAL_NOTATION, Reason.PUZZLE, Reason.AVAILABILITY}
-    searches = shape.constraints >= 2 and (restricts or shape.asks & _SEARCHES)
+    searches = shape.constraints >= 2 and (restricts or shape.asks & SEARCHES)
     if shape.numbers and not judged and not searches and cues.AMOUNT.search(request):
         return TaskClass.QUANT_EXACT, {Reason.ARITHMETIC}
     return None
@@ -65,41 +65,20 @@ def _logic(shape: Shape, exact: frozenset[Reason], tier: int) -> tuple[TaskClass
     if shape.vague:
         reasons.add(Reason.VAGUE_TERMS)
     soft = bool(reasons & {Reason.ASKS_JUDGEMENT, Reason.VAGUE_TERMS})
-    constraints, closure = shape.constraints, _closure(shape)
+    constraints = shape.constraints
     if exact and cues.GIVEN_RULES.search(shape.words):
         reasons.add(Reason.REQUIREMENTS)
-        constraints, closure = constraints + (2 if exact & _SEARCHES else 1), max(closure, 1)
+        constraints += 2 if exact & SEARCHES else 1
     # Plain statements that chain through shared terms constrain each other, with no word to say so.
     if not soft and shape.statements >= 2 and shape.recurring >= 2 and (exact or shape.grounded or constraints):
         reasons.add(Reason.LINKED_FACTS)
         constraints += 1
 
-    evidence = min(constraints, 4) + closure + _request_weight(shape, exact) + (shape.statements >= 3 and not soft)
-    # One constraint settles a question only among terms that the task itself has fixed.
-    representable = constraints >= 2 or (constraints == 1 and not soft and closure + bool(exact) >= 2)
-    if representable and evidence == _ENOUGH - 1 and tier >= CONSEQUENTIAL_TIER and not soft:
+    found = evidence(shape, constraints)
+    if _JUST_SHORT <= found < 0 and constraints >= 2 and tier >= CONSEQUENTIAL_TIER and not soft:
         reasons.add(Reason.HIGH_CONSEQUENCE)
-    elif not representable or evidence < _ENOUGH:
-        if not soft and not exact and shape.numbers >= 3:
+    elif found < 0:
+        if not soft and not exact and shape.numbers >= 3 and not cues.OPEN_QUESTION.search(shape.request):
             return TaskClass.QUANT_EXACT, {Reason.ARITHMETIC}
         return TaskClass.SEMANTIC_OPEN, {*reasons, Reason.TOO_LITTLE_STRUCTURE}
     return TaskClass.HYBRID if soft else TaskClass.FORMAL_EXACT, reasons
-
-
-def _closure(shape: Shape) -> int:
-    """From 0 to 2: how far the task fixes its own world, rather than leaning on the reader's."""
-    particulars = shape.names + shape.numbers
-    bounded = bool(shape.kinds & {Reason.CARDINALITY, Reason.NUMERIC_BOUNDS, Reason.AVAILABILITY})
-    return min((shape.recurring >= 2) + shape.grounded + (particulars >= 2 or bounded) + (particulars >= 4), 2)
-
-
-def _request_weight(shape: Shape, exact: frozenset[Reason]) -> int:
-    """From -2 to 3: how surely constraints would settle what is asked."""
-    judged, vague = Reason.ASKS_JUDGEMENT in shape.asks, shape.vague_request
-    if exact:
-        return 3 if not judged and not vague else 2 if exact & _SEARCHES else 0
-    if judged:
-        return 1 if shape.constraints >= 3 and cues.CHOICE.search(shape.request) else -2
-    if shape.detached and shape.request.startswith(("is it ", "is that ", "was it ", "was that ")):
-        return -1
-    return 2 if (shape.constraints >= 3 if vague else Reason.ASKS_FACT in shape.asks) else 1

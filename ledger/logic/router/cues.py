@@ -155,8 +155,6 @@ PROCEDURAL = _any(
     r"(?:draft|write)(?: up)? an? (?:\w+ )?(?:schedule|rota|roster|timetable)",
     r"(?:explain|why)(?: why| not| briefly| your \w+| the (?:steps|reasoning))?\W*$",
 )
-# These ask for judgement too, unless the task has already fixed what there is to choose from.
-CHOICE = _any(r"^which|^(?:who|where|when) should|^how (?:do|does|can|could|should|would)|^(?:recommend|suggest)")
 VAGUE = _any(
     r"(?:un)?reasonabl[ey]|(?:un)?fair(?:ly|est|ness)?|sensibl[ey]|good|best|nice\w*|similar|(?:in)?appropriate\w*"
     r"|suitabl[ey]|balanced?|pleasant|comfortabl[ey]",
@@ -168,6 +166,33 @@ VAGUE = _any(
     r"|chemistry|vibe|mood|atmosphere|creative|thoughtful\w*|gentle|welcoming|cohesive|exciting|tasty|stress\w*"
     r"|resent\w*|upset|tired|anxious|worried|frustrat\w+|as (?:far|much) as you can|judge?ment|respectful"
     r"|professional\w*|offensive|serious|careful\w*|appealing|exhaust\w+|spirit|generally|usually|feels?",
+)
+# A rule that binds, as against a report of how things have been.
+BINDING = _any(
+    r"must(?! have)|(?:has|have|needs?|got) to|needs|requires?|required|compulsory|mandatory|non-negotiable|forbids?",
+    r"can't|cannot|may not|won't|(?:can|may) (?:\w+ )?only|only (?:if|when|on)|at (?:most|least)|no more than|exactly",
+    r"\d+ (?:\w+ )?(?:each|apiece|per)|consecutive|adjacent|in a row|before|(?:is|are|'s) (?:free|away|off|out)",
+)
+# An order to work something out, wherever it stands in the task.
+WORK = re.compile(
+    r"(?:^|[.?!:;,] |\band |\bthen |please |you |help me |to )(?:arrange|assign|allocate|schedule|seat|pair|match|order"
+    r"|split|divide|place|put|fit|fill|pack|route|plan|build|find|list|enumerate|identify|establish|determine|check|flag"
+    r"|solve|select|choose|pick|nominate|draft|give me|tell me (?:who|which|what|whether|if)|make (?:an?|1|the)"
+    r"|(?:work|sort|figure|set|lay) (?:\w+ ){0,2}out|draw up)\b"
+    r"|\b(?:rota|roster|timetable|schedule|line-?up|seating|slots?|running order|agenda|itinerary|options|combinations?)\b"
+    r"|\b(?:who (?:goes|gets|sits|does|takes|works|can)|where do(?:es)?|which \w+ (?:work|fit|can|qualif))"
+)
+# Causes, the future, what might have been, and right and wrong: no constraint settles these.
+OPEN_QUESTION = _any(
+    r"why|caus\w+|because|blame|reason|explain\w*|coincidence|behind|driving|due to|effect|lead to|led to|what if",
+    r"(?:would|might|could) (?:\w+ ){0,6}(?:have|still)|(?:would|will|won't)(?! you| work| fit)|going to|likely|think",
+    r"right|wrong|just|fair|ethical\w*|moral\w*|acceptable|justif\w+|defensible|wise\w*|worth|ought|should|really|ever",
+    r"(?:does|would) (?:that|this|it) (?:mean|prove|show|make)|or (?:is|am|are|was|just|did|do|does)|am i|good idea",
+)
+# A dilemma or a habit, which sounds like a rule.
+DILEMMA_OR_HABIT = _any(
+    r"either \w+(?: \w+){0,8} or|(?:only|exactly) 1 (?:of|for)|(?:pick|choose|decide) between|whenever|(?:every|each) time"
+    r"|always|everyone (?:says|likes|thinks)"
 )
 # A request may point at rules that it does not state.
 GIVEN_RULES = _any(

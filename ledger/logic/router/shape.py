@@ -29,72 +29,10 @@ _COMMAND = re.compile(
     r"|complete"
     r"|true or false|derive|deduce|name|minimi[sz]e|maximi[sz]e|(?:i|we) (?:need|want) (?:an?|to know))\b"
 )
-_COMMON = frozenset(
-    [
-        "the",
-        "and",
-        "but",
-        "not",
-        "are",
-        "was",
-        "were",
-        "has",
-        "have",
-        "had",
-        "does",
-        "did",
-        "can",
-        "could",
-        "may",
-        "must",
-        "will",
-        "would",
-        "should",
-        "that",
-        "this",
-        "these",
-        "those",
-        "with",
-        "for",
-        "from",
-        "who",
-        "what",
-        "which",
-        "when",
-        "where",
-        "how",
-        "why",
-        "all",
-        "any",
-        "some",
-        "every",
-        "each",
-        "then",
-        "than",
-        "they",
-        "them",
-        "their",
-        "there",
-        "his",
-        "her",
-        "its",
-        "our",
-        "your",
-        "it",
-        "we",
-        "he",
-        "you",
-        "she",
-        "also",
-        "only",
-        "into",
-        "about",
-        "been",
-        "being",
-        "just",
-        "very",
-        "more",
-    ]
+_COMMON = re.compile(
+    r"the|and|but|not|are|was|were|has|have|had|does|did|can|could|may|must|will|would|should|that|this|these|those"
+    r"|with|for|from|who|what|which|when|where|how|why|all|any|some|every|each|then|than|they|them|their|there|his|her"
+    r"|its|our|your|it|we|he|you|she|also|only|into|about|been|being|just|very|more"
 )
 # At the start of a sentence a capital proves nothing, unless a verb follows at once.
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*|\b[A-Z]\w+(?= (?:is|has|can|must|only|won't|and [A-Z])\b|'s )")
@@ -107,8 +45,7 @@ class Shape:
     """`constraints` counts clauses that state something exact; a vague clause is not one, unless it has a bound.
 
     `recurring` counts terms that come up in two clauses or more. `grounded` is whether the request is mostly put in
-    terms that the rest has introduced. Both mark a closed world, as `names` and `numbers` do. A `detached` request
-    uses none of those terms.
+    terms that the rest has introduced. Both mark a closed world, as `names` and `numbers` do.
     """
 
     words: str
@@ -117,11 +54,10 @@ class Shape:
     asks: frozenset[Reason]
     constraints: int
     statements: int
+    requests: int
     recurring: int
     grounded: bool
-    detached: bool
     vague: bool
-    vague_request: bool
     names: int
     numbers: int
 
@@ -165,12 +101,11 @@ def shape_of(text: str) -> Shape:
         asks=frozenset(asks),
         constraints=sum(min(len(each), 2) if each & _BOUNDS else bool(each) for each in found),
         statements=len(stated),
+        requests=len(asked),
         recurring=sum(count + (term in wanted) > 1 for term, count in introduced.items()),
         grounded=bool(wanted) and 2 * len(wanted & introduced.keys()) >= len(wanted),
-        detached=bool(wanted) and wanted.isdisjoint(introduced),
         vague=_is_vague(words, defined),
-        vague_request=_is_vague(request, defined),
-        names=len({name for name in _NAME.findall(text) if name != "I" and name.lower() not in _COMMON}),
+        names=len({name for name in _NAME.findall(text) if name != "I" and not _COMMON.fullmatch(name.lower())}),
         numbers=len(re.findall(r"\d+(?:[.,:]\d+)*", words)),
     )
 
@@ -209,4 +144,4 @@ def _is_vague(words: str, defined: set[str]) -> bool:
 def _terms(clause: str) -> set[str]:
     """Content words, cut to a rough stem. Single letters count, since puzzles name things with them."""
     words = re.findall(r"\b(?:[^\W\d]\w{2,}|[a-z]\d|(?<!')[b-hj-z])\b", clause)
-    return {word.removesuffix("s")[:5] for word in words if word not in _COMMON}
+    return {word.removesuffix("s")[:5] for word in words if not _COMMON.fullmatch(word)}
