@@ -318,7 +318,7 @@ class Ledger:
     # A person's verdicts
 
     def review_queue(self, *, vetoes: bool = False, after: tuple[int, int] | None = None) -> Iterator[Review]:
-        """The steps that want a person, highest tier first. `vetoes` adds those that a model failed.
+        """The steps that want a person, highest tier first. `vetoes` adds those that a model or an audit failed.
 
         To go on `after` one, give its tier and its node.
         """
@@ -327,12 +327,18 @@ class Ledger:
         return review.queue(self._session, vetoes, after)
 
     def review(
-        self, node_id: int, *, passed: bool, failure: Failure | str | None = None, reason: str | None = None
+        self,
+        node_id: int,
+        *,
+        passed: bool,
+        failure: Failure | str | None = None,
+        reason: str | None = None,
+        seen: str | None = None,
     ) -> Node:
-        """Record this login's verdict on a step, as a person's."""
+        """Record this login's verdict on a step, as a person's. `seen` is that of the `Review` which they read."""
         from ledger.prose import review
 
-        return self._contested(review.review(self._session, _id(node_id), passed, failure, reason))
+        return self._contested(review.review(self._session, _id(node_id), passed, failure, reason, seen))
 
     # The blind audit
 

@@ -1,5 +1,6 @@
 """What the workers do. To add a job, write its function and name it in `JOBS`."""
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -94,6 +95,12 @@ def sample(turn: Turn) -> Done:
     return Done(f"drew {drawn or 'no sample'}")
 
 
+def challenge(turn: Turn) -> Done:
+    from ledger.audit.blind import judge
+
+    return Done(f"labelled {count(judge.challenge(turn.session, turn.should_yield), 'item')}")
+
+
 # In the order in which they run: rules may apply to what has just been checked, answers may cite what they derive,
 # and a sample may take any of it.
 JOBS: Mapping[str, Job] = {
@@ -103,6 +110,7 @@ JOBS: Mapping[str, Job] = {
     "propose": propose,
     "remember": remember,
     "sample": sample,
+    "challenge": challenge,
     "embed": embed,
 }
 _NEED_A_PROPOSER = ("answer", "propose", "remember")
@@ -111,5 +119,6 @@ _NEED_A_PROPOSER = ("answer", "propose", "remember")
 def within_reach() -> list[str]:
     """A worker does not lease a job whose model it lacks, or it would use up another worker's tick."""
     lacking = _NEED_A_PROPOSER * (Settings.from_env("proposer") is None)
+    lacking += ("challenge",) * (not os.environ.get("LEDGER_JUDGE_URL") or bool(grades.setup_problem()))
     lacking += ("embed",) * (meaning.source_of(meaning.EMBEDDING) is None)
     return [name for name in JOBS if name not in lacking]

@@ -6,12 +6,13 @@ from enum import StrEnum
 
 
 class AccessRole(StrEnum):
-    """What a token may do. None of these gives verdicts."""
+    """What a token may do. Only a reviewer gives verdicts, and it cannot write."""
 
     READER = "reader"
     WRITER = "writer"
     HOST = "host"
     AUDITOR = "auditor"
+    REVIEWER = "reviewer"
     ADMIN = "admin"
 
 

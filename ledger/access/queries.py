@@ -73,13 +73,20 @@ def agent(session: Session, name: str) -> Principal:
 def add_login(session: Session, name: str, password: str, role: AccessRole, sources: Sequence[str]) -> None:
     """Make a login and its grants, or neither. The server is sent only a salted SCRAM verifier of the password."""
     session.require_login("add a login")
+    held = ("auditor", "verifier") if role is AccessRole.REVIEWER else (role,)
     with session.transaction("admin") as connection:
         verifier = connection.pgconn.encrypt_password(password.encode(), name.encode(), b"scram-sha-256").decode()
         create = sql.SQL(
             "SET LOCAL ROLE NONE; CREATE ROLE {} LOGIN PASSWORD {} IN ROLE {}; SET LOCAL ROLE ledger_admin"
         )
         try:
-            connection.execute(create.format(sql.Identifier(name), verifier, sql.Identifier(f"ledger_{role}")))
+            connection.execute(
+                create.format(
+                    sql.Identifier(name),
+                    verifier,
+                    sql.SQL(", ").join(sql.Identifier(f"ledger_{each}") for each in held),
+                )
+            )
         except (errors.DuplicateObject, errors.UniqueViolation):
             raise BadInput(
                 f"PostgreSQL already has a role {name}. `ledger grant {name}` grants it this ledger."
@@ -87,7 +94,7 @@ def add_login(session: Session, name: str, password: str, role: AccessRole, sour
         except errors.ReservedName:
             raise BadInput(f"PostgreSQL keeps the name {name} for itself") from None
         except errors.InsufficientPrivilege:
-            raise NotAllowed(f"adding a login takes CREATEROLE, and the admin option on ledger_{role}") from None
+            raise NotAllowed(f"adding a login takes CREATEROLE, and the admin option on ledger_{held[-1]}") from None
         if connection.execute("SELECT ledger_client.login_is_known(%s)", [name]).fetchone() == (True,):
             raise BadInput(
                 f"an earlier login was called {name}, and this one would inherit from it. Choose another name."

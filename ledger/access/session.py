@@ -23,6 +23,7 @@ _ROLES = {
     AccessRole.WRITER: {"reader", "writer", "verifier"},
     AccessRole.HOST: {"reader", "writer", "host", "verifier"},
     AccessRole.AUDITOR: {"reader", "auditor"},
+    AccessRole.REVIEWER: {"reader", "auditor", "verifier"},
     AccessRole.ADMIN: {"reader", "writer", "host", "auditor", "admin", "verifier"},
 }
 
@@ -65,6 +66,12 @@ class Narrowed(Session):
             who = self._principal
             raise NotAllowed(f"this needs the role {role}, and {who.name} has the role {who.role}")
         super().require(role)
+
+    def require_reviewer(self) -> str:
+        if (who := self._principal).role is not AccessRole.REVIEWER:
+            raise NotAllowed(f"{who.name} cannot give a verdict. That takes a reviewer's token, or a PostgreSQL login.")
+        self.require("verifier")
+        return who.name
 
     def require_login(self, what: str) -> None:
         raise NotAllowed(f"{self._principal.name} cannot {what}. That takes a PostgreSQL login.")

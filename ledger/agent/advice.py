@@ -76,9 +76,9 @@ def on_status(status: Status) -> str:
     return _BY_STATUS.get(status, _FALLEN)
 
 
-def on_refusal(outcome: Outcome) -> str:
-    advice = _REJECTED if outcome.status is Status.REJECTED else _FAILED
-    return advice.get(outcome.failure, _FIND_PREMISE) if outcome.failure else _FIND_PREMISE
+def on_refusal(status: Status, failure: Failure | None) -> str:
+    advice = _REJECTED if status is Status.REJECTED else _FAILED
+    return advice.get(failure, _FIND_PREMISE) if failure else _FIND_PREMISE
 
 
 def on_memory(outcome: Outcome) -> str:

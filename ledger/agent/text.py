@@ -118,7 +118,8 @@ def outcome(result: Outcome, inputs: Sequence[Node] = ()) -> str:
         where = f" at step {_quoted(result.failed_node, 80)}" if result.failed_node else ""
         failure = f"{result.failure} {result.failure.description}: " if result.failure else ""
         return refusal(
-            _lines(f"{what}{where}. {failure}{sentence(result.reason or '')}", *nodes), advice.on_refusal(result)
+            _lines(f"{what}{where}. {failure}{sentence(result.reason or '')}", *nodes),
+            advice.on_refusal(result.status, result.failure),
         )
     if result.belief_id is None:
         return _lines(f"The record has no steps, so nothing was concluded ({result.status}).", *nodes)

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator
 from decimal import Decimal
 
+from ledger import progress
 from ledger.audit.results import Fault, Head, Problem
 from ledger.audit.snapshot import KINDS, SEAL_BYTES, Entry, HeadRow, Snapshot, subject
 
@@ -70,7 +71,7 @@ class ChainWalk:
         self._hash_at_kept = b"" if kept and kept.position == 0 else None
 
     def run(self, stored: HeadRow) -> None:
-        for entry in self._snapshot.entries():
+        for entry in progress.each("checking the chain", self._snapshot.entries(), stored.head.position):
             if entry.position < 1:
                 self._report(f"write {entry.position}", Fault.ADDED, "the chain begins at 1")
             else:

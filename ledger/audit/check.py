@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ledger import progress
 from ledger.audit.chain import ChainWalk
 from ledger.audit.results import CheckReport, Fault, Head, Problem, Replays
 from ledger.audit.snapshot import Case, Computation, GivenVerdict, Hindrance, Malformed, Snapshot, head_row, snapshot
@@ -24,7 +25,7 @@ def check(session: Session, kept_head: str | None) -> CheckReport:
         walk = ChainWalk(moment, kept)
         walk.run(stored)
         problems = list(walk.problems)
-        for computation in Computation:
+        for computation in progress.each("computing it all again", Computation):
             with _reporting_malformed(computation.value, problems):
                 problems += moment.inconsistencies(computation)
         replays = _replay_verdicts(moment, problems)
@@ -44,7 +45,7 @@ def _replay_verdicts(moment: Snapshot, problems: list[Problem]) -> Replays:
     replayed = 0
     hindered: Counter[Hindrance] = Counter()
     with _reporting_malformed("verdicts", problems):
-        for given in moment.verdicts(list(verifiers)):
+        for given in progress.each("replaying verdicts", moment.verdicts(list(verifiers))):
             found = given if isinstance(given, Hindrance) else _replay(given, verifiers[given.verifier])
             if isinstance(found, Hindrance):
                 hindered[found] += 1

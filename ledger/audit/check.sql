@@ -102,6 +102,8 @@ BEGIN
                 WHEN u.state = 'true' THEN 'it is there, and no write added it'
                 ELSE format('it is %s, and no write made it so', u.state) END
     FROM unrecorded_settings(head) u
+    UNION ALL
+    SELECT * FROM unsealed_audits(head.ledger_id)
     ORDER BY 1, 2;
 END $$;
 

@@ -63,7 +63,7 @@ def grant_source(
 
 @source.command("trust")
 def trust_source(name: Name, withdraw: Withdraw = False, as_json: Json = False) -> None:
-    """Take a person's word as supported, in what is already stored too."""
+    """Take a person's or a tool's word as supported, in what is already stored too."""
     with open_ledger() as ledger:
         report(ledger.trust_source(name, withdraw=withdraw), as_json)
 

@@ -32,7 +32,9 @@ def review(
     failure: Annotated[str | None, typer.Option(metavar="R-N", help="How it fails. R-3 unless given.")] = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept with the verdict.")] = None,
     listing: Annotated[bool, typer.Option("--list", help="Print the queue, and judge nothing.")] = False,
-    vetoes: Annotated[bool, typer.Option("--vetoes", help="Add the steps that a guard or a model failed.")] = False,
+    vetoes: Annotated[
+        bool, typer.Option("--vetoes", help="Add the steps that a guard, a model or an audit failed.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Judge, as a person, the steps that no exact check can."""
@@ -76,13 +78,16 @@ def _work_through(ledger: "Ledger", vetoes: bool) -> None:
                 ledger.dismiss(step.node_id)
                 say(f"node {step.node_id}: dismissed")
             elif answer == "pass":
-                _report(ledger.review(step.node_id, passed=True))
+                _report(ledger.review(step.node_id, passed=True, seen=step.seen))
             elif answer == "fail":
                 say((", ".join(f"{failure} {failure.description}" for failure in Failure), "dim"))
                 tag = _choose(f"Tag [{Failure.UNSUPPORTED_BRIDGE}]:", _tag)
                 reason = _choose("Reason:", lambda text: text or None)
-                _report(ledger.review(step.node_id, passed=False, failure=tag, reason=reason))
+                _report(ledger.review(step.node_id, passed=False, failure=tag, reason=reason, seen=step.seen))
                 failed.add(step.node_id)
+        except BadInput as changed:
+            say((str(changed), "yellow"))
+            answer = "skip"
         except EOFError:
             answer = "quit"
         if answer == "quit":
@@ -101,6 +106,8 @@ def _show(step: "Review") -> None:
     """What a model made of the step is left out, so that it cannot sway the person who checks that model."""
     say()
     say((f"node {step.node_id}", "bold"), f", tier {step.consequence_tier}")
+    if step.why.startswith("audit"):
+        say((f"  A blind audit's label {'failed it' if step.why == 'audit_fail' else 'sent it back'}.", "yellow"))
     for parent in step.parents:
         where = f"  [{parent.node_id}, {parent.source or 'a step'}, {parent.epistemic_label}]"
         say(f"  given    {parent.claim}", (where, "dim"))

@@ -176,6 +176,8 @@ def _show_report(found: "SampleReport") -> None:
         table(("", "count", "rate", "95% interval"), ((name, *_figures(rate)) for name, rate in _rates(tally)))
         if tally.provenance is not None:
             say(f"Mean provenance: {tally.provenance:.2f} over {count(tally.provenance_scored, 'score')}")
+        if tally.agreement.total:
+            say(f"Where several labelled an item, they agreed on {tally.agreement}")
         if tally.failures:
             say("Failures: " + ", ".join(f"{f.failure} {f.failure.description} ({f.count:,})" for f in tally.failures))
 

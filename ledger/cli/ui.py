@@ -16,6 +16,8 @@ def ui(no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print
     require_server_extra()
     import webbrowser
 
+    from ledger.db.address import ledger_name
+    from ledger.db.session import checked_name
     from ledger.server.pages import private
 
     def announce(link: str) -> None:
@@ -23,4 +25,4 @@ def ui(no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print
         if not no_browser:  # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-    private.serve(announce)
+    private.serve(checked_name(ledger_name()), announce)

@@ -105,3 +105,29 @@ class Failure(StrEnum):
     @property
     def description(self) -> str:
         return self.name.lower().replace("_", " ")
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[int(self[2:]) - 1]
+
+
+_MEANINGS = (
+    "Evidence that bears on the claim was left out.",
+    "The step leans on evidence that has nothing to do with it.",
+    "The claim does not follow from the parents that it cites, or cites one that is not there.",
+    "It needs a premise that was neither given nor declared.",
+    "It says more, or says it more surely, than its parents do.",
+    "It takes two different things for one.",
+    "It gets a time or an order wrong, or joins things that do not hold at the same time.",
+    "It goes from some to all, or gets a count wrong.",
+    "It gets a negation wrong, or takes the lack of a record for a denial.",
+    "What it rests on cannot all be true.",
+    "It settles on one answer while others are still possible.",
+    "It gives an answer where the evidence allows none.",
+    "It gives no answer, though the evidence settles one.",
+    "An input names a source that its writer may not use, or claims more than that source can give.",
+    "One origin is counted as several witnesses.",
+    "The claim rests on itself.",
+    "It rests on something that has been withdrawn, replaced or erased, or has expired.",
+    "The claim may be true, but these steps do not lead to it.",
+)

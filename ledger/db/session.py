@@ -146,6 +146,11 @@ class Session:
         if role not in self.roles:
             raise lacking(self.login, role)
 
+    def require_reviewer(self) -> str:
+        """The name under which a person's verdict is given."""
+        self.require("verifier")
+        return self.login
+
     def require_login(self, what: str) -> None:
         """Refuse `what` to a token or an agent."""
 

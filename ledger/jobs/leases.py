@@ -69,8 +69,9 @@ def report(session: Session, verifier: str, version: str, later: Chain = ()) -> 
         "verify": backlog.awaiting_checker > 0,
         "reason": backlog.unread_changes > 0 or backlog.window_ended,
         "answer": queued > 0,
-        "propose": False,  # Nobody waits for these two.
+        "propose": False,  # Nobody waits for these three.
         "sample": False,
+        "challenge": False,
     }
     # A job whose work is not counted is taken to have some.
     found = [_problem(job, waiting.get(job.name, True)) for job in jobs]

@@ -19,4 +19,8 @@ def clear(session: Session, job: str, first_id: int) -> None:
 
 def to_try_again(session: Session, job: str, setup: str) -> list[tuple[int, int]]:
     """The first and last node of each."""
-    return session.call("verifier", "ledger_client.to_try_again", job, setup, _AT_ONCE)
+    return session.call("verifier", "ledger_client.setbacks", job, setup, _AT_ONCE, False)
+
+
+def given_up(session: Session, job: str, setup: str) -> set[int]:
+    return {first_id for first_id, _ in session.call("verifier", "ledger_client.setbacks", job, setup, None, True)}

@@ -20,7 +20,7 @@ BEGIN
     END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION ledger_client.to_try_again(ledger_name text, its_job text, its_setup text, most integer)
+CREATE OR REPLACE FUNCTION ledger_client.setbacks(ledger_name text, its_job text, its_setup text, most integer, given_up boolean)
 RETURNS TABLE (first_id bigint, last_id bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -28,10 +28,10 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT s.node_id, s.last_id FROM setbacks s
-    WHERE s.ledger_id = lid AND s.job = its_job AND NOT is_given_up(ROW(s.*)::setbacks, its_setup) ORDER BY s.node_id LIMIT most;
+    WHERE s.ledger_id = lid AND s.job = its_job AND is_given_up(ROW(s.*)::setbacks, its_setup) = given_up ORDER BY s.node_id LIMIT most;
 END $$;
 
--- But for steps, which a person can judge.
+-- But for steps and an audit's items, which a person can judge.
 CREATE OR REPLACE FUNCTION ledger_client.given_up(ledger_name text) RETURNS TABLE (job text, node_ids bigint[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -39,6 +39,6 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT s.job, array_agg(s.node_id ORDER BY s.node_id) FROM setbacks s, state_at(lid, s.node_id) t
-    WHERE s.ledger_id = lid AND is_given_up(ROW(s.*)::setbacks, s.setup) AND NOT has_fallen(t.standing) AND s.job <> 'verify'
+    WHERE s.ledger_id = lid AND is_given_up(ROW(s.*)::setbacks, s.setup) AND NOT has_fallen(t.standing) AND s.job IN ('propose', 'remember')
     GROUP BY s.job ORDER BY s.job;
 END $$;

@@ -71,6 +71,24 @@ BEGIN
     ORDER BY 1, 2, 3;
 END $$;
 
+-- What a new verdict on a step would overturn: a person's verdict, a model's veto, or an audit's doubt.
+CREATE OR REPLACE FUNCTION last_objection(lid integer, id bigint, OUT mark text, OUT news text)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v verdicts;
+    l labels;
+BEGIN
+    SELECT * INTO v FROM verdicts x WHERE x.node_id = id AND x.ledger_id = lid AND (x.grader = 'human' OR NOT x.passed)
+    ORDER BY x.verdict_id DESC LIMIT 1;
+    SELECT x.* INTO l FROM sample_items i JOIN labels x ON (x.item_id, x.ledger_id) = (i.item_id, i.ledger_id)
+    WHERE i.node_id = id AND i.ledger_id = lid AND is_open(ROW(x.*)::labels) ORDER BY x.label_id DESC LIMIT 1;
+    mark := concat(v.verdict_id, '.', l.label_id);
+    news := coalesce(nullif(concat_ws(', and ',
+        CASE v.grader WHEN 'human' THEN v.version ELSE v.verifier END || CASE WHEN v.passed THEN ' passed it' ELSE ' failed it' END
+            || coalesce(' (' || v.reason || ')', ''),
+        'an audit labelled it ' || l.finding), ''), 'an audit''s label on it was dismissed or corrected');
+END $$;
+
 -- A step's tier is the highest among the derivations that rest on it, however much later they were written.
 -- Tier 1 is the default, so only the tiers above it are walked for. Where a step has two causes, min() gives audit_label.
 CREATE OR REPLACE FUNCTION steps_to_review(lid integer, vetoes boolean) RETURNS TABLE (node_id bigint, why text, tier integer)
@@ -86,6 +104,9 @@ BEGIN
         FROM (SELECT DISTINCT m.node_id FROM verdicts m WHERE m.ledger_id = lid AND m.grader = 'model') graded,
              deciding_verdict(lid, graded.node_id) v, state_at(lid, graded.node_id) s, node_at(lid, graded.node_id) n
         WHERE v.grader = 'model' AND (NOT has_fallen(s.standing) OR vetoes AND s.standing = 'verification_failed')
+        UNION ALL
+        SELECT n.node_id, n.derivation_id, 'audit_fail'
+        FROM unnest(CASE WHEN vetoes THEN ARRAY(SELECT steps_failed_by_audit(lid)) END) id, node_at(lid, id) n
         UNION ALL
         SELECT n.node_id, n.derivation_id, 'audit_label' FROM steps_labelled_adversely(lid) id, node_at(lid, id) n
     ), weighty AS (
@@ -108,18 +129,40 @@ END $$;
 
 CREATE OR REPLACE FUNCTION ledger_client.review_queue(ledger_name text, vetoes boolean, after_tier integer, after_id bigint,
                                                       page integer)
-RETURNS TABLE (step jsonb, why text, tier integer, exact boolean)
+RETURNS TABLE (step jsonb, why text, tier integer, exact boolean, seen text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
 BEGIN
     RETURN QUERY
-    SELECT shown, q.why, q.tier, EXISTS (SELECT FROM deciding_verdict(lid, q.node_id) v WHERE v.grader = 'exact')
+    SELECT shown, q.why, q.tier, EXISTS (SELECT FROM deciding_verdict(lid, q.node_id) v WHERE v.grader = 'exact' AND v.warrant -> 'own_words' IS NULL),
+           (last_objection(lid, q.node_id)).mark
     FROM (SELECT * FROM steps_to_review(lid, vetoes) r
           WHERE after_id IS NULL OR (-r.tier, r.node_id) > (-after_tier, after_id)
           ORDER BY r.tier DESC, r.node_id LIMIT page) q,
          steps_shown(lid, ARRAY[q.node_id], as_prose => true) shown
     ORDER BY q.tier DESC, q.node_id;
+END $$;
+
+CREATE OR REPLACE FUNCTION ledger_client.count_reviews(ledger_name text, vetoes boolean) RETURNS bigint
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp
+RETURN (SELECT count(*) FROM steps_to_review(granted_ledger(ledger_name), vetoes));
+
+-- One step, whether or not it is queued, with what has been said against it.
+CREATE OR REPLACE FUNCTION ledger_client.step_to_review(ledger_name text, id bigint)
+RETURNS TABLE (step jsonb, exact boolean, seen text, news text)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    n constant nodes := existing_node(lid, id);
+BEGIN
+    IF n.claim IS NULL OR n.source IS NOT NULL AND n.copies_agent IS NULL THEN
+        PERFORM bad_input(format('node %s', id), CASE WHEN n.claim IS NULL THEN 'it was erased' ELSE 'it is an input, which takes no verdict' END);
+    END IF;
+    RETURN QUERY
+    SELECT shown, EXISTS (SELECT FROM deciding_verdict(lid, id) v WHERE v.grader = 'exact' AND v.warrant -> 'own_words' IS NULL),
+           o.mark, CASE WHEN o.mark <> '.' THEN o.news END
+    FROM steps_shown(lid, ARRAY[id], as_prose => true) shown, last_objection(lid, id) o;
 END $$;
 
 CREATE OR REPLACE VIEW audit.review_queue WITH (security_barrier) AS

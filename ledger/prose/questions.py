@@ -48,7 +48,8 @@ class Question:
 class ReviewCause(StrEnum):
     """Why a step wants a person.
 
-    It has no verdict, an untrusted model's pass, a trusted one's under tier 4, a veto, or an audit's adverse label.
+    It has no verdict, an untrusted model's pass, a trusted one's under tier 4, a veto, an audit's adverse label,
+    or one that has failed it.
     """
 
     PENDING = "pending"
@@ -56,6 +57,7 @@ class ReviewCause(StrEnum):
     TIER_4 = "tier_4"
     MODEL_VETO = "model_veto"
     AUDIT_LABEL = "audit_label"
+    AUDIT_FAIL = "audit_fail"
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,7 @@ class Review:
     """A step for a person to judge. `consequence_tier` is the highest among the derivations that rest on it.
 
     An `exact` verdict outranks a person's, so such a step, which only an audit's label can queue, takes none.
+    Give `seen` back with a verdict, and that is refused if another has been given meanwhile.
     """
 
     node_id: int
@@ -83,3 +86,4 @@ class Review:
     why: ReviewCause
     consequence_tier: int
     exact: bool
+    seen: str = ""

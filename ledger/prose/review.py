@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from ledger.core import beliefs, verdicts
 from ledger.core.results import Node
-from ledger.core.verification import KnownVerifier, Verdict
+from ledger.core.verification import KnownVerifier
 from ledger.core.vocabulary import Failure, Grader
+from ledger.db.connection import to_json
 from ledger.db.session import Session
 from ledger.errors import BadInput, NotAllowed
 from ledger.prose import review_queue
 from ledger.prose.questions import Review
+from ledger.text import storable
 
 # The version is the person's login, so that one person's verdicts can be revoked.
 NAME = "review"
@@ -21,7 +23,9 @@ def queue(session: Session, vetoes: bool, last: tuple[int, int] | None) -> Itera
         last = page[-1].consequence_tier, page[-1].node_id
 
 
-def review(session: Session, node_id: int, passed: bool, failure: Failure | str | None, reason: str | None) -> Node:
+def review(
+    session: Session, node_id: int, passed: bool, failure: Failure | str | None, reason: str | None, seen: str | None
+) -> Node:
     """Record a person's verdict, and return the step as it then stands. A verdict that could not count is refused."""
     if not isinstance(passed, bool):
         raise BadInput("passed: expected True or False")
@@ -31,9 +35,7 @@ def review(session: Session, node_id: int, passed: bool, failure: Failure | str 
     if not passed and reason is None:
         raise BadInput("reason: say why the step fails")
     tag = None if failure is None else _tag(failure)
-    session.require_login("give a verdict")
-    session.require("verifier")
-    login = session.login
+    login = session.require_reviewer()
     if (NAME, login) in verdicts.revoked(session):
         raise NotAllowed(f"the reviews of {login} have been revoked")
     step = _node(session, node_id)
@@ -41,7 +43,13 @@ def review(session: Session, node_id: int, passed: bool, failure: Failure | str 
         raise BadInput(f"node {node_id} was erased")
     if step.grader_tier is Grader.EXACT and not step.own_words:
         raise BadInput(f"node {node_id} has an exact verdict, which outranks a person's")
-    verdicts.judge(session, [Verdict(node_id, NAME, login, Grader.HUMAN, passed, failure=tag, reason=reason)])
+    verdict = {
+        "node_id": node_id,
+        "result": "pass" if passed else "fail",
+        "failure": tag,
+        "reason": reason and storable(reason),
+    }
+    session.call("verifier", "ledger_client.review", to_json(verdict), seen)
     return _node(session, node_id)
 
 

@@ -75,7 +75,7 @@ async def enlisted(request: Request, caller: Caller) -> Caller:
         return caller
     if not principal.ledger.strip():
         raise BadInput(f"{principal.name} is for many ledgers. Say which, with the header Ledger-Name")
-    create = principal.role not in (AccessRole.READER, AccessRole.AUDITOR) and request.method != "DELETE"
+    create = principal.role in (AccessRole.WRITER, AccessRole.HOST, AccessRole.ADMIN) and request.method != "DELETE"
     async with request.app.state.slow_turns.take(principal.ledger):
         principal = await run_in_threadpool(caller.pool.enlist, principal, create=create)
     return Caller(caller.pool, principal, caller.token)

@@ -32,7 +32,7 @@ Calling = Annotated[Caller, Depends(_caller)]
 class ForReaders(APIRoute):
     """A subclass may narrow `roles`. Any route but a GET is taken to be slow, and to need the ledger's lock."""
 
-    roles: ClassVar[tuple[str, ...]] = ("reader", "writer", "host", "auditor", "admin")
+    roles: ClassVar[tuple[str, ...]] = ("reader", "writer", "host", "auditor", "reviewer", "admin")
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         options["openapi_extra"] = {"security": [{"token": []}], "x-roles": list(self.roles)}
@@ -75,7 +75,7 @@ class ForHosts(ForReaders):
 
 
 class ForAuditors(ForReaders):
-    roles = ("auditor", "admin")
+    roles = ("auditor", "reviewer", "admin")
 
 
 class ForAdmins(ForReaders):

@@ -13,9 +13,9 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ledger.access.principals import Principal
+from ledger.access.principals import AccessRole, Principal
 from ledger.agent.pool import Pool
-from ledger.errors import Busy
+from ledger.errors import Busy, NotAllowed
 from ledger.server import bodies, guard
 from ledger.server.callers import authenticate, enlisted
 from ledger.server.mcp_server import CALL, Call, Server
@@ -71,7 +71,9 @@ class _Guarded:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        caller = await enlisted(request, await authenticate(request))
+        if (caller := await authenticate(request)).principal.role is AccessRole.REVIEWER:
+            raise NotAllowed("a reviewer's token is a person's. Give an agent a writer's or a reader's")
+        caller = await enlisted(request, caller)
         unread: list[Message] = [{"type": "http.request", "body": await bodies.read(request, guard.BODY_BYTES)}]
 
         async def replay() -> Message:

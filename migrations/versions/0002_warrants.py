@@ -63,6 +63,7 @@ COLUMNS: dict[str, Sequence[tuple[str, Any, str | None]]] = {
         ("read_to", sa.BigInteger(), "The position up to which its last run left nothing to do."),
         ("setup", sa.Text(), "Stands for the release and the models of that run."),
     ],
+    "samples": [("by_model", sa.Boolean(), "Its strata tell models apart, as those of release 0.1.0 did not.")],
     "model_calls": [("retry_after", sa.Numeric(), "The seconds for which the endpoint asked to be left alone.")],
 }
 TABLES: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -127,7 +128,7 @@ INDEXES = {
     **{f"{table}_of_ledger": f"{table} ((-ledger_id))" for table in WHOLE_LEDGERS.split()},
 }
 CHECKS = {
-    ("principals", "role"): "role IN ('reader', 'writer', 'host', 'auditor', 'admin')",
+    ("principals", "role"): "role IN ('reader', 'writer', 'host', 'auditor', 'reviewer', 'admin')",
     ("sources", "kind"): "kind IN ('system', 'document', 'person', 'tool', 'model')",
     ("sources", "trusted"): "kind IN ('person', 'tool') OR NOT trusted",
 }

@@ -28,7 +28,6 @@ SEALED = {
 UNCHECKED = {"bookmarks", "abstentions", "jobs", "routes", "solver_calls"}
 UNCHECKED |= {"timetable", "model_calls", "progress", "questions", "search_terms", "vectors", "pack_notes"}
 UNCHECKED |= {"agenda", "quotas", "services", "setbacks"}
-UNCHECKED |= {"samples", "sample_items", "labels", "dismissals"}
 CHECKED = sorted(TABLES.keys() - UNCHECKED)
 
 # For each type: a value near the one that is there, and one to put where there is none.

@@ -116,7 +116,7 @@ def test_the_next_page_says_what_the_label_did(pages, ledger, ids, items, claim,
     page = give(pages, items[claim], finding)
     assert f"Item {items[claim]} is labelled {finding}. {said}" in words(page)
     assert statuses(ledger, ids["down"], ids["slow"], ids["paged"]) == after
-    assert re.findall(r"/ui/nodes/(\d+)", page.text) == [str(ids[claim[:4]])]
+    assert "/ui/nodes/" not in page.text
     assert shown(page) != items[claim]
 
 

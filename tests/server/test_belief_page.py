@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from harness import hold_head
-from ledger import limits
+from ledger import Memory, limits
 from ledger.audit.blind import reports
 from ledger.audit.blind.samples import AuditLabel, Finding
 from ledger.audit.views import details
@@ -236,3 +236,34 @@ def test_each_read_needs_the_ledger_granted(ledger, login):
     for call in calls + [f"{name}(%s, 1, 9)" for name in ("other_derivations", "uses_of", "dependants")]:
         with pytest.raises(psycopg.Error, match="is not granted"):
             stranger.execute(f"SELECT * FROM ledger_client.{call}", [ledger.name])
+
+
+def test_a_superseded_value_leads_to_the_one_that_replaces_it_now(ledger, pages, session):
+    memory, ids = Memory(session), []
+    for city in ("Lisbon", "Berlin", "Oslo"):
+        memory.observe(f"I live in {city}.", role="user")
+        ids.append(memory.remember(f"Home is {city}", quotes=[f"I live in {city}"], key="home").belief_id)
+    ledger.retract(ids[1], reason="a slip")
+    assert re.findall(r'See <a href="/ui/nodes/(\d+)"', Page(pages, ids[0]).html)[0] == str(ids[2])
+
+
+def test_every_fallen_input_is_named_and_leads_to_what_fell_with_it(ledger, pages):
+    ids = outage(ledger)
+    for name in ("E", "R2"):
+        ledger.retract(ids[name], reason=f"{name} was wrong")
+    top = Page(pages, ids["D2"])
+    assert {top.fault()[0], *top.links("faults")} == {ids["E"], ids["R2"]}
+    assert set(Page(pages, ids["E"]).links("fallen")) == {ids["D1"], ids["D2"]}
+
+
+def test_a_list_that_is_cut_leads_to_all_of_it(ledger, pages):
+    ids = derive(ledger, prose("E", "It failed."), *(prose_step(f"D{n}", f"Guess {'x' * n}.", "E") for n in range(60)))
+    ledger.retract(first := ids.nodes["E"], reason="wrong")
+    cut = Page(pages, first)
+    assert (len(cut.links("fallen")) < 60, "?open=fallen" in cut.part("fallen")) == (True, True)
+    assert len(set(Page(pages, first, "?open=fallen").links("fallen"))) == 60
+
+
+def test_a_gloss_is_shown_without_an_excerpt(ledger, pages):
+    node_id = derive(ledger, fact("E", "up(db1)", claim="All is well.")).nodes["E"]
+    assert "All is well." in Page(pages, node_id).html

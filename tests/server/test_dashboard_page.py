@@ -6,7 +6,7 @@ import pytest
 
 from harness import earlier
 from ledger.server.pages.dashboard_trends import Unit
-from records import derive, fact, step
+from records import derive, fact, prose_step, rule, step
 
 
 def shown(page, name):
@@ -18,8 +18,7 @@ def shown(page, name):
 def test_the_page_shows_figures_with_their_counts_and_leaves_gaps(owner, ledger, pages):
     page = pages.get("/ui/dashboard").text
     values = re.findall(r'<p class="value">(.*?)</p>', page, re.DOTALL)
-    assert len(values) == 22
-    assert all("no data" in value for value in values)
+    assert ["no data" in value for value in values] == [False] + [True] * 14
     assert "<svg" not in page
     assert shown(page, "sat")[1].endswith("no data")
 
@@ -61,3 +60,38 @@ def test_the_page_shows_figures_with_their_counts_and_leaves_gaps(owner, ledger,
 )
 def test_rounding_hides_nothing(unit, value, text):
     assert unit.show(value) == text
+
+
+def test_every_figure_equals_the_list_that_it_links_to(ledger, pages):
+    ids = derive(
+        ledger, fact("E", "p"), rule("R", "p -> q"), step("D", "q", "E", "R"), prose_step("P", "So.", "E")
+    ).nodes
+    ledger.review(ids["P"], passed=False, reason="no")
+    derive(ledger, prose_step("P", "Then.", ids["E"]))
+    for _ in range(2):
+        derive(ledger, step("D", "r", ids["E"]))
+        derive(ledger, step("D", "r", "D"))
+        derive(ledger, step("D", "r", 999))
+        derive(ledger, missing_evidence=["a log"])
+    ledger.retract(ids["R"], reason="wrong")
+
+    links = re.findall(
+        r'href="(/ui[^"]*)">(?:List (?:all )?|<b>)?(it|\d+)(?: steps?)?<', pages.get("/ui/dashboard").text
+    )
+    stated = {path.removeprefix("/ui"): 1 if count == "it" else int(count) for path, count in links}
+    assert {
+        "/dashboard/unbridged": 2,
+        "/dashboard/refused": 2,
+        "/review": 1,
+        "?status=undermined": 1,
+    }.items() <= stated.items()
+    for path, count in stated.items():
+        listed = pages.get(f"/ui{path}").text
+        assert len(re.findall(r'<td class="main"|<section class="card', listed)) == count, path
+
+
+def test_the_top_says_when_work_is_stuck(ledger, pages):
+    assert "None has run" in pages.get("/ui/dashboard").text
+    derive(ledger, fact("E", "n(0)"), rule("R", "n(?x) -> n(?x + 1)", source="summarizer"))
+    ledger.reason()
+    assert "✗ Stuck" in pages.get("/ui/dashboard").text

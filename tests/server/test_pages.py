@@ -3,6 +3,7 @@
 import html
 import re
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,9 +11,9 @@ import pytest
 from ledger.audit.blind.samples import AuditLabel, Finding
 from ledger.audit.views import lists as views_lists
 from ledger.audit.views.lists import Sought
-from ledger.core.vocabulary import Label
+from ledger.core.vocabulary import Failure, Label
 from ledger.server.pages import lists
-from records import derive, fact, prose, prose_step, rule, step
+from records import derive, fact, prose, prose_step, rule, statuses, step
 
 HOSTILE = '<script>alert(1)</script>" onfocus="x \x1b[31mred \u202egnp.exe {{ 7*7 }}'
 
@@ -147,7 +148,7 @@ def test_a_token_sees_the_queue_and_is_told_how_to_review(ledger, service):
     found = [page.text for page in walk(admin, "/ui/review")]
     assert [int(each) for page in found for each in re.findall(r'id="step-(\d+)"', page)] == waiting
     assert len(found) == 2
-    assert "ledger review" in found[0]
+    assert "--role reviewer" in found[0]
     assert 'value="pass"' not in found[0]
     assert admin.submit(f"/ui/review/{waiting[0]}", verdict="pass").status_code == 403
 
@@ -197,3 +198,35 @@ def test_an_error_is_a_page_that_names_its_cause(pages, path, status, cause):
     page = pages.get(path)
     assert (page.status_code, page.headers["content-type"]) == (status, "text/html; charset=utf-8")
     assert cause in page.text
+
+
+def test_a_list_has_its_count_and_a_way_back(ledger, pages):
+    derive(ledger, *(fact(f"E{n}", f"p({n})") for n in range(120)))
+
+    def turn(page, way):
+        return pages.get(html.unescape(re.search(f'rel="{way}" href="(.*?)"', page.text)[1]))
+
+    second = turn(first := pages.get("/ui"), "next")
+    assert "120 beliefs" in first.text
+    assert turn(turn(second, "next"), "prev").text == second.text
+    assert turn(second, "prev").text == first.text
+
+
+def test_a_refusal_explains_its_tag_links_its_nodes_and_says_what_to_do(ledger, pages):
+    node_id = derive(ledger, fact("E", "p")).nodes["E"]
+    ledger.retract(node_id, reason="wrong")
+    page = pages.get(f"/ui/refused/{derive(ledger, step('D', 'p or q', node_id)).derivation_id}").text
+    assert Failure("R-17").meaning in page
+    assert f'<a href="/ui/nodes/{node_id}">node {node_id}</a>' in page
+    assert "<code>recall</code>" in page
+
+
+def test_only_a_reviewers_token_gives_a_verdict_and_it_writes_nothing(ledger, service):
+    guess = derive(ledger, prose("E", "It failed."), prose_step("D", "It broke.", "E")).nodes["D"]
+    for role, status in (("auditor", 403), ("admin", 403), ("reviewer", 200)):
+        with closing(service.visitor(service.token(ledger.name, role))) as visitor:
+            assert statuses(ledger, guess) == ["pending"]
+            assert visitor.submit(f"/ui/review/{guess}", verdict="pass").status_code == status
+    assert statuses(ledger, guess) == ["supported"]
+    with service.client(service.token(ledger.name, "reviewer")) as client:
+        assert [client.post(path, json={}).status_code for path in ("/v1/derivations", "/mcp")] == [403, 403]

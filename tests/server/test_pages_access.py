@@ -3,11 +3,13 @@
 import os
 import re
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from harness import BIN
+from ledger.agent.pool import Pool
 from ledger.server.pages import visits
 from records import derive, prose, prose_step, statuses
 
@@ -77,8 +79,9 @@ def test_a_form_needs_its_token_and_its_own_origin(ledger, pages, service):
     assert not signed_in(stranger)
 
 
-def test_visits_are_bounded_in_number_and_in_time(ledger):
-    kept, visitor = visits.Visits(), visits.OwnLogin(ledger)
+def test_visits_are_bounded_in_number_and_in_time(url, ledger):
+    with closing(Pool(url, size=1)) as pool:
+        kept, visitor = visits.Visits(), visits.OwnLogin(pool, ledger.name)
     begun = [kept.begin(visitor) for _ in range(visits.VISITS_OF_A_VISITOR + 1)]
     assert [kept.find(each.key) for each in begun] == [None, *begun[1:]]
     assert replace(begun[1], began=begun[1].began - visits.VISIT_SECONDS - 1).over

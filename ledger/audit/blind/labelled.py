@@ -49,8 +49,10 @@ def own(session: Session, item_id: int, login: str) -> Labelled | None:
 
 
 def of_sample(session: Session, sample_id: int, after: int, limit: int) -> list[Labelled]:
-    """The labels that count in its rates, on the items past `after`."""
-    query = _LABELS.format("b.sample_id = %s AND b.latest AND b.item_id > %s ORDER BY b.item_id LIMIT %s")
+    """Each person's latest label, on the items past `after`. The last item has all of its own."""
+    query = _LABELS.format(
+        "b.sample_id = %s AND NOT b.corrected AND b.item_id > %s ORDER BY b.item_id FETCH FIRST %s ROWS WITH TIES"
+    )
     rows = session.query("auditor", query, [session.name, session.name, sample_id, after, limit])
     return [_labelled(row) for row in rows]
 

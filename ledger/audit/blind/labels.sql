@@ -34,6 +34,9 @@ BEGIN
     ELSIF item.route_id IS NOT NULL AND given ?| '{provenance,failure}' THEN
         PERFORM bad_input(path, 'a routing decision takes no provenance score and no failure tag');
     END IF;
+    IF NOT (holds_role('auditor') OR l.grader = 'model' AND item.sample_id IN (SELECT ledger_client.daily_challenges(head.name))) THEN
+        PERFORM forbid(format('%s may record only a model''s labels on the daily challenge', actor()), 'The rest takes the role ledger_auditor.');
+    END IF;
     l.ledger_id := head.ledger_id;
     l.labelled_at := head.written_at;
     l.login := actor();
@@ -63,6 +66,7 @@ BEGIN
         last_label := last_label + 1;
         l.label_id := last_label;
         INSERT INTO labels SELECT l.*;
+        head := seal_audit(head, 'label', last_label, last_label);
 
         CONTINUE WHEN l.grader <> 'human' OR l.finding NOT IN ('unsupported', 'contradicted');
         SELECT x.* INTO n FROM sample_items i, node_at(lid, i.node_id) x WHERE i.item_id = l.item_id AND i.ledger_id = lid;
@@ -96,18 +100,34 @@ BEGIN
       AND n.source IS NULL AND NOT has_fallen(s.standing);
 END $$;
 
--- A person's verdict on the step does this too. False if no label was open.
-CREATE OR REPLACE FUNCTION dismiss_labels(head ledgers, id bigint) RETURNS boolean
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION steps_failed_by_audit(lid integer) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    INSERT INTO dismissals (ledger_id, label_id, dismissed_at, login)
-    SELECT l.ledger_id, l.label_id, head.written_at, actor()
-    FROM sample_items i JOIN labels l ON (l.item_id, l.ledger_id) = (i.item_id, i.ledger_id)
-    WHERE i.node_id = id AND i.ledger_id = head.ledger_id AND is_open(ROW(l.*)::labels);
-    RETURN FOUND;
+    RETURN QUERY
+    SELECT DISTINCT i.node_id
+    FROM labels l JOIN sample_items i ON (i.item_id, i.ledger_id) = (l.item_id, lid), state_at(lid, i.node_id) s, deciding_verdict(lid, i.node_id) d
+    WHERE is_in(l.ledger_id, lid) AND l.finding IN ('unsupported', 'contradicted') AND s.standing = 'verification_failed'
+      AND (SELECT v.verifier FROM verdicts v WHERE v.verdict_id = d.verdict_id AND v.ledger_id = lid) = 'audit';
+END $$;
+
+-- A person's verdict on the step does this too.
+CREATE OR REPLACE FUNCTION dismiss_labels(head ledgers, id bigint) RETURNS ledgers
+LANGUAGE plpgsql AS $$
+DECLARE
+    lid constant integer := head.ledger_id;
+    who constant text := actor();
+    open_id bigint;
+BEGIN
+    FOREACH open_id IN ARRAY ARRAY(SELECT l.label_id FROM sample_items i JOIN labels l ON (l.item_id, l.ledger_id) = (i.item_id, i.ledger_id)
+                                   WHERE i.node_id = id AND i.ledger_id = lid AND is_open(ROW(l.*)::labels) ORDER BY 1) LOOP
+        INSERT INTO dismissals (ledger_id, label_id, dismissed_at, login) VALUES (lid, open_id, head.written_at, who);
+        head := seal_audit(head, 'dismissal', open_id, open_id);
+    END LOOP;
+    RETURN head;
 END $$;
 
 -- A writer's token borrows ledger_verifier to have its steps checked, and must not clear their labels with it.
+-- False if no label was open.
 CREATE OR REPLACE FUNCTION ledger_client.dismiss_labels(ledger_name text, id bigint) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -117,7 +137,7 @@ BEGIN
         PERFORM forbid(format('%s cannot dismiss a label', actor()), 'That takes the role auditor or verifier.');
     END IF;
     PERFORM existing_node(head.ledger_id, id);
-    RETURN ledger_private.dismiss_labels(head, id);
+    RETURN (end_write(ledger_private.dismiss_labels(head, id), 'dismiss')).last_act_id > head.last_act_id;
 END $$;
 
 CREATE OR REPLACE VIEW audit.samples WITH (security_barrier) AS
@@ -136,11 +156,17 @@ SELECT l.name AS ledger, b.label_id, i.sample_id, s.kind, b.item_id, i.node_id, 
        b.provenance::double precision AS provenance, b.failure, b.grader AS grader_tier, b.grader_name, b.login, b.labelled_at,
        NOT EXISTS (SELECT FROM labels o WHERE (o.item_id, o.ledger_id, o.grader) = (b.item_id, b.ledger_id, b.grader)
                                           AND o.label_id > b.label_id) AS latest,
-       d.dismissed_at, d.login AS dismissed_by
+       d.dismissed_at, d.login AS dismissed_by, w.corrected, w.counted
 FROM visible_ledgers l
 JOIN labels b ON b.ledger_id = l.ledger_id
 JOIN sample_items i ON (i.item_id, i.ledger_id) = (b.item_id, b.ledger_id)
 JOIN samples s ON (s.sample_id, s.ledger_id) = (i.sample_id, i.ledger_id)
+CROSS JOIN LATERAL (
+    SELECT NOT bool_or(c.label_id = b.label_id) AS corrected,
+           (array_agg(c.label_id ORDER BY array_position('{contradicted,unsupported,overstated,cannot_evaluate}', c.finding), c.label_id DESC))[1]
+               = b.label_id AS counted
+    FROM (SELECT DISTINCT ON (o.login, o.grader_name) o.label_id, o.finding FROM labels o
+          WHERE (o.item_id, o.ledger_id, o.grader) = (b.item_id, b.ledger_id, b.grader) ORDER BY o.login, o.grader_name, o.label_id DESC) c) w
 LEFT JOIN routes r ON (r.route_id, r.ledger_id) = (i.route_id, i.ledger_id)
 LEFT JOIN dismissals d ON (d.label_id, d.ledger_id) = (b.label_id, b.ledger_id);
 
@@ -158,7 +184,7 @@ COMMENT ON COLUMN audit.samples.human_labelled IS 'How many of its items a perso
 COMMENT ON COLUMN audit.samples.model_labelled IS 'How many of its items a model has labelled.';
 COMMENT ON COLUMN audit.samples.scheduled IS 'Whether the worker drew it because it was due, rather than an auditor.';
 
-COMMENT ON VIEW audit.labels IS 'Every label on a sampled item. A correction is a new row, so count those that are latest.';
+COMMENT ON VIEW audit.labels IS 'Every label on a sampled item. A correction is a new row, so use `counted` for rates.';
 COMMENT ON COLUMN audit.labels.ledger IS 'The ledger''s name.';
 COMMENT ON COLUMN audit.labels.label_id IS 'Its id, in order of labelling.';
 COMMENT ON COLUMN audit.labels.sample_id IS 'The item''s sample.';
@@ -174,6 +200,8 @@ COMMENT ON COLUMN audit.labels.grader_tier IS 'human or model, as the login decl
 COMMENT ON COLUMN audit.labels.grader_name IS 'The model or the person, as the login named them.';
 COMMENT ON COLUMN audit.labels.login IS 'Who recorded it.';
 COMMENT ON COLUMN audit.labels.labelled_at IS 'When it was recorded.';
-COMMENT ON COLUMN audit.labels.latest IS 'Whether it is the item''s latest from this type of grader, and so counts in rates.';
+COMMENT ON COLUMN audit.labels.latest IS 'Whether it is the item''s latest from this type of grader.';
 COMMENT ON COLUMN audit.labels.dismissed_at IS 'When someone looked into this adverse label, so that it queued its step no longer. It still counts in rates.';
 COMMENT ON COLUMN audit.labels.dismissed_by IS 'Who did.';
+COMMENT ON COLUMN audit.labels.corrected IS 'Whether the same grader has labelled the item again.';
+COMMENT ON COLUMN audit.labels.counted IS 'Whether it is the one that counts in rates: of the uncorrected labels from this type of grader, the least favourable.';

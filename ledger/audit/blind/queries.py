@@ -23,7 +23,7 @@ _INITIALS = {Role.EVIDENCE: "E", Role.RULE: "R", Role.ASSUMPTION: "A", None: "S"
 
 @dataclass(frozen=True, slots=True)
 class Counted:
-    """An item's latest label from one type of grader. `task_class` is where a routed task was sent."""
+    """The label of an item that counts, from one type of grader. `task_class` is where a routed task was sent."""
 
     grader: Grader
     finding: Finding
@@ -32,8 +32,8 @@ class Counted:
     task_class: TaskClass | None
 
 
-def draw(session: Session, kind: SampleKind, size: int | None, seed: int | None) -> Sample:
-    ((sample_id,),) = session.call("auditor", "ledger_client.draw_sample", kind.value, size, seed)
+def draw(session: Session, kind: SampleKind, size: int | None, seed: int | None, last_seen: int | None) -> Sample:
+    ((sample_id,),) = session.call("auditor", "ledger_client.draw_sample", kind.value, size, seed, last_seen)
     return sample(session, sample_id)
 
 
@@ -59,7 +59,18 @@ def sample(session: Session, sample_id: int) -> Sample:
 def packets(session: Session, drawn: Sample, unlabelled_by: Grader | None, limit: int | None) -> list[ReviewPacket]:
     grader = unlabelled_by and unlabelled_by.value
     rows = session.call("auditor", "ledger_client.review_packets", drawn.sample_id, grader, limit)
-    return [_packet(drawn, list(item)) for _, item in groupby(rows, key=lambda row: row[0])]
+    return [_packet(drawn.sample_id, drawn.kind, list(item)) for _, item in groupby(rows, key=lambda row: row[0])]
+
+
+def challenges(session: Session) -> list[ReviewPacket]:
+    """For a worker: the items of its recent daily samples that no model has labelled."""
+    return [
+        _packet(sample_id, SampleKind.DAILY, list(item))
+        for (sample_id,) in session.call("verifier", "ledger_client.daily_challenges")
+        for _, item in groupby(
+            session.call("verifier", "ledger_client.review_packets", sample_id, "model", None), key=lambda row: row[0]
+        )
+    ]
 
 
 def label(session: Session, labels: Sequence[AuditLabel]) -> list[Change]:
@@ -74,7 +85,11 @@ def label(session: Session, labels: Sequence[AuditLabel]) -> list[Change]:
         }
         for one in labels
     ]
-    rows = session.call("auditor", "ledger_client.label_items", Jsonb(given))
+    rows = session.call(
+        "auditor" if "auditor" in session.roles else session.either("auditor"),
+        "ledger_client.label_items",
+        Jsonb(given),
+    )
     return [Change(node_id, Status(status), Status(was), claim) for node_id, status, was, claim in rows]
 
 
@@ -87,7 +102,7 @@ def queued(session: Session, sample_id: int, grader: Grader, item_ids: Sequence[
     """The steps that are held for review by that type of grader's latest labels on these items."""
     rows = session.query(
         "auditor",
-        "SELECT node_id FROM audit.labels WHERE ledger = %s AND sample_id = %s AND grader_tier = %s AND latest"
+        "SELECT node_id FROM audit.labels WHERE ledger = %s AND sample_id = %s AND grader_tier = %s AND NOT corrected"
         " AND item_id = ANY (%s::bigint[]) AND dismissed_at IS NULL"
         " AND finding IN ('overstated', 'unsupported', 'contradicted')"
         " INTERSECT SELECT node_id FROM audit.review_queue WHERE ledger = %s AND why = 'audit_label' ORDER BY 1",
@@ -100,13 +115,22 @@ def counted(session: Session, sample_id: int) -> list[Counted]:
     rows = session.query(
         "auditor",
         "SELECT grader_tier, finding, provenance, failure, task_class FROM audit.labels"
-        " WHERE ledger = %s AND sample_id = %s AND latest",
+        " WHERE ledger = %s AND sample_id = %s AND counted",
         [session.name, sample_id],
     )
     return [
         Counted(Grader(grader), Finding(finding), score, failure and Failure(failure), sent and TaskClass(sent))
         for grader, finding, score, failure, sent in rows
     ]
+
+
+def agreements(session: Session, sample_id: int, grader: Grader) -> list[bool]:
+    """For each item that several of a type of grader have labelled, whether they all found the same."""
+    query = """
+        SELECT count(DISTINCT finding) = 1 FROM audit.labels
+        WHERE ledger = %s AND sample_id = %s AND grader_tier = %s AND NOT corrected
+        GROUP BY item_id HAVING count(*) > 1"""
+    return [agreed for (agreed,) in session.query("auditor", query, [session.name, sample_id, grader.value])]
 
 
 def _sample(row: Row) -> Sample:
@@ -126,11 +150,11 @@ def _sample(row: Row) -> Sample:
     )
 
 
-def _packet(drawn: Sample, rows: list[Row]) -> ReviewPacket:
+def _packet(sample_id: int, drawn: SampleKind, rows: list[Row]) -> ReviewPacket:
     """`rows` have parents first, and end with the claim's own."""
     item_id, omitted, _, _, claim, claim_formula, *_ = rows[-1]
     if claim is None:
-        return ReviewPacket(item_id, drawn.sample_id, drawn.kind, None)
+        return ReviewPacket(item_id, sample_id, drawn, None)
     counts = dict.fromkeys(_INITIALS, 0)
     names: dict[int, str] = {}
     evidence, steps = [], []
@@ -146,11 +170,11 @@ def _packet(drawn: Sample, rows: list[Row]) -> ReviewPacket:
                     name, Role(role), words, excerpt, source, SourceKind(kind), source_ref, stamped, start, end, formula
                 )
             )
-        elif drawn.kind is SampleKind.DEEP:
+        elif drawn is SampleKind.DEEP:
             steps.append(PacketStep(name, words, tuple(names[parent] for parent in parents), tuple(assumed), formula))
     declared = tuple(dict.fromkeys(assumptions))
     return ReviewPacket(
-        item_id, drawn.sample_id, drawn.kind, claim, tuple(evidence), declared, tuple(steps), omitted, claim_formula
+        item_id, sample_id, drawn, claim, tuple(evidence), declared, tuple(steps), omitted, claim_formula
     )
 
 

@@ -29,6 +29,12 @@ class Rate:
         counted = list(outcomes)
         return cls(sum(counted), len(counted))
 
+    def less(self, other: "Rate") -> tuple[float, float, float]:
+        """The difference from another, measured apart, and the ends of Newcombe's 95% interval for it."""
+        own, its = self.value or 0, other.value or 0
+        down, up = math.hypot(own - self.low, other.high - its), math.hypot(self.high - own, its - other.low)
+        return own - its, own - its - down, own - its + up
+
     def __str__(self) -> str:
         if self.value is None:
             return "0/0"

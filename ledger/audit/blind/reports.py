@@ -29,14 +29,21 @@ _LARGEST_ID = 2**63 - 1
 _Word = TypeVar("_Word", bound=StrEnum)
 
 
-def draw(session: Session, kind: SampleKind | str, *, size: int | None = None, seed: int | None = None) -> Sample:
+def draw(
+    session: Session,
+    kind: SampleKind | str,
+    *,
+    size: int | None = None,
+    seed: int | None = None,
+    last_seen: int | None = None,
+) -> Sample:
     """Draw and record a sample. A population smaller than `size` is taken whole, even an empty one.
 
     `size` is 100 unless given, but 20 for a consequential sample, 3 for a daily one and 1 for a deep audit.
     """
     kind = _word("kind", kind, tuple(SampleKind))
     size = None if size is None else _whole("size", size, 1, _LARGEST_SAMPLE)
-    return queries.draw(session, kind, size, None if seed is None else _whole("seed", seed, 0))
+    return queries.draw(session, kind, size, None if seed is None else _whole("seed", seed, 0), last_seen)
 
 
 def draw_due(session: Session) -> list[Sample]:
@@ -101,10 +108,14 @@ def report(session: Session, sample_id: int) -> SampleReport:
     with session.transaction("auditor", snapshot=True):
         drawn = sample(session, sample_id)
         labels = queries.counted(session, sample_id)
-    return SampleReport(drawn, _tally(drawn.kind, Grader.HUMAN, labels), _tally(drawn.kind, Grader.MODEL, labels))
+        human, model = (
+            _tally(drawn.kind, grader, labels, Rate.of(queries.agreements(session, sample_id, grader)))
+            for grader in (Grader.HUMAN, Grader.MODEL)
+        )
+    return SampleReport(drawn, human, model)
 
 
-def _tally(kind: SampleKind, grader: Grader, every: Sequence[queries.Counted]) -> Tally:
+def _tally(kind: SampleKind, grader: Grader, every: Sequence[queries.Counted], agreement: Rate) -> Tally:
     """All of a population had the same chance of being drawn, so no label needs a weight."""
     labels = [one for one in every if one.grader is grader]
     scores = [one.provenance for one in labels if one.provenance is not None]
@@ -125,6 +136,7 @@ def _tally(kind: SampleKind, grader: Grader, every: Sequence[queries.Counted]) -
         failures=tuple(FailureCount(tag, failures[tag]) for tag in Failure if failures[tag]),
         precision=Rate.of(warranted for sent, warranted in decided if sent) if routing else None,
         recall=Rate.of(sent for sent, warranted in decided if warranted) if routing else None,
+        agreement=agreement,
     )
 
 

@@ -135,11 +135,12 @@ class FailureCount:
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """What one type of grader found, by its latest label on each item.
+    """What one type of grader found. An item counts once, by the least favourable of its graders' latest labels.
 
     Each of `findings` is out of all that were `labelled`, so a belief that cannot be evaluated is not supported.
     `provenance` is the mean of `provenance_scored` scores, and `full_provenance` the share of them that are 1.
     Only a routing sample has `precision` and `recall`, and neither counts tasks for which the solver was optional.
+    `agreement` is out of the items that several labelled.
     """
 
     grader_tier: Grader
@@ -151,6 +152,7 @@ class Tally:
     failures: tuple[FailureCount, ...]
     precision: Rate | None
     recall: Rate | None
+    agreement: Rate
 
     def rate(self, finding: Finding) -> Rate:
         return next((found.rate for found in self.findings if found.finding == finding), Rate(0, self.labelled))

@@ -40,7 +40,7 @@ LANGUAGE sql STABLE
 RETURN n.position > s.after_position AND n.position <= s.position
        AND CASE s.kind WHEN 'imported' THEN starts_with(n.origin, 'import:') AND n.label = 'speculative' ELSE n.source IS NULL END;
 
--- A belief is one member, however many derivations it has. Its stratum is that of the first: the producer, the tier,
+-- A belief is one member, however many derivations it has. Its stratum is that of the first: the producer, its model, the tier,
 -- the kind of source, the depth, the confidence, and which quarter of the ledger's writes it is from.
 CREATE OR REPLACE FUNCTION stratified_beliefs(s samples, head ledgers, barred jsonb) RETURNS TABLE (id bigint, population bigint)
 LANGUAGE plpgsql STABLE AS $$
@@ -52,14 +52,15 @@ BEGIN
     RETURN QUERY
     SELECT line.belief_id, line.members
     FROM (SELECT b.belief_id, count(*) OVER () AS members,
-                 row_number() OVER (ORDER BY ticket(s, concat_ws(' ', 'stratum', d.producer, d.consequence_tier, kinds ->> root.source, b.traits)),
+                 row_number() OVER (ORDER BY ticket(s, concat_ws(' ', 'stratum', d.producer, CASE WHEN s.by_model THEN d.model_version END,
+                                                                 d.consequence_tier, kinds ->> root.source, b.traits)),
                                              ticket(s, 'belief ' || b.belief_id::text)) - 1 AS place
           FROM (SELECT DISTINCT ON (n.belief_id) n.belief_id, n.derivation_id, n.root_ids[1] AS root_id,
                        ARRAY[least(n.depth, 3), floor(n.confidence * 4), (n.position - 1) * 4 / s.position]::integer[] AS traits
                 FROM all_nodes(head) n
                 WHERE may_be_drawn(s, n) AND NOT barred ? n.node_id::text
                 ORDER BY n.belief_id, n.node_id) b
-          CROSS JOIN LATERAL (SELECT x.producer, x.consequence_tier FROM derivations x
+          CROSS JOIN LATERAL (SELECT x.producer, x.model_version, x.consequence_tier FROM derivations x
                               WHERE x.derivation_id = b.derivation_id AND x.ledger_id = lid OFFSET 0) d
           LEFT JOIN LATERAL (SELECT x.source FROM nodes x WHERE x.node_id = b.root_id AND x.ledger_id = lid OFFSET 0) root ON true) line
     WHERE is_taken(line.place, s.size, line.members, start);
@@ -129,11 +130,12 @@ CREATE OR REPLACE FUNCTION usual_size(kind text) RETURNS integer
 LANGUAGE sql IMMUTABLE
 RETURN CASE kind WHEN 'consequential' THEN 20 WHEN 'daily' THEN 3 WHEN 'deep' THEN 1 ELSE 100 END;
 
--- Draws take turns at the counter 'sampled', and keep no writer waiting. A scheduled one that finds nothing is not
+-- Draws take turns at the counter 'sampled', and take the head only to be sealed. A scheduled one that finds nothing is not
 -- stored, and gives NULL. A draw by hand takes nothing from the next scheduled one.
-CREATE OR REPLACE FUNCTION draw(lid integer, kind text, size integer, seed bigint, scheduled boolean) RETURNS samples
+CREATE OR REPLACE FUNCTION draw(ledger_name text, kind text, size integer, seed bigint, scheduled boolean) RETURNS samples
 LANGUAGE plpgsql AS $$
 DECLARE
+    lid constant integer := granted_ledger(ledger_name);
     head ledgers;
     s samples;
     node_ids bigint[];
@@ -145,6 +147,7 @@ BEGIN
     s.ledger_id := lid;
     s.kind := kind;
     s.scheduled := scheduled;
+    s.by_model := true;
     s.size := coalesce(size, usual_size(kind));
     s.seed := coalesce(seed, ('x' || left(replace(gen_random_uuid()::text, '-', ''), 12))::bit(48)::bigint);
     s.head_hash := coalesce(head.hash, '');
@@ -168,17 +171,23 @@ BEGIN
     FROM unnest(node_ids, route_ids) WITH ORDINALITY i (node_id, route_id, place);
     UPDATE progress p SET last_id = CASE WHEN p.name = 'sampled' THEN s.sample_id ELSE last_item + s.size END
     WHERE p.name IN ('sampled', 'items') AND p.ledger_id = lid;
+    PERFORM end_write(seal_audit(begin_write(ledger_name), 'sample', s.sample_id, s.sample_id), 'draw');
     RETURN s;
 END $$;
 
-CREATE OR REPLACE FUNCTION ledger_client.draw_sample(ledger_name text, kind text, size integer, seed bigint) RETURNS bigint
+-- A form that is sent twice draws once: the caller's own sample of that kind, if it came after `last_seen`, is given again.
+CREATE OR REPLACE FUNCTION ledger_client.draw_sample(ledger_name text, kind text, size integer, seed bigint, last_seen bigint) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := ledger_to_log_in(ledger_name);
+    who constant text := actor();
 BEGIN
     PERFORM checked_object(jsonb_build_object('kind', kind, 'size', size), NULL,
         '{"kind": ["random", "consequential", "daily", "deep", "routing", "imported"], "size": "count"}', '{kind}');
-    RETURN (draw(lid, kind, size, seed, false)).sample_id;
+    PERFORM take_counter(lid, 'sampled');
+    RETURN coalesce((SELECT max(s.sample_id) FROM samples s
+                     WHERE s.sample_id > last_seen AND s.ledger_id = lid AND (s.kind, s.login, s.scheduled) = (draw_sample.kind, who, false)),
+                    (draw(ledger_name, kind, size, seed, false)).sample_id);
 END $$;
 
 -- The worker is a producer too. So it can only ask for what the calendar says is due, by UTC days and ISO weeks:
@@ -203,10 +212,22 @@ BEGIN
             SELECT FROM samples o
             WHERE o.sample_id <= counter_at(lid, 'sampled') AND o.ledger_id = lid AND o.scheduled AND o.kind = due
               AND o.drawn_at >= date_trunc(CASE due WHEN 'daily' THEN 'day' ELSE 'week' END, clock_timestamp(), 'UTC'));
-        s := draw(lid, due, NULL, NULL, true);
+        s := draw(ledger_name, due, NULL, NULL, true);
         RETURN QUERY SELECT s.sample_id, s.kind, s.seed, s.size, s.population, s.position, s.drawn_at, s.login
                      WHERE s.sample_id IS NOT NULL;
     END LOOP;
+END $$;
+
+-- The scheduled daily samples of the last week. A worker may show these, and no others, to its judge.
+CREATE OR REPLACE FUNCTION ledger_client.daily_challenges(ledger_name text) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+    since constant timestamptz := statement_timestamp() - interval '7 days';
+BEGIN
+    RETURN QUERY
+    SELECT s.sample_id FROM samples s
+    WHERE is_in(s.ledger_id, lid) AND s.scheduled AND s.kind = 'daily' AND s.drawn_at > since AND narrowed_to() IS NULL ORDER BY 1;
 END $$;
 
 CREATE OR REPLACE FUNCTION existing_sample(lid integer, id bigint) RETURNS samples
@@ -247,6 +268,9 @@ DECLARE
     deep constant boolean := s.kind = 'deep';
     item record;
 BEGIN
+    IF NOT (holds_role('auditor') OR id IN (SELECT ledger_client.daily_challenges(ledger_name))) THEN
+        PERFORM forbid(format('%s may see only the daily challenge', actor()), 'The rest takes the role ledger_auditor.');
+    END IF;
     FOR item IN
         SELECT i.item_id, i.node_id, n.parent_ids, coalesce(n.claim, r.text) AS claim, n.formula
         FROM sample_items i

@@ -13,7 +13,13 @@ from ledger.errors import BadInput
 
 VERSION = 2
 # The fields that version 1 lacks: those of each type from this one on.
-_FIRST_ADDED = {"node": "plain_marks", "derivation": "origin_key", "verdict": "warrant", "change": "indirect"}
+_FIRST_ADDED = {
+    "node": "plain_marks",
+    "derivation": "origin_key",
+    "verdict": "warrant",
+    "change": "indirect",
+    "sample": "by_model",
+}
 
 _FIRST, _LAST = "ledger_dump", "end"
 # PostgreSQL's bound on a jsonb value.

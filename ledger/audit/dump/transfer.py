@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import closing
 from typing import IO
 
+from ledger import progress
 from ledger.audit import snapshot
 from ledger.audit.dump import checks, queries
 from ledger.audit.dump.file import DumpFile, encoded, first_line, last_line
@@ -23,7 +24,7 @@ def dump(session: Session, out: IO[bytes]) -> Moved:
                 f"ledger {session.name!r} has had no write, so there is nothing to dump. LEDGER_NAME chooses it."
             )
         out.write(encoded(first_line(session.name, head)))
-        for line_type in queries.line_types(session):
+        for line_type in progress.each("dumping", queries.line_types(session)):
             with closing(queries.lines(session, line_type)) as lines:
                 for line in lines:
                     out.write(encoded(line))
@@ -40,7 +41,7 @@ def load(session: Session, stream: IO[bytes], name: str) -> Moved:
         types = queries.line_types(session)
         file = DumpFile(stream, name, types)
         for line_type in types:
-            for batch in file.batches(line_type):
+            for batch in progress.each(f"loading batches of type {line_type.name}", file.batches(line_type)):
                 if refused := queries.store(session, line_type, batch.lines):
                     index, problem = refused
                     raise file.fault(problem, batch.start + index)

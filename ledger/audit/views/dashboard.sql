@@ -76,11 +76,12 @@ BEGIN
     untraced := ARRAY(SELECT id FROM with_descendants(lid, untraced) id WHERE id >= first_id);
 END $$;
 
-CREATE OR REPLACE FUNCTION step_figures(lid integer)
-RETURNS TABLE (period integer, steps bigint, auditable bigint, traced bigint, verified bigint, by_model bigint, judged bigint,
-               rejected bigint, repaired bigint, unbridged bigint, as_prose bigint, assuming bigint, circular bigint,
-               median_depth double precision)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp SET work_mem = '32MB' AS $$
+-- The steps of the last 14 days, each with the figures that count it.
+CREATE OR REPLACE FUNCTION counted_steps(lid integer)
+RETURNS TABLE (node_id bigint, day integer, depth integer, transform text, derivation_id bigint, confidence numeric, auditable boolean,
+               traced boolean, verified boolean, by_model boolean, judged boolean, rejected boolean, repaired boolean, unbridged boolean,
+               as_prose boolean, assuming boolean, circular boolean)
+LANGUAGE plpgsql STABLE SET work_mem = '32MB' AS $$
 DECLARE
     starts constant bigint[] := day_starts(lid, 'node');
     first_id constant bigint := starts[1];
@@ -91,7 +92,8 @@ BEGIN
     SELECT * INTO unreadable, untraced FROM flawed_lineages(lid, first_id, last_id);
     RETURN QUERY
     WITH recent AS MATERIALIZED (
-        SELECT n.node_id, n.belief_id, n.parent_ids, n.assumptions, n.depth, n.root_ids IS DISTINCT FROM '{}' AS rooted
+        SELECT n.node_id, n.belief_id, n.parent_ids, n.assumptions, n.depth, n.root_ids IS DISTINCT FROM '{}' AS rooted, n.transform_type,
+               n.derivation_id, n.confidence
         FROM nodes n WHERE n.node_id BETWEEN first_id AND last_id AND n.ledger_id = lid AND n.source IS NULL
     ), firsts AS (
         -- Sent again with another confidence or transform type, a step is a new node, but no new reasoning.
@@ -100,12 +102,12 @@ BEGIN
               UNION ALL
               SELECT o.*
               FROM (SELECT DISTINCT r.belief_id FROM recent r WHERE r.belief_id < first_id) b,
-                   LATERAL (SELECT n.node_id, n.belief_id, n.parent_ids, n.assumptions, n.depth, false
+                   LATERAL (SELECT n.node_id, n.belief_id, n.parent_ids, n.assumptions, n.depth, false, n.transform_type, n.derivation_id, n.confidence
                             FROM belief_nodes(lid, b.belief_id) n OFFSET 0) o
               WHERE o.node_id < first_id) x
         ORDER BY x.belief_id, x.parent_ids, x.assumptions, x.node_id
     ), graded AS (
-        SELECT width_bucket(f.node_id, starts) AS day, f.depth, s.assurance, v.passed, v.failure,
+        SELECT f.node_id, width_bucket(f.node_id, starts) AS day, f.depth, f.transform_type, f.derivation_id, f.confidence, s.assurance, v.passed, v.failure,
                coalesce(v.grader, s.assurance) AS grader,
                f.rooted AND f.node_id NOT IN (SELECT unnest(unreadable)) AS readable,
                f.rooted AND f.node_id NOT IN (SELECT unnest(untraced)) AS traceable,
@@ -116,39 +118,99 @@ BEGIN
         LEFT JOIN LATERAL (SELECT * FROM deciding_verdict(lid, f.node_id) WHERE s.assurance IS DISTINCT FROM 'exact' OFFSET 0) v ON true
         WHERE f.node_id >= first_id
     )
-    SELECT coalesce(g.day, g.week), count(*), count(*) FILTER (WHERE g.readable), count(*) FILTER (WHERE g.traceable),
-           count(g.assurance), count(*) FILTER (WHERE g.assurance = 'model'), count(g.grader),
-           count(*) FILTER (WHERE NOT g.passed), count(*) FILTER (WHERE NOT g.passed AND g.redone),
-           count(*) FILTER (WHERE g.failure = 'R-3'), count(*) FILTER (WHERE g.grader <> 'exact'),
-           count(*) FILTER (WHERE g.grader <> 'exact' AND g.failure IN ('R-3', 'R-4')),
-           count(*) FILTER (WHERE g.failure = 'R-16'), percentile_cont(0.5) WITHIN GROUP (ORDER BY g.depth)
-    FROM (SELECT *, week_of(x.day) AS week FROM graded x) g
+    SELECT g.node_id, g.day, g.depth, g.transform_type, g.derivation_id, g.confidence, g.readable, g.traceable, g.assurance IS NOT NULL,
+           g.assurance = 'model', g.grader IS NOT NULL, NOT g.passed, NOT g.passed AND g.redone, g.failure = 'R-3', g.grader <> 'exact',
+           g.grader <> 'exact' AND g.failure IN ('R-3', 'R-4'), g.failure = 'R-16'
+    FROM graded g;
+END $$;
+
+CREATE OR REPLACE FUNCTION step_figures(lid integer)
+RETURNS TABLE (period integer, steps bigint, auditable bigint, traced bigint, verified bigint, by_model bigint, judged bigint,
+               rejected bigint, repaired bigint, unbridged bigint, as_prose bigint, assuming bigint, circular bigint,
+               median_depth double precision)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp SET work_mem = '32MB' AS $$
+BEGIN
+    RETURN QUERY
+    SELECT coalesce(g.day, g.week), count(*), count(*) FILTER (WHERE g.auditable), count(*) FILTER (WHERE g.traced),
+           count(*) FILTER (WHERE g.verified), count(*) FILTER (WHERE g.by_model), count(*) FILTER (WHERE g.judged),
+           count(*) FILTER (WHERE g.rejected), count(*) FILTER (WHERE g.repaired), count(*) FILTER (WHERE g.unbridged),
+           count(*) FILTER (WHERE g.as_prose), count(*) FILTER (WHERE g.assuming), count(*) FILTER (WHERE g.circular),
+           percentile_cont(0.5) WITHIN GROUP (ORDER BY g.depth)
+    FROM (SELECT *, week_of(x.day) AS week FROM counted_steps(lid) x) g
     GROUP BY g.week, ROLLUP (g.day);
 END $$;
 
 -- A record that stored no step is known by its words, so one that is sent in a loop counts once in a period.
-CREATE OR REPLACE FUNCTION record_figures(lid integer)
-RETURNS TABLE (period integer, attempted boolean, refused bigint, circular bigint, insufficient bigint)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp SET work_mem = '32MB' AS $$
+CREATE OR REPLACE FUNCTION counted_records(lid integer) RETURNS TABLE (derivation_id bigint, day integer, ending text, circle boolean, words bytea)
+LANGUAGE plpgsql STABLE SET work_mem = '32MB' AS $$
 DECLARE
     starts constant bigint[] := day_starts(lid, 'derivation');
     last_id constant bigint := (SELECT l.last_derivation_id FROM ledgers l WHERE l.ledger_id = lid);
 BEGIN
     RETURN QUERY
-    WITH different AS (
-        SELECT DISTINCT width_bucket(d.derivation_id, starts) AS day,
-               CASE WHEN d.conclusion_id IS NULL THEN d.status ELSE 'concluded' END AS ending,
-               d.status = 'rejected' AND d.failure = 'R-16' AS circle,
-               CASE WHEN d.status NOT IN ('rejected', 'insufficient') THEN NULL
-                    WHEN d.record IS NULL THEN hash_of(to_jsonb(d.derivation_id))
-                    WHEN d.status = 'rejected' THEN hash_of(jsonb_build_array(d.record -> 'evidence_nodes', d.record -> 'derived_nodes'))
-                    ELSE hash_of(jsonb_build_array(d.record -> 'question_or_trigger', d.record -> 'missing_evidence')) END AS words
-        FROM derivations d WHERE d.derivation_id BETWEEN starts[1] AND last_id AND d.ledger_id = lid
-    )
+    SELECT max(d.derivation_id), width_bucket(d.derivation_id, starts),
+           CASE WHEN d.conclusion_id IS NULL THEN d.status ELSE 'concluded' END, d.status = 'rejected' AND d.failure = 'R-16',
+           CASE WHEN d.status NOT IN ('rejected', 'insufficient') THEN NULL
+                WHEN d.record IS NULL THEN hash_of(to_jsonb(d.derivation_id))
+                WHEN d.status = 'rejected' THEN hash_of(jsonb_build_array(d.record -> 'evidence_nodes', d.record -> 'derived_nodes'))
+                ELSE hash_of(jsonb_build_array(d.record -> 'question_or_trigger', d.record -> 'missing_evidence')) END
+    FROM derivations d WHERE d.derivation_id BETWEEN starts[1] AND last_id AND d.ledger_id = lid
+    GROUP BY 2, 3, 4, 5;
+END $$;
+
+CREATE OR REPLACE FUNCTION record_figures(lid integer)
+RETURNS TABLE (period integer, attempted boolean, refused bigint, circular bigint, insufficient bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+BEGIN
+    RETURN QUERY
     SELECT coalesce(r.day, r.week), bool_or(r.ending <> 'recorded'), count(DISTINCT r.words) FILTER (WHERE r.ending = 'rejected'),
            count(DISTINCT r.words) FILTER (WHERE r.circle), count(DISTINCT r.words) FILTER (WHERE r.ending = 'insufficient')
-    FROM (SELECT *, week_of(x.day) AS week FROM different x) r
+    FROM (SELECT *, week_of(x.day) AS week FROM counted_records(lid) x) r
     GROUP BY r.week, ROLLUP (r.day);
+END $$;
+
+-- What one of last week's counts counted, newest first: steps, or records with what they say of themselves.
+CREATE OR REPLACE FUNCTION ledger_client.behind_figure(ledger_name text, figure text, skipped bigint, most integer)
+RETURNS TABLE (node_id bigint, derivation_id bigint, said text, total bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT c.node_id, c.derivation_id,
+           (SELECT left(coalesce(d.reason, concat_ws(': ', d.record ->> 'question_or_trigger', d.record ->> 'missing_evidence')), 301)
+            FROM derivations d WHERE d.derivation_id = c.derivation_id AND d.ledger_id = lid AND c.node_id IS NULL), c.total
+    FROM (SELECT *, count(*) OVER () AS total
+          FROM (SELECT s.node_id, s.derivation_id FROM counted_steps(lid) s
+                WHERE s.day > 7 AND CASE figure WHEN 'steps' THEN true WHEN 'auditable' THEN s.auditable WHEN 'traced' THEN s.traced
+                                                WHEN 'verified' THEN s.verified WHEN 'verified_by_model' THEN s.by_model
+                                                WHEN 'rejected' THEN s.rejected WHEN 'repaired' THEN s.repaired WHEN 'circular' THEN s.circular
+                                                WHEN 'unbridged' THEN s.unbridged WHEN 'assuming' THEN s.assuming END
+                UNION ALL
+                SELECT NULL, max(r.derivation_id) FROM counted_records(lid) r
+                WHERE r.day > 7 AND CASE figure WHEN 'refused' THEN r.ending = 'rejected' WHEN 'circular' THEN r.circle
+                                                WHEN 'insufficient' THEN r.ending = 'insufficient' END
+                GROUP BY r.words) every
+          ORDER BY 2 DESC, 1 DESC OFFSET skipped LIMIT most) c
+    ORDER BY 2 DESC, 1 DESC;
+END $$;
+
+-- The verdicts on the last 14 days' steps, by three groupings. Confidence is in fifths, and 1 is a group of its own.
+CREATE OR REPLACE FUNCTION ledger_client.step_results(ledger_name text)
+RETURNS TABLE ("grouping" text, name text, steps bigint, judged bigint, rejected bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    SELECT g.kind, g.value, sum(c.steps)::bigint, sum(c.judged)::bigint, sum(c.rejected)::bigint
+    FROM (SELECT s.transform, s.derivation_id, floor(s.confidence * 5) AS fifth, count(*) AS steps, count(*) FILTER (WHERE s.judged) AS judged,
+                 count(*) FILTER (WHERE s.rejected) AS rejected
+          FROM counted_steps(lid) s GROUP BY 1, 2, 3) c,
+         LATERAL (SELECT * FROM derivations x WHERE x.derivation_id = c.derivation_id AND x.ledger_id = lid OFFSET 0) d,
+         LATERAL (VALUES ('transform', c.transform), ('confidence', c.fifth::text),
+                         ('version', concat_ws(' ', d.producer, d.record ->> 'producer_version', 'with ' || d.model_version))) g (kind, value)
+    GROUP BY 1, 2 ORDER BY 1, 3 DESC, 2;
 END $$;
 
 CREATE OR REPLACE VIEW audit.dashboard WITH (security_barrier) AS
@@ -187,7 +249,7 @@ WITH counted AS MATERIALIZED (
     JOIN dashboard_periods p ON a.labelled_at > p.since AND a.labelled_at <= p.until
     JOIN ledgers l ON l.name = a.ledger
     CROSS JOIN LATERAL (SELECT x.belief_id FROM nodes x WHERE x.node_id = a.node_id AND x.ledger_id = l.ledger_id OFFSET 0) n
-    WHERE a.latest
+    WHERE a.counted
     ORDER BY a.ledger, p.number, a.kind, a.grader_tier, n.belief_id, a.label_id DESC
 ), tallies AS (
     SELECT c.ledger, c.number, c.kind, c.grader_tier, count(*) AS labelled,
@@ -236,14 +298,14 @@ COMMENT ON COLUMN audit.dashboard.median_depth IS 'The median of the steps'' dep
 COMMENT ON COLUMN audit.dashboard.priced_checks IS 'Calls in which a language model judged a step, that succeeded and have a cost. NULL if there are none.';
 COMMENT ON COLUMN audit.dashboard.median_cost IS 'The median cost of those calls, by the configured prices. Exact checks, local models and people have no price, and are left out.';
 
-COMMENT ON VIEW audit.dashboard_audits IS 'What blind audits found in the same periods. Kinds of sample and types of grader have their own rows, and must not be added up.';
+COMMENT ON VIEW audit.dashboard_audits IS 'What blind audits found in the same periods, over all the samples of a kind. Kinds of sample and types of grader have their own rows, and must not be added up.';
 COMMENT ON COLUMN audit.dashboard_audits.ledger IS 'The ledger''s name.';
 COMMENT ON COLUMN audit.dashboard_audits.period IS 'last_week (the 168 hours up to now), previous_week (the 168 before), or day (each 24 hours of those).';
 COMMENT ON COLUMN audit.dashboard_audits.since IS 'The period''s start, not included.';
 COMMENT ON COLUMN audit.dashboard_audits.until IS 'Its end, included.';
 COMMENT ON COLUMN audit.dashboard_audits.kind IS 'The kind of sample: random, consequential or daily.';
 COMMENT ON COLUMN audit.dashboard_audits.grader_tier IS 'human or model.';
-COMMENT ON COLUMN audit.dashboard_audits.labelled IS 'Beliefs of such samples whose latest label by this type of grader was given in the period. Each counts once, by the last. NULL if there are none.';
+COMMENT ON COLUMN audit.dashboard_audits.labelled IS 'Beliefs of such samples whose counted label by this type of grader was given in the period. Each counts once, by the last. NULL if there are none.';
 COMMENT ON COLUMN audit.dashboard_audits.supported IS 'Those labelled supported. Overstated and cannot_evaluate count against.';
 COMMENT ON COLUMN audit.dashboard_audits.supported_rate IS 'supported / labelled.';
 COMMENT ON COLUMN audit.dashboard_audits.supported_low IS 'The lower end of its 95% Wilson interval.';

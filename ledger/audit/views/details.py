@@ -17,10 +17,11 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class Some(Generic[_T]):
-    """The first few of `total`."""
+    """A few of `total`, after those that were `skipped`."""
 
     items: tuple[_T, ...]
     total: int
+    skipped: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,9 @@ class Detail:
     written_at: datetime
     producer: str
     reservation: str | None
+    successor_id: int | None
+    is_passage: bool
+    takes_verdict: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +171,10 @@ def dependants(session: Session, node_id: int, most_nodes: int) -> Dependants:
     return Dependants(shaped(Dependant, [row for row in rows if row["belief_id"] is not None]), rows[0]["complete"])
 
 
+def fallen_with(session: Session, node_id: int, most_nodes: int) -> list[int]:
+    return [each for (each,) in session.call("auditor", "ledger_client.fallen_with", node_id, most_nodes)]
+
+
 def verdicts(session: Session, ids: Sequence[int], most: int) -> Some[GivenVerdict]:
     """In the order of `ids`, and the latest first."""
     query = """
@@ -183,16 +191,16 @@ def labels(session: Session, ids: Sequence[int], most: int) -> Some[GivenLabel]:
     query = """
         SELECT node_id, sample_id, finding, grader_tier AS grader, coalesce(grader_name, login) AS grader_name,
                dismissed_at IS NOT NULL AS dismissed, labelled_at AS given_at, count(*) OVER () AS total
-        FROM audit.labels WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND latest
+        FROM audit.labels WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND NOT corrected
         ORDER BY array_position(%s::bigint[], node_id), label_id DESC LIMIT %s"""
     return _some(GivenLabel, select(session, "auditor", query, session.name, list(ids), list(ids), most))
 
 
 def doubted(session: Session, ids: Sequence[int], most: int) -> Some[int]:
-    """Those whose latest label, from a person or from a model, is adverse and not dismissed. The newest node first."""
+    """Those with a label, from a person or from a model, that is adverse and not dismissed. The newest node first."""
     query = """
         SELECT node_id, count(*) OVER () AS total FROM audit.labels
-        WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND latest AND dismissed_at IS NULL
+        WHERE ledger = %s AND node_id = ANY (%s::bigint[]) AND NOT corrected AND dismissed_at IS NULL
           AND finding IN ('overstated', 'unsupported', 'contradicted')
         GROUP BY node_id ORDER BY node_id DESC LIMIT %s"""
     return _some_ids(select(session, "auditor", query, session.name, list(ids), most))

@@ -1,4 +1,4 @@
--- What the page of one belief reads. Nothing here writes or locks.
+-- What the page of one belief reads.
 
 -- Whether `n` may itself be why `top`, which rests on it or is it, has `status`. The first such node is the cause:
 -- later ones may only have inherited its expiry or its start.
@@ -31,13 +31,32 @@ BEGIN
     ORDER BY n.node_id;
 END $$;
 
+-- What stands in a superseded node's place now, if one node does.
+CREATE OR REPLACE FUNCTION successor_of(n nodes, s states, moment timestamptz) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    lid constant integer := n.ledger_id;
+BEGIN
+    IF n.memory_key IS NOT NULL THEN
+        RETURN (SELECT m.successor_id FROM memories_of(lid, n.memory_key, moment) m WHERE m.node_id = n.node_id);
+    ELSIF s.outdated_at <= moment THEN
+        RETURN (SELECT r.node_id
+                FROM member_at(lid, n.node_id) own,
+                     LATERAL (SELECT * FROM series x WHERE x.series_key = own.series_key AND x.ledger_id = lid AND x.stamped_at > own.stamped_at
+                                                       AND x.stamped_at <= moment ORDER BY x.stamped_at DESC OFFSET 0) r,
+                     node_at(lid, r.node_id) later, state_at(lid, r.node_id) its
+                WHERE r.value_key <> own.value_key AND replaces(later, its, moment) AND (is_guess(n, s) OR NOT is_guess(later, its)) LIMIT 1);
+    END IF;
+    RETURN (SELECT cause.node_id FROM state_at(lid, s.cause_id) cause WHERE cause.node_id <> n.node_id AND NOT cause.retracted);
+END $$;
+
 -- The words of some nodes. Each text is cut at `most` characters, and one more to show that it was cut.
 CREATE OR REPLACE FUNCTION ledger_client.node_details(ledger_name text, ids bigint[], most integer)
 RETURNS TABLE (node_id bigint, belief_id bigint, claim text, formula text, gloss text, label text, status text, reason text,
                confidence double precision, assurance text, grader text, transform text, role text, depth integer,
                assumptions text[], source text, source_ref text, origin text, excerpt text, excerpt_bytes integer,
                excerpt_hash text, stamped_at timestamptz, valid_from timestamptz, valid_until timestamptz,
-               written_at timestamptz, producer text, reservation text)
+               written_at timestamptz, producer text, reservation text, successor_id bigint, is_passage boolean, takes_verdict boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
@@ -55,7 +74,9 @@ BEGIN
            greatest(n.valid_from, s.valid_from), expires_at(n, s),
            (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid),
            (SELECT left(d.producer, cut) FROM derivations d WHERE d.derivation_id = n.derivation_id AND d.ledger_id = lid),
-           CASE WHEN v.warrant IS NOT NULL THEN reservation(lid, id) END
+           CASE WHEN v.warrant IS NOT NULL THEN reservation(lid, id) END,
+           CASE WHEN status_at(n, s, moment) = 'superseded' THEN successor_of(n, s, moment) END, n.thread IS NOT NULL,
+           n.claim IS NOT NULL AND (n.source IS NULL OR n.copies_agent IS NOT NULL) AND (v.grader = 'exact' AND v.warrant -> 'own_words' IS NULL) IS NOT TRUE
     FROM unnest(ids) WITH ORDINALITY asked (id, place) CROSS JOIN node_at(lid, id) n CROSS JOIN state_at(lid, id) s
     LEFT JOIN deciding_verdict(lid, id) v ON true
     ORDER BY asked.place;
@@ -137,4 +158,38 @@ BEGIN
         complete := cardinality(reached) <= most;
         RETURN NEXT;
     END IF;
+END $$;
+
+-- Of the nearest `most` nodes that rest on one, those that are undermined.
+CREATE OR REPLACE FUNCTION ledger_client.fallen_with(ledger_name text, id bigint, most integer) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    lid constant integer := granted_ledger(ledger_name);
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE walk (node_id) AS (
+        SELECT id
+        UNION
+        SELECT child FROM walk, children_of(lid, walk.node_id) child)
+    SELECT n.node_id FROM (SELECT * FROM walk LIMIT most + 1) near, node_at(lid, near.node_id) n, state_at(lid, near.node_id) s
+    WHERE n.node_id <> id AND status_at(n, s, statement_timestamp()) = 'undermined' ORDER BY 1;
+END $$;
+
+-- For a preview, within a transaction that will be rolled back. The first takes the head, and gives the last change.
+-- The second gives the nodes that later changes have touched.
+CREATE OR REPLACE FUNCTION ledger_client.begin_rehearsal(ledger_name text) RETURNS bigint
+LANGUAGE sql SECURITY DEFINER SET search_path = ledger_private, pg_temp
+RETURN (end_write(begin_write(ledger_name), 'clock')).last_change_id;
+
+CREATE OR REPLACE FUNCTION ledger_client.rehearsed(ledger_name text, after_id bigint) RETURNS TABLE (node_id bigint, status text, erased boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+BEGIN
+    RETURN QUERY
+    SELECT n.node_id, status_at(n, s, statement_timestamp()), n.erased_seal IS NOT NULL
+    FROM (SELECT DISTINCT h.node_id FROM history h WHERE h.change_id > after_id AND h.change_id <= head.last_change_id AND h.ledger_id = lid) c,
+         node_at(lid, c.node_id) n, state_at(lid, c.node_id) s
+    ORDER BY 1;
 END $$;

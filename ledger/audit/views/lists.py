@@ -1,7 +1,7 @@
 """Beliefs, conflicts and refused records, a page at a time, newest first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 from typing import Generic, TypeVar
@@ -19,14 +19,20 @@ _T = TypeVar("_T")
 REACH = 250_000
 """How many nodes one page passes over, in search of those that fit a filter."""
 RIVALS = 5
+MOST_COUNTED = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class Listing(Generic[_T]):
-    """One page. The next begins below the id `before`, which is None on the last."""
+    """One page. The next begins below the id `before`, which is None on the last.
+
+    There may be more than a `total` that is not `exact`.
+    """
 
     items: tuple[_T, ...]
     before: int | None
+    total: int = 0
+    exact: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,9 @@ class Listed:
     assurance: Grader | None
     source: str | None
     created_at: datetime
+    stamped_at: datetime | None = None
+    source_ref: str | None = None
+    excerpt: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,29 +90,48 @@ def beliefs(session: Session, sought: Sought, before: int | None, limit: int, re
     if sought.words is not None:
         index_some(session)
     words = [each and each.value for each in (sought.status, sought.label, sought.assurance)]
-    asked = sought.words, *words, sought.derived, before, limit + 1, reach
-    rows = call(session, "auditor", "ledger_client.browse_beliefs", *asked)
+    asked = sought.words, *words, sought.derived
+    rows = call(session, "auditor", "ledger_client.browse_beliefs", *asked, before, limit + 1, reach)
     if rows and rows[-1]["node_id"] is None:
-        return Listing(shaped(Listed, rows[:-1]), rows[-1]["place"])
-    return _page(shaped(Listed, rows), [row["place"] for row in rows], limit)
+        page = Listing(shaped(Listed, rows[:-1]), rows[-1]["place"])
+    else:
+        page = _page(shaped(Listed, rows), [row["place"] for row in rows], limit)
+    if sought == Sought(status=sought.status):
+        counts = by_status(session)
+        return replace(page, total=counts.get(sought.status, 0) if sought.status else sum(counts.values()))
+    return _counted(session, page, "node_id", "browse_beliefs", *asked, None, MOST_COUNTED + 1, reach)
+
+
+def by_status(session: Session) -> dict[Status, int]:
+    return {Status(status): count for status, count in session.call("auditor", "ledger_client.count_beliefs")}
 
 
 def conflicts(session: Session, before: int | None, limit: int) -> Listing[Conflict]:
     rows = call(session, "auditor", "ledger_client.browse_conflicts", before, limit + 1, RIVALS)
     found = {place: _conflict(*sides) for place, sides in groupby(rows, lambda row: row["place"])}
-    return _page(tuple(found.values()), list(found), limit)
+    page = _page(tuple(found.values()), list(found), limit)
+    return _counted(session, page, "place", "browse_conflicts", None, MOST_COUNTED + 1, 0)
 
 
 def refusals(session: Session, failure: Failure | None, before: int | None, limit: int) -> Listing[Refusal]:
-    rows = call(session, "auditor", "ledger_client.browse_refused", failure and failure.value, before, limit + 1)
-    return _page(shaped(Refusal, rows), [row["derivation_id"] for row in rows], limit)
+    tag = failure and failure.value
+    rows = call(session, "auditor", "ledger_client.browse_refused", tag, before, limit + 1)
+    page = _page(shaped(Refusal, rows), [row["derivation_id"] for row in rows], limit)
+    return _counted(session, page, "derivation_id", "browse_refused", tag, None, MOST_COUNTED + 1)
 
 
 def refusal(session: Session, derivation_id: int) -> Refusal:
-    found = refusals(session, None, derivation_id + 1, 1).items
+    found = shaped(Refusal, call(session, "auditor", "ledger_client.browse_refused", None, derivation_id + 1, 1))
     if not found or found[0].derivation_id != derivation_id:
         raise BadInput(f"derivation {derivation_id}: there is no such refused record in this ledger")
     return found[0]
+
+
+def _counted(session: Session, page: Listing[_T], column: str, function: str, *args: object) -> Listing[_T]:
+    """A row without the column says that the search stopped short."""
+    query = f"SELECT count({column}), count(*) FROM ledger_client.{function}(%s{', %s' * len(args)})"
+    ((found, rows),) = session.query("auditor", query, (session.name, *args))
+    return replace(page, total=min(found, MOST_COUNTED), exact=found == rows <= MOST_COUNTED)
 
 
 def record_text(session: Session, derivation_id: int, most: int | None = None) -> str | None:

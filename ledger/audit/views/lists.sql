@@ -106,7 +106,8 @@ END $$;
 -- once, under the newer.
 CREATE OR REPLACE FUNCTION ledger_client.browse_conflicts(ledger_name text, before_id bigint, most integer, most_rivals integer)
 RETURNS TABLE (place bigint, rivals integer, kind text,
-               node_id bigint, claim text, label text, status text, assurance text, source text, created_at timestamptz)
+               node_id bigint, claim text, label text, status text, assurance text, source text, created_at timestamptz,
+               stamped_at timestamptz, source_ref text, excerpt text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     head constant ledgers := head_of(ledger_name);
@@ -115,7 +116,8 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT f.id, cardinality(f.ids), side.kind, n.node_id, n.claim, label_at(n, s, moment), status_at(n, s, moment), s.assurance, n.source,
-           (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid)
+           (SELECT c.written_at FROM chain c WHERE c.position = n.position AND c.ledger_id = lid),
+           event_time(n, s), left(n.source_ref, 300), left(n.excerpt, 301)
     FROM (SELECT xs.node_id AS id, r.ids, r.kinds
           FROM states xs, node_at(lid, xs.node_id) x,
                LATERAL (SELECT array_agg(u.rival_id ORDER BY u.rival_id DESC), array_agg(u.kind ORDER BY u.rival_id DESC)
@@ -153,4 +155,25 @@ BEGIN
          LATERAL (SELECT * FROM derivations x WHERE x.derivation_id = r.id AND x.ledger_id = lid OFFSET 0) d,
          LATERAL (SELECT * FROM chain x WHERE x.position = d.position AND x.ledger_id = lid OFFSET 0) c
     ORDER BY r.id DESC;
+END $$;
+
+-- How many beliefs have each status. Only those with a node that is not plainly supported are looked at.
+CREATE OR REPLACE FUNCTION ledger_client.count_beliefs(ledger_name text) RETURNS TABLE (status text, beliefs bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := head_of(ledger_name);
+    lid constant integer := head.ledger_id;
+    total constant bigint := coalesce(head.last_node_id, 0) - (
+        SELECT count(*) FROM nodes n WHERE n.belief_id <= head.last_node_id AND n.belief_id <> n.node_id AND n.ledger_id = lid);
+BEGIN
+    RETURN QUERY
+    WITH others AS (
+        SELECT best.status, count(*) AS beliefs
+        FROM (SELECT DISTINCT n.belief_id FROM states s, node_at(lid, s.node_id) n
+              WHERE s.ledger_id = lid AND (s.status <> 'supported' OR num_nonnulls(s.due_at) = 1 OR s.assurance <> 'exact')) unusual,
+             LATERAL (SELECT x.status FROM nodes_of_belief(lid, unusual.belief_id, NULL, NULL) x ORDER BY status_rank(x.status) LIMIT 1) best
+        WHERE best.status <> 'supported' GROUP BY 1)
+    SELECT 'supported', total - coalesce(sum(o.beliefs), 0)::bigint FROM others o
+    UNION ALL
+    (SELECT * FROM others o ORDER BY status_rank(o.status));
 END $$;

@@ -68,13 +68,15 @@ RETURN coalesce(current_setting('ledger.uid', true), '') IN ('', coalesce(uid::t
 
 CREATE OR REPLACE FUNCTION role_includes(held text, wanted text) RETURNS boolean
 LANGUAGE sql IMMUTABLE
-RETURN wanted IN (held, 'reader') OR held = 'admin' AND wanted IN ('writer', 'host', 'auditor') OR (held, wanted) = ('host', 'writer');
+RETURN wanted IN (held, 'reader') OR held = 'admin' AND wanted IN ('writer', 'host', 'auditor')
+       OR (held, wanted) IN (('host', 'writer'), ('reviewer', 'auditor'));
 
 -- The principal of a narrowed session. Anyone can change a setting, so it counts only for a login that could do all
 -- that the principal can. Any doubt raises: nothing falls back to the login's own rights.
 --
 -- SET ROLE decides which functions and views are open, so the role in force must be one that the principal holds.
 -- Under ledger_verifier it is the login that acts, to check a writer's steps, and it stays in the principal's ledger.
+-- Only a reviewer acts under that role as itself.
 CREATE OR REPLACE FUNCTION principal() RETURNS principals
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -96,7 +98,8 @@ BEGIN
         PERFORM forbid(format('%s is unknown in this ledger, or was revoked', narrowed_to()),
                        'An administrator can run `ledger token create`.');
     ELSIF NOT (starts_with(in_force, 'ledger_')
-               AND role_includes(p.role, CASE in_force WHEN 'ledger_verifier' THEN 'writer' ELSE substr(in_force, 8) END)) THEN
+               AND role_includes(p.role, CASE WHEN in_force <> 'ledger_verifier' THEN substr(in_force, 8)
+                                              WHEN p.role = 'reviewer' THEN 'reviewer' ELSE 'writer' END)) THEN
         PERFORM forbid(format('%s has the role %s, which does not allow this', p.name, p.role),
                        'An administrator can run `ledger token create` with another role.');
     END IF;

@@ -86,7 +86,7 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.waiting_questions, ledger_client.finish_question, ledger_client.fail_question, ledger_client.mark_read,
     ledger_client.dismiss_labels, ledger_client.draw_due_samples, ledger_client.cited_formulas, ledger_client.due_ledgers,
     ledger_client.overlooked_ledgers, ledger_client.begin_visit, ledger_client.end_visit, ledger_client.note_setback,
-    ledger_client.to_try_again
+    ledger_client.setbacks, ledger_client.review, ledger_client.daily_challenges, ledger_client.review_packets, ledger_client.label_items
 TO ledger_verifier;
 
 GRANT SELECT ON audit.verifier_results, audit.derivations, audit.history, audit.chain, audit.uses, audit.fallen_uses,
@@ -100,7 +100,9 @@ GRANT EXECUTE ON FUNCTION
     ledger_client.certificate,
     ledger_client.draw_sample, ledger_client.sample_reproduces, ledger_client.review_packets, ledger_client.label_items,
     ledger_client.dismiss_labels, ledger_client.browse_beliefs, ledger_client.browse_conflicts, ledger_client.browse_refused,
-    ledger_client.uses_of
+    ledger_client.uses_of, ledger_client.fallen_with, ledger_client.count_beliefs, ledger_client.behind_figure, ledger_client.step_results,
+    ledger_client.browse_memories, ledger_client.browse_speakers, ledger_client.browse_passages, ledger_client.versions,
+    ledger_client.begin_rehearsal, ledger_client.rehearsed, ledger_client.step_to_review, ledger_client.count_reviews
 TO ledger_auditor;
 
 GRANT EXECUTE ON FUNCTION

@@ -5,7 +5,8 @@
 
 -- Version 2 of the format: each type of line, in the order of the file. Where `numbered`, the first field counts from 1.
 -- Files outlive releases. So when a table changes, this gets a new version, and lines of the old one are converted.
--- Version 1 lacks the fields of a node, a derivation and a verdict after erased_seal, and those of a change after condition_ids.
+-- Version 1 lacks the fields of a node, a derivation and a verdict after erased_seal, those of a change after condition_ids,
+-- and a sample's by_model.
 CREATE OR REPLACE FUNCTION dump_types() RETURNS TABLE (place integer, line_type text, home text, numbered boolean, fields text[])
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
@@ -40,7 +41,7 @@ BEGIN ATOMIC
         (11, 'model_call', 'model_calls', false,
          'call_id logged_at login role purpose provider model prompt_tokens completion_tokens cost latency_ms error'),
         (12, 'sample', 'samples', true,
-         'sample_id kind seed head_hash position after_position size population drawn_at login scheduled'),
+         'sample_id kind seed head_hash position after_position size population drawn_at login scheduled by_model'),
         (13, 'sample_item', 'sample_items', true, 'item_id sample_id node_id route_id'),
         (14, 'label', 'labels', true, 'label_id item_id finding provenance failure grader grader_name labelled_at login'),
         (15, 'dismissal', 'dismissals', false, 'label_id dismissed_at login')
@@ -182,7 +183,7 @@ BEGIN
             SELECT lid, s.name, p.name FROM principals p JOIN sources s USING (name, ledger_id)
             WHERE p.name = a.subject::jsonb ->> 0 AND p.name = a.subject::jsonb ->> 1 AND p.ledger_id = lid
               AND NOT p.revoked AND s.kind = 'model';
-        WHEN 'ledger grant', 'erasure' THEN
+        WHEN 'ledger grant', 'erasure', 'sample', 'label', 'dismissal' THEN
             NULL;
         ELSE
             PERFORM bad_input('kind', 'no act is of this kind');

@@ -35,7 +35,7 @@ BEGIN ATOMIC
     FROM settings_of(head.ledger_id) present
     FULL JOIN (SELECT DISTINCT ON (a.kind, a.subject) a.kind, a.subject, a.state
                FROM acts a
-               WHERE is_in(a.ledger_id, head.ledger_id) AND a.act_id + 0 <= head.last_act_id AND a.kind <> 'erasure'
+               WHERE is_in(a.ledger_id, head.ledger_id) AND a.act_id + 0 <= head.last_act_id AND a.kind NOT IN ('erasure', 'sample', 'label', 'dismissal')
                ORDER BY a.kind, a.subject, a.act_id DESC) recorded USING (kind, subject)
     WHERE present.state IS DISTINCT FROM recorded.state;
 END;

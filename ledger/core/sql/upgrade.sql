@@ -72,7 +72,7 @@ BEGIN
         GROUP BY n.node_id / 10000;
         PERFORM index_verdicts(lid, v.node_id) FROM verdicts v WHERE is_in(v.ledger_id, lid) AND (v.watches IS NOT NULL OR v.grader <> 'exact');
     END IF;
-    head := begin_upgrade_write(ledger_name);
+    head := seal_old_audits(begin_upgrade_write(ledger_name));
     FOR r IN SELECT * FROM remains_by_history(lid) x WHERE x.remains <> '{}' LOOP
         PERFORM set_marks(lid, ARRAY[r.node_id], jsonb_build_object('remains', r.remains));
         remembered := remembered || r.node_id;

@@ -188,15 +188,15 @@ BEGIN
     judged := '{}';
     FOR item IN SELECT jsonb_array_elements(given) LOOP
         v := read_verdict(lid, item, 'verdict');
-        IF v.grader = 'human' AND narrowed_to() IS NOT NULL THEN
-            PERFORM forbid(format('%s cannot give a verdict', actor()), 'A person reviews with a login of their own.');
+        IF narrowed_to() IS NOT NULL AND (v.grader = 'human') <> holds_role('reviewer') THEN
+            PERFORM forbid(format('%s cannot give this verdict', actor()), 'A person reviews with a login, or a reviewer''s token.');
         END IF;
         n := existing_node(lid, v.node_id);
         IF n.source IS NOT NULL AND (n.copies_agent AND v.grader = 'human') IS NOT TRUE THEN
             PERFORM bad_input(format('node %s', v.node_id), 'it is an input, and only a step or a copy of an agent''s words takes a verdict');
         END IF;
         IF v.grader = 'human' THEN
-            PERFORM dismiss_labels(head, v.node_id);
+            head := dismiss_labels(head, v.node_id);
         END IF;
         -- While it was being checked, the step may have been erased, or another worker may have given this same verdict.
         CONTINUE WHEN n.erased_seal IS NOT NULL OR (
@@ -207,7 +207,7 @@ BEGIN
         head.last_verdict_id := head.last_verdict_id + 1;
         v.verdict_id := head.last_verdict_id;
         v.position := head.position;
-        v.login := login();  -- A verdict is never a principal's.
+        v.login := CASE v.grader WHEN 'human' THEN actor() ELSE login() END;  -- A check is never a principal's.
         PERFORM insert_verdict(v);
         judged := judged || v.node_id;
     END LOOP;
@@ -250,6 +250,22 @@ BEGIN
         PERFORM forbid(format('%s cannot give a verdict', actor()), 'That takes a login with the role ledger_verifier.');
     END IF;
     PERFORM ledger_client.judge(ledger_name, jsonb_build_array(verdict), '{}');
+END $$;
+
+-- A person's verdict, under their own name. They have `seen` what last_objection() gave, if they say.
+CREATE OR REPLACE FUNCTION ledger_client.review(ledger_name text, verdict jsonb, seen text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
+DECLARE
+    head constant ledgers := begin_write(ledger_name);
+    latest constant record := last_objection(head.ledger_id, (verdict -> 'node_id')::bigint);
+    added record;
+BEGIN
+    IF seen <> latest.mark THEN
+        PERFORM bad_input(format('node %s', verdict -> 'node_id'), format('it has changed since you saw it: %s. Nothing was recorded', latest.news));
+    END IF;
+    added := add_verdicts(head, jsonb_build_array(
+        verdict || jsonb_build_object('verifier_type', 'review', 'verifier_version', actor(), 'grader_tier', 'human')));
+    PERFORM end_write(settle(added.head, added.judged), 'review');
 END $$;
 
 -- [id, tree] for each of the nodes that exists, with a null tree unless it is its own ground. A verifier checks new steps against these.

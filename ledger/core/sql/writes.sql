@@ -34,7 +34,7 @@ BEGIN
     entry.ledger_id := head.ledger_id;
     entry.position := head.position;
     entry.written_at := head.written_at;
-    entry.login := CASE WHEN what = 'verify' THEN login()::text ELSE actor() END;  -- A verdict is never a principal's.
+    entry.login := CASE WHEN what = 'verify' THEN login()::text ELSE actor() END;  -- A check is never a principal's.
     entry.action := what;
     entry.reason := why;
     entry.seals := seals_in(head.ledger_id, entry.spans);

@@ -1,6 +1,6 @@
 """The blind audit. Rows are only added, and hold no claim's words, so erasure has nothing to remove from them.
 
-They are outside the chain: a label changes a status only by way of a verdict, which is in it.
+The hash of each is an act in the chain.
 """
 
 from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Index, Integer, LargeBinary, Numeric, Text, Uuid
@@ -22,6 +22,7 @@ table(
     required("drawn_at", Instant),
     required("login", Text),
     required("scheduled", Boolean),
+    Column("by_model", Boolean, comment="Its strata tell models apart, as those of release 0.1.0 did not."),
     one_of("kind", "random consequential daily deep routing imported"),
 )
 

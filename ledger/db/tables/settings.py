@@ -57,7 +57,7 @@ table(
     required("role", Text),
     Column("token_hash", LargeBinary, unique=True, comment="The SHA-256 of the token. An agent has none."),
     required("revoked", Boolean),
-    one_of("role", "reader writer host auditor admin"),
+    one_of("role", "reader writer host auditor reviewer admin"),
 )
 
 table(

@@ -8,7 +8,7 @@ from ledger.audit.blind.samples import AuditLabel, Finding, SampleKind
 from ledger.core.vocabulary import Failure
 from ledger.errors import BadInput
 from ledger.server.pages.frame import Visiting, pages
-from ledger.server.pages.replies import link, redirect, render
+from ledger.server.pages.replies import link, pager, redirect, render
 
 router = pages()
 
@@ -21,10 +21,11 @@ _Mark = Annotated[int, Query(ge=0, lt=2**63)]
 @router.get("/audits")
 def samples(request: Request, visit: Visiting, before: _Mark = 0) -> Response:
     with visit.open() as ledger:
-        ids = [each.sample_id for each in ledger.samples() if not before or each.sample_id < before]
+        every = ledger.samples()
+        ids = [each.sample_id for each in every if not before or each.sample_id < before]
         reports = [ledger.sample_report(sample_id) for sample_id in ids[:_SAMPLES_A_PAGE]]
-    older = link("/ui/audits", before=ids[_SAMPLES_A_PAGE - 1]) if len(ids) > _SAMPLES_A_PAGE else None
-    return render(request, "audits.html", reports=reports, kinds=SampleKind, first=before and "/ui/audits", next=older)
+    paging = pager(request, before=ids[_SAMPLES_A_PAGE - 1] if len(ids) > _SAMPLES_A_PAGE else None)
+    return render(request, "audits.html", reports=reports, kinds=SampleKind, total=len(every), paging=paging)
 
 
 @router.post("/audits")
@@ -33,9 +34,10 @@ def draw(
     kind: Annotated[SampleKind, Form()],
     size: Annotated[int | None, Form()] = None,
     seed: Annotated[int | None, Form()] = None,
+    last_seen: Annotated[int | None, Form(ge=0, lt=2**63)] = None,
 ) -> Response:
     with visit.open() as ledger:
-        drawn = ledger.draw_sample(kind, size=size, seed=seed)
+        drawn = ledger.inspector().draw(kind, size, seed, last_seen)
     return redirect(f"/ui/audits/{drawn.sample_id}")
 
 
@@ -50,7 +52,9 @@ def relabel(request: Request, visit: Visiting, item_id: _Id) -> Response:
         # Packets come in order of id, so none past this many is needed.
         place = item_id - ledger.sample_packets(done.sample_id, limit=1)[0].item_id + 1
         (packet,) = (each for each in ledger.sample_packets(done.sample_id, limit=place) if each.item_id == item_id)
-    return render(request, "audit_packet.html", sample=sample, packet=packet, done=None, skip=0, skipping=None)
+    return render(
+        request, "audit_packet.html", sample=sample, packet=packet, done=None, own=done, skip=0, skipping=None
+    )
 
 
 @router.post("/audits/items/{item_id}")
@@ -81,27 +85,34 @@ def next_packet(request: Request, visit: Visiting, sample_id: _Id, done: _Mark =
     skip = skip if skip < len(waiting) else 0
     skipping = link(here, skip=skip + 1) if len(waiting) > 1 else None
     return render(
-        request, "audit_packet.html", sample=sample, packet=waiting[skip], done=last, skip=skip, skipping=skipping
+        request,
+        "audit_packet.html",
+        sample=sample,
+        packet=waiting[skip],
+        done=last,
+        own=None,
+        skip=skip,
+        skipping=skipping,
     )
 
 
 @router.get("/audits/{sample_id}/results")
 def results(request: Request, visit: Visiting, sample_id: _Id, done: _Mark = 0, after: _Mark = 0) -> Response:
-    here = f"/ui/audits/{sample_id}/results"
     with visit.open() as ledger:
         report = ledger.sample_report(sample_id)
         unfinished = bool(ledger.sample_packets(sample_id, unlabelled=True, limit=1))
         labels = ledger.inspector().labels(sample_id, after, _LABELS_A_PAGE + 1)
         last = ledger.inspector().own_label(done, visit.visitor.name) if done else None
+    items = sorted({each.item_id for each in labels})
+    end = items[-2] if len(labels) > _LABELS_A_PAGE and len(items) > 1 else None
     return render(
         request,
         "audit_results.html",
         report=report,
         unfinished=unfinished,
         done=last,
-        labels=labels[:_LABELS_A_PAGE],
-        first=after and here,
-        next=link(here, after=labels[-2].item_id) if len(labels) > _LABELS_A_PAGE else None,
+        labels=[each for each in labels if not end or each.item_id <= end],
+        paging=pager(request, after=end),
     )
 
 

@@ -5,21 +5,23 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from ledger import limits
-from ledger.audit.views.case import CHARACTERS, DESCENDANTS, ROWS
+from ledger.audit.views.case import CHARACTERS, DESCENDANTS, OPENED_ROWS, ROWS, Opened
 from ledger.server.pages import graph
 from ledger.server.pages.frame import Visiting, pages
-from ledger.server.pages.replies import render
+from ledger.server.pages.replies import by_offset, render
 
 router = pages()
 
 _PREMISES = 100
-_Skipped = Annotated[int, Query(ge=0)]
+_Skipped = Annotated[int, Query(ge=0, lt=2**30)]
 
 
 @router.get("/nodes/{node_id}")
-def node(request: Request, visit: Visiting, node_id: int, skip: _Skipped = 0) -> Response:
+def node(
+    request: Request, visit: Visiting, node_id: int, skip: _Skipped = 0, open: str = "", start: _Skipped = 0
+) -> Response:
     with visit.open() as ledger:
-        case = ledger.inspector().case(node_id, skip)
+        case = ledger.inspector().case(node_id, skip, Opened(open, start))
     return render(
         request,
         "belief.html",
@@ -28,6 +30,8 @@ def node(request: Request, visit: Visiting, node_id: int, skip: _Skipped = 0) ->
         fault_name=case.fault and graph.fault_name(case.fault),
         skip=skip,
         step=ROWS,
+        opened=open,
+        opened_rows=OPENED_ROWS,
         most=CHARACTERS,
         most_descendants=DESCENDANTS,
     )
@@ -48,5 +52,5 @@ def premises(request: Request, visit: Visiting, node_id: int, skip: _Skipped = 0
             ledger.inspector().parents(node_id, skip, _PREMISES),
         )
     return render(
-        request, "belief_premises.html", node=step, listed=parents.items, total=parents.total, skip=skip, step=_PREMISES
+        request, "belief_premises.html", node=step, parents=parents, paging=by_offset(request, parents, _PREMISES)
     )

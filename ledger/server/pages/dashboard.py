@@ -1,78 +1,39 @@
 """The dashboard's page: which figures it shows, and what each means."""
 
 from dataclasses import dataclass
+from typing import Annotated, Any
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Query, Request, Response
 
 from ledger.audit.blind.samples import SampleKind
-from ledger.core.vocabulary import Grader
 from ledger.server.pages.dashboard_trends import Unit, plot
 from ledger.server.pages.frame import Visiting, pages
-from ledger.server.pages.replies import render
+from ledger.server.pages.replies import by_offset, render
 
 router = pages()
 
 
 @dataclass(frozen=True, slots=True)
-class _Link:
-    name: str
-    path: str
-
-
-@dataclass(frozen=True, slots=True)
 class _Figure:
-    """`rows` lists what is behind it. `noun` is what a median is taken over."""
+    """`noun` is what a median is taken over."""
 
     column: str
     name: str
     meaning: str
-    rows: _Link | None = None
     unit: Unit = Unit.RATE
     noun: str = "step"
 
+    @property
+    def counted(self) -> str | None:
+        """The name of the list of what it counts."""
+        return None if self.column.startswith("median") else self.column.removesuffix("_rate")
 
-_AUDITS = _Link("Samples", "/ui/audits")
-_REVIEW = _Link("Review queue", "/ui/review")
-_FAILED = _Link("Failed beliefs", "/ui?status=verification_failed")
-_REFUSED = _Link("Refused attempts", "/ui/refused")
 
+_ROWS = 50
 _AUDITED = (
-    (
-        SampleKind.RANDOM,
-        _Figure(
-            "supported_rate",
-            "Blind audit supported",
-            "Beliefs drawn at random that a reviewer, shown only the evidence, labelled supported.",
-            _AUDITS,
-        ),
-    ),
-    (
-        SampleKind.CONSEQUENTIAL,
-        _Figure(
-            "supported_rate",
-            "Consequential audit supported",
-            "The same, for the separate sample of beliefs with the most riding on them.",
-            _AUDITS,
-        ),
-    ),
-    (
-        SampleKind.DAILY,
-        _Figure(
-            "supported_rate",
-            "Daily audit supported",
-            "The same, for the few new beliefs that are drawn each day.",
-            _AUDITS,
-        ),
-    ),
-    (
-        SampleKind.RANDOM,
-        _Figure(
-            "accurate_rate",
-            "Provenance accuracy",
-            "Of the random sample's beliefs with a score for provenance, those given full marks.",
-            _AUDITS,
-        ),
-    ),
+    (SampleKind.RANDOM, "Blind audit supported", "Beliefs drawn at random, and labelled from their evidence alone."),
+    (SampleKind.CONSEQUENTIAL, "Consequential audit supported", "The beliefs with the most riding on them."),
+    (SampleKind.DAILY, "Daily challenge supported", "A few new beliefs each day. A worker's judge labels them."),
 )
 _SECTIONS = (
     (
@@ -82,7 +43,6 @@ _SECTIONS = (
                 "steps",
                 "Derived steps",
                 "New steps, passed or not. One that is sent again counts once.",
-                _Link("Derived beliefs", "/ui?kind=derived"),
                 Unit.NUMBER,
             ),
             _Figure(
@@ -106,19 +66,14 @@ _SECTIONS = (
     (
         "What the checks found",
         (
-            _Figure(
-                "verified_rate", "Verified derivations", "Steps that passed, as did every step under them.", _REVIEW
-            ),
+            _Figure("verified_rate", "Verified derivations", "Steps that passed, as did every step under them."),
             _Figure(
                 "verified_by_model",
                 "Verified on a model's word",
                 "Verified steps that need a model's pass, their own or one under them.",
-                _REVIEW,
                 Unit.NUMBER,
             ),
-            _Figure(
-                "rejected_rate", "Verifier reject rate", "Of the steps that have a verdict, those that failed.", _FAILED
-            ),
+            _Figure("rejected_rate", "Verifier reject rate", "Of the steps that have a verdict, those that failed."),
             _Figure(
                 "repaired_rate",
                 "Repaired after reject",
@@ -128,13 +83,11 @@ _SECTIONS = (
                 "unbridged_rate",
                 "Unsupported bridge rate",
                 "Of the steps that have a verdict, those that do not follow from their parents (R-3).",
-                _Link("Attempts tagged R-3", "/ui/refused?tag=R-3"),
             ),
             _Figure(
                 "assuming_rate",
                 "Assumption injection rate",
                 "Of the steps judged as prose, those that needed an undeclared premise (R-3, R-4).",
-                _FAILED,
             ),
             _Figure(
                 "median_cost",
@@ -158,14 +111,12 @@ _SECTIONS = (
                 "refused",
                 "Refused records",
                 "Different records that broke a write rule. Their steps are in no rate above.",
-                _REFUSED,
                 Unit.NUMBER,
             ),
             _Figure(
                 "circular",
                 "Circular derivations",
                 "Attempts to rest a claim on itself (R-16), which were refused or failed.",
-                _Link("Circular attempts", "/ui/refused?tag=R-16"),
                 Unit.NUMBER,
             ),
         ),
@@ -217,18 +168,36 @@ _LOGIC = (
 )
 
 
+_FIGURES = {figure.counted: figure for _, figures in _SECTIONS for figure in figures}
+
+
 @router.get("/dashboard")
 def last_seven_days(request: Request, visit: Visiting) -> Response:
     with visit.open() as ledger:
-        board = ledger.inspector().dashboard()
-    graders = ((Grader.HUMAN, "By people"), (Grader.MODEL, "By models"))
+        board, beliefs, work = ledger.inspector().dashboard(), ledger.inspector().by_status(), ledger.status()
+        labelled = [each for each in ledger.samples() if each.human_labelled or each.model_labelled]
+        latest = {each.kind: each.sample_id for each in reversed(labelled)}
+        audits = [(*words, kind in latest and ledger.sample_report(latest[kind])) for kind, *words in _AUDITED]
+    values: dict[str, Any] = {"board": board, "beliefs": beliefs, "work": work, "audits": audits}
+    return render(request, "dashboard.html", sections=_SECTIONS, logic=_LOGIC, plot=plot, **values)
+
+
+@router.get("/dashboard/results")
+def results(request: Request, visit: Visiting, old: str = "", new: str = "") -> Response:
+    with visit.open() as ledger:
+        found = ledger.inspector().results()
+    judged = {each.name: each for each in found["version"] if each.passed.total}
+    return render(request, "results.html", found=found, judged=judged, old=judged.get(old), new=judged.get(new))
+
+
+@router.get("/dashboard/{counted}")
+def behind(
+    request: Request, visit: Visiting, counted: str, skip: Annotated[int, Query(ge=0, lt=2**31)] = 0
+) -> Response:
+    if counted not in _FIGURES:
+        raise HTTPException(404, "there is no such figure")
+    with visit.open() as ledger:
+        found = ledger.inspector().behind(counted, skip, _ROWS)
     return render(
-        request,
-        "dashboard.html",
-        board=board,
-        audited=_AUDITED,
-        graders=graders,
-        sections=_SECTIONS,
-        logic=_LOGIC,
-        plot=plot,
+        request, "figure.html", figure=_FIGURES[counted], found=found, paging=by_offset(request, found, _ROWS)
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncGenerator, Callable, Coroutine
+from dataclasses import dataclass
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -12,11 +13,11 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ledger.errors import BadInput, NotAllowed, Unavailable
+from ledger.errors import BadInput, Busy, NotAllowed, Unavailable
 from ledger.server import bodies
 from ledger.server.guard import BODY_BYTES
 from ledger.server.pages.replies import redirect, render
-from ledger.server.pages.visits import Visit, same
+from ledger.server.pages.visits import Visit, same, secret
 from ledger.server.problems import log
 
 _HEADERS = {
@@ -28,6 +29,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_OUT_OF_DATE = "this form is out of date, or is not from these pages, so nothing was done"
+_Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 _ABSENT = re.compile(r"there is no such|has no such")
 
 
@@ -46,48 +49,90 @@ class OpenPage(APIRoute):
         async def framed(request: Request) -> Response:
             try:
                 _require_own_host(request)
-                response = await self.admit(request)
-                if response is None and request.method in ("GET", "HEAD"):
-                    response = await handle(request)
-                elif response is None:
-                    response = await handle(await self._form(request))
+                if request.method not in ("GET", "HEAD"):
+                    _require_own_origin(request)
+                    request = _Read(request, await bodies.read(request, BODY_BYTES))
+                    request.state.sent = await request.form()
+                response = await self.answer(request, handle)
             except Exception as error:
                 status, cause = _explain(request, error)
-                response = render(request, "error.html", status, status=status, cause=cause)
+                kept = _kept(request) if status in (429, 503) else None
+                response = render(request, "error.html", status, status=status, cause=cause, kept=kept)
+            finally:
+                await request.close()
             for name, value in _HEADERS.items():
                 response.headers.setdefault(name, value)
             return response
 
         return framed
 
-    async def admit(self, request: Request) -> Response | None:
-        """A reply that turns the request away, if it may not go on."""
-        return None
-
-    def csrf(self, request: Request) -> str | None:
-        return request.cookies.get(cookie_name(request, "form"))
-
-    async def _form(self, request: Request) -> Request:
-        _require_own_origin(request)
-        read = _Read(request, await bodies.read(request, BODY_BYTES))
-        if not same((await read.form()).get("csrf"), self.csrf(request)):
-            await read.close()
-            raise NotAllowed("this form is out of date, or is not from these pages. Reload its page and send it again")
-        return read
+    async def answer(self, request: Request, handle: _Handler) -> Response:
+        if request.method == "POST" and not same(
+            request.state.sent.get("csrf"), request.cookies.get(cookie_name(request, "form"))
+        ):
+            raise NotAllowed(_OUT_OF_DATE)
+        return await handle(request)
 
 
 class Page(OpenPage):
-    async def admit(self, request: Request) -> Response | None:
-        key = request.cookies.get(cookie_name(request), "")
-        request.state.visit = await run_in_threadpool(request.app.state.visits.find, key)
-        if request.state.visit:
-            return None
-        wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-        return redirect("/ui/sign-in", next=wanted if request.method == "GET" and wanted != "/ui" else None)
+    """A form that cannot be taken now is kept, so that no work is lost to a restart, an outage or a visit's end."""
 
-    def csrf(self, request: Request) -> str | None:
-        visit: Visit = request.state.visit
-        return visit.csrf
+    async def answer(self, request: Request, handle: _Handler) -> Response:
+        state, key, is_post = request.app.state, request.cookies.get(cookie_name(request), ""), request.method == "POST"
+        visit = request.state.visit = await run_in_threadpool(state.visits.find, key)
+        if not visit:
+            if kept := _kept(request):
+                return sign_in_page(request, "", state.visits.why_ended(key) or "over", kept=kept)
+            wanted = None if is_post or (here := _address(request)) == "/ui" else here
+            return redirect("/ui/sign-in", next=wanted, ended=state.visits.why_ended(key))
+        sent = request.state.sent.get("csrf") if is_post else visit.csrf
+        if not (same(sent, visit.csrf) or same(sent, visit.resent.pop(request.url.path, None))):
+            kept = kept if (kept := _kept(request)) and kept.ledger == visit.visitor.ledger else None
+            return render(request, "error.html", 403, status=403, cause=_OUT_OF_DATE, kept=kept)
+        if not visit.visitor.ledger and request.url.path not in ("/ui/ledgers", "/ui/sign-out"):
+            return redirect("/ui/ledgers")
+        async with (state.slow_turns if is_post else state.quick_turns).take(visit.visitor.ledger):
+            return await handle(request)
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """A form of one of a ledger's pages, as it was sent."""
+
+    action: str
+    ledger: str
+    csrf: str
+    fields: list[tuple[str, str]]
+
+
+def _kept(request: Request) -> Kept | None:
+    """Only if the browser has said where it came from."""
+    sent = getattr(request.state, "sent", {})
+    if "ledger" not in sent or "token" in sent or not {"origin", "sec-fetch-site"}.intersection(request.headers):
+        return None
+    fields = [(name, value) for name, value in sent.items() if isinstance(value, str) and name != "csrf"]
+    return Kept(_address(request), str(sent["ledger"]), str(sent.get("csrf", "")), fields)
+
+
+def _address(request: Request) -> str:
+    return request.url.path + (f"?{request.url.query}" if request.url.query else "")
+
+
+def sign_in_page(
+    request: Request, wanted: str, ended: str = "", problem: str | None = None, kept: Kept | None = None
+) -> Response:
+    name = cookie_name(request, "form")
+    csrf = request.cookies.get(name, "")
+    csrf = csrf if re.fullmatch(r"[A-Za-z0-9_-]{43}", csrf) else secret()
+    values = {"csrf": csrf, "wanted": wanted, "ended": ended, "problem": problem, "kept": kept}
+    return with_cookie(request, render(request, "sign_in.html", 403 if problem or kept else 200, **values), name, csrf)
+
+
+def with_cookie(request: Request, response: Response, name: str, value: str) -> Response:
+    """Lax, so that a link to a belief works from anywhere. No GET changes a ledger."""
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(name, value, path="/ui", httponly=True, samesite="lax", secure=secure)
+    return response
 
 
 def pages(guard: type[OpenPage] = Page) -> APIRouter:
@@ -146,6 +191,8 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
             return 404 if request.path_params and _ABSENT.search(str(error)) else 422, str(error)
         case NotAllowed():
             return 403, str(error)
+        case Busy():
+            return 503, str(error)
         case Unavailable():
             log.warning("unavailable: %r", str(error))  # It may name the database's address.
             return 503, "the database is down or busy"

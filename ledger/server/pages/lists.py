@@ -1,18 +1,19 @@
-"""The lists: beliefs, conflicts, refused records and the review queue."""
+"""The lists: beliefs, conflicts and refused records."""
 
+import json
 import re
 from collections.abc import Iterable
 from enum import StrEnum
-from itertools import islice
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from fastapi import Form, Path, Query, Request, Response
+from fastapi import Path, Query, Request, Response
 
+from ledger.agent import advice
 from ledger.audit.views.lists import Sought
 from ledger.core.vocabulary import Failure, Grader, Label, Status
 from ledger.errors import BadInput
 from ledger.server.pages.frame import Visiting, pages
-from ledger.server.pages.replies import link, redirect, render
+from ledger.server.pages.replies import pager, render
 
 router = pages()
 
@@ -54,7 +55,7 @@ def beliefs(
         filtered=sought != Sought(),
         named=named and int(named[1]),
         choices={"status": _STATUSES, "label": Label, "assurance": Grader, "kind": ("derived", "evidence")},
-        **_paging(request, before=found.before),
+        paging=pager(request, before=found.before),
     )
 
 
@@ -62,21 +63,29 @@ def beliefs(
 def conflicts(request: Request, visit: Visiting, before: _Place = None) -> Response:
     with visit.open() as ledger:
         found = ledger.inspector().conflicts(before, CARDS)
-    return render(request, "conflicts.html", found=found, **_paging(request, before=found.before))
+    return render(request, "conflicts.html", found=found, paging=pager(request, before=found.before))
 
 
 @router.get("/refused")
 def refusals(request: Request, visit: Visiting, tag: str = "", before: _Place = None) -> Response:
     with visit.open() as ledger:
         found = ledger.inspector().refusals(_choice("tag", tag, Failure), before, ROWS)
-    return render(request, "refusals.html", found=found, tag=tag, **_paging(request, before=found.before))
+    return render(request, "refusals.html", found=found, tag=tag, paging=pager(request, before=found.before))
 
 
 @router.get("/refused/{derivation_id}")
 def refusal(request: Request, visit: Visiting, derivation_id: _Id) -> Response:
     with visit.open() as ledger:
         refused, record = ledger.inspector().refusal(derivation_id, RECORD_SHOWN + 1)
-    return render(request, "refusal.html", refusal=refused, record=record, most=RECORD_SHOWN)
+    return render(
+        request,
+        "refusal.html",
+        refusal=refused,
+        record=record,
+        most=RECORD_SHOWN,
+        advice=advice.on_refusal(refused.status, refused.failure),
+        cited=_cited(record),
+    )
 
 
 @router.get("/refused/{derivation_id}/record")
@@ -89,46 +98,15 @@ def refused_record(visit: Visiting, derivation_id: _Id) -> Response:
     return Response(record, headers=saved, media_type="application/json")
 
 
-@router.get("/review")
-def review_queue(
-    request: Request,
-    visit: Visiting,
-    vetoes: bool = False,
-    tier: Annotated[int, Query(ge=0, le=4)] = 4,
-    after: _Place = None,
-    judged: _Place = None,
-) -> Response:
-    with visit.open() as ledger:
-        steps = list(islice(ledger.review_queue(vetoes=vetoes, after=(tier, after) if after else None), CARDS + 1))
-        done = judged and next(node for node in ledger.why(judged).nodes if node.node_id == judged)
-    end = steps[CARDS - 1] if len(steps) > CARDS else None
-    return render(
-        request,
-        "review.html",
-        steps=steps[:CARDS],
-        vetoes=vetoes,
-        done=done,
-        place={"vetoes": vetoes or None, "tier": after and tier, "after": after},
-        **_paging(request, tier=end.consequence_tier if end else None, after=end.node_id if end else None),
-    )
-
-
-@router.post("/review/{node_id}")
-def review(
-    request: Request,
-    visit: Visiting,
-    node_id: _Id,
-    verdict: Annotated[Literal["pass", "fail", "dismiss"], Form()],
-    tag: Annotated[str, Form()] = "",
-    reason: Annotated[str, Form()] = "",
-) -> Response:
-    with visit.open() as ledger:
-        if verdict == "dismiss":
-            ledger.dismiss(node_id)
-        else:
-            ledger.review(node_id, passed=verdict == "pass", failure=tag or None, reason=reason)
-    place = {name: request.query_params.get(name) for name in ("vetoes", "tier", "after")}
-    return redirect("/ui/review", judged=node_id, **place)
+def _cited(record: str | None) -> list[int]:
+    """The stored nodes that a record names. One that is too long to be shown whole is not searched."""
+    try:
+        sent = json.loads(record or "")
+        nodes = (*sent.get("evidence_nodes", ()), *sent.get("derived_nodes", ()))
+        named = (each for node in nodes for each in (*node.get("parent_node_ids", ()), *node.get("derived_from", ())))
+        return sorted({each for each in named if isinstance(each, int)})
+    except (ValueError, TypeError, AttributeError):
+        return []
 
 
 def _choice(name: str, given: str, words: Iterable[_Word]) -> _Word | None:
@@ -136,12 +114,3 @@ def _choice(name: str, given: str, words: Iterable[_Word]) -> _Word | None:
     if given and given not in known:
         raise BadInput(f"{name}: expected one of {', '.join(known)}")
     return known.get(given)
-
-
-def _paging(request: Request, **place: int | None) -> dict[str, Any]:
-    """Links to the first page and to the one at `place`, with the same filters."""
-    kept = {name: value for name, value in request.query_params.items() if name not in (*place, "judged")}
-    return {
-        "first": link(request.url.path, **kept) if place.keys() & request.query_params.keys() else None,
-        "next": None if None in place.values() else link(request.url.path, **kept, **place),
-    }

@@ -3,10 +3,11 @@
 import logging
 import socket
 from collections.abc import Callable
+from contextlib import closing
 
 import uvicorn
 
-from ledger.api import Ledger
+from ledger.agent.pool import Pool
 from ledger.server.pages import site
 from ledger.server.pages.visits import Invitation, OwnLogin
 from ledger.server.signals import QuietServer
@@ -14,12 +15,12 @@ from ledger.server.signals import QuietServer
 _ADDRESS = "127.0.0.1"
 
 
-def serve(announce: Callable[[str], None]) -> None:
+def serve(name: str, announce: Callable[[str], None]) -> None:
     """Returns after SIGTERM or SIGINT. `announce` is told the one-time link once connections are taken."""
     logging.basicConfig(format="%(levelname)s %(message)s")
-    with Ledger.open() as ledger, socket.create_server((_ADDRESS, 0)) as listener:
+    with closing(Pool(size=9)) as pool, socket.create_server((_ADDRESS, 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        invitation, host = Invitation(OwnLogin(ledger)), f"{_ADDRESS}:{listener.getsockname()[1]}"
+        invitation, host = Invitation(OwnLogin(pool, name)), f"{_ADDRESS}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
             site.private_app(invitation, host),
             lifespan="off",

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from fastapi import FastAPI, HTTPException, Response
 
-from ledger.server.pages import audits, belief, dashboard, lists, sign_in
+from ledger.server.pages import audits, belief, changes, dashboard, lists, memory, review, sign_in
 from ledger.server.pages.frame import OpenPage, pages
 from ledger.server.pages.replies import redirect
 from ledger.server.pages.visits import Invitation, Visits
+from ledger.server.turns import Turns
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".css": "text/css", ".svg": "image/svg+xml"}
@@ -17,9 +18,12 @@ _rest = pages()
 _ROUTERS = (
     _assets,
     sign_in.router,
-    sign_in.leaving,
+    sign_in.inside,
     lists.router,
     belief.router,
+    memory.router,
+    changes.router,
+    review.router,
     audits.router,
     dashboard.router,
 )
@@ -38,6 +42,7 @@ def private_app(invitation: Invitation, host: str) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     install(app)
     app.state.pool, app.state.invitation, app.state.only_host = None, invitation, host
+    app.state.slow_turns, app.state.quick_turns = Turns(3, spare=2), Turns(3, spare=2)
     return app
 
 

@@ -1,9 +1,12 @@
 """Headless Chromium on a real `ledger serve`. Tests share both, each with its own ledger and cookies."""
 
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+from browsing import sign_in
 
 
 # Not for the session: while Playwright runs, no other test in the process can start an event loop.
@@ -19,13 +22,21 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, service, ledger):
-    """A tab signed in to the `ledger` fixture's ledger as an auditor."""
-    with browser.new_context(base_url=service.url) as context:
-        context.set_default_timeout(30_000)
-        tab = context.new_page()
-        tab.goto("/ui")
-        tab.get_by_label("token").fill(service.token(ledger.name, "auditor").token)
-        tab.keyboard.press("Enter")
-        tab.wait_for_url("/ui")
-        yield tab
+def tab(browser, service, ledger):
+    """`tab("admin")` is a browser of its own, signed in to the `ledger` fixture's ledger. It also takes a token."""
+    with ExitStack() as stack:
+
+        def open_one(who, address=service.url):
+            context = stack.enter_context(browser.new_context(base_url=address, ignore_https_errors=True))
+            context.set_default_timeout(30_000)
+            page = context.new_page()
+            page.goto("/ui")
+            sign_in(page, service.token(ledger.name, who) if isinstance(who, str) else who)
+            return page
+
+        yield open_one
+
+
+@pytest.fixture
+def page(tab):
+    return tab("auditor")

@@ -4,35 +4,14 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from browsing import click, draw, follow, press, text
+from ledger import Memory
 from ledger.demo import scenes
 from records import derive, fact, prose, prose_step, rule, statuses, step
 
 # Every address in it is on the page's own server.
 MARKUP = '"></pre></title></text></svg><script>window.ran=true</script><img id=planted src=x onerror="window.ran=true">'
 AWKWARD = f"{MARKUP} \x1b[31m {'unbroken' * 40}"
-
-
-def press(page, *keys):
-    """The last key leads to another page."""
-    page.wait_for_function("() => document.activeElement !== document.body")
-    with page.expect_navigation():
-        for key in keys:
-            page.keyboard.press(key)
-
-
-def follow(page, control):
-    with page.expect_navigation():
-        control.click()
-
-
-def draw(page, kind):
-    page.goto("/ui/audits")
-    page.get_by_label("Kind").select_option(kind)
-    follow(page, page.get_by_role("button", name="Draw a sample"))
-
-
-def text(page, selector="main"):
-    return " ".join(page.inner_text(selector).split())
 
 
 @contextmanager
@@ -103,13 +82,17 @@ def test_an_audit_is_completed_from_the_keyboard(page, ledger):
     assert statuses(ledger, ids["down"], ids["flaky"], ids["burnt"]) == ["supported"] * 2 + ["verification_failed"]
 
 
-def test_every_page_keeps_evidence_as_text_fits_a_phone_and_asks_only_its_own_server(page, ledger, service):
+def test_every_page_keeps_evidence_as_text_fits_a_phone_and_asks_only_its_own_server(tab, ledger, session, service):
+    page = tab("admin")
+    (passage,) = Memory(session).observe(AWKWARD, role="user", ref=MARKUP).node_ids
+    Memory(session).remember(f"so {MARKUP}", quotes=[MARKUP], key=MARKUP)
     ids = derive(
         ledger,
         prose("E", f"seen {AWKWARD}", excerpt=AWKWARD, source_ref=MARKUP),
         prose("F", f"denied {AWKWARD}"),
         prose("G", f"disputed {AWKWARD}"),
         prose_step("D", f"so {AWKWARD}", "E"),
+        producer=MARKUP,
     ).nodes
     ledger.contradict(ids["F"], ids["G"])
     ledger.record_use(ids["E"], "alert", note=AWKWARD)
@@ -133,6 +116,12 @@ def test_every_page_keeps_evidence_as_text_fits_a_phone_and_asks_only_its_own_se
 
     for path in ("", f"/nodes/{ids['E']}", f"/nodes/{ids['D']}", f"/nodes/{ids['F']}", "/conflicts", "/review"):
         check(f"/ui{path}")
+    for path in (f"/review/{ids['D']}", "/dashboard/steps", "/dashboard/refused", f"/memory/passages/{passage}"):
+        check(f"/ui{path}", quotes="refused" not in path)
+    check("/ui/dashboard/results")
+    check("/ui/memory")
+    click(page, "Erase")
+    check()
     check(f"/ui/nodes/{ids['E']}/text")
     check(f"/ui/nodes/{ids['D']}/premises")
     check("/ui/refused", quotes=False)
