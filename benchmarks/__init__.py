@@ -1,1 +1,1 @@
-"""What the ledger costs, against bare rows, a peer and itself. docs/benchmarks.md gives the method."""
+"""What the ledger costs, against bare rows, a peer and itself. docs/measurements.md gives the method."""

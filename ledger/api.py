@@ -226,6 +226,7 @@ class Ledger:
         return list(beliefs.run_query(self._session, query))
 
     def sources(self) -> list[Source]:
+        """The sources, and who may write from them."""
         return beliefs.sources(self._session)
 
     # The Logic Gate
@@ -351,7 +352,7 @@ class Ledger:
         return reports.draw(self._session, kind, size=size, seed=seed)
 
     def samples(self) -> list[Sample]:
-        """Newest first."""
+        """The samples, newest first."""
         from ledger.audit.blind import reports
 
         return reports.samples(self._session)
@@ -393,6 +394,7 @@ class Ledger:
         return judge.judge(self._session, sample_id)
 
     def sample_report(self, sample_id: int) -> SampleReport:
+        """A sample's rates, with their 95% intervals."""
         from ledger.audit.blind import reports
 
         return reports.report(self._session, sample_id)
@@ -406,6 +408,7 @@ class Ledger:
     # Changing one's mind. Each returns the nodes whose status changed.
 
     def retract(self, node_id: int, *, reason: str, dry_run: bool = False) -> list[Change]:
+        """Withdraw a node, and return what falls with it."""
         changed = changes.retract(self._session, _id(node_id), reason, dry_run)
         return changed if dry_run else self._contested(changed)
 
@@ -501,6 +504,7 @@ class Ledger:
         return ledgers.delete(self._session)
 
     def add_source(self, name: str, kind: SourceKind | str, *, trusted: bool = False) -> None:
+        """Register a source."""
         changes.add_source(self._session, name, _word(SourceKind, kind), trusted)
 
     def trust_source(self, name: str, *, withdraw: bool = False) -> list[Change]:
@@ -512,6 +516,7 @@ class Ledger:
         changes.set_grant(self._session, login, source, not withdraw)
 
     def verifiers(self) -> list[KnownVerifier]:
+        """The versions of the verifiers, and their verdicts."""
         from ledger.prose import review
 
         return review.verifiers(self._session)

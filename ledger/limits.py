@@ -1,26 +1,25 @@
-"""Every bound on input. The SQL receives the same numbers when it is installed."""
+"""Every bound on input. The SQL receives the same numbers when it is installed, and the manual these comments."""
 
-CLAIM_BYTES = 16 * 1024
-EXCERPT_BYTES = 1024 * 1024
-NAME_BYTES = 256
-FORMULA_DEPTH = 100
-NUMBER_DIGITS = 100
-RANGE_SPAN = 1_000_000
-FORMULA_CASES = 100_000
-GROUND_NODES = 1000  # Beneath a step's parents, and so not bounded by its own record.
-RECORD_NODES = 20_000
-RECORD_BYTES = 32 * 1024 * 1024
-CAPTURE_BYTES = 16 * 1024 * 1024
-CAPTURE_PASSAGES = 250_000
-PASSAGE_CHARACTERS = 1000
-SERVED_SOLVE_MS = 30_000  # A contract's timeout_ms, over HTTP and MCP.
+CLAIM_BYTES = 16 * 1024  # a claim, a formula, or any other text
+EXCERPT_BYTES = 1024 * 1024  # an excerpt
+NAME_BYTES = 256  # bytes in a name
+FORMULA_DEPTH = 100  # levels in a formula
+NUMBER_DIGITS = 100  # digits in a number
+RANGE_SPAN = 1_000_000  # values between the ends of a range
+FORMULA_CASES = 100_000  # cases of nested totals and bounded quantifiers
+GROUND_NODES = 1000  # nodes in a step's ground, beneath its parents. Past that, it stays pending
+RECORD_NODES = 20_000  # nodes in a record
+RECORD_BYTES = 32 * 1024 * 1024  # a record
+CAPTURE_BYTES = 16 * 1024 * 1024  # a captured text
+CAPTURE_PASSAGES = 250_000  # paragraphs in one that has a `ref`
+PASSAGE_CHARACTERS = 1000  # characters in a passage
+SERVED_SOLVE_MS = 30_000  # a contract's `timeout_ms`, over HTTP and MCP
 
-# What a proposer may store in one ledger in a UTC day.
-DAILY_NODES = 100_000
-DAILY_RULES = 200
-DAILY_BYTES = 256 * 1024 * 1024
-DAILY_USES = 100_000
-DAILY_QUESTIONS = 1000
+DAILY_NODES = 100_000  # nodes in a UTC day, from a writer that has only `model` sources
+DAILY_RULES = 200  # rules, likewise
+DAILY_BYTES = 256 * 1024 * 1024  # records, likewise
+DAILY_USES = 100_000  # uses, likewise
+DAILY_QUESTIONS = 1000  # queued questions, likewise
 
-IDLE_SECONDS = 20  # For a transaction that holds a ledger's lock.
-WAIT_SECONDS = 25  # For that lock, which outlasts an idle holder.
+IDLE_SECONDS = 20  # seconds that a transaction may idle on a ledger's lock
+WAIT_SECONDS = 25  # seconds that a writer waits for that lock, which outlasts an idle holder

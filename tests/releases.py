@@ -19,7 +19,8 @@ import psycopg
 
 from harness import ROOT, postgres_program
 from history import write_history, write_logs
-from ledger import Ledger
+from ledger import Ledger, Memory
+from ledger.access import tokens
 from ledger.audit.dump import transfer
 from ledger.core import verdicts
 from ledger.db import backup, schema
@@ -27,8 +28,8 @@ from ledger.db.embedded.server import EmbeddedServer
 from ledger.db.session import Session
 from ledger.db.tables import metadata
 from ledger.jobs import leases
-from ledger.llm import spending
-from ledger.llm.calls import ModelCall
+from ledger.llm import setbacks, spending
+from ledger.llm.calls import ModelCall, ModelFault
 from records import derive, prose, prose_step
 
 STORED = ROOT / "tests" / "stored"
@@ -60,6 +61,14 @@ def _fill_every_table(url):
         spending.log(session, ModelCall("judge", "judge", "example.org", "small", 1, 1, Decimal("0.01"), 1))
         lease = leases.claim(session, "verify", "worker:1", timedelta(minutes=1), None, leases.now(session))
         leases.finish(session, lease, None)
+        setbacks.note(session, "remember", 1, 1, "a model", ModelFault.CUT_OFF)
+        tokens.create_token(session, "host", ledgers="user:*")
+    with Memory.open("user:ann", url=url) as memory:
+        for day, city in enumerate(("Lisbon", "Berlin"), 1):
+            memory.observe(f"I live in {city}.", role="user", name="Ann", thread="chat", at=f"2026-03-0{day}T09:00Z")
+            memory.remember(f"Ann lives in {city}", quotes=[f"I live in {city}"], key="home")
+            memory.observe(f"Fares.\n\nTo {city}: 90.", role="document", ref="fares.md", at=f"2026-03-0{day}T10:00Z")
+        memory.observe("Ann has moved to Zanzibar.", role="tool", name="fetch")
     with psycopg.connect(url) as owner:
         empty = [table for table in metadata.tables if not owner.execute(f"SELECT FROM {table}").rowcount]
     assert not empty, f"give these tables a row: {empty}"
@@ -84,6 +93,8 @@ def store(url, folder):
         certificate = ledger.export(ledger.beliefs("limited(_)")[0].belief_id)
         (folder / "certificate.json").write_bytes(certificate.content)
         expected = {"head": ledger.head(), "digest": certificate.digest, "contents": contents(ledger)}
+    with Memory.open("user:ann", url=url) as memory:
+        expected["memory"] = {"head": memory.ledger.head(), "contents": contents(memory.ledger)}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 

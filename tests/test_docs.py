@@ -1,7 +1,7 @@
 """Runs the examples of the README and the manual, each page from top to bottom in a database of its own.
 
 A `python` block must not raise, and an `sql` block that is a query must return a row. In a `console` block each `$`
-command must print what follows it, where `...` stands for anything.
+command must print what follows it, where `...` stands for anything. A block with `file=NAME` is saved under that name.
 """
 
 import doctest
@@ -16,7 +16,7 @@ import pytest
 from harness import BIN, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|sql|console)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|sql|console|\w+ file=\S+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
@@ -45,8 +45,11 @@ def run_sql(block, env):
 def test_the_examples_run_as_shown(page, own_url, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     env = {**os.environ, "LEDGER_URL": own_url, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    env |= {"LEDGER_NAME": "ann"} if page.stem == "tutorial" else {}
     for language, block in BLOCK.findall(page.read_text()):
-        if language == "python":
+        if name := language.partition(" file=")[2]:
+            (tmp_path / name).write_text(block)
+        elif language == "python":
             subprocess.run([sys.executable, "-c", block], env=env, cwd=tmp_path, check=True)
         elif language == "sql":
             run_sql(block, env)

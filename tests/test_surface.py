@@ -1,6 +1,6 @@
 """Holds the public interface to `surface.txt`, where each line is a subject and what is promised of it.
 
-After adding to the interface, run this with LEDGER_TEST_RECORD_SURFACE=1. Nothing that was released may leave the file.
+After adding to the interface, run `make reference`. Nothing that was released may leave the file.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ import typer
 from pydantic import BaseModel
 
 import ledger
+import reference
 from harness import ROOT
 from ledger.cli.app import app as commands
 from ledger.client import AsyncLedger
@@ -137,16 +138,16 @@ def test_the_public_interface_is_as_listed(owner):
         LISTING.write_text("".join(f"{line}\n" for line in found))
     listed = LISTING.read_text().splitlines()
     assert promises(listed) - promises(found) == set(), "A release may add to the interface, and never take from it."
-    assert found == listed, "If this is meant to be public for good, record it: LEDGER_TEST_RECORD_SURFACE=1."
+    assert found == listed, "If this is meant to be public for good, run `make reference`."
 
 
-def test_the_manual_gives_every_method_with_its_arguments():
-    shown = dict(re.findall(r"^\| `(\w+)\((.*?)\)` \|", (ROOT / "docs" / "interfaces.md").read_text(), re.MULTILINE))
-    assert shown == {
-        name: ", ".join(re.split("[:=]", each)[0] for each in parameters(method))
-        for name, method in inspect.getmembers(ledger.Ledger, inspect.isfunction)
-        if not name.startswith("_") and name != "close"
-    }
+@pytest.mark.filterwarnings("ignore:The 'alias' attribute")
+def test_the_reference_is_as_the_code_gives_it(owner):
+    page = ROOT / "docs" / "reference.md"
+    if os.environ.get("LEDGER_TEST_RECORD_SURFACE"):
+        page.write_text(reference.rewritten(page.read_text(), owner))
+    assert page.read_text() == reference.rewritten(page.read_text(), owner), "Run `make reference`."
+    assert [name for _, names in settings() for name in names if f"`{name}`" not in page.read_text()] == []
 
 
 def promises(lines):

@@ -12,6 +12,7 @@ from ledger.db.link import Link
 from workers.jobs import within_reach
 from workers.schedule import Schedule
 
+THREADS = 3
 _LONGEST_PAUSE = timedelta(seconds=2)
 _MODELS = ("ENTAILMENT_MODEL", "EMBEDDING_MODEL")
 _OF_A_ROLE = ("URL", "MODEL", "MAX_TOKENS")
@@ -29,6 +30,8 @@ class Crew:
         self.others_wait: Callable[[], bool] = lambda: False
         # A job that has failed may be one that kills its worker. Two such never run together, so it parks no other.
         self.trying_again = threading.Lock()
+        # A model may take minutes, so one thread is kept for work that needs none.
+        self.asking_models = threading.Semaphore(THREADS - 1)
         self._links: dict[tuple[int, str], Link] = {}
 
     @property

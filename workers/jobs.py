@@ -122,3 +122,9 @@ def within_reach() -> list[str]:
     lacking += ("challenge",) * (not os.environ.get("LEDGER_JUDGE_URL") or bool(grades.setup_problem()))
     lacking += ("embed",) * (meaning.source_of(meaning.EMBEDDING) is None)
     return [name for name in JOBS if name not in lacking]
+
+
+def may_ask_a_model(job: str, session: Session) -> bool:
+    if job == "verify":
+        return bool(os.environ.get("LEDGER_JUDGE_URL")) and grades.any_await(session)
+    return job in (*_NEED_A_PROPOSER, "challenge")

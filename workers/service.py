@@ -9,12 +9,12 @@ from ledger.access import ledgers
 from ledger.db.session import Session
 from ledger.errors import Unavailable
 from ledger.jobs import agenda, leases
-from workers.crew import Crew
+from workers.crew import THREADS, Crew
 from workers.worker import Worker, identity, log
 
-THREADS = 3
 _DUE_AT_ONCE = 100
-_SWEEP_SECONDS = 600
+_SWEEP_SECONDS = 5
+_SWEEP_REST = 1000  # So many times as long as it took.
 _RECONNECT_SECONDS = 1
 
 
@@ -47,7 +47,7 @@ class Service:
         self._running: dict[Future[None], str] = {}
         self._due: deque[str] = deque()
         self._overlooked: dict[str, None] = {}
-        self._swept_at: float | None = None
+        self._sweep_at: float | None = None
         self._said: str | None = None
         self.answered_at: float | None = None
         crew.others_wait = lambda: bool(self._due) and len(self._running) >= THREADS
@@ -112,7 +112,7 @@ class Service:
 
     def _sweep(self, session: Session) -> None:
         """Only the first looks for another setup, or two workers that differ would wake every ledger by turns."""
-        if self._swept_at is None or time.monotonic() > self._swept_at + _SWEEP_SECONDS:
-            setup = self._crew.setup if self._swept_at is None else None
+        if (began := time.monotonic()) >= (self._sweep_at or began):
+            setup = self._crew.setup if self._sweep_at is None else None
             self._overlooked |= dict.fromkeys(agenda.overlooked(session, self._crew.jobs, setup))
-            self._swept_at = time.monotonic()
+            self._sweep_at = began + min(max(_SWEEP_SECONDS, _SWEEP_REST * (time.monotonic() - began)), 600)

@@ -15,7 +15,7 @@ from ledger.jobs import agenda, leases
 from ledger.jobs.leases import Lease, Refusal
 from workers.attempt import Attempt, Ending, Failed, Interrupted, Postponed, Yielded
 from workers.crew import Crew
-from workers.jobs import JOBS, Done
+from workers.jobs import JOBS, Done, may_ask_a_model
 
 log = logging.getLogger("workers")
 
@@ -80,7 +80,17 @@ class Worker:
     def _run_what_is_due(self, session: Session) -> bool:
         self._started_at, self._yielded = self._started_at or leases.now(session), False
         self._settle(session)
-        return all(not self._crew.stopping.is_set() and self._offer(session, job) for job in self._crew.jobs)
+        is_done = True
+        for job in self._crew.jobs:
+            with ExitStack() as held:
+                if may_ask_a_model(job, session):
+                    if not self._crew.asking_models.acquire(blocking=False):
+                        is_done = False
+                        continue
+                    held.callback(self._crew.asking_models.release)
+                if self._crew.stopping.is_set() or not self._offer(session, job):
+                    return False
+        return is_done
 
     def _offer(self, session: Session, job: str) -> bool:
         """Returns whether to go on to the next job. It may build on this one, so it waits for this one to end."""

@@ -2,7 +2,6 @@
 
 import re
 
-from ledger.core.results import Outcome
 from ledger.core.vocabulary import Failure, Status
 from ledger.errors import BadInput, LedgerError, NotAllowed
 
@@ -81,10 +80,10 @@ def on_refusal(status: Status, failure: Failure | None) -> str:
     return advice.get(failure, _FIND_PREMISE) if failure else _FIND_PREMISE
 
 
-def on_memory(outcome: Outcome) -> str:
-    if outcome.status is not Status.REJECTED:
+def on_memory(status: Status, failure: Failure | None) -> str:
+    if status is not Status.REJECTED:
         return "Call `remember` again with a claim that says no more than the quoted words do."
-    if outcome.failure is Failure.TEMPORAL_ERROR:
+    if failure is Failure.TEMPORAL_ERROR:
         return "Call `remember` again with a later `until`, or none."
     return "Use `recall` to find words that were said and still stand, and call `remember` again, quoting them exactly."
 

@@ -14,8 +14,8 @@ from ledger.api import Ledger, _grade, _id
 from ledger.core.vocabulary import SourceKind
 from ledger.db.session import Session
 from ledger.errors import BadInput, BadRecord, LedgerError, NotAllowed
-from ledger.memory import captures, context, reading
-from ledger.memory.captures import Capture, Speaker
+from ledger.memory import context, reading
+from ledger.memory.captures import Capture, Speaker, observe
 from ledger.search.meaning import steps
 
 if TYPE_CHECKING:
@@ -68,15 +68,15 @@ class Memory:
         fields = {"text": text, "role": role, "name": name, "ref": ref, "at": at, "thread": thread}
         return self.observe_all([Capture.of(fields)])[0]
 
-    def observe_all(self, given: Iterable[Capture | Mapping[str, Any]]) -> list[Observed]:
+    def observe_all(self, captures: Iterable[Capture | Mapping[str, Any]]) -> list[Observed]:
         """Store them all, or none. The fields of each are the arguments of `observe`."""
         checked = []
-        for place, fields in enumerate(given):
+        for place, fields in enumerate(captures):
             try:
                 checked.append(Capture.of(fields))
             except BadInput as error:
                 raise BadRecord(place, str(error)) from None
-        observed = captures.observe(self._session, checked, self._redact)
+        observed = observe(self._session, checked, self._redact)
         steps.embed_captured(
             self._session, sum(min(len(each.text), _EMBEDDED_AT_ONCE[each.role is Speaker.TOOL]) for each in checked)
         )
@@ -165,8 +165,8 @@ class AsyncMemory:
     ) -> Observed:
         return await asyncio.to_thread(self._memory.observe, text, role=role, name=name, ref=ref, at=at, thread=thread)
 
-    async def observe_all(self, given: Iterable[Capture | Mapping[str, Any]]) -> list[Observed]:
-        return await asyncio.to_thread(self._memory.observe_all, given)
+    async def observe_all(self, captures: Iterable[Capture | Mapping[str, Any]]) -> list[Observed]:
+        return await asyncio.to_thread(self._memory.observe_all, captures)
 
     async def remember(
         self, claim: str, *, quotes: Sequence[str] = (), key: str | None = None, until: datetime | str | None = None

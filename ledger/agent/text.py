@@ -97,7 +97,9 @@ def remembered(result: Outcome, is_quoted: bool) -> str:
     if result.refused:
         what = "Nothing was remembered" if result.status is Status.REJECTED else "The claim failed its check"
         failure = f" {result.failure} {result.failure.description}:" if result.failure else ""
-        return refusal(f"{what}.{failure} {sentence(result.reason or '')}", advice.on_memory(result))
+        return refusal(
+            f"{what}.{failure} {sentence(result.reason or '')}", advice.on_memory(result.status, result.failure)
+        )
     mark = _marks(list(result.nodes.values()))
     if not is_quoted:
         return f"{mark} is {_standing(result.status, result.reason)}. `recall` shows a note only with `conditional`."

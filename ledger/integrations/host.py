@@ -39,7 +39,7 @@ _IN_A_GRAPH = (
 
 @with_config(ConfigDict(extra="forbid"))
 class Options(TypedDict, total=False):
-    """docs/frameworks.md explains each."""
+    """docs/agents.md explains each."""
 
     user: str | Callable[[Any], object]
     trusted: list[str]

@@ -26,7 +26,7 @@ BEGIN
 END $$;
 
 -- Those that are not due, though one of the jobs has yet to see all of them, or did so with another setup if one is given.
--- A worker that lacked the job has put them to sleep. This reads every ledger, so it is seldom asked.
+-- A worker that lacked the job has put them to sleep, or a slower one has put them off. This reads every ledger, so it is seldom asked.
 CREATE OR REPLACE FUNCTION ledger_client.overlooked_ledgers(names text[], its_setup text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -35,7 +35,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT l.name FROM ledgers l
-    WHERE l.asleep AND (who IS NULL OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = who AND g.ledger_id = l.ledger_id))
+    WHERE (l.asleep OR its_setup IS NOT NULL) AND (who IS NULL OR EXISTS (SELECT FROM ledger_grants g WHERE g.login = who AND g.ledger_id = l.ledger_id))
       AND (SELECT count(*) FROM jobs j
            WHERE j.name = ANY (names) AND j.ledger_id = l.ledger_id
              AND (is_parked(ROW(j.*)::jobs) OR j.read_to = l.position AND j.setup = coalesce(its_setup, j.setup)
@@ -103,7 +103,8 @@ END $$;
 
 -- The whole database at a glance, for /metrics.
 CREATE OR REPLACE FUNCTION ledger_client.workload(OUT backlog_ledgers bigint, OUT backlog_changes numeric, OUT overdue_ledgers bigint,
-                                                  OUT parked_jobs bigint, OUT lock_waits bigint, OUT longest_write_seconds numeric)
+                                                  OUT parked_jobs bigint, OUT lock_waits bigint, OUT longest_write_seconds numeric,
+                                                  OUT waiting_questions bigint, OUT given_up_texts bigint)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
     moment constant timestamptz := statement_timestamp();
@@ -116,6 +117,9 @@ BEGIN
     LEFT JOIN bookmarks b ON b.ledger_id = a.ledger_id LEFT JOIN jobs j ON j.name = 'reason' AND j.ledger_id = a.ledger_id
     WHERE l.last_change_id > coalesce(b.change_id, 0);
     parked_jobs := (SELECT count(*) FROM jobs j WHERE is_parked(ROW(j.*)::jobs));
+    waiting_questions := (SELECT count(*) FROM questions q
+                          WHERE q.answered_at IS NULL AND q.text IS NOT NULL AND question_state(ROW(q.*)::questions) = 'waiting');
+    given_up_texts := (SELECT count(*) FROM setbacks s WHERE is_given_up(ROW(s.*)::setbacks, s.setup) AND s.job IN ('propose', 'remember'));
     lock_waits := (SELECT count(*) FROM pg_locks k JOIN pg_stat_activity a USING (pid) WHERE NOT k.granted AND a.datname = current_database());
     longest_write_seconds := (SELECT greatest(extract(epoch FROM moment - min(h.since)), 0) FROM head_holders h);
 END $$;

@@ -177,11 +177,12 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
     woke_at constant timestamptz := coalesce((SELECT a.wake_at FROM agenda a WHERE a.ledger_id = lid), 'infinity');
+    asked_at constant timestamptz := (SELECT min(q.asked_at) FROM questions q WHERE is_in(q.ledger_id, lid) AND q.answered_at IS NULL AND q.text IS NOT NULL);
 BEGIN
     RETURN QUERY
     SELECT j.name, CASE WHEN is_held(j) THEN j.leased_to END, CASE WHEN is_held(j) THEN j.started_at END, j.last_success_at,
            CASE WHEN j.grace IS NOT NULL AND NOT is_parked(j) THEN j.next_due_at END,
-           (greatest(j.next_due_at, woke_at) + j.grace < statement_timestamp()) IS TRUE AND NOT is_parked(j)
+           (greatest(j.next_due_at, least(woke_at, CASE j.name WHEN 'answer' THEN asked_at END)) + j.grace < statement_timestamp()) IS TRUE AND NOT is_parked(j)
                AND NOT bool_or(is_held(j)) OVER (),
            is_parked(j), cardinality(j.failed_tries), j.last_error, j.bounded_runs, j.last_bound
     FROM jobs stored, after_lapse(ROW(stored.*)::jobs) j

@@ -72,3 +72,5 @@ class Workload:
     parked_jobs: int
     lock_waits: int
     longest_write_seconds: float
+    waiting_questions: int
+    given_up_texts: int

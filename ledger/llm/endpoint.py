@@ -184,8 +184,9 @@ class Endpoint:
         if status == 403 and re.search("(?i)moderat|flagged", str(said)):
             return ModelError(ModelFault.REFUSAL, "refused the text (HTTP 403)")
         if status in (401, 403):
-            # Endpoints quote parts of a wrong key, so their words are left out.
-            return ModelError(ModelFault.REJECTED, f"denied access (HTTP {status}): check {name('KEY')}", general=True)
+            # Endpoints quote parts of a wrong key, so their words are left out. A firewall may forbid just one text.
+            denied = f"denied access (HTTP {status}): check {name('KEY')}"
+            return ModelError(ModelFault.REJECTED, denied, general=status == 401)
         if status == 404 or status < 400:
             problem = f"answered HTTP {status}: check {name('URL')} and {name('MODEL')}"
             return ModelError(ModelFault.REJECTED, problem, general=True)

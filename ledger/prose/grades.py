@@ -92,7 +92,7 @@ def _batches(session: Session, among: Sequence[int] | None, should_stop: Callabl
             return
         batch: list[Verdict] = []
         undecided, began = [], time.monotonic()
-        for graded in panel.grade(steps):
+        for graded in panel.grade(steps, may_probe=among is None):
             if graded.verdict:
                 batch.append(graded.verdict)
             elif not graded.fault:

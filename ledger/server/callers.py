@@ -69,13 +69,14 @@ async def authenticate(request: Request) -> Caller:
 
 
 async def enlisted(request: Request, caller: Caller) -> Caller:
-    """A service that may write makes a ledger on first use."""
+    """A service that may write makes a ledger on first use. A feed connects again by itself, and is no such use."""
     principal = caller.principal
     if principal.uid:
         return caller
     if not principal.ledger.strip():
         raise BadInput(f"{principal.name} is for many ledgers. Say which, with the header Ledger-Name")
-    create = principal.role in (AccessRole.WRITER, AccessRole.HOST, AccessRole.ADMIN) and request.method != "DELETE"
+    may_write = principal.role in (AccessRole.WRITER, AccessRole.HOST, AccessRole.ADMIN)
+    create = may_write and request.method != "DELETE" and request.url.path != "/v1/feed"
     async with request.app.state.slow_turns.take(principal.ledger):
         principal = await run_in_threadpool(caller.pool.enlist, principal, create=create)
     return Caller(caller.pool, principal, caller.token)

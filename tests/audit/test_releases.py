@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 
 import psycopg
@@ -10,7 +11,7 @@ import pytest
 
 from harness import BIN, Command, until
 from history import ingest
-from ledger import Ledger
+from ledger import Ledger, Memory
 from records import believed, derive, fact, step
 from releases import STORED, contents
 
@@ -46,14 +47,27 @@ def assert_whole_and_writable(ledger, expected):
     assert ledger.check(expected["head"]).problems == ()
 
 
+def assert_remembered(url, expected):
+    """Release 0.1.0 had no memory."""
+    if kept := expected.get("memory"):
+        with Memory.open("user:ann", url=url) as memory:
+            assert (contents(memory.ledger), memory.ledger.check(kept["head"]).problems) == (kept["contents"], ())
+            assert re.findall(r"live in (\w+)|Zanzibar", memory.context("Zanzibar")) == ["Berlin", "Lisbon"]
+            assert memory.observe(
+                "I live in Lisbon.", role="user", name="Ann", thread="chat", at="2026-03-01T09:00Z"
+            ).node_ids == (1,)
+
+
 def test_a_database_is_upgraded(stored, expected, empty_url):
     with psycopg.connect(empty_url) as owner:
         owner.execute(gzip.decompress((stored / "database.sql.gz").read_bytes()))
     Command({**os.environ, "LEDGER_URL": empty_url})("db", "upgrade")
     with Ledger.open(empty_url) as ledger:
         assert_whole_and_writable(ledger, expected)
+    assert_remembered(empty_url, expected)
 
 
+@pytest.mark.parametrize("stored", [STORED / "0.1.0"])
 def test_an_upgrade_that_is_killed_halfway_changes_nothing(stored, expected, empty_url):
     env = {**os.environ, "LEDGER_URL": empty_url}
     with psycopg.connect(empty_url, autocommit=True) as owner:
@@ -76,6 +90,7 @@ def test_a_backup_is_restored(stored, expected, empty_url):
     with Ledger.open(empty_url) as ledger:
         assert restored[0] == {"ledger": "default", "head": ledger.head()}
         assert_whole_and_writable(ledger, expected)
+    assert_remembered(empty_url, expected)
 
 
 def test_a_dump_is_loaded(stored, expected, own_url):

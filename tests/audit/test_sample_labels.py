@@ -190,7 +190,7 @@ def test_only_an_auditor_draws_labels_or_sees_a_sample(ledger, login):
     session.close()
     connection = worker.sql()
     for query, arguments in [
-        ("SELECT ledger_client.draw_sample(%s, 'random', 1, 1)", [ledger.name]),
+        ("SELECT ledger_client.draw_sample(%s, 'random', 1, 1, NULL)", [ledger.name]),
         ("SELECT ledger_client.label_items(%s, %s)", [ledger.name, Jsonb([])]),
         ("SELECT ledger_client.review_packets(%s, 1, NULL, NULL)", [ledger.name]),
         ("SELECT * FROM audit.samples", []),

@@ -47,7 +47,7 @@ def test_a_sample_is_a_hundred_derived_beliefs_and_follows_from_its_seed(ledger,
     first = claims(auditor, sample)
     assert (sample.size, sample.population, len(set(first))) == (100, 130, 100)
     assert set(first) < set(numbered("guess", 130))
-    assert drawn(auditor, seed=sample.seed) == first
+    assert reports.reproduces(auditor, sample.sample_id)
     assert set(drawn(auditor)) != set(first)
     assert reports.samples(auditor)[-1] == sample
 

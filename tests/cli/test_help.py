@@ -40,3 +40,7 @@ def test_progress_is_shown_at_a_terminal_and_nowhere_else(cli, ledger):
                     drawn += piece
         assert doing in drawn
         assert cli.run(command).stderr == ""
+
+
+def test_a_missing_argument_is_named(cli):
+    assert "Missing argument 'ID'" in cli.run("why").stderr

@@ -39,7 +39,9 @@ def evidence(ledger, remote):
     parents = list(derive(ledger, *nodes).nodes.values())
     step = {"node_id": "D1", "claim": CLAIM, "parent_node_ids": parents, "transform_type": "direct_entailment"}
     replies = {prompts.SUFFICIENCY: {"sufficient": True}, prompts.DERIVATION: {"derived_nodes": [step]}}
-    remote.answer_with(lambda request: replies.get(request.system, {"follows": True, "confidence": 0.9}))
+    remote.answer_with(
+        lambda request: replies.get(request.system, {"follows": True, "confidence": 0.9, "audit_label": "supported"})
+    )
     return parents
 
 
@@ -119,12 +121,12 @@ def test_a_queued_question_outlasts_an_outage_that_stops_no_other_job(cli, worke
     assert "q(1)" in believed(ledger)
     shown = cli.run("status").stdout
     assert ("a model gave no answer (outage)" in shown, "look for a rule" in shown) == (True, False)
-    assert [(job.failed_tries, job.holder) for job in ledger.status().jobs] == [(0, None)] * 6
+    assert [(job.failed_tries, job.holder) for job in ledger.status().jobs] == [(0, None)] * 7
     assert [(asked.state, asked.answer) for asked in ledger.questions()] == [("waiting", None)]
 
     done = worker.run("--once")
     assert (done.returncode, "answer: answered 1 question" in done.stderr) == (0, True), done.stderr
-    assert [job.bound for job in ledger.status().jobs] == [None] * 6
+    assert [job.bound for job in ledger.status().jobs] == [None] * 7
     assert cli.run("questions").stdout.splitlines()[1].endswith(f"conditional  {QUESTION}  {CLAIM}")
 
     ledger.retract(evidence[0], reason="It is a frontend.")

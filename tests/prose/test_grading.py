@@ -18,7 +18,7 @@ from ledger.prose.graders.entailment import Judgement
 from ledger.prose.graders.judge import MOST_CHARACTERS, Judge
 from ledger.prose.graders.panel import Panel
 from records import derive, fact, node, prose, prose_step, record, rule, statuses, step, submit_unchecked
-from scripted_model import ScriptedModel, cut_off, outage, refusal
+from scripted_model import ScriptedModel, cut_off, http_error, outage, refusal
 
 YES = {"follows": True, "confidence": 0.9}
 NO = {"follows": False, "failure": "R-4", "reason": "It takes the cause for granted."}
@@ -165,12 +165,21 @@ def test_an_outage_is_met_once_and_holds_back_neither_formal_steps_nor_guards(le
         submit(session, FULL, OVERREACHING),
         submit(session, fact("F1", "a and b"), step("D1", "a", "F1")),
     ]
-    assert (work.verify_pending(session), len(judge.requests)) == (2, 1)
+    assert (work.verify_pending(session), len(judge.requests)) == (2, 2)  # The second is a probe.
     assert statuses(ledger, *(n["D1"] for n in nodes)) == ["pending", "pending", "verification_failed", "supported"]
 
 
-def test_a_step_that_the_judge_refuses_does_not_block_the_next(ledger, session, judge):
-    judge.script(refusal(), YES)
+def test_a_fault_that_every_call_meets_is_held_against_no_step(ledger, session, judge):
+    judge.answer_with(lambda request: http_error(400, "API key not valid"))
+    submit(session, FULL, SOUND)
+    assert [work.verify_pending(session) for _ in range(4)] == [0] * 4
+    judge.answer_with(lambda request: YES)
+    assert work.verify_pending(session) == 1
+
+
+@pytest.mark.parametrize("fault", [refusal(), outage(500), http_error(403)])
+def test_a_step_on_which_the_judge_fails_does_not_block_the_next(ledger, session, judge, fault):
+    judge.answer_with(lambda request: fault if SOUND["claim"] in request.user else YES)
     nodes = [submit(session, FULL, SOUND), submit(session, FULL, prose_step("D1", "A disk is full.", "E1"))]
     assert work.verify_pending(session) == 1
     assert statuses(ledger, *(n["D1"] for n in nodes)) == ["pending", "conditional"]

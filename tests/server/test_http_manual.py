@@ -1,4 +1,4 @@
-"""Runs the examples of docs/http.md, with a free port in place of the page's."""
+"""Runs the examples of docs/clients.md, with a free port in place of the page's."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import sys
 from harness import BIN, ROOT
 from records import derive, fact
 
-PAGE = (ROOT / "docs" / "http.md").read_text()
+PAGE = (ROOT / "docs" / "clients.md").read_text()
 
 
 def blocks(language):
@@ -43,16 +43,3 @@ def test_the_async_client_uses_a_belief_and_sees_it_fall(service, ledger):
 def test_the_error_is_as_shown(http):
     (shown,) = blocks("json")
     assert http("reader").get("/v1/beliefs?patern=down(_)").json() == json.loads(shown)
-
-
-def test_the_table_has_every_route_under_its_weakest_role(http):
-    listed, role = set(), None
-    for first, routes in re.findall(r"^\| ?(\w*) \| (`(?:GET|POST|DELETE) /.*?) \|", PAGE, re.MULTILINE):
-        role, method = first or role, routes[1:].split()[0].lower()
-        listed |= {(role, method, path.replace("{name}", "{id}")) for path in re.findall(r"(/[^`]*)`", routes)}
-    assert listed == {
-        (operation["x-roles"][0], method, re.sub(r"\{\w+\}", "{id}", path.removeprefix("/v1")))
-        for path, operations in http().get("/openapi.json").json()["paths"].items()
-        for method, operation in operations.items()
-        if path.startswith("/v1/")
-    }

@@ -91,6 +91,9 @@ def test_the_client_names_lists_and_deletes_ledgers(service, for_users, prefix):
             await every.delete(names[0])
             with pytest.raises(BadInput, match="no such ledger"):
                 await every.delete(names[0])
+            async with AsyncLedger(service.url, token, name=names[0]) as gone:
+                with pytest.raises(BadInput, match="no such ledger"):
+                    await anext(gone.feed())
             assert [each.ledger async for each in every.ledgers()] == names[1:]
 
     asyncio.run(use())

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from ledger import Memory
 from ledger.audit.blind.samples import AuditLabel, Finding
 from ledger.audit.views import lists as views_lists
 from ledger.audit.views.lists import Sought
@@ -230,3 +231,10 @@ def test_only_a_reviewers_token_gives_a_verdict_and_it_writes_nothing(ledger, se
     assert statuses(ledger, guess) == ["supported"]
     with service.client(service.token(ledger.name, "reviewer")) as client:
         assert [client.post(path, json={}).status_code for path in ("/v1/derivations", "/mcp")] == [403, 403]
+
+
+def test_a_refused_memory_names_the_quote_that_nobody_said(session, pages):
+    refused = Memory(session).remember("Ann approved it", quotes=["I approve"])
+    page = pages.get(f"/ui/refused/{refused.derivation_id}").text
+    assert "Nobody said “<bdi>I approve</bdi>”" in page
+    assert "<code>remember</code>" in page

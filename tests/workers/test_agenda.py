@@ -136,3 +136,19 @@ def test_once_serves_each_ledger_that_the_login_may_use(url, ledger, login, star
     assert worker.wait() == 0
     assert believed(ledger, "q(_)") == ["q(a)"]
     assert set(re.findall(r"INFO +(\S+)", worker.log)) == {ledger.name}
+
+
+def test_rules_are_applied_while_every_thread_that_may_ask_a_model_is_waiting(site, crew, monkeypatch):
+    monkeypatch.setattr(crew, "jobs", ["answer", "reason"])
+    monkeypatch.setattr(crew, "asking_models", threading.Semaphore(0))
+    derive(site.ledger, fact("E", "p(a)"), RULE)
+    visit(site, crew)
+    assert believed(site.ledger, "q(_)") == ["q(a)"]
+    assert ([job.name for job in site.ledger.status().jobs], awake(site)) == (["reason"], 1)
+
+
+def test_a_new_worker_looks_at_a_ledger_that_a_slower_one_has_put_off(site, crew):
+    derive(site.ledger, fact("E", "p(a)"), RULE)
+    visit(site, crew)
+    assert (awake(site), agenda.due(site.session, 9)) == (1, [])
+    assert [agenda.overlooked(site.session, crew.jobs, setup) for setup in (crew.setup, None)] == [["default"], []]

@@ -53,22 +53,23 @@ DECLARE
     failed bigint[] := '{}';
     item jsonb;
     l labels;
+    earlier labels;
     n nodes;
 BEGIN
     PERFORM checked_object(jsonb_build_object('labels', given), NULL, '{"labels": "list"}', '{labels}');
     FOR item IN SELECT jsonb_array_elements(given) LOOP
         l := read_label(head, item);
-        CONTINUE WHEN (SELECT (o.finding, o.provenance, o.failure) IS NOT DISTINCT FROM (l.finding, l.provenance, l.failure)
-                       FROM labels o
-                       WHERE o.item_id = l.item_id AND o.ledger_id = lid
-                         AND (o.grader, o.login, o.grader_name) IS NOT DISTINCT FROM (l.grader, l.login, l.grader_name)
-                       ORDER BY o.label_id DESC LIMIT 1);
+        SELECT * INTO earlier FROM labels o
+        WHERE o.item_id = l.item_id AND o.ledger_id = lid AND (o.grader, o.login, o.grader_name) IS NOT DISTINCT FROM (l.grader, l.login, l.grader_name)
+        ORDER BY o.label_id DESC LIMIT 1;
+        CONTINUE WHEN (earlier.finding, earlier.provenance, earlier.failure) IS NOT DISTINCT FROM (l.finding, l.provenance, l.failure);
         last_label := last_label + 1;
         l.label_id := last_label;
         INSERT INTO labels SELECT l.*;
         head := seal_audit(head, 'label', last_label, last_label);
 
-        CONTINUE WHEN l.grader <> 'human' OR l.finding NOT IN ('unsupported', 'contradicted');
+        -- A new score or tag must not overturn a reviewer who has put the step back.
+        CONTINUE WHEN l.grader <> 'human' OR l.finding NOT IN ('unsupported', 'contradicted') OR earlier.finding IN ('unsupported', 'contradicted');
         SELECT x.* INTO n FROM sample_items i, node_at(lid, i.node_id) x WHERE i.item_id = l.item_id AND i.ledger_id = lid;
         CONTINUE WHEN NOT FOUND OR n.source IS NOT NULL OR n.erased_seal IS NOT NULL OR NOT is_judged_as_prose(n);
         head := add_auditors_fail(head, n.node_id, coalesce(l.failure, CASE l.finding WHEN 'contradicted' THEN 'R-10' ELSE 'R-3' END),

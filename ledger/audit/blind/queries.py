@@ -56,8 +56,9 @@ def sample(session: Session, sample_id: int) -> Sample:
     return _sample(rows[0])
 
 
-def packets(session: Session, drawn: Sample, unlabelled_by: Grader | None, limit: int | None) -> list[ReviewPacket]:
-    grader = unlabelled_by and unlabelled_by.value
+def packets(session: Session, drawn: Sample, unlabelled_by: str | None, limit: int | None) -> list[ReviewPacket]:
+    """`unlabelled_by` is a type of grader, or "me"."""
+    grader = unlabelled_by and str(unlabelled_by)
     rows = session.call("auditor", "ledger_client.review_packets", drawn.sample_id, grader, limit)
     return [_packet(drawn.sample_id, drawn.kind, list(item)) for _, item in groupby(rows, key=lambda row: row[0])]
 

@@ -175,7 +175,7 @@ BEGIN
     RETURN s;
 END $$;
 
--- A form that is sent twice draws once: the caller's own sample of that kind, if it came after `last_seen`, is given again.
+-- A form that is sent twice draws once: the caller's own sample that fits it, if it came after `last_seen`, is given again.
 CREATE OR REPLACE FUNCTION ledger_client.draw_sample(ledger_name text, kind text, size integer, seed bigint, last_seen bigint) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 DECLARE
@@ -186,7 +186,8 @@ BEGIN
         '{"kind": ["random", "consequential", "daily", "deep", "routing", "imported"], "size": "count"}', '{kind}');
     PERFORM take_counter(lid, 'sampled');
     RETURN coalesce((SELECT max(s.sample_id) FROM samples s
-                     WHERE s.sample_id > last_seen AND s.ledger_id = lid AND (s.kind, s.login, s.scheduled) = (draw_sample.kind, who, false)),
+                     WHERE s.sample_id > last_seen AND s.ledger_id = lid AND (s.kind, s.login, s.scheduled) = (draw_sample.kind, who, false)
+                       AND s.size = least(coalesce(draw_sample.size, usual_size(s.kind)), s.population) AND s.seed = coalesce(draw_sample.seed, s.seed)),
                     (draw(ledger_name, kind, size, seed, false)).sample_id);
 END $$;
 
@@ -264,6 +265,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_te
 DECLARE
     lid constant integer := granted_ledger(ledger_name);
     s constant samples := existing_sample(lid, id);
+    who constant text := actor();
     room constant integer := 500;
     deep constant boolean := s.kind = 'deep';
     item record;
@@ -278,7 +280,8 @@ BEGIN
         LEFT JOIN routes r ON (r.route_id, r.ledger_id) = (i.route_id, lid)
         WHERE i.sample_id = id AND i.ledger_id = lid
           AND (unlabelled_by IS NULL OR coalesce(n.claim, r.text) IS NOT NULL AND NOT EXISTS (
-                   SELECT FROM labels l WHERE l.item_id = i.item_id AND l.ledger_id = lid AND l.grader = unlabelled_by))
+                   SELECT FROM labels l WHERE l.item_id = i.item_id AND l.ledger_id = lid
+                     AND (l.grader = unlabelled_by OR (unlabelled_by, l.grader, l.login) = ('me', 'human', who))))
         ORDER BY i.item_id LIMIT most
     LOOP
         IF item.claim IS NULL OR s.kind IN ('routing', 'imported') THEN

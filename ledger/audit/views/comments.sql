@@ -159,3 +159,9 @@ BEGIN
         EXECUTE format('COMMENT ON COLUMN %s.%I IS %L', target.view, target.attname, target.comment);
     END LOOP;
 END $$;
+
+COMMENT ON FUNCTION ledger.submit IS 'Submits a record, and returns its outcome.';
+COMMENT ON FUNCTION ledger.retract IS 'Withdraws a node, and returns each node_id, status, was and claim that changed.';
+COMMENT ON FUNCTION ledger.record_use IS 'Records a use, and returns its use_id, belief_id and status.';
+COMMENT ON FUNCTION ledger.feed IS 'The changes to beliefs that had been used.';
+COMMENT ON FUNCTION ledger.judge IS 'Records a verdict.';

@@ -1,12 +1,13 @@
 """What an auditor reads of a ledger, beyond its public methods."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ledger import limits
-from ledger.audit.blind import labelled, reports
-from ledger.audit.blind.samples import Sample, SampleKind
+from ledger.audit.blind import labelled, queries, reports
+from ledger.audit.blind.samples import ReviewPacket, Sample, SampleKind
 from ledger.audit.views import case, dashboard, details, lists, memories
 from ledger.audit.views.case import Case
 from ledger.audit.views.dashboard import CountedRecord, Dashboard, Result
@@ -58,6 +59,13 @@ class Inspector:
     def step_to_review(self, node_id: int) -> tuple[Review, str | None]:
         return review_queue.one(self._session, case.storable_id(node_id))
 
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Nobody else writes until the block ends, and what it writes is one transaction."""
+        with self._session.transaction("auditor"):
+            self._session.call("auditor", "ledger_client.begin_rehearsal")
+            yield
+
     def rehearse(self, change: Callable[[], object], most: int) -> tuple[details.Some[Effect], str]:
         """What a change would do to the nodes that are stored, and a digest of that. It is made, and rolled back."""
         session = self._session
@@ -106,6 +114,9 @@ class Inspector:
 
     def sample(self, sample_id: int) -> Sample:
         return reports.sample(self._session, sample_id)
+
+    def unlabelled(self, sample: Sample, by_me: bool, most: int) -> list[ReviewPacket]:
+        return queries.packets(self._session, sample, "me" if by_me else "human", most)
 
     def own_label(self, item_id: int, name: str) -> labelled.Labelled | None:
         return labelled.own(self._session, item_id, name)

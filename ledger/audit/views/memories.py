@@ -47,9 +47,10 @@ class Speaker:
 
 @dataclass(frozen=True, slots=True)
 class Recollection:
-    """`nodes` has the words of every node that the topics name."""
+    """`nodes` has the words of every node that the memories name."""
 
     topics: Some[Topic]
+    fallen: Some[Remembered]
     nodes: Mapping[int, Detail]
     speakers: tuple[Speaker, ...]
     left_out: Some[Detail]
@@ -75,19 +76,18 @@ class Surroundings:
 def recollect(session: Session, skipped: int) -> Recollection:
     with session.transaction("auditor", snapshot=True):
         grouped: dict[str | int, list[Remembered]] = defaultdict(list)
-        for memory in shaped(Remembered, call(session, "auditor", "ledger_client.browse_memories")):
+        every = shaped(Remembered, call(session, "auditor", "ledger_client.browse_memories"))
+        for memory in every:
             grouped[memory.key or memory.node_id].append(memory)
         topics = [topic for topic in map(_topic, grouped.values()) if topic.standing]
         topics.sort(key=lambda topic: (not topic.standing[0].passage_ids, topic.key is None, topic.key or ""))
-        shown = tuple(topics[skipped : skipped + TOPICS])
-        named = {
-            id
-            for topic in shown
-            for each in topic.standing + topic.replaced
-            for id in (each.node_id, *each.passage_ids)
-        }
+        placed = {each for topic in topics for each in topic.standing + topic.replaced}
+        shown, fallen = tuple(topics[skipped : skipped + TOPICS]), [each for each in every if each not in placed]
+        listed = [*fallen[:TOPICS], *(each for topic in shown for each in topic.standing + topic.replaced)]
+        named = {id for each in listed for id in (each.node_id, *each.passage_ids)}
         return Recollection(
             Some(shown, len(topics), skipped),
+            Some(tuple(fallen[:TOPICS]), len(fallen)),
             {node.node_id: node for node in details(session, named, PASSAGE_CHARACTERS)},
             shaped(Speaker, call(session, "auditor", "ledger_client.browse_speakers")),
             passages(session, None, Status.CONDITIONAL, 0, 5),

@@ -1,6 +1,6 @@
 -- What the pages of memory read.
 
--- Every memory that still has its words, newest first: a step in prose on a passage, or an agent's note.
+-- Every memory that still has its words or its passage's, newest first: a step in prose on a passage, or an agent's note.
 CREATE OR REPLACE FUNCTION ledger_client.browse_memories(ledger_name text)
 RETURNS TABLE (node_id bigint, key text, status text, passage_ids bigint[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
@@ -10,9 +10,9 @@ BEGIN
     RETURN QUERY
     SELECT n.node_id, n.memory_key, status_at(ROW(n.*)::nodes, s, statement_timestamp()), CASE WHEN n.source IS NULL THEN n.parent_ids ELSE '{}' END
     FROM nodes n, state_at(lid, n.node_id) s
-    WHERE is_in(n.ledger_id, lid) AND n.tree IS NULL AND n.claim IS NOT NULL AND n.thread IS NULL
-      AND CASE WHEN n.source IS NULL THEN (SELECT p.thread IS NOT NULL FROM node_at(lid, n.parent_ids[1]) p)
-               ELSE n.source ~ '^(agent|token|service):' END
+    WHERE is_in(n.ledger_id, lid) AND n.tree IS NULL AND n.thread IS NULL
+      AND CASE WHEN n.source IS NULL THEN (SELECT p.thread IS NOT NULL AND p.claim IS NOT NULL FROM node_at(lid, n.parent_ids[1]) p)
+               ELSE n.claim IS NOT NULL AND n.source ~ '^(agent|token|service):' END
     ORDER BY n.node_id DESC;
 END $$;
 

@@ -1,5 +1,5 @@
 -- Validates a formula's syntax tree, and writes each of its values in the one canonical way.
--- A tree is a JSON array: a tag, then its parts. docs/formulas.md lists them.
+-- A tree is a JSON array: a tag, then its parts. docs/formats.md lists them.
 
 CREATE OR REPLACE FUNCTION bad_tree(tree jsonb, field text, depth integer) RETURNS text
 LANGUAGE plpgsql AS $$

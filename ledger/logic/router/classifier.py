@@ -11,7 +11,7 @@ from ledger.logic.router.shape import Shape, shape_of
 VERSION = "2"
 CONSEQUENTIAL_TIER = 3
 
-_JUST_SHORT = -2.5
+_JUST_SHORT = -3
 
 
 def classify(text: str, tier: int = 1) -> Decision:

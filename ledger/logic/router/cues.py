@@ -176,23 +176,31 @@ BINDING = _any(
 # An order to work something out, wherever it stands in the task.
 WORK = re.compile(
     r"(?:^|[.?!:;,] |\band |\bthen |please |you |help me |to )(?:arrange|assign|allocate|schedule|seat|pair|match|order"
-    r"|split|divide|place|put|fit|fill|pack|route|plan|build|find|list|enumerate|identify|establish|determine|check|flag"
-    r"|solve|select|choose|pick|nominate|draft|give me|tell me (?:who|which|what|whether|if)|make (?:an?|1|the)"
+    r"|split|divide|place|put|fit|fill|pack|route|plan|build|find|list|enumerate|identify|establish|determine"
+    r"|check|flag|solve|select|choose|pick|nominate|draft"
+    r"|give me|tell me (?:who|which|what|whether|if)|make (?:me|an?|1|the)"
     r"|(?:work|sort|figure|set|lay) (?:\w+ ){0,2}out|draw up)\b"
-    r"|\b(?:rota|roster|timetable|schedule|line-?up|seating|slots?|running order|agenda|itinerary|options|combinations?)\b"
-    r"|\b(?:who (?:goes|gets|sits|does|takes|works|can)|where do(?:es)?|which \w+ (?:work|fit|can|qualif))"
+    r"|\b(?:rota|roster|timetable|schedule|line-?up|seating|slots?|running order|agenda|itinerary|options"
+    r"|combinations?|layouts?|patterns?)\b"
+    r"|\b(?:an order|who (?:goes|gets|sits|does|takes|works|can)|where do(?:es)?|which \w+ (?:work|fit|can|qualif))"
 )
 # Causes, the future, what might have been, and right and wrong: no constraint settles these.
 OPEN_QUESTION = _any(
-    r"why|caus\w+|because|blame|reason|explain\w*|coincidence|behind|driving|due to|effect|lead to|led to|what if",
+    r"why|caus\w+|because|blame|reason|explain\w*|coincidence|behind|driving|due to|effects?|lead to|led to|what if",
+    r"attribut\w+|responsible|triggers?|mechanism|account for|bring about|produc\w+|making|doing|evidence|confident",
     r"(?:would|might|could) (?:\w+ ){0,6}(?:have|still)|(?:would|will|won't)(?! you| work| fit)|going to|likely|think",
-    r"right|wrong|just|fair|ethical\w*|moral\w*|acceptable|justif\w+|defensible|wise\w*|worth|ought|should|really|ever",
-    r"(?:does|would) (?:that|this|it) (?:mean|prove|show|make)|or (?:is|am|are|was|just|did|do|does)|am i|good idea",
+    r"right|wrong|(?:un)?fair|ethical\w*|moral\w*|acceptable|justif\w+|defensible|wise\w*|worth|ought|should",
+    r"owed?|duty|values|decent|prudent|unreasonable|principle|purpose|weigh|balance|the line|the case|deserves?",
+    r"(?:does|would) (?:that|this|it) (?:mean|prove|show|make)|or (?:is|am|are|was|just|did|do|does|could)|really",
+    r"good idea|(?:is|was) (?:it|that|this) (?:ever|just)",
 )
+# Whether something can be, or what follows.
+MODAL_QUESTION = _any(r"^(?:can|could|may) (?!you)\w+|^is there|deduce|logic\w*|argument|valid|true|rules|able|within")
+NARRATIVE = _any(r"was|were|had|did|didn't|been|went|said|saw|took|got|came|rose|fell|since|\w{3,}[^e\W]ed")
 # A dilemma or a habit, which sounds like a rule.
 DILEMMA_OR_HABIT = _any(
-    r"either \w+(?: \w+){0,8} or|(?:only|exactly) 1 (?:of|for)|(?:pick|choose|decide) between|whenever|(?:every|each) time"
-    r"|always|everyone (?:says|likes|thinks)"
+    r"either \w+(?: \w+){0,8} or|(?:only|exactly) 1 (?:of|for)|(?:pick|choose|decide) between|whenever"
+    r"|(?:every|each) time|if (?:i|we)|always|everyone (?:says|likes|thinks)"
 )
 # A request may point at rules that it does not state.
 GIVEN_RULES = _any(

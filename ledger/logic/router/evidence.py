@@ -19,35 +19,37 @@ def signs(shape: Shape, constraints: int) -> list[tuple[float, int]]:
     def times(cue: re.Pattern[str], text: str, most: int) -> int:
         return min(len(cue.findall(text)), most)
 
+    is_open = bool(cues.OPEN_QUESTION.search(shape.request))
     is_closed = (
-        bool(shape.asks) and Reason.ASKS_JUDGEMENT not in shape.asks and not cues.OPEN_QUESTION.search(shape.request)
+        bool(shape.asks or shape.words.endswith("?")) and Reason.ASKS_JUDGEMENT not in shape.asks and not is_open
     )
     return [
-        (-8.1, 1),
-        (0.9, min(constraints, 4)),
-        (-0.7, constraints == 0),
-        (0.4, times(cues.BINDING, shape.words, 3)),
-        (0.7, min(shape.statements, 5)),
-        (0.9, min(shape.recurring, 3)),
-        (0.6, min(shape.names, 4)),
-        (1.2, min(shape.numbers, 4)),
-        (0.1, Reason.FINITE_ASSIGNMENT in shape.kinds),
-        (-0.1, Reason.QUANTIFIED_RULES in shape.kinds),
-        (0.7, bool(shape.kinds & {Reason.PUZZLE, Reason.FORMAL_NOTATION})),
-        (1.9, times(cues.WORK, shape.words, 2)),
-        (2.9, bool(shape.asks & SEARCHES)),
-        (2, Reason.ASKS_ENTAILMENT in shape.asks),
-        (-0.9, Reason.ASKS_JUDGEMENT in shape.asks),
-        (0.8, shape.vague),
-        (0.9, is_closed),
-        (0.9, is_closed and shape.grounded),
-        (0.5, is_closed * min(constraints, 2)),
-        (1.5, is_closed * min(shape.recurring, 2)),
-        (-1.5, not is_closed and bool(cues.DILEMMA_OR_HABIT.search(shape.words))),
-        (0.5, bool(shape.kinds & {Reason.ORDERING, Reason.AVAILABILITY, Reason.NUMERIC_BOUNDS})),
-        (2, shape.requests > 1),
-        (-0.9, times(cues.OPEN_QUESTION, shape.request, 2)),
-        (-0.4, times(_FIRST_PERSON, shape.words, 2)),
+        (-6.8, 1),
+        (0.8, min(constraints, 4)),
+        (-1, constraints == 0),
+        (0.2, times(cues.BINDING, shape.words, 3)),
+        (0.5, min(shape.statements, 5)),
+        (0.8, min(shape.recurring, 3)),
+        (0.9, min(shape.names, 4)),
+        (1, min(shape.numbers, 4)),
+        (1.1, Reason.FINITE_ASSIGNMENT in shape.kinds),
+        (-0.7, Reason.QUANTIFIED_RULES in shape.kinds),
+        (1.4, bool(shape.kinds & {Reason.PUZZLE, Reason.FORMAL_NOTATION})),
+        (2.3, times(cues.WORK, shape.words, 2)),
+        (2.5, bool(shape.asks & SEARCHES)),
+        (1.8, Reason.ASKS_ENTAILMENT in shape.asks),
+        (0.6, shape.vague),
+        (1.4, is_closed and shape.grounded),
+        (0.2, is_closed * min(constraints, 2)),
+        (1.9, is_closed * min(shape.recurring, 2)),
+        (-2, not is_closed and bool(cues.DILEMMA_OR_HABIT.search(shape.words))),
+        (0.7, bool(shape.kinds & {Reason.ORDERING, Reason.AVAILABILITY, Reason.NUMERIC_BOUNDS})),
+        (1.7, shape.requests > 1),
+        (-1.7, times(cues.OPEN_QUESTION, shape.request, 2)),
+        (-0.6, times(_FIRST_PERSON, shape.words, 2)),
+        (-0.9, times(cues.NARRATIVE, shape.words, 3)),
+        (-1, shape.words.endswith("?") and not is_closed),
+        (2.2, bool(cues.MODAL_QUESTION.search(shape.request))),
     ]
 
 

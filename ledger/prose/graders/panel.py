@@ -8,15 +8,11 @@ from ledger.core.checkers.verifier import brief
 from ledger.core.verification import StepToCheck, Verdict, Warrant
 from ledger.core.vocabulary import Failure, Grader
 from ledger.errors import LedgerError
-from ledger.llm import ModelError
-from ledger.llm.calls import ModelFault
+from ledger.llm import ModelError, probes
 from ledger.prose.graders import guards, premises
 from ledger.prose.graders.entailment import Entailment, Judgement
 from ledger.prose.graders.judge import Judge
 from ledger.text import storable
-
-# These may be the doing of one step's words, which must not keep the judge from the steps after it.
-_FAULTS_OF_A_STEP = (ModelFault.CUT_OFF, ModelFault.REFUSAL, ModelFault.UNREADABLE, ModelFault.REJECTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +44,11 @@ class Panel:
     outage: LedgerError | None = None
     entailment_worked: bool | None = None
 
-    def grade(self, steps: Sequence[StepToCheck]) -> Iterator[Graded]:
-        """Those that need no model come first. The judge is called only as the results are read."""
+    def grade(self, steps: Sequence[StepToCheck], *, may_probe: bool = False) -> Iterator[Graded]:
+        """Those that need no model come first. The judge is called only as the results are read.
+
+        Where someone waits for the answer, no time goes on a probe, and a doubtful fault counts as an outage.
+        """
         left = []
         for step in steps:
             if verdict := self._without_a_model(step):
@@ -60,7 +59,8 @@ class Panel:
             try:
                 yield Graded(step.node_id, self._with_warrant(step, self._conclude(step, heard)))
             except LedgerError as fault:
-                if not isinstance(fault, ModelError) or fault.general or fault.fault not in _FAULTS_OF_A_STEP:
+                model = self.judge.model if self.judge and may_probe and not self.outage else None
+                if not isinstance(fault, ModelError) or probes.affects_all(model, fault):
                     self.outage = fault
                 yield Graded(step.node_id, fault=fault)
 

@@ -50,5 +50,3 @@ or, if the evidence leaves room for no other answer,
 {{"alternative": null}}"""
 
 NEW_EVIDENCE = "What follows from node {node_id} together with the other evidence, that none of them already states?"
-
-PROBE = "Reply with the one word: ready"

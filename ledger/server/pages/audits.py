@@ -53,7 +53,15 @@ def relabel(request: Request, visit: Visiting, item_id: _Id) -> Response:
         place = item_id - ledger.sample_packets(done.sample_id, limit=1)[0].item_id + 1
         (packet,) = (each for each in ledger.sample_packets(done.sample_id, limit=place) if each.item_id == item_id)
     return render(
-        request, "audit_packet.html", sample=sample, packet=packet, done=None, own=done, skip=0, skipping=None
+        request,
+        "audit_packet.html",
+        sample=sample,
+        packet=packet,
+        done=None,
+        own=done,
+        skip=0,
+        skipping=None,
+        again=None,
     )
 
 
@@ -65,25 +73,30 @@ def label(
     provenance: Annotated[float | None, Form()] = None,
     failure: Annotated[Failure | None, Form()] = None,
     skip: Annotated[int, Form(ge=0, lt=2**63)] = 0,
+    again: Annotated[bool, Form()] = False,
 ) -> Response:
     with visit.open() as ledger:
         ledger.label([AuditLabel(item_id, finding, provenance, failure)])
         done = ledger.inspector().own_label(item_id, visit.visitor.name)
-    return redirect(f"/ui/audits/{done.sample_id}" if done else "/ui/audits", done=item_id, skip=skip or None)
+    return redirect(
+        f"/ui/audits/{done.sample_id}" if done else "/ui/audits", done=item_id, skip=skip or None, again=again or None
+    )
 
 
 @router.get("/audits/{sample_id}")
-def next_packet(request: Request, visit: Visiting, sample_id: _Id, done: _Mark = 0, skip: _Mark = 0) -> Response:
-    """The first unlabelled packet past the `skip` that were put off. Those come round again at the end."""
+def next_packet(
+    request: Request, visit: Visiting, sample_id: _Id, done: _Mark = 0, skip: _Mark = 0, again: bool = False
+) -> Response:
+    """The first unlabelled packet past the `skip` that were put off. `again` offers those that others have labelled."""
     here = f"/ui/audits/{sample_id}"
     with visit.open() as ledger:
         sample = ledger.inspector().sample(sample_id)
-        waiting = ledger.sample_packets(sample_id, unlabelled=True, limit=min(skip, sample.size) + 2)
+        waiting = ledger.inspector().unlabelled(sample, again, min(skip, sample.size) + 2)
         if not waiting:
             return redirect(f"{here}/results", done=done or None)
         last = ledger.inspector().own_label(done, visit.visitor.name) if done else None
     skip = skip if skip < len(waiting) else 0
-    skipping = link(here, skip=skip + 1) if len(waiting) > 1 else None
+    skipping = link(here, skip=skip + 1, again=again or None) if len(waiting) > 1 else None
     return render(
         request,
         "audit_packet.html",
@@ -93,6 +106,7 @@ def next_packet(request: Request, visit: Visiting, sample_id: _Id, done: _Mark =
         own=None,
         skip=skip,
         skipping=skipping,
+        again=again,
     )
 
 

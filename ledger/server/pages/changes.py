@@ -50,8 +50,8 @@ def change(
     """It is done only if it would still do what was `shown`."""
     if not (visit.visitor.may_review if action == "confirm" else visit.visitor.may_change):
         raise NotAllowed(f"this needs the role {'reviewer' if action == 'confirm' else 'admin'}")
-    with visit.open() as ledger:
-        inspector, act = ledger.inspector(), _ACTIONS[action]
+    with visit.open() as ledger, (inspector := ledger.inspector()).alone():
+        act = _ACTIONS[action]
         effects, digest = inspector.rehearse(lambda: act(ledger, _Asked(node_id, source, "a preview", None)), _SHOWN)
         step, news = inspector.step_to_review(node_id) if action == "confirm" else (None, None)
         if shown == digest and (not step or step.seen == seen):
@@ -64,6 +64,7 @@ def change(
                 else redirect("/ui/memory", done=action, changed=effects.total)
             )
         node = inspector.node(node_id, 1000) if node_id else None
+        parents = inspector.parents(node_id, 0, 20).items if action in ("retract", "erase") else ()
     values = {
         "action": action,
         "node": node,
@@ -74,5 +75,12 @@ def change(
         "news": news,
     }
     return render(
-        request, "change.html", 409 if shown else 200, effects=effects, digest=digest, is_stale=bool(shown), **values
+        request,
+        "change.html",
+        409 if shown else 200,
+        effects=effects,
+        quoted=[each for each in parents if each.is_passage],
+        digest=digest,
+        is_stale=bool(shown),
+        **values,
     )

@@ -175,10 +175,11 @@ _FIGURES = {figure.counted: figure for _, figures in _SECTIONS for figure in fig
 def last_seven_days(request: Request, visit: Visiting) -> Response:
     with visit.open() as ledger:
         board, beliefs, work = ledger.inspector().dashboard(), ledger.inspector().by_status(), ledger.status()
+        failed = ledger.inspector().awaiting_review(True) - work.awaiting_review
         labelled = [each for each in ledger.samples() if each.human_labelled or each.model_labelled]
         latest = {each.kind: each.sample_id for each in reversed(labelled)}
         audits = [(*words, kind in latest and ledger.sample_report(latest[kind])) for kind, *words in _AUDITED]
-    values: dict[str, Any] = {"board": board, "beliefs": beliefs, "work": work, "audits": audits}
+    values: dict[str, Any] = {"board": board, "beliefs": beliefs, "work": work, "failed": failed, "audits": audits}
     return render(request, "dashboard.html", sections=_SECTIONS, logic=_LOGIC, plot=plot, **values)
 
 

@@ -87,10 +87,9 @@ class Page(OpenPage):
             return redirect("/ui/sign-in", next=wanted, ended=state.visits.why_ended(key))
         sent = request.state.sent.get("csrf") if is_post else visit.csrf
         if not (same(sent, visit.csrf) or same(sent, visit.resent.pop(request.url.path, None))):
-            kept = kept if (kept := _kept(request)) and kept.ledger == visit.visitor.ledger else None
-            return render(request, "error.html", 403, status=403, cause=_OUT_OF_DATE, kept=kept)
+            return render(request, "error.html", 403, status=403, cause=_OUT_OF_DATE, kept=_kept(request))
         if not visit.visitor.ledger and request.url.path not in ("/ui/ledgers", "/ui/sign-out"):
-            return redirect("/ui/ledgers")
+            return redirect("/ui/ledgers", next=None if is_post or request.url.path == "/ui" else _address(request))
         async with (state.slow_turns if is_post else state.quick_turns).take(visit.visitor.ledger):
             return await handle(request)
 

@@ -77,14 +77,16 @@ def refusals(request: Request, visit: Visiting, tag: str = "", before: _Place = 
 def refusal(request: Request, visit: Visiting, derivation_id: _Id) -> Response:
     with visit.open() as ledger:
         refused, record = ledger.inspector().refusal(derivation_id, RECORD_SHOWN + 1)
+    cited, is_memory, unsaid = _outline(record)
     return render(
         request,
         "refusal.html",
         refusal=refused,
         record=record,
         most=RECORD_SHOWN,
-        advice=advice.on_refusal(refused.status, refused.failure),
-        cited=_cited(record),
+        advice=(advice.on_memory if is_memory else advice.on_refusal)(refused.status, refused.failure),
+        cited=cited,
+        unsaid=unsaid,
     )
 
 
@@ -98,15 +100,17 @@ def refused_record(visit: Visiting, derivation_id: _Id) -> Response:
     return Response(record, headers=saved, media_type="application/json")
 
 
-def _cited(record: str | None) -> list[int]:
-    """The stored nodes that a record names. One that is too long to be shown whole is not searched."""
+def _outline(record: str | None) -> tuple[list[int], bool, list[str]]:
+    """The stored nodes that it names, whether it is a memory, and its quotes that nobody said."""
     try:
         sent = json.loads(record or "")
         nodes = (*sent.get("evidence_nodes", ()), *sent.get("derived_nodes", ()))
         named = (each for node in nodes for each in (*node.get("parent_node_ids", ()), *node.get("derived_from", ())))
-        return sorted({each for each in named if isinstance(each, int)})
-    except (ValueError, TypeError, AttributeError):
-        return []
+        is_memory = any("quotes" in node for node in nodes)
+        unsaid = sent.get("missing_evidence", []) if is_memory else []
+        return sorted({each for each in named if isinstance(each, int)}), is_memory, unsaid
+    except (ValueError, TypeError, AttributeError):  # It is erased, or too long to be shown whole.
+        return [], False, []
 
 
 def _choice(name: str, given: str, words: Iterable[_Word]) -> _Word | None:

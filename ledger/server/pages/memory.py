@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 
-from ledger.audit.views.memories import TOPICS
+from ledger.audit.views.memories import REACH, TOPICS
 from ledger.core.vocabulary import Status
 from ledger.server.pages.frame import Visiting, pages
 from ledger.server.pages.replies import by_offset, render
@@ -40,4 +40,4 @@ def passages(
 @router.get("/memory/passages/{node_id}")
 def passage(request: Request, visit: Visiting, node_id: int, version: int | None = None) -> Response:
     with visit.open() as ledger:
-        return render(request, "passage.html", found=ledger.inspector().surroundings(node_id, version))
+        return render(request, "passage.html", found=ledger.inspector().surroundings(node_id, version), reach=REACH)

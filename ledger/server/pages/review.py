@@ -28,13 +28,14 @@ def queue(
     with visit.open() as ledger:
         steps = list(islice(ledger.review_queue(vetoes=vetoes, after=(tier, after) if after else None), CARDS + 1))
         done = judged and ledger.inspector().node(judged, 300)
-        total = ledger.inspector().awaiting_review(vetoes)
+        waiting, with_failed = (ledger.inspector().awaiting_review(each) for each in (False, True))
     end = steps[CARDS - 1] if len(steps) > CARDS else None
     return render(
         request,
         "review.html",
         steps=steps[:CARDS],
-        total=total,
+        total=with_failed if vetoes else waiting,
+        failed=with_failed - waiting,
         vetoes=vetoes,
         done=done,
         place={"vetoes": vetoes or None, "tier": after and tier, "after": after},
@@ -64,13 +65,15 @@ def review(
             else:
                 ledger.review(node_id, passed=verdict == "pass", failure=tag or None, reason=reason, seen=seen)
     except BadInput as refusal:
-        return _step_page(request, visit, node_id, str(refusal), reason)
+        return _step_page(request, visit, node_id, str(refusal), reason, tag)
     place = {name: request.query_params.get(name) for name in ("vetoes", "tier", "after")}
     return redirect("/ui/review", judged=node_id, **place)
 
 
-def _step_page(request: Request, visit: Visiting, node_id: int, problem: str | None, reason: str = "") -> Response:
+def _step_page(
+    request: Request, visit: Visiting, node_id: int, problem: str | None, reason: str = "", tag: str = ""
+) -> Response:
     with visit.open() as ledger:
         (step, news), node = ledger.inspector().step_to_review(node_id), ledger.inspector().node(node_id, 300)
-    values = {"step": step, "node": node, "news": news, "problem": problem, "reason": reason}
+    values = {"step": step, "node": node, "news": news, "problem": problem, "reason": reason, "tag": tag}
     return render(request, "review_step.html", 409 if problem else 200, **values)

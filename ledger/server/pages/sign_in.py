@@ -63,9 +63,9 @@ def ledgers(request: Request, visit: Visiting, q: str = "", after: str = "") -> 
 
 
 @inside.post("/ledgers")
-def move(request: Request, visit: Visiting, to: _Field) -> Response:
+def move(request: Request, visit: Visiting, to: _Field, next: _Field = "") -> Response:
     """It is a new visit, so a form that was left open in the old ledger cannot act on this one."""
-    return _begin(request, visit.visitor.moved_to(to), redirect("/ui/memory"))
+    return _begin(request, visit.visitor.moved_to(to), redirect(next if _OWN_PAGE.fullmatch(next) else "/ui/memory"))
 
 
 @inside.post("/sign-out")

@@ -66,6 +66,8 @@ def test_trusting_retracting_and_erasing_each_show_what_would_change_first(tab, 
     click(page, "Retract")
     assert text(page, ".topic").startswith("home What was said I live in Lisbon.")
 
+    assert "Restore…" in text(page, "#fallen")
+
     click(page, "Erase…")
     page.get_by_label("Why?").fill("asked to")
     click(page, "Erase for good")
@@ -107,10 +109,21 @@ def test_a_services_administrator_moves_between_its_ledgers_and_no_others(tab, u
     assert "This is for bob." in text(page)
 
     click(stale, "Trust")
-    assert "out of date" in text(stale)
+    click(stale, "Send it again")
+    assert f"It is for the ledger {ledger.name}:ann" in text(stale)
     with Ledger.open(url, name=f"{ledger.name}:bob") as bobs:
         assert bobs.beliefs() == []
     click(page, ":bob")
     page.locator("tbody button").first.evaluate("(button, name) => button.value = name", ledger.name)
     click(page, ":ann")
     assert "does not open" in text(page)
+
+
+def test_erasing_a_reading_says_that_its_words_stay_and_the_page_still_has_them(tab, memory):
+    page = visit(tab, "admin")
+    follow(page, page.get_by_role("form", name="Change node 6").get_by_role("button", name="Erase"))
+    assert "The words that it quotes would stay" in text(page)
+    page.get_by_label("Why?").fill("asked to")
+    click(page, "Erase for good")
+    assert "I moved to Berlin." in text(page, "#fallen")
+    assert "I moved to Berlin." in memory.context("Berlin")

@@ -42,14 +42,18 @@ def test_a_step_that_a_label_failed_is_in_the_queue_and_can_be_put_back(tab, led
     click(page, "an audit failed")
     assert "A blind audit's label failed this step" in text(page)
     click(page, "Pass")
+    page.goto("/ui/audits/items/1")
+    page.get_by_role("radio", name="Partly").check()
+    label(page, "Unsupported")
     assert statuses(ledger, guess) == ["supported"]
 
 
 def test_two_auditors_labels_are_both_kept_and_the_worse_one_counts(tab, ledger, guess):
     first, second = tab("auditor"), tab("auditor")
     draw(first, "random")
-    second.goto(first.url)
     label(first, "Overstated")
+    click(second, "Audits")
+    click(second, "second opinion")
     label(second, "Supported")
     assert "Overstated 100% · 1 of 1" in text(second)
     assert "Agreement 0% · 0 of 1" in text(second)
