@@ -58,7 +58,7 @@ def write_history(url):
 
 
 def write_logs(url):
-    """What is kept outside the chain: a solver call, a route, two samples, and a label that was dismissed."""
+    """What changes no belief: a solver call, a route, two samples, and a label that was dismissed."""
     with closing(Session(url)) as session:
         ledger = Ledger(session)
         ledger.solve({"constraints": [{"id": "c1", "source_span": "It is so.", "formula": "a"}]})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import psycopg
 import pytest
 
-from history import ingest, write_history
+from history import ingest, write_history, write_logs
 from ledger import Ledger
 from ledger.db.session import Session
 
@@ -53,6 +53,7 @@ class Tamperer:
 @pytest.fixture(scope="module")
 def tamperer(server, history):
     with server.temporary_database(template=history) as url:
+        write_logs(url)
         with psycopg.connect(url, autocommit=True) as owner:
             # Constraints do not bind an owner, so the check must not lean on them.
             for (drop,) in owner.execute(

@@ -238,23 +238,19 @@ def test_audits_keep_graders_and_samples_apart_and_count_a_belief_once(owner, le
     audit(session, "random", Grader.MODEL, ["supported"] * 4)
     audit(session, "consequential", Grader.HUMAN, ["contradicted"])
 
-    board = dashboard.read(session)
-    found = {
-        (each.column, each.kind, each.grader): each.last_week
-        for each in board.trends
-        if each.kind and each.last_week.value is not None
+    rows = ledger.sql("SELECT * FROM audit.dashboard_audits WHERE period <> 'day' AND labelled > 0")
+    found = {(row["period"], row["kind"], row["grader_tier"]): row for row in rows}
+    assert {key: (row["supported"], row["labelled"]) for key, row in found.items()} == {
+        ("last_week", "random", "human"): (1, 3),
+        ("last_week", "random", "model"): (4, 4),
+        ("last_week", "consequential", "human"): (0, 1),
+        ("previous_week", "random", "human"): (0, 4),
     }
-    assert {key: (week.hits, week.total) for key, week in found.items()} == {
-        ("supported_rate", "random", "human"): (1, 3),
-        ("accurate_rate", "random", "human"): (1, 2),
-        ("supported_rate", "random", "model"): (4, 4),
-        ("supported_rate", "consequential", "human"): (0, 1),
-    }
-    for week in found.values():
-        rate = Rate(week.hits, week.total)
-        assert (week.value, week.low, week.high) == pytest.approx((rate.value, rate.low, rate.high))
-    before = board.trend("supported_rate", "random", "human").previous_week
-    assert (before.hits, before.total) == (0, 4)
+    for row in rows:
+        rate = Rate(row["supported"], row["labelled"])
+        shown = [float(row[f"supported_{part}"]) for part in ("rate", "low", "high")]
+        assert shown == pytest.approx([rate.value, rate.low, rate.high])
+    assert [found["last_week", "random", "human"][column] for column in ("accurate", "scored")] == [1, 2]
 
 
 def test_only_an_auditor_reads_it(ledger, login):

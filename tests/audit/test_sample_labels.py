@@ -191,8 +191,6 @@ def test_only_an_auditor_draws_labels_or_sees_a_sample(ledger, login):
     connection = worker.sql()
     for query, arguments in [
         ("SELECT ledger_client.draw_sample(%s, 'random', 1, 1, NULL)", [ledger.name]),
-        ("SELECT ledger_client.label_items(%s, %s)", [ledger.name, Jsonb([])]),
-        ("SELECT ledger_client.review_packets(%s, 1, NULL, NULL)", [ledger.name]),
         ("SELECT * FROM audit.samples", []),
         ("SELECT * FROM audit.labels", []),
     ]:
@@ -200,6 +198,25 @@ def test_only_an_auditor_draws_labels_or_sees_a_sample(ledger, login):
             connection.execute(query, arguments)
     with pytest.raises(InsufficientPrivilege):
         login("writer").sql().execute("SELECT ledger_client.dismiss_labels(%s, 1)", [ledger.name])
+
+
+def test_a_worker_sees_and_labels_only_the_daily_challenge_and_only_as_a_model(ledger, login, session, auditor, ids):
+    worker = login("writer", "verifier").sql()
+    daily = next(sample.sample_id for sample in reports.draw_due(session) if sample.kind == "daily")
+    random = reports.draw(auditor, "random").sample_id
+
+    def label(sample_id, grader):
+        item = reports.packets(auditor, sample_id)[0].item_id
+        given = {"item_id": item, "finding": "supported", "grader": grader, "grader_name": "small"}
+        worker.execute("SELECT ledger_client.label_items(%s, %s)", [ledger.name, Jsonb([given])])
+
+    with pytest.raises(InsufficientPrivilege, match="only the daily challenge"):
+        worker.execute("SELECT ledger_client.review_packets(%s, %s, NULL, NULL)", [ledger.name, random])
+    for refused in (random, "model"), (daily, "human"):
+        with pytest.raises(InsufficientPrivilege, match="only a model's labels"):
+            label(*refused)
+    label(daily, "model")
+    assert ledger.sql("SELECT kind, grader_tier FROM audit.labels") == [{"kind": "daily", "grader_tier": "model"}]
 
 
 def test_an_auditors_token_labels_in_its_own_name_and_a_writers_cannot_clear_a_label(url, ledger, ids):

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from harness import Command, edits_by_hand
+from history import write_logs
 from ledger import Ledger
 from ledger.core import checkers
 from ledger.db.tables import metadata
@@ -234,6 +235,7 @@ def test_what_does_not_follow_is_found_even_in_a_chain_that_was_made_anew(tamper
 
 def test_only_a_kept_head_shows_a_ledger_put_back_to_an_earlier_copy(tamperer, history_url):
     with Ledger.open(history_url) as later:
+        write_logs(history_url)
         derive(later, fact("E", "inconvenient"))
         assert found(tamperer.ledger.check(later.head()).problems) == {("kept head", "removed")}
 

@@ -136,7 +136,7 @@ def test_always_answering_sat_is_right_half_the_time_at_every_value(provider):
     assert counts(found, "SAT said of UNSAT, words") == (4, 4)
     assert counts(found, "Witness validity, words") == (0, 4)
     assert found["decision_accuracy"] == {"formulas": 0.5, "words": 0.5}
-    assert [row[1]["value"] for row in found["tables"][-1]["rows"]] == [0.5] * 4
+    assert [row[1]["value"] for row in found["tables"][-2]["rows"]] == [0.5] * 4
 
 
 def test_a_witness_gives_every_variable_a_truth_value():
