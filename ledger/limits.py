@@ -11,15 +11,15 @@ GROUND_NODES = 1000  # nodes in a step's ground, beneath its parents. Past that,
 RECORD_NODES = 20_000  # nodes in a record
 RECORD_BYTES = 32 * 1024 * 1024  # a record
 CAPTURE_BYTES = 16 * 1024 * 1024  # a captured text
-CAPTURE_PASSAGES = 250_000  # paragraphs in one that has a `ref`
+CAPTURE_PASSAGES = 250_000  # paragraphs in a captured text that has a `ref`
 PASSAGE_CHARACTERS = 1000  # characters in a passage
 SERVED_SOLVE_MS = 30_000  # a contract's `timeout_ms`, over HTTP and MCP
 
 DAILY_NODES = 100_000  # nodes in a UTC day, from a writer that has only `model` sources
-DAILY_RULES = 200  # rules, likewise
-DAILY_BYTES = 256 * 1024 * 1024  # records, likewise
-DAILY_USES = 100_000  # uses, likewise
-DAILY_QUESTIONS = 1000  # queued questions, likewise
+DAILY_RULES = 200  # rules in a day, from such a writer
+DAILY_BYTES = 256 * 1024 * 1024  # records in a day, from such a writer
+DAILY_USES = 100_000  # uses in a day, from such a writer
+DAILY_QUESTIONS = 1000  # queued questions in a day, from such a writer
 
 IDLE_SECONDS = 20  # seconds that a transaction may idle on a ledger's lock
 WAIT_SECONDS = 25  # seconds that a writer waits for that lock, which outlasts an idle holder

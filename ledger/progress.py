@@ -11,17 +11,14 @@ _Item = TypeVar("_Item")
 Report = Callable[[str, int, int | None], None]
 """Is told what is being done, how much of it is, and how much there is."""
 
-_terminal = threading.Semaphore(0)
-
-
-def show() -> None:
-    _terminal.release()
+wanted = False
+_drawing = threading.Lock()
 
 
 @contextmanager
 def bar(doing: str) -> Iterator[Report]:
     """Work within other work has no bar of its own."""
-    if not _terminal.acquire(blocking=False):
+    if not (wanted and _drawing.acquire(blocking=False)):
         yield lambda *_: None
         return
     from rich.console import Console
@@ -40,7 +37,7 @@ def bar(doing: str) -> Iterator[Report]:
 
             yield report
     finally:
-        _terminal.release()
+        _drawing.release()
 
 
 def each(doing: str, items: Iterable[_Item], total: int | None = None) -> Iterator[_Item]:

@@ -43,7 +43,11 @@ def command_line():
     leaves = {guide.example(path): (f"ledger {path}", each) for path, each in found.items()}
     ordered = [leaves[example] for job in guide.JOBS.values() for example in job]
     for name, command in (*ordered, ("reason-worker", typer.main.get_command(worker))):
-        arguments = [each.metavar for each in command.params if each.opts[0][0] != "-"]
+        arguments = [
+            (each.metavar if each.required else f"[{each.metavar}]") + "..." * (each.nargs < 0)
+            for each in command.params
+            if each.opts[0][0] != "-"
+        ]
         options = [word for each in command.params for word in (*each.opts, *each.secondary_opts) if word[0] == "-"]
         shown = " ".join(word for word in options if word != "--json")
         yield f"`{' '.join([name, *arguments])}`", sentence(command.help), shown and f"`{shown}`"
@@ -54,9 +58,10 @@ def python():
         yield f"**{door.__name__}**", "", ""
         for name, method in vars(door).items():
             if inspect.isfunction(method) and not name.startswith("_") and name not in ("close", "inspector"):
-                arguments = ", ".join(list(inspect.signature(method).parameters)[1:])
+                _, *given = inspect.signature(method).parameters.values()
+                arguments = inspect.Signature([each.replace(annotation=each.empty) for each in given])
                 returned = method.__annotations__["return"]
-                yield f"`{name}({arguments})`", "" if returned == "None" else f"`{returned}`", sentence(method.__doc__)
+                yield f"`{name}{arguments}`", "" if returned == "None" else f"`{returned}`", sentence(method.__doc__)
 
 
 def http():

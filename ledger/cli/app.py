@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -47,14 +48,15 @@ from ledger.text import visible
 app = typer.Typer(
     cls=guide.ByJob,
     help="A ledger of evidence and derivations that serves a belief only while its checked proof stands.",
-    epilog="`ledger COMMAND --help` has its options and an example.\n\n"
+    epilog="`ledger COMMAND --help` has its options and an example. `reason-worker` does the background work. "
+    "The manual is the repository's docs folder: start with tutorial.md.\n\n"
     "Settings: LEDGER_URL (unset: an embedded server in LEDGER_HOME) and LEDGER_NAME. "
     "Exit status: 0 done, 1 rejected or failed a check, 2 bad input, 3 the database or a model is unavailable.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Plain help is on the screen in a third of the time.
-    context_settings={"max_content_width": 110},
+    context_settings={"max_content_width": 110, "help_option_names": ["--help", "-h"]},
 )
 for commands in (
     demo,
@@ -102,8 +104,8 @@ def _options(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    if sys.stderr.isatty() and context.invoked_subcommand not in ("serve", "ui", "mcp", "hook"):
-        progress.show()
+    can_draw = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    progress.wanted = can_draw and context.invoked_subcommand not in ("serve", "ui", "mcp", "hook")
 
 
 def run(command: Callable[[], object]) -> None:

@@ -22,7 +22,7 @@ _WITHOUT = (
 
 @app.command()
 def beliefs(
-    pattern: Annotated[str | None, typer.Argument(metavar="[PATTERN]", help="Such as 'down(_)'.")] = None,
+    pattern: Annotated[str | None, typer.Argument(metavar="PATTERN", help="Such as 'down(_)'.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Whatever their status.")] = False,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="As the ledger stood then.")] = None,
     valid_at: Annotated[str | None, typer.Option(metavar="TIME", help="What held at that time in the world.")] = None,
@@ -39,6 +39,9 @@ def beliefs(
         render.beliefs(found)
     elif unused:
         say(f"The ledger {ledger.name} has no sources yet, and so no beliefs. LEDGER_NAME chooses the ledger.")
+    elif pattern:
+        say("No belief fits that formula." if every else "No supported belief fits that formula. --all tries the rest.")
+        say("`ledger search` finds words.")
     else:
         say("No beliefs." if every else "No supported beliefs. --all lists those of any status.")
 
@@ -54,7 +57,7 @@ def why(node_id: NodeId, as_json: Json = False) -> None:
 def ask(
     query: Annotated[
         str | None,
-        typer.Argument(metavar="[QUERY]", help="A formula, such as 'down(db1)', or with --prose a question."),
+        typer.Argument(metavar="QUERY", help="A formula, such as 'down(db1)', or with --prose a question."),
     ] = None,
     packets: Annotated[
         str | None, typer.Option(metavar="FILE", help="Answer each packet of a file from its own evidence alone.")

@@ -19,12 +19,12 @@ app = typer.Typer()
 @app.command()
 def retract(
     reason: Reason,
-    node_id: Annotated[int | None, typer.Argument(metavar="[ID]", help="A node's id.")] = None,
+    node_id: Annotated[int | None, typer.Argument(metavar="ID", help="A node's id.")] = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Every input from this source instead.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Withdraw a node. All that rests on it falls."""
+    """Withdraw a node. Nothing that rests on it stays supported."""
     with open_ledger() as ledger:
         if node_id is not None and source is None:
             changed = ledger.retract(node_id, reason=reason, dry_run=dry_run)
@@ -38,7 +38,7 @@ def retract(
 @app.command()
 def restore(
     reason: Reason,
-    node_id: Annotated[int | None, typer.Argument(metavar="[ID]", help="A node's id.")] = None,
+    node_id: Annotated[int | None, typer.Argument(metavar="ID", help="A node's id.")] = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="A source that was retracted as a whole.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -71,7 +71,10 @@ def erase(
     derivation: Annotated[bool, typer.Option("--derivation", help="Erase a rejected record.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Remove for good the words of an origin and of all that rests on it."""
+    """Delete a node's text for good, with all that was derived from it.
+
+    It cannot be undone. To see first what rests on the node, use `ledger retract ID --dry-run`.
+    """
     with open_ledger() as ledger:
         if not derivation:
             report(ledger.erase(target, reason=reason), as_json)

@@ -30,7 +30,7 @@ def head(as_json: Json = False) -> None:
 @app.command()
 def check(
     file: Annotated[
-        str | None, typer.Argument(metavar="[FILE]", help="A certificate to replay, with no database.")
+        str | None, typer.Argument(metavar="FILE", help="A certificate to replay, with no database.")
     ] = None,
     digest: Annotated[
         str | None, typer.Option("--digest", metavar="DIGEST", help="What `ledger export` printed for FILE.")

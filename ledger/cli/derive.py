@@ -28,7 +28,7 @@ app = typer.Typer()
 @app.command()
 def ingest(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Logs, CSV, workbooks or JSON. - is standard input.")
+        list[str], typer.Argument(metavar="FILE", help="Logs, CSV, workbooks or JSON. - is standard input.")
     ],
     pack: Annotated[
         str, typer.Option("--pack", metavar="PACK", help="How to read them: a TOML file, or a built-in pack's name.")

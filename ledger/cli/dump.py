@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ledger import progress
 from ledger.cli.options import Json
 from ledger.cli.output import count, print_json, say
 from ledger.errors import BadInput, Unavailable
@@ -30,6 +31,7 @@ def dump(
     with closing(Session()) as session:
         try:
             if out == "-":
+                progress.wanted &= not sys.stdout.isatty()
                 transfer.dump(session, sys.stdout.buffer)
                 return
             with new_file(Path(out), force) as target:

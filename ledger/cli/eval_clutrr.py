@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def clutrr(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="CLUTRR's problems, as CSV.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="CLUTRR's problems, as CSV.")],
     relations: Annotated[str, typer.Option(metavar="FILE", help="CLUTRR's relations_store.yaml.")],
     rules: Annotated[
         str | None,

@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def report(
-    files: Annotated[list[str], typer.Argument(metavar="RESULT.json...", help="What suites printed with --json.")],
+    files: Annotated[list[str], typer.Argument(metavar="RESULT.json", help="What suites printed with --json.")],
     out: Annotated[str, typer.Option(metavar="FILE", help="The page to write.")] = "report.html",
 ) -> None:
     """Write one self-contained HTML report, with plots, from the results of any suites."""

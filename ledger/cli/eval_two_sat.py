@@ -1,5 +1,7 @@
 """The command that measures a system on 2-SAT formulas of known structure."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +11,7 @@ from ledger.cli import eval_output
 from ledger.cli.eval_output import AnswersFile, CasesFile, JournalFile, OneJson, Seed, UseModel
 from ledger.cli.options import Encoding
 from ledger.cli.output import count, say
+from ledger.errors import BadInput
 from ledger.evaluate.two_sat.families import Family
 
 app = typer.Typer()
@@ -20,13 +23,16 @@ def two_sat(
     pairs: Annotated[
         int, typer.Option(min=1, max=100, metavar="N", help="SAT and UNSAT pairs for each value of a parameter.")
     ] = 5,
-    family: Annotated[list[Family] | None, typer.Option(help="Only this family. May be repeated.")] = None,
+    family: Annotated[
+        list[Family] | None,
+        typer.Option(metavar="NAME", help=f"Only this one, of {', '.join(Family)}. May be repeated."),
+    ] = None,
     model: UseModel = False,
     answers: AnswersFile = None,
     write_cases: CasesFile = None,
     journal: JournalFile = None,
     write_answers: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Also save this run's answers, for another's --against.")
+        str | None, typer.Option(metavar="FILE", help="Also save this run's answers in a new file, for --against.")
     ] = None,
     against: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Compare with these answers, in pairs. May be repeated.")
@@ -34,7 +40,7 @@ def two_sat(
     encoding: Encoding = None,
     as_json: OneJson = False,
 ) -> None:
-    """Measure decisions and witnesses on five families of 2-SAT formulas. By default, the Logic Gate's."""
+    """Measure decisions and witnesses on five families of 2-SAT formulas. By default, the solver's."""
     from ledger.evaluate import runs
     from ledger.evaluate.two_sat import score, systems
     from ledger.evaluate.two_sat.cases import certify, suite
@@ -54,6 +60,13 @@ def two_sat(
         return {name: given.get(name, systems.Response()) for name in shown if shown[name].form in forms}
 
     others = {file: read(file) for file in against or ()}
+    if unscored := [file for file, given in others.items() if not any(given.values())]:
+        raise BadInput(f"{unscored[0]}: every answer is an error, so there is nothing to compare")
+    if write_answers is not None:  # Before a run that may cost money.
+        if os.path.lexists(write_answers):
+            raise BadInput(f"{write_answers} exists. Choose another name for --write-answers.")
+        if not os.access(Path(write_answers).parent, os.W_OK):
+            raise BadInput(f"{write_answers}: its folder is missing, or cannot be written to")
     responses: systems.Responses
     if model:
         with eval_output.configured_model() as proposer:

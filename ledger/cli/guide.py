@@ -9,7 +9,7 @@ JOBS = {
     "Start here": ("demo", "ui", "status"),
     "An agent's memory": (
         "observe chat.txt --role user --name Ann",
-        'remember "Ann is vegetarian" --quote "I\'m vegetarian" --key diet',
+        'remember "Ann is vegan" --quote "I\'m vegan" --key diet',
         "recall diet",
         'context "Where should I book dinner?"',
         "read 14",
@@ -21,7 +21,7 @@ JOBS = {
         "pack check api.toml api.log",
         "pack list",
         "pack show syslog",
-        "import beliefs.csv --source old-memory",
+        "import old.csv --source old --label hunch=speculative",
         "derive record.json",
         "reason",
     ),
@@ -63,7 +63,7 @@ JOBS = {
     "Access and trust": (
         "source add probe --kind system",
         "source list",
-        "source grant probe token:ci",
+        "source grant probe loader",
         "source trust tool:fetch",
         "token create --role writer --source probe --name ci",
         "token list",
@@ -104,11 +104,11 @@ JOBS = {
 }
 _ACCESS = """\b
 Access has four commands:
-  ledger token create    a token, for HTTP, MCP over HTTP and the pages
-  ledger login add       a PostgreSQL login, for SQL, Python and these commands
-  ledger grant           lets a login use this ledger
-  ledger source grant    lets a login, a token or an agent write from a source"""
-_OF_ACCESS = ("token", "token create", "login", "login add", "grant", "source", "source grant")
+  ledger token create  a token, for HTTP, MCP over HTTP and the pages
+  ledger login add     a PostgreSQL login, for SQL, Python and commands
+  ledger grant         lets a login use this ledger
+  ledger source grant  lets a login, token or agent write from a source"""
+_OF_ACCESS = ("token", "token create", "login", "login add", "grant", "source", "source add", "source grant")
 
 
 class ByJob(TyperGroup):

@@ -19,7 +19,7 @@ def status(as_json: Json = False) -> None:
     """Show the backlog, the workers' jobs and failing models. Exit 1 if work is stuck."""
     with open_ledger() as ledger:
         report = ledger.status()
-    (print_json if as_json else _show)(report)
+    print_json(report) if as_json else _show(ledger.name, report)
     if report.stuck:
         raise typer.Exit(1)
 
@@ -28,7 +28,7 @@ def status(as_json: Json = False) -> None:
 def retry(
     job: Annotated[str, typer.Argument(metavar="JOB", help="A job that `ledger status` lists.")], as_json: Json = False
 ) -> None:
-    """Unpark a job, let it try what it had set aside, and make it due now."""
+    """Run a job again now: one that stopped after failures, or that set work aside."""
     with open_ledger() as ledger:
         ledger.retry(job)
     if as_json:
@@ -37,7 +37,8 @@ def retry(
         say(f"{job} is due. The next free worker will run it.")
 
 
-def _show(report: "WorkReport") -> None:
+def _show(name: str, report: "WorkReport") -> None:
+    say("The ledger ", (name, "bold"), " has:")
     _show_backlog(report.backlog)
     say(f"{count(report.awaiting_review, 'step')} awaiting `ledger review`")
     say(f"{count(report.queued_questions, 'question')} queued")

@@ -14,7 +14,7 @@ app = typer.Typer()
 
 @app.command("list")
 def list_ledgers(
-    prefix: Annotated[str, typer.Argument(metavar="[PREFIX]", help="Only those whose names begin so.")] = "",
+    prefix: Annotated[str, typer.Argument(metavar="PREFIX", help="Only those whose names begin so.")] = "",
     as_json: Json = False,
 ) -> None:
     """List the ledgers that this login may see."""

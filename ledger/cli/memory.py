@@ -1,5 +1,6 @@
 """Commands for a talking agent's memory."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -57,6 +58,8 @@ def observe(
     if role is not None:
         if ref is None and role == "document" and Path(file).is_file():
             options["ref"] = str(Path(file).absolute())
+        if " " in file and not os.path.lexists(file):
+            raise BadInput(f"{file[:80]}: there is no such file. To capture words: echo WORDS | ledger observe - ...")
         items, given = [], [Capture.of({"text": read_text(file)[0], "role": role, **options})]
     elif stray := [option for option, value in options.items() if value is not None]:
         raise BadInput(f"--{stray[0]} goes with --role. In JSON Lines it is a field of each capture.")

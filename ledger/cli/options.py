@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import re
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,8 +11,16 @@ from ledger.errors import BadInput
 if TYPE_CHECKING:
     from ledger import Ledger
 
+
+def node(given: str) -> int:
+    """An id, or the mark that cites it."""
+    if found := re.fullmatch(r"(-?\d{1,30})|\[ledger:(\d{1,30})\]", given):
+        return int(found[1] or found[2])
+    raise typer.BadParameter("expected a node's id, such as 14")
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-NodeId = Annotated[int, typer.Argument(metavar="ID", help="A node's id.")]
+NodeId = Annotated[int, typer.Argument(metavar="ID", parser=node, help="A node's id.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept in the history.")]
 Withdraw = Annotated[bool, typer.Option("--withdraw", help="Take it back.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="For times that name none.")]

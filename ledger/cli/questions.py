@@ -34,7 +34,7 @@ def ask_prose(question: str, tier: int, without: Sequence[str], paths: int | Non
 
 @app.command()
 def questions(
-    question_id: Annotated[int | None, typer.Argument(metavar="[ID]", help="Show this one's answer in full.")] = None,
+    question_id: Annotated[int | None, typer.Argument(metavar="ID", help="Show this one's answer in full.")] = None,
     erase: Annotated[bool, typer.Option("--erase", help="Remove its words and its answer's, for good.")] = False,
     as_json: Json = False,
 ) -> None:

@@ -26,7 +26,7 @@ _EXACT = (
 
 @app.command()
 def review(
-    node_id: Annotated[int | None, typer.Argument(metavar="[ID]", help="One step, with --pass or --fail.")] = None,
+    node_id: Annotated[int | None, typer.Argument(metavar="ID", help="One step, with --pass or --fail.")] = None,
     passes: Annotated[bool, typer.Option("--pass", help="The claim follows from its parents.")] = False,
     fails: Annotated[bool, typer.Option("--fail", help="It does not. Give a --reason.")] = False,
     failure: Annotated[str | None, typer.Option(metavar="R-N", help="How it fails. R-3 unless given.")] = None,

@@ -25,7 +25,7 @@ SampleId = Annotated[int, typer.Argument(metavar="SAMPLE", help="A sample's id, 
 @audit.command()
 def draw(
     kind: Annotated[
-        str, typer.Argument(metavar="[KIND]", help="random, consequential, daily, deep, routing or imported.")
+        str, typer.Argument(metavar="KIND", help="random, consequential, daily, deep, routing or imported.")
     ] = "random",
     size: Annotated[int | None, typer.Option(metavar="N", help="How many. Each kind has its default.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Unless given, the database makes one.")] = None,

@@ -34,7 +34,7 @@ def connection_options(url: str, autocommit: bool = True) -> dict[str, Any]:
         given = conninfo_to_dict(url)
     except psycopg.ProgrammingError:
         # The driver's message may quote the password.
-        raise BadInput("LEDGER_URL is not a PostgreSQL URL, such as postgresql://user@host:5432/database") from None
+        raise BadInput("`url` or LEDGER_URL is not a PostgreSQL URL, such as postgresql://user@host/database") from None
     return {
         # So that a server which vanishes is given up within a minute, and not after two hours.
         **{name: given.get(name, usual) for name, usual in _KEEPALIVES.items()},

@@ -44,3 +44,12 @@ def test_progress_is_shown_at_a_terminal_and_nowhere_else(cli, ledger):
 
 def test_a_missing_argument_is_named(cli):
     assert "Missing argument 'ID'" in cli.run("why").stderr
+
+
+def test_a_newcomers_slips_are_understood_or_explained(cli, ledger):
+    derive(ledger, fact("E", "p"))
+    assert cli("why", "[ledger:1]") == cli("why", 1)
+    assert "expected a node's id" in cli.run("why", "p").stderr
+    assert "| ledger observe -" in cli.run("observe", "I like tea", "--role", "user").stderr
+    assert "`ledger search` finds words" in cli.run("beliefs", "Berlin").stdout
+    assert cli.run("-h").stdout == cli.run("--help").stdout

@@ -253,7 +253,9 @@ def ordered(*formulas):
         ({"answer": "ABSTAIN", "timed_out": True}, "L9"),
         ({"verified": True}, "L10"),
         ({"contract": ordered("slot(ann) <")}, "L12"),
+        ({"contract": ordered("slot(ann) <"), "answer": "ABSTAIN"}, "L9"),
         ({"contract": None}, "unknown"),
+        ({"contract": None, "answer": "ABSTAIN"}, "unknown"),
     ],
 )
 def test_a_failure_is_put_down_to_its_cause(changes, expected):

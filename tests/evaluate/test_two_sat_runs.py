@@ -178,8 +178,11 @@ def test_two_systems_are_compared_by_pairs_of_twins_and_not_by_their_variants(tm
     run("--write-answers", solver)
     credulous.write_text("".join(json.dumps({"id": case.shown.id, "decision": "SAT"}) + "\n" for case in CASES))
     rows = json.loads(run("--answers", credulous, "--against", solver).stdout)["tables"][-1]["rows"]
-    name, twins, points, low, high, p, _ = rows[0]
-    assert (name, twins, points, p) == (f"this less {solver}, formulas", 4, -50, 2 / 2**4)
+    name, twins, points, low, high, p, adjusted = rows[0]
+    assert (name, twins, points, p, adjusted) == (f"this minus {solver}, formulas", 4, -50, 2 / 2**4, p)
     assert low < -50 < high
     assert {tuple(row[index] for index in (2, 5)) for row in rows[1:]} == {(0, 1)}
     assert len(rows) == 8
+    for file, cause in (solver, "exists. Choose another name"), (tmp_path / "no" / "such", "its folder is missing"):
+        with pytest.raises(BadInput, match=cause):
+            run("--against", solver, "--write-answers", file)

@@ -194,6 +194,7 @@ END $$;
 CREATE OR REPLACE FUNCTION ledger_client.session(OUT revision text, OUT roles text[])
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = ledger_private, pg_temp AS $$
 BEGIN
+    PERFORM login();  -- On a Citus worker, this says where to connect instead.
     roles := ARRAY(SELECT r FROM unnest('{reader,writer,host,verifier,auditor,admin}'::text[]) r
                    WHERE pg_has_role(session_user, 'ledger_' || r, CASE WHEN current_setting('server_version_num')::integer < 160000 THEN 'MEMBER' ELSE 'SET' END));
     revision := (SELECT v.version_num FROM alembic_version v);

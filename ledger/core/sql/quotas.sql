@@ -29,7 +29,8 @@ BEGIN
     END IF;
     FOR spent IN
         INSERT INTO quotas AS q SELECT lid, who, a.key, today, a.value::bigint FROM jsonb_each(amounts) a WHERE a.value <> '0'
-        ON CONFLICT (ledger_id, login, kind) DO UPDATE SET day = today, used = excluded.used + CASE WHEN q.day = today THEN q.used ELSE 0 END
+        ON CONFLICT (ledger_id, login, kind) DO UPDATE
+        SET day = excluded.day, used = excluded.used + CASE WHEN q.day = excluded.day THEN q.used ELSE 0 END
         RETURNING q.kind, q.used
     LOOP
         IF spent.used > (allowed -> spent.kind)::bigint THEN

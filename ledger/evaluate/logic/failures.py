@@ -23,7 +23,7 @@ class Fault(StrEnum):
     MISREPORT = "L10 result reconstruction error"
     LAUNDERING = "L11 exactness laundering"
     NO_ABSTENTION = "L12 failure to abstain"
-    UNKNOWN = "unknown (no answer, or no contract)"
+    UNKNOWN = "unknown (no answer, route or contract)"
 
 
 def faults(mark: Mark) -> Iterator[Fault]:
@@ -49,7 +49,7 @@ def _cause(mark: Mark) -> Fault:
     if (item.route, response.route) == (TaskClass.HYBRID, TaskClass.FORMAL_EXACT):
         return Fault.FORCED
     if response.route is not item.route:
-        return Fault.WRONG_TOOL
+        return Fault.WRONG_TOOL if response.route else Fault.UNKNOWN
     return Fault.NO_ABSTENTION if item.verdict else Fault.MISUSE
 
 
@@ -58,8 +58,10 @@ def _in_solving(problem: Problem, response: Response) -> Fault:
     if response.timed_out:
         return Fault.MISUSE if abstained else Fault.NO_ABSTENTION
     match fidelity(problem, response.contract):
+        case Fidelity.MISSING if not response.contract:
+            return Fault.UNKNOWN
         case Fidelity.MISSING:
-            return Fault.OMISSION if abstained else Fault.NO_ABSTENTION if response.contract else Fault.UNKNOWN
+            return Fault.MISUSE if abstained else Fault.NO_ABSTENTION
         case Fidelity.NOTATION:
             return Fault.ENTITY
         case Fidelity.QUESTION:

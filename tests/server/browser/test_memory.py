@@ -35,7 +35,7 @@ def test_one_page_has_the_words_the_reading_what_was_replaced_and_what_was_left_
     assert "Zanzibar. tool:fetch" in text(page, "#left-out")
     assert page.locator("main button").count() == 0
 
-    click(page, "In context")
+    click(page, "Where it was said")
     assert page.locator("blockquote").all_inner_texts() == ["I live in Lisbon.", "Any news?", "I moved to Berlin."]
     assert text(page, "#here blockquote") == "I moved to Berlin."
 
