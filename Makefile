@@ -10,7 +10,7 @@ demo: .venv/runs
 	@$(BIN)/ledger demo
 
 test: install
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The oldest releases that pyproject.toml allows, on the tests that lean most on them. ARGS=tests runs them all.
 LOWEST_TESTS := tests/cli/test_help.py tests/server/test_memory.py tests/llm/test_providers.py tests/test_docs.py -k "not md or tutorial"
@@ -18,7 +18,7 @@ test-lowest: install
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install -q --python .venv/lowest --resolution lowest-direct -e '.[server,llm,prov,eval,semantic]'
 	$(BIN)/uv pip install -q --python .venv/lowest pytest pytest-xdist hypothesis
-	.venv/lowest/bin/pytest -q -n auto $(or $(ARGS),$(LOWEST_TESTS))
+	.venv/lowest/bin/pytest -q -n auto --dist worksteal $(or $(ARGS),$(LOWEST_TESTS))
 
 # The peer that the ledger is compared with is the dependency group `bench`, which nothing else installs.
 bench: install

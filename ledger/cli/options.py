@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def node(given: str) -> int:
     """An id, or the mark that cites it."""
-    if found := re.fullmatch(r"(-?\d{1,30})|\[ledger:(\d{1,30})\]", given):
+    if found := re.fullmatch(r"(-?\d{1,99})|\[ledger:(\d{1,99})\]", given):
         return int(found[1] or found[2])
     raise typer.BadParameter("expected a node's id, such as 14")
 

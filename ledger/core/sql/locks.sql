@@ -19,7 +19,7 @@ END $$;
 -- waiting. Its key has the ledger, and the second at which the transaction began.
 CREATE OR REPLACE FUNCTION holders_key(lid integer) RETURNS bigint
 LANGUAGE sql STABLE
-RETURN (lid::bigint # 3735928559) << 32 | extract(epoch FROM now())::bigint;
+RETURN (lid::bigint # 3735928559) << 32 | floor(extract(epoch FROM now()))::bigint;
 
 CREATE OR REPLACE VIEW head_holders AS
 SELECT (k.classid::bigint # 3735928559) AS ledger_id, k.pid, a.usename::text AS login, to_timestamp(k.objid::bigint) AS since,
