@@ -13,7 +13,7 @@ test: install
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The oldest releases that pyproject.toml allows, on the tests that lean most on them. ARGS=tests runs them all.
-LOWEST_TESTS := tests/cli/test_help.py tests/server/test_memory.py tests/llm/test_providers.py tests/test_docs.py -k "not md or tutorial"
+LOWEST_TESTS := tests/audit/test_releases.py tests/cli/test_help.py tests/server/test_memory.py tests/llm/test_providers.py tests/test_docs.py -k "not md or tutorial"
 test-lowest: install
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install -q --python .venv/lowest --resolution lowest-direct -e '.[server,llm,prov,eval,semantic]'

@@ -148,8 +148,11 @@ def upgrade() -> None:
             table, *own, sa.PrimaryKeyConstraint(*key.split(), name=f"{table}_pkey"), schema=SCHEMA, comment=comment
         )
     op.execute(f"""
-        ALTER TABLE {SCHEMA}.ledgers ADD uid uuid NOT NULL DEFAULT gen_random_uuid(),
-                                     ADD asleep boolean NOT NULL DEFAULT true;
+        -- In steps, since PostgreSQL refuses to rewrite a table whose row type a function uses.
+        ALTER TABLE {SCHEMA}.ledgers ADD uid uuid, ADD asleep boolean;
+        UPDATE {SCHEMA}.ledgers SET uid = gen_random_uuid(), asleep = true;
+        ALTER TABLE {SCHEMA}.ledgers ALTER uid SET DEFAULT gen_random_uuid(), ALTER uid SET NOT NULL,
+                                     ALTER asleep SET DEFAULT true, ALTER asleep SET NOT NULL;
         COMMENT ON COLUMN {SCHEMA}.ledgers.uid IS 'Tells it from a deleted namesake.';
         COMMENT ON COLUMN {SCHEMA}.ledgers.asleep IS 'Its next write must put it on the agenda.';
         INSERT INTO {SCHEMA}.agenda SELECT ledger_id, '2000-01-01Z' FROM {SCHEMA}.ledgers;
