@@ -46,9 +46,8 @@ def test_the_examples_run_as_shown(page, own_url, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     env = {**os.environ, "LEDGER_URL": own_url, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     text = page.read_text()
-    if page.stem == "tutorial":  # Its reader has just run the README's example.
-        env["LEDGER_NAME"] = re.search(r"LEDGER_NAME=(\S+)", text)[1]
-        text = PAGES[0].read_text() + text
+    if page.stem == "tutorial":  # Its reader has just run the README's examples, and then its `export`.
+        text = f"{PAGES[0].read_text()}```console\n$ {re.search(r'export [A-Z_]+=[a-z]+', text)[0]}\n```\n{text}"
     for language, block in BLOCK.findall(text):
         if name := language.partition(" file=")[2]:
             (tmp_path / name).write_text(block)

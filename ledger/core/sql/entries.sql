@@ -5,11 +5,12 @@ CREATE OR REPLACE FUNCTION keep_note(head ledgers, of_source text, of_kind text,
 LANGUAGE plpgsql AS $$
 DECLARE
     lid constant integer := head.ledger_id;
+    oldest text[];
 BEGIN
     INSERT INTO pack_notes VALUES (lid, of_source, of_kind, called, noted, head.position)
     ON CONFLICT (source, ledger_id, kind, name) DO UPDATE SET note = excluded.note;
-    DELETE FROM pack_notes x WHERE (x.source, x.ledger_id, x.kind) = (of_source, lid, of_kind) AND x.name = ANY (ARRAY(
-        SELECT n.name FROM notes_of(lid, of_source, of_kind) n ORDER BY n.position DESC OFFSET most));
+    oldest := ARRAY(SELECT n.name FROM notes_of(lid, of_source, of_kind) n ORDER BY n.position DESC OFFSET most);
+    DELETE FROM pack_notes x WHERE (x.source, x.ledger_id, x.kind) = (of_source, lid, of_kind) AND x.name = ANY (oldest);
 END $$;
 
 CREATE OR REPLACE FUNCTION notes_of(lid integer, of_source text, of_kind text) RETURNS SETOF pack_notes

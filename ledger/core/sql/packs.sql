@@ -195,6 +195,7 @@ DECLARE
     pack constant text := producer_of(lid, source_name, pack_name);
     earlier bigint[];
     unusual text[];
+    finished text[];
     exposed bigint[];
     moved jsonb := '{}';
     withdrawn jsonb := '{}';
@@ -241,8 +242,10 @@ BEGIN
         head := set_retracted(head, ARRAY(SELECT o.node_id FROM jsonb_each(withdrawn) w, readings_at(lid, source_name, w.key) r, node_at(lid, r.node_id) o
                                           WHERE r.producer = pack AND NOT r.replaced AND is_withdrawn(o, w.value)), true);
     END IF;
-    DELETE FROM pack_notes n WHERE (n.source, n.ledger_id, n.kind) = (source_name, lid, 'end') AND n.name = ANY (ARRAY(
-        SELECT jsonb_path_query(notes, 'strict $.entries.*.formers[*] ? (@[1] == "half")[0]') #>> '{}' WHERE unusual <> '{}'));
+    IF unusual <> '{}' THEN
+        finished := ARRAY(SELECT jsonb_path_query(notes, 'strict $.entries.*.formers[*] ? (@[1] == "half")[0]') #>> '{}');
+        DELETE FROM pack_notes n WHERE (n.source, n.ledger_id, n.kind) = (source_name, lid, 'end') AND n.name = ANY (finished);
+    END IF;
     PERFORM keep_note(head, source_name, 'end', e ->> 1, e, 1000) FROM jsonb_array_elements(notes -> 'ends') e
     WHERE moved -> (e ->> 1) IS DISTINCT FROM 'null';
     stored := result.stored;

@@ -155,12 +155,15 @@ END $$;
 -- Puts some nodes where they belong in `series`, and returns their rows, old and new. A step moves when its support does.
 CREATE OR REPLACE FUNCTION place_in_series(lid integer, ids bigint[], OUT present series[], OUT vacated series[])
 LANGUAGE plpgsql AS $$
+DECLARE
+    moved bigint[];
 BEGIN
     present := ARRAY(SELECT r FROM (SELECT DISTINCT unnest(ids)) x (id), node_at(lid, x.id) n, state_at(lid, x.id) s, series_row(n, s) r);
     vacated := ARRAY(SELECT r FROM unnest(ids) id, member_at(lid, id) r EXCEPT SELECT r FROM unnest(present) r);
     IF vacated <> '{}' THEN
-        DELETE FROM series r WHERE r.node_id = ANY (ARRAY(SELECT v.node_id FROM unnest(vacated) v)) AND r.ledger_id = lid;
-        PERFORM set_marks(lid, ARRAY(SELECT v.node_id FROM unnest(vacated) v), '{"outdated_at": null, "lapsed_at": null}');
+        moved := ARRAY(SELECT v.node_id FROM unnest(vacated) v);
+        DELETE FROM series r WHERE r.node_id = ANY (moved) AND r.ledger_id = lid;
+        PERFORM set_marks(lid, moved, '{"outdated_at": null, "lapsed_at": null}');
     END IF;
     INSERT INTO series SELECT * FROM unnest(present) ON CONFLICT DO NOTHING;
 END $$;
